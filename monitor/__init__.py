@@ -1,0 +1,1 @@
+"""What acts: settings, fetching, the round, the daemon, delivery and the command line."""

@@ -1,0 +1,1 @@
+"""What people read: data frames, figures, the PDF and the wording of alerts. It changes nothing."""

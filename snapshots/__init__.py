@@ -1,0 +1,1 @@
+"""What is kept: the schema, compressed bodies and queries. All SQL is here."""

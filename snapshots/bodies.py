@@ -1,0 +1,126 @@
+"""Bodies: exact bytes, kept once each, as zstd deltas against the page's previous body."""
+
+from collections.abc import Sequence
+from hashlib import sha256
+from typing import Any
+
+import zstandard
+from sqlalchemy import Connection, Row, bindparam, delete, exists, func, insert, literal, select, update
+
+from analysis.errors import DomdriftError
+from snapshots.schema import bodies, captures
+
+# Bounds both the cost of a read and the reach of one damaged frame.
+LONGEST_CHAIN = 32
+_LEVEL = 9
+
+_last = select(bodies.c.id, bodies.c.base_id, literal(1).label("step")).where(bodies.c.id == bindparam("body"))
+_links = _last.cte("links", recursive=True)
+_links = _links.union_all(
+    select(bodies.c.id, bodies.c.base_id, _links.c.step + 1)
+    .join(_links, bodies.c.id == _links.c.base_id)
+    .where(_links.c.step < LONGEST_CHAIN)
+)
+_CHAIN = select(bodies).join(_links, bodies.c.id == _links.c.id).order_by(_links.c.step.desc())
+
+
+class DamagedBodyError(DomdriftError):
+    """The stored bytes cannot be read back as they were written."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(f"A stored body is damaged ({cause}). Run `domdrift verify` to see which captures it affects.")
+        self.cause = cause
+
+
+def read(db: Connection, body_id: int) -> bytes:
+    return _unpack(db.execute(_CHAIN, {"body": body_id}).all())
+
+
+def find(db: Connection, body: bytes) -> int | None:
+    return _with_digest(db, sha256(body).digest())
+
+
+def write(db: Connection, body: bytes, base_id: int | None) -> int:
+    digest = sha256(body).digest()
+    if db.dialect.name == "postgresql":  # Two writers may bring the same new bytes; SQLite has one writer only.
+        db.execute(select(func.pg_advisory_xact_lock(int.from_bytes(digest[:8], signed=True))))
+    if (known := _with_digest(db, digest)) is not None:
+        if damage(db, known):  # These are the very bytes that were lost.
+            _make_full(db, known, body)
+        return known
+    base = None if base_id is None else _usable_base(db, base_id)
+    row = {"sha256": digest, "size": len(body), "base_id": base_id if base else None, "frame": _compress(body, base)}
+    return int(db.execute(insert(bodies).returning(bodies.c.id), row).scalar_one())
+
+
+def damage(db: Connection, body_id: int) -> str | None:
+    """What is wrong with the body, if anything."""
+    try:
+        read(db, body_id)
+    except DamagedBodyError as error:
+        return error.cause
+    return None
+
+
+def drop_unused(db: Connection, candidates: set[int]) -> None:
+    """Delete those of the bodies that no capture uses, first rewriting the deltas that lean on them."""
+    for body_id in sorted(candidates, reverse=True):
+        if db.scalar(select(exists().where(captures.c.body_id == body_id))):
+            continue
+        base_id = db.scalar(select(bodies.c.base_id).where(bodies.c.id == body_id))
+        try:
+            for dependant in db.scalars(select(bodies.c.id).where(bodies.c.base_id == body_id)).all():
+                base = None if base_id is None else _usable_base(db, base_id)
+                values = {"base_id": base_id if base else None, "frame": _compress(read(db, dependant), base)}
+                db.execute(update(bodies).where(bodies.c.id == dependant).values(values))
+        except DamagedBodyError:
+            continue  # It stays, so that a backup can still mend the chain.
+        db.execute(delete(bodies).where(bodies.c.id == body_id))
+
+
+def _with_digest(db: Connection, digest: bytes) -> int | None:
+    body_id: int | None = db.scalar(select(bodies.c.id).where(bodies.c.sha256 == digest))
+    return body_id
+
+
+def _make_full(db: Connection, body_id: int, body: bytes) -> None:
+    values = {"base_id": None, "size": len(body), "frame": _compress(body, None)}
+    db.execute(update(bodies).where(bodies.c.id == body_id).values(values))
+
+
+def _usable_base(db: Connection, base_id: int) -> bytes | None:
+    chain = db.execute(_CHAIN, {"body": base_id}).all()
+    try:
+        return _unpack(chain) if len(chain) < LONGEST_CHAIN else None
+    except DamagedBodyError:
+        return None
+
+
+def _unpack(chain: Sequence[Row[Any]]) -> bytes:
+    if not chain or chain[0].base_id is not None:
+        raise DamagedBodyError("a frame that it needs is missing")
+    body = b""
+    for link in chain:
+        try:
+            # The size in a frame is trusted for allocation, so a damaged one must be caught first.
+            if zstandard.frame_content_size(link.frame) != link.size:
+                raise DamagedBodyError("a frame has the wrong size")
+            body = zstandard.ZstdDecompressor(dict_data=_dictionary(body)).decompress(link.frame)
+        except (zstandard.ZstdError, TypeError):
+            raise DamagedBodyError("a frame does not decompress") from None
+    if sha256(body).digest() != chain[-1].sha256:
+        raise DamagedBodyError("its checksum does not match")
+    return body
+
+
+def _compress(body: bytes, base: bytes | None) -> bytes:
+    # The window must span the base and the body, or the delta cannot refer back to the base.
+    span = len(body) + len(base or b"")
+    parameters = zstandard.ZstdCompressionParameters.from_level(
+        _LEVEL, source_size=span, window_log=max(zstandard.WINDOWLOG_MIN, span.bit_length())
+    )
+    return zstandard.ZstdCompressor(dict_data=_dictionary(base), compression_params=parameters).compress(body)
+
+
+def _dictionary(base: bytes | None) -> zstandard.ZstdCompressionDict | None:
+    return zstandard.ZstdCompressionDict(base, dict_type=zstandard.DICT_TYPE_RAWCONTENT) if base else None

@@ -1,0 +1,106 @@
+"""The first format."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+ID = sa.BigInteger().with_variant(sa.Integer, "sqlite")
+
+
+def _owner(name: str, table: str, *, primary_key: bool = False) -> sa.Column[int]:
+    return sa.Column(name, ID, sa.ForeignKey(f"{table}.id", ondelete="CASCADE"), nullable=False, primary_key=primary_key)
+
+
+def upgrade() -> None:
+    _create_pages()
+    _create_captures()
+    _create_derived()
+    op.create_table(
+        "marks",
+        sa.Column("name", sa.Text, primary_key=True),
+        sa.Column("at", sa.BigInteger, nullable=False),
+        sa.Column("note", sa.Text, nullable=False),
+    )
+
+
+def _create_pages() -> None:
+    op.create_table(
+        "pages",
+        sa.Column("id", ID, primary_key=True),
+        sa.Column("name", sa.Text, nullable=False, unique=True),
+        sa.Column("url", sa.Text, nullable=False),
+        sa.Column("request_key", sa.Text, nullable=False, unique=True),
+        sa.Column("site", sa.Text, nullable=False),
+        sa.Column("rank", sa.BigInteger),
+        sa.Column("state", sa.Text, nullable=False),
+        sa.Column("options", sa.JSON, nullable=False),
+        sa.Column("added_at", sa.BigInteger, nullable=False),
+        sa.Column("due_at", sa.BigInteger),
+        sa.Column("due_rule", sa.Text),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("pages_by_url", "pages", ["url"])
+    op.create_index("pages_by_due", "pages", ["state", "due_at"])
+    op.create_table(
+        "page_tags", _owner("page_id", "pages", primary_key=True), sa.Column("tag", sa.Text, primary_key=True)
+    )
+    op.create_index("page_tags_by_tag", "page_tags", ["tag"])
+
+
+def _create_captures() -> None:
+    op.create_table(
+        "bodies",
+        sa.Column("id", ID, primary_key=True),
+        sa.Column("sha256", sa.LargeBinary, nullable=False, unique=True),
+        sa.Column("size", sa.BigInteger, nullable=False),
+        sa.Column("base_id", ID, sa.ForeignKey("bodies.id")),
+        sa.Column("frame", sa.LargeBinary, nullable=False),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("bodies_by_base", "bodies", ["base_id"])
+    op.create_table(
+        "captures",
+        sa.Column("id", ID, primary_key=True),
+        _owner("page_id", "pages"),
+        sa.Column("captured_at", sa.BigInteger, nullable=False),
+        sa.Column("source", sa.Text, nullable=False),
+        sa.Column("transport", sa.Text, nullable=False),
+        sa.Column("request_key", sa.Text),
+        sa.Column("body_id", ID, sa.ForeignKey("bodies.id")),
+        sa.Column("status", sa.Integer),
+        sa.Column("content_type", sa.Text),
+        sa.Column("error", sa.Text),
+        sa.Column("attempts", sa.JSON, nullable=False),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("captures_by_page", "captures", ["page_id", "captured_at", "id"])
+    op.create_index("captures_by_body", "captures", ["body_id"])
+    op.create_table("backlog", _owner("capture_id", "captures", primary_key=True), _owner("page_id", "pages"))
+    op.create_index("backlog_by_page", "backlog", ["page_id"])
+
+
+def _create_derived() -> None:
+    op.create_table(
+        "assessments",
+        _owner("capture_id", "captures", primary_key=True),
+        sa.Column("version", sa.Integer, nullable=False),
+        sa.Column("verdict", sa.Text, nullable=False),
+        sa.Column("reason", sa.Text, nullable=False),
+        *(sa.Column(f"{kind}_nodes", sa.Integer) for kind in ("structure", "content", "style", "script")),
+        sa.Column("mean_depth", sa.Float),
+        *(
+            sa.Column(f"{strategy}_{measure}", sa.Float if "_" in measure else sa.Integer)
+            for strategy in ("strict", "flexible")
+            for measure in ("matched", "cumulative", "changes", "change_depth", "leaf_distance")
+        ),
+    )
+    op.create_table(
+        "memories",
+        _owner("page_id", "pages", primary_key=True),
+        sa.Column("recipe", sa.Text, nullable=False),
+        sa.Column("capture_id", ID, nullable=False),
+        sa.Column("captured_at", sa.BigInteger, nullable=False),
+        sa.Column("frame", sa.LargeBinary, nullable=False),
+    )

@@ -1,0 +1,173 @@
+"""The pages that are watched."""
+
+import json
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from dataclasses import asdict, dataclass, field
+from datetime import datetime
+from enum import StrEnum
+from hashlib import sha256
+from itertools import islice
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, delete, func, insert, or_, select, update
+
+from snapshots import bodies
+from snapshots.schema import captures, page_tags, pages
+
+# Well under both databases' limits on the values in one statement.
+_IDS_PER_QUERY = 5_000
+
+
+class State(StrEnum):
+    ACTIVE = "active"
+    PAUSED = "paused"
+    REMOVED = "removed"
+
+
+@dataclass(frozen=True)
+class Options:
+    """How one page is fetched and judged. Text may hold `${VARIABLE}`, which is stored as written."""
+
+    schedule: str | None = None
+    method: str = "GET"
+    headers: dict[str, str] = field(default_factory=dict)
+    cookies: dict[str, str] = field(default_factory=dict)
+    body: str | None = None
+    login: str | None = None  # The "user:password" that the URL came with.
+    proxy: str | None = None
+    robots: bool = True
+
+
+@dataclass(frozen=True)
+class Page:
+    name: str
+    url: str
+    site: str
+    tags: tuple[str, ...] = ()
+    rank: int | None = None
+    options: Options = field(default_factory=Options)
+    state: State = State.ACTIVE
+    due_at: datetime | None = None
+    id: int = 0
+
+    @property
+    def request_key(self) -> str:
+        """Equal for two pages that send the same request."""
+        options = self.options
+        headers = {name.lower(): value for name, value in options.headers.items()}
+        request = [self.url, options.method, options.body, headers, options.cookies, options.login, options.proxy]
+        return sha256(json.dumps(request, sort_keys=True).encode()).hexdigest()[:24]
+
+
+def add(db: Connection, page: Page, now: datetime) -> int:
+    page_id: int = db.execute(insert(pages).returning(pages.c.id), _row(page) | {"added_at": now}).scalar_one()
+    _tag(db, page_id, page.tags)
+    return page_id
+
+
+def save(db: Connection, page: Page) -> None:
+    db.execute(update(pages).where(pages.c.id == page.id).values(_row(page)))
+    db.execute(delete(page_tags).where(page_tags.c.page_id == page.id))
+    _tag(db, page.id, page.tags)
+
+
+def purge(db: Connection, page_id: int) -> None:
+    """Delete the page and its whole history."""
+    used = set(db.scalars(select(captures.c.body_id).where(captures.c.page_id == page_id))) - {None}
+    db.execute(delete(pages).where(pages.c.id == page_id))
+    bodies.drop_unused(db, used)
+
+
+def lock(db: Connection, page_id: int) -> bool:
+    """Keep other writers off the page until the transaction ends. False if it has been purged."""
+    return db.scalar(select(pages.c.id).where(pages.c.id == page_id).with_for_update()) is not None
+
+
+def with_ids(db: Connection, page_ids: Iterable[int]) -> list[Page]:
+    found: list[Page] = []
+    remaining = iter(page_ids)
+    while batch := list(islice(remaining, _IDS_PER_QUERY)):
+        found += _select(db, pages.c.id.in_(batch))
+    return found
+
+
+def with_id(db: Connection, page_id: int) -> Page | None:
+    return next(iter(_select(db, pages.c.id == page_id)), None)
+
+
+def named(db: Connection, name: str) -> Page | None:
+    return next(iter(_select(db, pages.c.name == name)), None)
+
+
+def with_request(db: Connection, request_key: str) -> Page | None:
+    return next(iter(_select(db, pages.c.request_key == request_key)), None)
+
+
+def at_url(db: Connection, url: str) -> list[Page]:
+    return _select(db, pages.c.url == url)
+
+
+def names(db: Connection) -> list[str]:
+    return list(db.scalars(select(pages.c.name)))
+
+
+def listed(
+    db: Connection, tag: str | None = None, states: Collection[State] = (State.ACTIVE, State.PAUSED)
+) -> list[Page]:
+    condition: ColumnElement[bool] = pages.c.state.in_(states)
+    if tag is not None:
+        condition &= pages.c.id.in_(select(page_tags.c.page_id).where(page_tags.c.tag == tag))
+    return _select(db, condition)
+
+
+def active_urls(db: Connection, due_by: datetime | None = None) -> dict[int, str]:
+    """The URL of each active page by its id; with `due_by`, of those that are due or have never been fetched."""
+    query = select(pages.c.id, pages.c.url).where(pages.c.state == State.ACTIVE).order_by(pages.c.id)
+    if due_by is not None:
+        query = query.where(or_(pages.c.due_at.is_(None), pages.c.due_at <= due_by))
+    return {row.id: row.url for row in db.execute(query)}
+
+
+def set_due(db: Connection, page_id: int, due_at: datetime | None, rule: str | None) -> None:
+    """`rule` names the schedule that gave the time, so that a change of schedule is noticed."""
+    db.execute(update(pages).where(pages.c.id == page_id).values(due_at=due_at, due_rule=rule))
+
+
+def due_by_other_rule(db: Connection, default: str, zone: str) -> list[Page]:
+    """Pages whose due time came from another schedule or time zone than applies to them now."""
+    rule = func.coalesce(pages.c.options["schedule"].as_string(), default).concat(f" in {zone}")
+    return _select(db, pages.c.due_at.is_not(None) & (pages.c.due_rule != rule))
+
+
+def _row(page: Page) -> dict[str, Any]:
+    defaults = asdict(Options())
+    options = {name: value for name, value in asdict(page.options).items() if value != defaults[name]}
+    columns = ("name", "url", "request_key", "site", "rank", "state")
+    return {column: getattr(page, column) for column in columns} | {"options": options}
+
+
+def _tag(db: Connection, page_id: int, tags: Iterable[str]) -> None:
+    if rows := [{"page_id": page_id, "tag": tag} for tag in set(tags)]:
+        db.execute(insert(page_tags), rows)
+
+
+def _select(db: Connection, condition: ColumnElement[bool]) -> list[Page]:
+    tags: dict[int, list[str]] = defaultdict(list)
+    for row in db.execute(select(page_tags).join(pages).where(condition)):
+        tags[row.page_id].append(row.tag)
+    found = (
+        Page(
+            row.name,
+            row.url,
+            row.site,
+            tuple(sorted(tags.get(row.id, ()))),
+            row.rank,
+            Options(**row.options),
+            State(row.state),
+            row.due_at,
+            row.id,
+        )
+        for row in db.execute(select(pages).where(condition))
+    )
+    return sorted(found, key=lambda page: page.name)

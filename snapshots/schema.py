@@ -1,0 +1,142 @@
+"""The tables as they stand after the last migration. docs/architecture.md describes the format."""
+
+from datetime import UTC, datetime, timedelta
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Column,
+    Dialect,
+    Float,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    TypeDecorator,
+)
+
+from analysis.measures import COLUMNS
+
+REVISION = "0001"
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MILLISECOND = timedelta(milliseconds=1)
+# SQLite numbers rows by itself only in a column declared INTEGER, which holds 64 bits there.
+Id = BigInteger().with_variant(Integer, "sqlite")
+
+
+class Instant(TypeDecorator[datetime]):
+    """Milliseconds since 1970 in UTC, because SQLite's own times lose their offset."""
+
+    impl = BigInteger
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> int | None:
+        return None if value is None else (value - _EPOCH) // _MILLISECOND
+
+    def process_result_value(self, value: int | None, dialect: Dialect) -> datetime | None:
+        return None if value is None else _EPOCH + value * _MILLISECOND
+
+
+def _owned_by(name: str, target: str, *, primary_key: bool = False) -> Column[int]:
+    return Column(name, Id, ForeignKey(target, ondelete="CASCADE"), nullable=False, primary_key=primary_key)
+
+
+metadata = MetaData()
+
+pages = Table(
+    "pages",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("name", Text, nullable=False, unique=True),
+    Column("url", Text, nullable=False),
+    Column("request_key", Text, nullable=False, unique=True),
+    Column("site", Text, nullable=False),
+    Column("rank", BigInteger),
+    Column("state", Text, nullable=False),
+    Column("options", JSON, nullable=False),
+    Column("added_at", Instant, nullable=False),
+    Column("due_at", Instant),
+    Column("due_rule", Text),
+    Index("pages_by_url", "url"),
+    Index("pages_by_due", "state", "due_at"),
+    sqlite_autoincrement=True,
+)
+
+page_tags = Table(
+    "page_tags",
+    metadata,
+    _owned_by("page_id", "pages.id", primary_key=True),
+    Column("tag", Text, primary_key=True),
+    Index("page_tags_by_tag", "tag"),
+)
+
+bodies = Table(
+    "bodies",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("sha256", LargeBinary, nullable=False, unique=True),
+    Column("size", BigInteger, nullable=False),
+    Column("base_id", Id, ForeignKey("bodies.id")),
+    Column("frame", LargeBinary, nullable=False),
+    Index("bodies_by_base", "base_id"),
+    sqlite_autoincrement=True,
+)
+
+captures = Table(
+    "captures",
+    metadata,
+    Column("id", Id, primary_key=True),
+    _owned_by("page_id", "pages.id"),
+    Column("captured_at", Instant, nullable=False),
+    Column("source", Text, nullable=False),
+    Column("transport", Text, nullable=False),
+    Column("request_key", Text),
+    Column("body_id", Id, ForeignKey("bodies.id")),
+    Column("status", Integer),
+    Column("content_type", Text),
+    Column("error", Text),
+    Column("attempts", JSON, nullable=False),
+    Index("captures_by_page", "page_id", "captured_at", "id"),
+    Index("captures_by_body", "body_id"),
+    sqlite_autoincrement=True,
+)
+
+backlog = Table(
+    "backlog",
+    metadata,
+    _owned_by("capture_id", "captures.id", primary_key=True),
+    _owned_by("page_id", "pages.id"),
+    Index("backlog_by_page", "page_id"),
+)
+
+assessments = Table(
+    "assessments",
+    metadata,
+    _owned_by("capture_id", "captures.id", primary_key=True),
+    Column("version", Integer, nullable=False),
+    Column("verdict", Text, nullable=False),
+    Column("reason", Text, nullable=False),
+    *(Column(name, Float if name.endswith(("_depth", "_distance")) else Integer) for name in COLUMNS),
+)
+
+memories = Table(
+    "memories",
+    metadata,
+    _owned_by("page_id", "pages.id", primary_key=True),
+    Column("recipe", Text, nullable=False),
+    Column("capture_id", Id, nullable=False),
+    Column("captured_at", Instant, nullable=False),
+    Column("frame", LargeBinary, nullable=False),
+)
+
+marks = Table(
+    "marks",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("at", Instant, nullable=False),
+    Column("note", Text, nullable=False),
+)

@@ -1,0 +1,91 @@
+"""What the analysis derived from the captures: a row for each, and a memory for each page."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+import zstandard
+from sqlalchemy import Connection, Select, delete, select
+
+from analysis.assessment import ANALYSIS_VERSION, Assessment, Memory
+from analysis.measures import COLUMNS as MEASURE_COLUMNS
+from snapshots.captures import Position
+from snapshots.schema import assessments, captures, memories, pages
+from snapshots.store import upsert
+
+COLUMNS = ("capture_id", "captured_at", "verdict", "reason", *MEASURE_COLUMNS)
+
+# One capture's values under the names in COLUMNS. The verdict is None until the capture has been analysed.
+SeriesRow = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Progress:
+    """How far a page's history has been analysed, and what was remembered there."""
+
+    position: Position | None
+    memory: Memory
+
+
+def rows(
+    db: Connection, page_id: int, since: datetime | None = None, until: datetime | None = None
+) -> Iterator[SeriesRow]:
+    """Oldest first. Both bounds are included."""
+    query = _rows().where(captures.c.page_id == page_id).order_by(captures.c.captured_at, captures.c.id)
+    if since is not None:
+        query = query.where(captures.c.captured_at >= since)
+    if until is not None:
+        query = query.where(captures.c.captured_at <= until)
+    return (dict(zip(COLUMNS, row, strict=True)) for row in db.execute(query))
+
+
+def row_of(db: Connection, capture_id: int) -> SeriesRow:
+    return db.execute(_rows().where(captures.c.id == capture_id)).one()._asdict()
+
+
+def latest_rows(db: Connection) -> dict[int, SeriesRow]:
+    """The time, verdict and reason of each page's newest capture, by the page's id."""
+    own = captures.alias()
+    newest = select(own.c.id).where(own.c.page_id == pages.c.id).order_by(own.c.captured_at.desc(), own.c.id.desc())
+    query = (
+        select(pages.c.id, captures.c.captured_at, assessments.c.verdict, assessments.c.reason)
+        .select_from(pages)
+        .join(captures, captures.c.id == newest.limit(1).correlate(pages).scalar_subquery())
+        .outerjoin(assessments, assessments.c.capture_id == captures.c.id)
+    )
+    return {row.id: row._asdict() for row in db.execute(query)}
+
+
+def record(db: Connection, capture_id: int, assessment: Assessment) -> None:
+    row = {"capture_id": capture_id, "version": ANALYSIS_VERSION}
+    words = {"verdict": assessment.verdict.value, "reason": assessment.reason}
+    upsert(db, assessments, [dict.fromkeys(MEASURE_COLUMNS) | assessment.measures | row | words])
+
+
+def progress(db: Connection, page_id: int, recipe: str | None = None) -> Progress:
+    """With a `recipe`, work done by another one counts as not done."""
+    row = db.execute(select(memories).where(memories.c.page_id == page_id)).first()
+    if row is None or not row.recipe.startswith(recipe or f"{ANALYSIS_VERSION}:"):
+        return Progress(None, Memory())
+    try:
+        return Progress((row.captured_at, row.capture_id), Memory.loads(zstandard.decompress(row.frame)))
+    except zstandard.ZstdError:  # It is derived, so damage only costs a replay.
+        return Progress(None, Memory())
+
+
+def save_progress(db: Connection, page_id: int, recipe: str, position: Position, memory: Memory) -> None:
+    frame = zstandard.ZstdCompressor(write_checksum=True).compress(memory.dumps())
+    row = {"page_id": page_id, "recipe": recipe, "captured_at": position[0], "capture_id": position[1], "frame": frame}
+    upsert(db, memories, [row])
+
+
+def forget(db: Connection, page_id: int) -> None:
+    """Have the page's history analysed again from its start."""
+    db.execute(delete(memories).where(memories.c.page_id == page_id))
+
+
+def _rows() -> Select[Any]:
+    derived = (assessments.c[name] for name in COLUMNS[2:])
+    columns = select(captures.c.id.label("capture_id"), captures.c.captured_at, *derived)
+    return columns.select_from(captures.outerjoin(assessments))
