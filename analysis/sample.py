@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import lru_cache
+from hashlib import sha256
 
 from analysis.parsing import Parser, charset_of, parse
 from analysis.tree import StructureTree, build_tree
@@ -24,6 +25,10 @@ class Lens:
     """The user's choices of how a page is looked at. A series is rebuilt when they change."""
 
     parser: Parser = "fast"
+
+    @property
+    def key(self) -> str:
+        return sha256(repr(self).encode()).hexdigest()[:16]
 
 
 def tree_of(sample: Sample, lens: Lens) -> StructureTree:

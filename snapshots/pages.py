@@ -112,6 +112,10 @@ def names(db: Connection) -> list[str]:
     return list(db.scalars(select(pages.c.name)))
 
 
+def count_named_like(db: Connection, prefix: str) -> int:
+    return db.scalar(select(func.count()).where(pages.c.name.startswith(prefix, autoescape=True))) or 0
+
+
 def listed(
     db: Connection, tag: str | None = None, states: Collection[State] = (State.ACTIVE, State.PAUSED)
 ) -> list[Page]:

@@ -40,8 +40,9 @@ def rows(
     return (dict(zip(COLUMNS, row, strict=True)) for row in db.execute(query))
 
 
-def row_of(db: Connection, capture_id: int) -> SeriesRow:
-    return db.execute(_rows().where(captures.c.id == capture_id)).one()._asdict()
+def row_of(db: Connection, capture_id: int) -> SeriesRow | None:
+    row = db.execute(_rows().where(captures.c.id == capture_id)).first()
+    return row._asdict() if row else None
 
 
 def latest_rows(db: Connection) -> dict[int, SeriesRow]:

@@ -1,8 +1,9 @@
 """Opens the database and hands out transactions."""
 
 import sqlite3
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, Self
 
@@ -30,6 +31,8 @@ class Store:
         """`location` is the path of a SQLite file, or a PostgreSQL URL. The schema is brought up to date."""
         self.file = location if isinstance(location, Path) else None
         self._engine = _sqlite_engine(location) if isinstance(location, Path) else _postgres_engine(location)
+        # SQLite polls for its one writer's place; our own threads do better to queue.
+        self._writers_turn = threading.RLock() if self.file else nullcontext()
         try:
             self._migrate()
         except BaseException:
@@ -58,7 +61,7 @@ class Store:
     @contextmanager
     def write(self) -> Iterator[Connection]:
         """A transaction that is committed unless the block raises."""
-        with self._explained(), self._engine.begin() as db:
+        with self._writers_turn, self._explained(), self._engine.begin() as db:
             if self.file:  # A reader that turns to writing would fail at once, without waiting its turn.
                 db.exec_driver_sql("BEGIN IMMEDIATE")
             yield db

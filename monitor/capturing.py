@@ -1,0 +1,84 @@
+"""Fetches one page and commits what came, before anything looks at it."""
+
+from dataclasses import replace
+from datetime import datetime
+from http import HTTPStatus
+
+from analysis.errors import InputError
+from analysis.times import format_time
+from monitor.due import plan_next_check
+from monitor.fetching.fetcher import Fetched, Fetcher
+from monitor.fetching.messages import Request
+from monitor.home import Home
+from monitor.secrets import conceal, expand
+from snapshots import bodies, captures, pages
+from snapshots.captures import Attempt, Capture
+from snapshots.pages import Page
+
+_CONDITIONS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
+
+
+def capture_page(home: Home, fetcher: Fetcher, page: Page) -> int | None:
+    """The new capture's id, or None if the page was purged meanwhile."""
+    held = _held_capture(home, page)
+    began = home.clock.now()
+    try:
+        fetched = fetcher.fetch(replace(Request.for_page(page), validators=_validators(held)))
+    except InputError as error:  # A secret is missing from the environment. The other pages go on.
+        fetched = Fetched((Attempt(format_time(began), 0, page.url, error=str(error)),), None)
+    capture, body = _capture_of(page, fetched, held, home.clock.now())
+    with home.store.write() as db:
+        if not pages.lock(db, page.id):
+            return None
+        plan_next_check(db, home, page)
+        return captures.add(db, capture, body)
+
+
+def _held_capture(home: Home, page: Page) -> Capture | None:
+    """The capture that a 304 would refer to."""
+    with home.store.read() as db:
+        held = captures.latest(db, page.id, with_body=True)
+        if held is None or held.request_key != page.request_key or held.status not in (200, 304):
+            return None
+        return None if held.body_id is None or bodies.damage(db, held.body_id) else held
+
+
+def _validators(held: Capture | None) -> tuple[str, dict[str, str]] | None:
+    if held is None:
+        return None
+    try:
+        url = expand(held.attempts[-1].url)
+    except InputError:
+        return None
+    # A header that was cut short when it was stored is no longer the validator.
+    known = {name: value for name, value in held.headers.items() if not value.endswith("…")}
+    return url, {condition: known[name] for name, condition in _CONDITIONS.items() if name in known}
+
+
+def _capture_of(page: Page, fetched: Fetched, held: Capture | None, now: datetime) -> tuple[Capture, bytes | None]:
+    *earlier, last = (_concealed(attempt, page) for attempt in fetched.attempts)
+    capture = Capture(
+        page_id=page.id,
+        captured_at=now,
+        source="fetched",
+        transport="http",
+        request_key=page.request_key,
+        status=last.status,
+        content_type=last.headers.get("content-type"),
+        error=last.error,
+        attempts=(*earlier, last),
+    )
+    if last.status != HTTPStatus.NOT_MODIFIED:
+        return capture, fetched.answer.body if fetched.answer else None
+    if held is None:
+        return replace(capture, error="the server answered 304 Not Modified, which was not asked for"), None
+    # A 304 need not repeat the validators, which stay good.
+    kept = {name: held.headers[name] for name in _CONDITIONS if name in held.headers}
+    attempts = (*earlier, replace(last, headers=kept | last.headers))
+    return replace(capture, body_id=held.body_id, content_type=held.content_type, attempts=attempts), None
+
+
+def _concealed(attempt: Attempt, page: Page) -> Attempt:
+    template = f"{page.url} {page.options}"
+    headers = {name: conceal(value, template) for name, value in attempt.headers.items()}
+    return replace(attempt, url=conceal(attempt.url, template), headers=headers)

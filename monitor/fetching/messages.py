@@ -1,0 +1,52 @@
+"""What goes into the fetcher and what comes out."""
+
+from base64 import b64encode
+from dataclasses import dataclass, field
+from urllib.parse import unquote
+
+from monitor.fetching.addresses import Reach
+from monitor.secrets import expand
+from snapshots.pages import Page
+
+
+@dataclass(frozen=True)
+class Request:
+    url: str
+    method: str = "GET"
+    body: bytes | None = None
+    headers: dict[str, str] = field(default_factory=dict)  # For the URL's own origin only, like the cookies.
+    cookies: dict[str, str] = field(default_factory=dict)
+    proxy: str | None = None
+    robots: bool = True
+    # The URL that gave the body we hold, and the headers that ask whether it is still current.
+    validators: tuple[str, dict[str, str]] | None = None
+    reach: Reach = Reach.ANY  # Narrower when a page, and not the operator, supplied the URL.
+
+    @classmethod
+    def for_page(cls, page: Page) -> "Request":
+        options = page.options
+        headers = {name: expand(value) for name, value in options.headers.items()}
+        if options.login:
+            login = expand(unquote(options.login if ":" in options.login else options.login + ":"))
+            headers.setdefault("Authorization", "Basic " + b64encode(login.encode()).decode())
+        return cls(
+            url=expand(page.url),
+            method=options.method,
+            body=None if options.body is None else expand(options.body).encode(),
+            headers=headers,
+            cookies={name: expand(value) for name, value in options.cookies.items()},
+            proxy=expand(options.proxy) if options.proxy else None,
+            robots=options.robots,
+        )
+
+
+@dataclass(frozen=True)
+class Answer:
+    """One HTTP response. Header names are in lower case. A redirect's body is never read."""
+
+    url: str
+    status: int
+    headers: dict[str, str]
+    body: bytes | None
+    address: str | None  # The one that was connected to; None behind a proxy.
+    seconds: float

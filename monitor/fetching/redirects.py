@@ -1,0 +1,84 @@
+"""Builds each hop's request. Redirects are followed here, because requests would forward secrets and read bodies."""
+
+from dataclasses import replace
+from importlib.metadata import version
+from urllib.parse import urldefrag, urljoin
+
+import requests
+from requests.cookies import RequestsCookieJar, get_cookie_header
+from requests.structures import CaseInsensitiveDict
+
+from analysis.words import one_line
+from monitor.fetching.exchange import ACCEPT_ENCODING
+from monitor.fetching.errors import FetchError
+from monitor.fetching.messages import Answer, Request
+from monitor.secrets import expand, without_login
+from monitor.settings import FetchSettings
+from monitor.urls import host_of, origin_of
+
+USER_AGENT = f"domdrift/{version('domdrift')} (monitors page structure)"
+
+
+def prepare(hop: Request, settings: FetchSettings, jar: RequestsCookieJar) -> requests.PreparedRequest:
+    headers: CaseInsensitiveDict[str] = CaseInsensitiveDict()
+    headers["User-Agent"] = settings.user_agent or USER_AGENT
+    headers["Accept"] = "text/html,application/xhtml+xml,*/*;q=0.8"
+    if hop.body is not None:
+        is_json = hop.body.lstrip().startswith((b"{", b"["))
+        headers["Content-Type"] = "application/json" if is_json else "application/x-www-form-urlencoded"
+    # Header values go out as Latin-1, so this sends the user's text as UTF-8.
+    headers.update({name: _as_sent(value) for name, value in hop.headers.items()})
+    headers["Accept-Encoding"] = ACCEPT_ENCODING
+    headers["Connection"] = "close"
+    typed_cookies = [headers.pop("Cookie", None), *(_as_sent(f"{name}={value}") for name, value in hop.cookies.items())]
+    try:
+        prepared = requests.Request(hop.method, hop.url, headers=headers, data=hop.body).prepare()
+    except (requests.RequestException, ValueError):
+        raise FetchError("the URL or one of the headers is not valid", permanent=True) from None
+    if hop.validators and hop.method == "GET" and hop.validators[0] == prepared.url:
+        prepared.headers.update(hop.validators[1])
+    earned = get_cookie_header(jar, prepared)  # type: ignore[no-untyped-call, unused-ignore]
+    if cookies := "; ".join(filter(None, (*typed_cookies, earned))):
+        prepared.headers["Cookie"] = cookies
+    return prepared
+
+
+def next_hop(first: Request, hop: Request, answer: Answer) -> Request:
+    try:
+        location = answer.headers["location"].encode("latin-1").decode(errors="replace")
+        url = without_login(urldefrag(urljoin(answer.url, location.strip())).url)
+        scheme = origin_of(url)[0]
+    except ValueError:
+        raise FetchError("the server redirected to something that is not a URL", permanent=True) from None
+    if scheme not in ("http", "https"):
+        raise FetchError(f"refused a redirect to the scheme {one_line(scheme, 20)}:", permanent=True)
+    at_home = _is_own_origin(first.url, url)
+    keeps_method = answer.status in (307, 308)
+    if keeps_method and hop.body and not at_home:
+        raise FetchError(f"refused to send the request's body on to another site, {host_of(url)}", permanent=True)
+    return replace(
+        hop,
+        url=url,
+        method=hop.method if keeps_method else "GET",
+        body=hop.body if keeps_method else None,
+        headers=first.headers if at_home else {},
+        cookies=first.cookies if at_home else {},
+    )
+
+
+def proxy_for(hop: Request, settings: FetchSettings) -> str | None:
+    if hop.proxy or settings.proxy:
+        return hop.proxy or expand(settings.proxy or "")
+    host = host_of(hop.url)
+    if host in ("localhost", "::1") or host.startswith("127."):  # A proxy's loopback is not ours.
+        return None
+    return requests.utils.select_proxy(hop.url, requests.utils.get_environ_proxies(hop.url))
+
+
+def _is_own_origin(own: str, other: str) -> bool:
+    origin, host = origin_of(own), host_of(own)
+    return origin == origin_of(other) or (origin, origin_of(other)) == (("http", host, 80), ("https", host, 443))
+
+
+def _as_sent(text: str) -> str:
+    return text.encode(errors="replace").decode("latin-1")

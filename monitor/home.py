@@ -1,0 +1,109 @@
+"""A home: the folder that holds the settings, the database and the reports."""
+
+import fcntl
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.resources import files
+from pathlib import Path
+from typing import Self
+
+from platformdirs import user_data_path
+
+from analysis.errors import InputError
+from analysis.sample import Lens
+from monitor.clock import Clock
+from monitor.secrets import expand
+from monitor.settings import load_settings
+from snapshots.pages import Page
+from snapshots.store import Store
+
+SETTINGS_FILE = "domdrift.toml"
+DATABASE_FILE = "domdrift.db"
+
+log = logging.getLogger(__name__)
+
+
+def home_path(given: str | os.PathLike[str] | None = None) -> Path:
+    return Path(given or os.environ.get("DOMDRIFT_HOME") or user_data_path("domdrift")).expanduser().absolute()
+
+
+def create_home(path: Path) -> bool:
+    """Make what is missing of a home, readable by its owner only. False if it had its settings already."""
+    if path.exists() and not path.is_dir():
+        raise InputError(f"{path} is a file, and a home is a folder. Give another --home.")
+    if (path / SETTINGS_FILE).exists():
+        return False
+    path.mkdir(parents=True, exist_ok=True)
+    _make_private(path, 0o700)
+    (path / SETTINGS_FILE).touch(0o600)
+    (path / SETTINGS_FILE).write_bytes(files("monitor").joinpath(SETTINGS_FILE).read_bytes())
+    return True
+
+
+class Home:
+    def __init__(self, path: Path, clock: Clock | None = None) -> None:
+        if not (path / SETTINGS_FILE).exists() and not (path / DATABASE_FILE).exists():
+            raise InputError(f"There is no home at {path}. Make one with `domdrift init`, or name another with --home.")
+        self.path = path
+        self.clock = clock or Clock()
+        self._settings_stamp = self._stamp()
+        self.settings = load_settings(path / SETTINGS_FILE)
+        self.store = Store(expand(self.settings.store.url) if self.settings.store.url else self._database_file())
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.store.close()
+
+    def lens(self, page: Page) -> Lens:
+        return Lens(self.settings.analysis.parser)
+
+    def reload_settings(self) -> None:
+        """Take up a changed file. A broken one is logged once, and the settings in force stay."""
+        if (stamp := self._stamp()) == self._settings_stamp:
+            return
+        self._settings_stamp = stamp
+        try:
+            self.settings = load_settings(self.path / SETTINGS_FILE)
+        except InputError as error:
+            log.error("%s The earlier settings stay in force.", error)
+        else:
+            log.info("The settings were read again.")
+
+    @contextmanager
+    def lock(self, name: str, *, wait: bool = False) -> Iterator[bool]:
+        """Yields whether the lock was had. The system lets go of it when its holder dies."""
+        descriptor = os.open(self.path / f"{name}.lock", os.O_CREAT | os.O_RDWR, 0o600)
+        try:
+            try:
+                fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+                held = True
+            except BlockingIOError:
+                held = False
+            yield held
+        finally:
+            os.close(descriptor)
+
+    def _database_file(self) -> Path:
+        file = self.path / DATABASE_FILE
+        if not file.exists():
+            _make_private(self.path, 0o700)
+            file.touch(0o600)  # SQLite gives its journal the same permissions.
+        return file
+
+    def _stamp(self) -> tuple[int, int] | None:
+        try:
+            status = (self.path / SETTINGS_FILE).stat()
+        except OSError:
+            return None
+        return status.st_mtime_ns, status.st_size
+
+
+def _make_private(path: Path, mode: int) -> None:
+    status = path.stat()
+    # A shared folder such as /tmp, marked by its sticky bit, or another user's, is not ours to close.
+    if status.st_uid == os.geteuid() and not status.st_mode & 0o1000:
+        path.chmod(mode)

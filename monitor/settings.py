@@ -1,0 +1,116 @@
+"""The settings in domdrift.toml. docs/settings.md describes each."""
+
+import re
+import tomllib
+from datetime import UTC, time, tzinfo
+from pathlib import Path
+from typing import Annotated
+from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo, available_timezones
+
+from pydantic import Field
+
+from analysis.errors import InputError, nearest_hint
+from analysis.parsing import Parser
+from analysis.times import parse_duration
+from monitor.schedule import parse_schedule
+from monitor.secrets import VARIABLE
+from monitor.validation import Section, read_by, read_text, validated
+
+_SIZE = re.compile(r"(\d+(?:\.\d+)?)\s*(?:([kmg])(i?))?b?")
+
+
+def check_proxy(proxy: object) -> str:
+    try:
+        parts = urlsplit(str(proxy))
+        if VARIABLE.search(str(proxy)) or (parts.scheme in ("http", "https") and parts.hostname and parts.port != 0):
+            return str(proxy)
+    except ValueError:
+        pass
+    raise InputError("The proxy is not an HTTP proxy's URL. Write it as http://HOST:PORT.")
+
+
+def _schedule_text(value: object) -> str:
+    text = value.strftime("%H:%M") if isinstance(value, time) else str(value)
+    parse_schedule(text)
+    return text
+
+
+def _zone_name(value: object) -> str:
+    try:
+        ZoneInfo(str(value))
+    except (KeyError, ValueError, OSError):
+        hint = nearest_hint(str(value), available_timezones()) or ' Give a name such as "Europe/Paris".'
+        raise InputError(f"{value!r} is not a time zone.{hint}") from None
+    return str(value)
+
+
+def _byte_count(value: object) -> int:
+    found = _SIZE.fullmatch(str(value).strip().lower())
+    if not found or len(found[1]) > 15:
+        raise InputError(f'{value!r} is not a size. Give bytes, or text such as "500kB" or "25MB".')
+    return int(float(found[1]) * (1024 if found[3] else 1000) ** " kmg".index(found[2] or " "))
+
+
+Duration = Annotated[float, read_by(parse_duration)]
+Limit = Annotated[float, Field(gt=0, le=86_400), read_by(parse_duration)]
+Size = Annotated[int, Field(gt=0), read_by(_byte_count)]
+ScheduleText = Annotated[str, read_by(_schedule_text)]
+
+
+class ScheduleSettings(Section):
+    check: ScheduleText = "03:00"
+    report: ScheduleText = "monday 07:00"
+    timezone: Annotated[str, read_by(_zone_name)] | None = None
+
+    @property
+    def zone(self) -> tzinfo:
+        if self.timezone:
+            return ZoneInfo(self.timezone)
+        from tzlocal import get_localzone
+
+        try:
+            return get_localzone()
+        except (KeyError, ValueError):  # A machine with no zone, or a TZ that names none, keeps UTC.
+            return UTC
+
+
+class FetchSettings(Section):
+    host_delay: Duration = 1
+    timeout: Limit = 60
+    retries: Annotated[int, Field(ge=0, le=20, strict=True)] = 2
+    retry_delay: Duration = 1
+    max_retry_after: Duration = 120
+    concurrency: Annotated[int, Field(ge=1, le=256, strict=True)] = 16
+    max_body: Size = 25_000_000
+    max_headers: Size = 256_000
+    max_redirects: Annotated[int, Field(ge=0, le=100, strict=True)] = 10
+    user_agent: Annotated[str, Field(pattern=r"^[!-~][ -~]*$")] | None = None
+    proxy: Annotated[str, read_by(check_proxy)] | None = None
+    ca_bundle: str | None = None
+    allow_private: bool = False
+
+
+class AnalysisSettings(Section):
+    parser: Parser = "fast"
+
+
+class StoreSettings(Section):
+    url: str | None = None
+
+
+class Settings(Section):
+    schedule: ScheduleSettings = ScheduleSettings()
+    fetch: FetchSettings = FetchSettings()
+    analysis: AnalysisSettings = AnalysisSettings()
+    store: StoreSettings = StoreSettings()
+
+
+def load_settings(file: Path) -> Settings:
+    if not file.exists():
+        return Settings()
+    try:
+        data = tomllib.loads(read_text(file))
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{file} is not valid TOML: {error}. Text needs straight quotes around it.") from None
+    return validated(Settings, data, file)

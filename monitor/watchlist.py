@@ -1,0 +1,99 @@
+"""Adding, changing and removing pages."""
+
+import re
+from dataclasses import replace
+from itertools import count
+
+from analysis.errors import InputError
+from analysis.words import one_line
+from monitor.home import Home
+from monitor.schedule import parse_schedule
+from monitor.settings import check_proxy
+from monitor.urls import host_of, split_url
+from snapshots import pages
+from snapshots.pages import Options, Page, State
+from snapshots.store import Connection
+
+_HTTP_TOKEN = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+# PostgreSQL indexes no more than about 2,700 bytes.
+_LONGEST_LABEL = 600
+_LONGEST_DEFAULT_NAME = 100
+
+
+def draft_page(typed_url: str) -> Page:
+    """A page that is not stored yet. Its name is chosen when it is added, unless it is given one first."""
+    url, login = split_url(typed_url)
+    return Page("", url, host_of(url).removeprefix("www."), options=Options(login=login))
+
+
+def add_page(home: Home, draft: Page) -> tuple[Page, bool]:
+    """The stored page, and whether it is newly watched. The same request again makes no duplicate."""
+    _check(draft)
+    with home.store.write() as db:
+        known = pages.with_request(db, draft.request_key)
+        if known is None:
+            page = replace(draft, name=draft.name or _free_name(db, draft.url))
+            _check_name_is_free(db, page)
+            return replace(page, id=pages.add(db, page, home.clock.now())), True
+        page = replace(known, state=State.ACTIVE) if known.state is State.REMOVED else known
+        if draft.name and (known.state is State.REMOVED or known.name == _default_name(known.url)):
+            page = replace(page, name=draft.name)
+            _check_name_is_free(db, page)
+        if page != known:
+            pages.save(db, page)
+        return page, known.state is State.REMOVED
+
+
+def save_page(home: Home, page: Page) -> None:
+    _check(page)
+    if not page.name:
+        raise InputError("A page's name cannot be empty. Give it one.")
+    with home.store.write() as db:
+        _check_name_is_free(db, page)
+        if (twin := pages.with_request(db, page.request_key)) and twin.id != page.id:
+            raise InputError(f"{twin.name!r} already sends that very request. Edit or purge that page instead.")
+        pages.save(db, page)
+
+
+def purge_page(home: Home, page: Page) -> None:
+    with home.store.write() as db:
+        pages.purge(db, page.id)
+
+
+def _default_name(url: str) -> str:
+    # Without the query, which may hold a key.
+    return one_line(url.partition("://")[2].partition("?")[0].removeprefix("www.").rstrip("/"), _LONGEST_DEFAULT_NAME)
+
+
+def _free_name(db: Connection, url: str) -> str:
+    plain = _default_name(url)
+    if not pages.named(db, plain):
+        return plain
+    first = pages.count_named_like(db, plain + "-") + 2
+    return next(name for name in (f"{plain}-{number}" for number in count(first)) if not pages.named(db, name))
+
+
+def _check_name_is_free(db: Connection, page: Page) -> None:
+    if (holder := pages.named(db, page.name)) and holder.id != page.id:
+        removed = ", a removed page whose history is kept" if holder.state is State.REMOVED else ""
+        raise InputError(f"The name {page.name!r} is taken by {holder.url}{removed}. Choose another with --name.")
+
+
+def _check(page: Page) -> None:
+    options = page.options
+    for label in (page.name, page.site, *page.tags):
+        if _UNSTORABLE.search(label) or len(label) > _LONGEST_LABEL or label.isspace():
+            raise InputError(f"{label[:40]!r} cannot be a name, site or tag. Give up to {_LONGEST_LABEL} characters.")
+    for name in (options.method, *options.headers, *options.cookies):
+        if not _HTTP_TOKEN.fullmatch(name):
+            raise InputError(f"{name!r} cannot be a method, header or cookie name. Use letters, digits and hyphens.")
+    for name, value in (options.headers | options.cookies).items():
+        if one_line(value) != value:
+            raise InputError(f"The value of {name} holds a line break or control character. Give it on one line.")
+    if _UNSTORABLE.search(options.body or ""):
+        raise InputError("The request body is not UTF-8 text. Give it percent-encoded, or as JSON.")
+    if options.schedule:
+        parse_schedule(options.schedule)
+    if options.proxy:
+        check_proxy(options.proxy)

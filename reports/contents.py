@@ -1,0 +1,59 @@
+"""What one report covers, and which pages get a sheet of their own."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from reports.digest import Digest, changed_most, digest_of, failed_most
+from reports.phrases import period
+from snapshots import pages
+from snapshots.store import Store
+
+# Up to this many checked pages, each has a sheet. Beyond it, only those that matter do.
+_ALL_IN_DETAIL = 30
+_IN_DETAIL_OF_MANY = 20
+_KEPT_FOR_FAILING = 5
+
+
+@dataclass(frozen=True)
+class Contents:
+    since: datetime
+    until: datetime
+    tag: str | None
+    detailed: list[Digest]
+    rest: list[Digest]
+
+    @property
+    def digests(self) -> list[Digest]:
+        return self.detailed + self.rest
+
+    @property
+    def scope(self) -> str:
+        return period(self.since, self.until) + ("" if self.tag is None else f" · pages tagged {self.tag}")
+
+
+def gather(store: Store, since: datetime, until: datetime, tag: str | None) -> Contents:
+    with store.read() as db:
+        digests = by_importance([digest_of(db, page, since, until) for page in pages.listed(db, tag)])
+    chosen = {digest.page.id for digest in _worth_a_sheet(digests)}
+    detailed = [digest for digest in digests if digest.page.id in chosen]
+    return Contents(since, until, tag, detailed, [digest for digest in digests if digest.page.id not in chosen])
+
+
+def by_importance(digests: list[Digest]) -> list[Digest]:
+    """Major changes, failures, other changes, pages that recovered, those with nothing to tell, the quiet."""
+    changed = changed_most(digests)
+    urgent = [digest for digest in changed if digest.status == "major change"]
+    failed = failed_most(digests)
+    urgent += [digest for digest in failed if digest.failing]
+    ordered = urgent + changed + failed + sorted(digests, key=lambda digest: digest.status == "quiet")
+    return list({digest.page.id: digest for digest in ordered}.values())
+
+
+def _worth_a_sheet(digests: list[Digest]) -> list[Digest]:
+    checked = [digest for digest in digests if digest.checks]
+    if len(checked) <= _ALL_IN_DETAIL:
+        return checked
+    # A page that never answered has nothing to plot.
+    failing = [digest for digest in failed_most(checked) if digest.failing and digest.last_good]
+    candidates = failing[:_KEPT_FOR_FAILING] + changed_most(checked) + failing
+    return list({digest.page.id: digest for digest in candidates}.values())[:_IN_DETAIL_OF_MANY]

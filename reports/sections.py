@@ -1,0 +1,78 @@
+"""Titled tables that share what is left of a sheet."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from reports.sheet import BOTTOM, LEFT, RIGHT, SMALL_SIZE, Align, Sheet
+from reports.styles import ALARM, INK, MUTED, RULE, STRIPE
+
+_ROW = 12.0
+_TITLE = 28.0
+_PADDING = 3.0
+
+
+@dataclass(frozen=True)
+class Column:
+    title: str
+    weight: float  # Columns share the width in this proportion.
+    align: Align = "left"
+
+
+@dataclass(frozen=True)
+class Row:
+    cells: Sequence[str]
+    alarming: bool = False
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    columns: Sequence[Column]
+    rows: Sequence[Row]  # The most important first.
+    when_empty: str = "None."
+    most_rows: int = 15
+
+
+def draw_sections(sheet: Sheet, sections: Sequence[Section], bottom: float = BOTTOM) -> None:
+    for section, lines in zip(sections, _share_lines(sections, bottom - sheet.y), strict=True):
+        sheet.text(LEFT, sheet.y + _TITLE - 6, section.title, size=11, bold=True)
+        sheet.y += _TITLE
+        if not section.rows:
+            note(sheet, section.when_empty)
+            continue
+        shown = section.rows if lines >= len(section.rows) else section.rows[: max(lines - 1, 0)]
+        draw_table(sheet, section.columns, shown)
+        if hidden := len(section.rows) - len(shown):
+            note(sheet, f"and {hidden:,} more")
+
+
+def draw_table(sheet: Sheet, columns: Sequence[Column], rows: Sequence[Row]) -> None:
+    _draw_cells(sheet, columns, [column.title for column in columns], MUTED)
+    sheet.band(sheet.y - 0.5, 0.5, RULE)
+    for index, row in enumerate(rows):
+        if index % 2:
+            sheet.band(sheet.y, _ROW, STRIPE)
+        _draw_cells(sheet, columns, row.cells, ALARM if row.alarming else INK)
+
+
+def note(sheet: Sheet, text: str) -> None:
+    _draw_cells(sheet, [Column("", 1)], [text], MUTED)
+
+
+def _share_lines(sections: Sequence[Section], height: float) -> list[int]:
+    """Deal the lines out in turn, so that a short section leaves its share to the long ones."""
+    spare = int((height - len(sections) * (_TITLE + _ROW)) // _ROW)
+    wanted = [min(len(section.rows), section.most_rows + 1) for section in sections]
+    turns = [index for line in range(max(wanted, default=0)) for index, lines in enumerate(wanted) if line < lines]
+    return [turns[: max(spare, 0)].count(index) for index in range(len(sections))]
+
+
+def _draw_cells(sheet: Sheet, columns: Sequence[Column], cells: Sequence[str], colour: str) -> None:
+    scale = (RIGHT - LEFT) / sum(column.weight for column in columns)
+    left = LEFT
+    for column, cell in zip(columns, cells, strict=True):
+        room = column.weight * scale - 2 * _PADDING
+        x = left + _PADDING + room * {"left": 0, "center": 0.5, "right": 1}[column.align]
+        sheet.text(x, sheet.y + _ROW - 3.3, cell, width=room, size=SMALL_SIZE, colour=colour, align=column.align)
+        left += column.weight * scale
+    sheet.y += _ROW
