@@ -1,0 +1,100 @@
+import json
+import os
+import shutil
+from datetime import UTC, datetime
+
+import pytest
+from click.testing import CliRunner
+
+from monitor.clock import SimulatedClock
+from monitor.home import DATABASE_FILE, SETTINGS_FILE, Home
+from snapshots.store import Store
+from tests.servers.postgres import Postgres, find_programs
+from tests.servers.web import Site
+
+START = datetime(2025, 3, 3, 12, tzinfo=UTC)
+QUICK_SETTINGS = '[schedule]\ntimezone = "UTC"\n[fetch]\nhost_delay = 0\nretry_delay = 0\ntimeout = 20\n'
+
+
+@pytest.fixture(autouse=True)
+def _isolated(monkeypatch, tmp_path):
+    """No test reaches the real home, or a proxy that the machine has."""
+    for name in list(os.environ):
+        if name.lower().endswith("_proxy"):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("DOMDRIFT_HOME", str(tmp_path / "home"))
+
+
+@pytest.fixture
+def new_site():
+    started = []
+
+    def start(*arguments, **options):
+        started.append(Site(*arguments, **options))
+        return started[-1]
+
+    yield start
+    for running in started:
+        running.close()
+
+
+@pytest.fixture
+def site(new_site):
+    return new_site()
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    if not (programs := find_programs()):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("PostgreSQL is not installed")
+    server = Postgres(programs)
+    yield server
+    server.close()
+
+
+@pytest.fixture(scope="session")
+def empty_database(tmp_path_factory):
+    file = tmp_path_factory.mktemp("empty") / DATABASE_FILE
+    Store(file).close()
+    return file
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def store(request, tmp_path, empty_database):
+    """Runs the test on both databases."""
+    if request.param == "sqlite":
+        location = shutil.copy(empty_database, tmp_path / DATABASE_FILE)
+    else:
+        location = request.getfixturevalue("postgres").new_database()
+    with Store(location) as opened:
+        yield opened
+
+
+@pytest.fixture
+def clock():
+    return SimulatedClock(START)
+
+
+@pytest.fixture
+def home(tmp_path, clock, empty_database):
+    path = tmp_path / "home"
+    path.mkdir()
+    (path / SETTINGS_FILE).write_text(QUICK_SETTINGS)
+    shutil.copy(empty_database, path)
+    with Home(path, clock) as opened:
+        yield opened
+
+
+@pytest.fixture
+def cli(clock):
+    """Runs a command in this process, on the test's clock, and checks its exit status."""
+    from monitor.cli.app import Invocation, domdrift
+
+    def run(*arguments, status=0, stdin=None):
+        words = [str(argument) for argument in arguments]
+        result = CliRunner().invoke(domdrift, words, stdin, catch_exceptions=False, obj=Invocation(clock=clock))
+        assert result.exit_code == status, result.output
+        return result
+
+    run.json = lambda *arguments, **options: json.loads(run(*arguments, "--format=json", **options).stdout)
+    return run
