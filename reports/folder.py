@@ -3,12 +3,15 @@
 import os
 import re
 import unicodedata
+from contextlib import suppress
 from pathlib import Path
 from uuid import uuid4
 
 from reports.sheet import Sheet
 from snapshots.pages import Page
 
+PDF_FILE = "report.pdf"
+CSV_FILE = "pages.csv"
 # A PNG's text chunks come before its pixels, and so within this many bytes.
 _HEADER_BYTES = 1024
 
@@ -39,6 +42,15 @@ class Folder:
         for path in self._path.glob("*.png"):
             if path.name not in self._written and _is_ours(path):
                 path.unlink(missing_ok=True)
+
+
+def remove_report(path: Path) -> None:
+    """The folder goes too, unless it holds other files."""
+    Folder(path).remove_stale_pngs()
+    for name in (PDF_FILE, CSV_FILE):
+        (path / name).unlink(missing_ok=True)
+    with suppress(OSError):
+        path.rmdir()
 
 
 def png_name(page: Page) -> str:

@@ -9,7 +9,7 @@ from matplotlib.backends.backend_pdf import PdfPages
 
 from analysis.errors import DomdriftError, InputError
 from reports.contents import Contents, by_importance, gather
-from reports.folder import Folder, png_name
+from reports.folder import CSV_FILE, PDF_FILE, Folder, png_name
 from reports.page_figure import page_sheet
 from reports.page_list import list_sheets, pages_csv
 from reports.phrases import period
@@ -40,8 +40,8 @@ def _write(store: Store, contents: Contents, folder: Folder) -> Path:
                 folder.write_png(png, sheet)
             sheet.footer(f"domdrift · {contents.scope}", number)
             pdf.savefig(sheet.figure)
-    folder.write("pages.csv", pages_csv(by_importance(contents.digests)))
-    path = folder.write("report.pdf", document.getvalue())
+    folder.write(CSV_FILE, pages_csv(by_importance(contents.digests)))
+    path = folder.write(PDF_FILE, document.getvalue())
     folder.remove_stale_pngs()
     return path
 

@@ -1,0 +1,1 @@
+"""Four made-up sites, watched for five simulated months."""

@@ -1,0 +1,59 @@
+"""Serves a made-up site on loopback, as it stands on a given day."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from hashlib import sha256
+from http import HTTPStatus
+from http.server import BaseHTTPRequestHandler
+from socketserver import TCPServer
+
+from monitor.demo.markup import document
+from monitor.demo.sites import Site
+
+_ROBOTS = "User-agent: *\nDisallow: /search\n"
+_MAINTENANCE = document("Down for maintenance", "<h1>Down for maintenance</h1><p>We will be back soon.</p>", ())
+_STOP_CHECK_SECONDS = 0.05
+
+
+@contextmanager
+def serving(site: Site, today: Callable[[], int]) -> Iterator[str]:
+    """Yields the page's URL."""
+
+    class Handler(BaseHTTPRequestHandler):
+        timeout = 5  # So that a browser's idle connection cannot hold up the demo.
+
+        def do_GET(self) -> None:
+            if self.path == "/robots.txt":
+                self._send(HTTPStatus.OK, _ROBOTS, "text/plain")
+            elif self.path != site.path:
+                self.send_error(HTTPStatus.NOT_FOUND)
+            elif today() in site.down:
+                self._send(HTTPStatus.SERVICE_UNAVAILABLE, _MAINTENANCE)
+            else:
+                self._send(HTTPStatus.OK, site.page(today()), tagged=site.static)
+
+        def _send(self, status: HTTPStatus, text: str, media_type: str = "text/html", *, tagged: bool = False) -> None:
+            body = text.encode()
+            etag = f'"{sha256(body).hexdigest()[:16]}"'
+            known = tagged and self.headers["If-None-Match"] == etag
+            self.send_response(HTTPStatus.NOT_MODIFIED if known else status)
+            if tagged:
+                self.send_header("ETag", etag)
+            if not known:
+                self.send_header("Content-Type", f"{media_type}; charset=utf-8")
+                self.send_header("Content-Length", str(len(body)))
+            self.end_headers()
+            if not known:
+                self.wfile.write(body)
+
+        def log_message(self, format: str, *args: object) -> None:
+            pass
+
+    # Not HTTPServer, whose start waits for a reverse DNS look-up.
+    with TCPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(_STOP_CHECK_SECONDS,), daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_address[1]}{site.path}"
+        finally:
+            server.shutdown()
