@@ -44,7 +44,7 @@ class Job:
             self._work()
         except StoppingError:
             return
-        except Exception as error:  # noqa: BLE001 - whatever went wrong, the daemon goes on
+        except Exception as error:
             log.error("%s failed: %s", self.name, error, exc_info=not isinstance(error, DomdriftError | OSError))
             self._not_before = self._home.clock.now() + self._respite
             self._respite = min(self._respite * 2, _LONGEST_RESPITE)

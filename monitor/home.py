@@ -9,8 +9,6 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Self
 
-from platformdirs import user_data_path
-
 from analysis.errors import InputError
 from analysis.sample import Lens
 from monitor.clock import Clock
@@ -23,10 +21,6 @@ SETTINGS_FILE = "domdrift.toml"
 DATABASE_FILE = "domdrift.db"
 
 log = logging.getLogger(__name__)
-
-
-def home_path(given: str | os.PathLike[str] | None = None) -> Path:
-    return Path(given or os.environ.get("DOMDRIFT_HOME") or user_data_path("domdrift")).expanduser().absolute()
 
 
 def create_home(path: Path) -> bool:

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from monitor.home import Home
@@ -17,6 +17,12 @@ _LAST_REPORT = "last_report"
 log = logging.getLogger(__name__)
 
 
+def report_range(home: Home, since: datetime | None, until: datetime | None) -> tuple[datetime, datetime]:
+    """By default, the week up to now."""
+    until = until or home.clock.now()
+    return since or max(until, datetime.min.replace(tzinfo=UTC) + WEEK) - WEEK, until
+
+
 def make_report(home: Home, since: datetime, until: datetime, tag: str | None = None, out: Path | None = None) -> Path:
     from reports.report import write_report
 
@@ -25,9 +31,7 @@ def make_report(home: Home, since: datetime, until: datetime, tag: str | None = 
         name = f"{since.date().isoformat()}_{name}"
     if tag:
         name += "_" + re.sub(r"\W+", "-", tag)[:40]
-    folder = out or home.path / "reports" / name
-    folder.mkdir(parents=True, exist_ok=True)
-    return write_report(home.store, folder, since, until, tag)
+    return write_report(home.store, out or home.path / "reports" / name, since, until, tag)
 
 
 def report_if_due(home: Home) -> Path | None:

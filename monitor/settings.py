@@ -13,6 +13,7 @@ from pydantic import Field
 from analysis.errors import InputError, nearest_hint
 from analysis.parsing import Parser
 from analysis.times import parse_duration
+from monitor.reading import DEFAULT_MAX_BODY
 from monitor.schedule import parse_schedule
 from monitor.secrets import VARIABLE
 from monitor.validation import Section, read_by, read_text, validated
@@ -82,7 +83,7 @@ class FetchSettings(Section):
     retry_delay: Duration = 1
     max_retry_after: Duration = 120
     concurrency: Annotated[int, Field(ge=1, le=256, strict=True)] = 16
-    max_body: Size = 25_000_000
+    max_body: Size = DEFAULT_MAX_BODY
     max_headers: Size = 256_000
     max_redirects: Annotated[int, Field(ge=0, le=100, strict=True)] = 10
     user_agent: Annotated[str, Field(pattern=r"^[!-~][ -~]*$")] | None = None

@@ -1,6 +1,7 @@
 """Adding, changing and removing pages."""
 
 import re
+from collections.abc import Collection
 from dataclasses import replace
 from itertools import count
 
@@ -9,7 +10,7 @@ from analysis.words import one_line
 from monitor.home import Home
 from monitor.schedule import parse_schedule
 from monitor.settings import check_proxy
-from monitor.urls import host_of, split_url
+from monitor.urls import host_of, origin_of, split_url
 from snapshots import pages
 from snapshots.pages import Options, Page, State
 from snapshots.store import Connection
@@ -25,6 +26,23 @@ def draft_page(typed_url: str) -> Page:
     """A page that is not stored yet. Its name is chosen when it is added, unless it is given one first."""
     url, login = split_url(typed_url)
     return Page("", url, host_of(url).removeprefix("www."), options=Options(login=login))
+
+
+def at_other_url(page: Page, typed_url: str) -> Page:
+    draft = draft_page(typed_url)
+    kept_login = page.options.login if origin_of(page.url) == origin_of(draft.url) else None
+    site = draft.site if page.site == draft_page(page.url).site else page.site
+    return replace(
+        page, url=draft.url, site=site, options=replace(page.options, login=draft.options.login or kept_login)
+    )
+
+
+def with_defaults(page: Page, settings: Collection[str]) -> Page:
+    """The page with those of its settings put back to their defaults."""
+    blank = draft_page(page.url)
+    options = {name: getattr(blank.options, name) for name in settings if hasattr(blank.options, name)}
+    own = {name: getattr(blank, name) for name in settings if name not in options}
+    return replace(page, options=replace(page.options, **options), **own)
 
 
 def add_page(home: Home, draft: Page) -> tuple[Page, bool]:

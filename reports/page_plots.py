@@ -41,7 +41,13 @@ def draw_plots(sheet: Sheet, timeline: Timeline, time: TimeAxis) -> None:
             sheet.text(LEFT, sheet.y - 7, panel.title, size=9, bold=True)
             sheet.legend(plot.handles, sheet.y - 10)
         sheet.y += height
-    sheet.text(LEFT, BOTTOM + 6, "Times are UTC. A depth of 0 means no change.", size=SMALL_SIZE, colour=MUTED)
+    sheet.text(
+        LEFT,
+        BOTTOM + 6,
+        "Times are UTC. Only captures whose structure changed have dots.",
+        size=SMALL_SIZE,
+        colour=MUTED,
+    )
     if key := key_to_marks(timeline, time):
         sheet.legend(key, BOTTOM + 3.5)
 
@@ -53,7 +59,7 @@ def _panels() -> list[_Panel]:
         _Panel("(b) Matched structure nodes", "consecutive", 0.85, partial(_matches, "matched")),
         _Panel("", "cumulative", 0.85, partial(_matches, "cumulative")),
         _Panel("(c) Tree depth and change depth", "levels from the root", 1, _depths),
-        _Panel("(d) Leaf distance of the changes", "levels from a leaf", 0.85, partial(_change_sites, "leaf_distance")),
+        _Panel("(d) Leaf distance of the changes", "levels from a leaf", 0.85, _leaf_distances),
     ]
 
 
@@ -75,8 +81,16 @@ def _depths(plot: TimePlot) -> None:
     _change_sites("change_depth", plot)
 
 
+def _leaf_distances(plot: TimePlot) -> None:
+    _change_sites("leaf_distance", plot)
+    if not any((plot.timeline.values(f"{name}_changes") > 0).any() for name in strategy_strokes()):
+        plot.remark("no change of structure")
+
+
 def _change_sites(measure: str, plot: TimePlot) -> None:
     """Dots, because each change is an event of its own, and a line through them would be all spikes."""
     sizes = strategy_dot_sizes()
     for name, stroke in strategy_strokes().items():
-        plot.dots(plot.timeline.values(f"{name}_{measure}"), stroke.colour, sizes[name], name)
+        changed = plot.timeline.values(f"{name}_changes") > 0
+        values = np.where(changed, plot.timeline.values(f"{name}_{measure}"), np.nan)
+        plot.dots(values, stroke.colour, sizes[name], name)

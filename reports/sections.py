@@ -9,6 +9,7 @@ from reports.styles import ALARM, INK, MUTED, RULE, STRIPE
 _ROW = 12.0
 _TITLE = 28.0
 _PADDING = 3.0
+_GUTTER = 8.0
 
 
 @dataclass(frozen=True)
@@ -69,10 +70,12 @@ def _share_lines(sections: Sequence[Section], height: float) -> list[int]:
 
 def _draw_cells(sheet: Sheet, columns: Sequence[Column], cells: Sequence[str], colour: str) -> None:
     scale = (RIGHT - LEFT) / sum(column.weight for column in columns)
-    left = LEFT
+    left, before = LEFT, "left"
     for column, cell in zip(columns, cells, strict=True):
-        room = column.weight * scale - 2 * _PADDING
-        x = left + _PADDING + room * {"left": 0, "center": 0.5, "right": 1}[column.align]
+        indent = _GUTTER if (before, column.align) == ("right", "left") else 0  # Or the two would run together.
+        before = column.align
+        room = column.weight * scale - 2 * _PADDING - indent
+        x = left + _PADDING + indent + room * {"left": 0, "center": 0.5, "right": 1}[column.align]
         sheet.text(x, sheet.y + _ROW - 3.3, cell, width=room, size=SMALL_SIZE, colour=colour, align=column.align)
         left += column.weight * scale
     sheet.y += _ROW

@@ -43,7 +43,7 @@ def draw_scatter(sheet: Sheet, axes: Axes, points: list[Point], label: str, *, l
 
 
 def _name_outliers(sheet: Sheet, axes: Axes, points: list[Point]) -> None:
-    """A name goes to the right of its dot or else the left, and is left out where it would cover something."""
+    """A name goes beside its dot, or else above it, and is left out where it would cover something."""
     to_points = 72 / sheet.figure.dpi
     frame = Bbox(axes.bbox.get_points() * to_points)
     ordered = sorted(points, key=lambda point: -point.changes)
@@ -51,9 +51,9 @@ def _name_outliers(sheet: Sheet, axes: Axes, points: list[Point]) -> None:
     taken = [Bbox.from_bounds(x - 2, y - 2, 4, 4) for x, y in spots]
     for point, (x, y) in zip(ordered[:_MOST_NAMED], spots, strict=False):
         width = width_of(fit(point.name, _NAME_WIDTH, _NAME_SIZE), _NAME_SIZE)
-        for left in (x + 4.5, x - 4.5 - width):
-            box = Bbox.from_bounds(left, y - 3.5, width, 7)
+        for left, middle in ((x + 4.5, y), (x - 4.5 - width, y), (x - width / 2, y + 7.5), (x + 2 - width, y + 7.5)):
+            box = Bbox.from_bounds(left, middle - 3.5, width, 7)
             if frame.x0 < box.x0 and box.x1 < frame.x1 and not box.count_overlaps(taken):
-                sheet.text(left, HEIGHT - y + 2.2, point.name, width=_NAME_WIDTH, size=_NAME_SIZE, colour=MUTED)
+                sheet.text(left, HEIGHT - middle + 2.2, point.name, width=_NAME_WIDTH, size=_NAME_SIZE, colour=MUTED)
                 taken.append(box)
                 break

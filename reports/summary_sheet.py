@@ -73,7 +73,12 @@ def _changed(digests: list[Digest]) -> Section:
 
 
 def _failing(digests: list[Digest]) -> Section:
-    columns = [_PAGE, Column("Failed checks", 90, "right"), Column("Last good", 60, "right"), Column("Last failure", 230)]
+    columns = [
+        _PAGE,
+        Column("Failed checks", 90, "right"),
+        Column("Last good", 60, "right"),
+        Column("Last failure", 230),
+    ]
     rows = []
     for digest in failed_most(digests):
         if outage := digest.last_outage:

@@ -12,7 +12,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
 from reports.sheet import SMALL_SIZE
-from reports.styles import MARKS, RANGE_BAND, Stroke
+from reports.styles import MARKS, MUTED, RANGE_BAND, Stroke
 from reports.timeline import Timeline, Values, lone_points
 
 # Dots closer than this share of the axis fall on one another, and drawing both would only swell the PDF.
@@ -67,12 +67,15 @@ class TimePlot:
         dots.set_label(label)
         self.handles.append(dots)
 
+    def remark(self, text: str) -> None:
+        self.axes.text(0.5, 0.6, text, transform=self.axes.transAxes, ha="center", size=SMALL_SIZE, color=MUTED)
+
     def finish(self, unit: str, *, dated: bool) -> None:
         axes = self.axes
         self._mark_verdicts()
         if band := self._time.band:
             start = min(band[0], band[1] - 4 * self._time.step)  # Wide enough to see in years of history.
-            axes.axvspan(start, band[1], color=RANGE_BAND, linewidth=0, zorder=1.5)
+            axes.axvspan(start, band[1], color=RANGE_BAND, linewidth=0, zorder=0.8)
         axes.set_xlim(self._time.start, self._time.end)
         axes.set_ylim(-0.05 * self._highest, 1.12 * self._highest)
         axes.set_ylabel(unit, fontsize=SMALL_SIZE)
@@ -82,9 +85,10 @@ class TimePlot:
         self._date(dated)
 
     def _date(self, labelled: bool) -> None:
-        locator = AutoDateLocator(tz=UTC, minticks=3, maxticks=9)
+        locator = AutoDateLocator(tz=UTC, minticks=3, maxticks=9)  # type: ignore[no-untyped-call, unused-ignore]
+        formatter = ConciseDateFormatter(locator, tz=UTC)  # type: ignore[no-untyped-call, unused-ignore]
         self.axes.xaxis.set_major_locator(locator)
-        self.axes.xaxis.set_major_formatter(ConciseDateFormatter(locator, tz=UTC))
+        self.axes.xaxis.set_major_formatter(formatter)
         self.axes.tick_params(labelbottom=labelled)
         self.axes.xaxis.get_offset_text().set(fontsize=SMALL_SIZE, visible=labelled)
 

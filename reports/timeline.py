@@ -28,7 +28,7 @@ class Timeline:
         self.captured: Values = ((frame["captured_at"] - _EPOCH).dt.total_seconds() / 86_400).to_numpy(float)
         self._good = self._among([verdict for verdict in Verdict if verdict != Verdict.OUTAGE])
         self._gaps = _after_gaps(self.captured)
-        self.days: Values = np.insert(self.captured, self._gaps, self.captured[self._gaps])
+        self.days: Values = np.insert(self.captured, self._gaps, self.captured[self._gaps]).astype(np.float64)
 
     @property
     def good_captures(self) -> int:

@@ -22,14 +22,24 @@ _CJK_FAMILIES = (
     "Hiragino Sans GB",
     "Droid Sans Fallback",
 )
-_CJK_FILES = ("notosanscjk", "notosanssc", "sourcehansans", "wqy-", "arial unicode", "hiragino sans gb", "droidsansfall")
+_CJK_FILES = (
+    "notosanscjk",
+    "notosanssc",
+    "sourcehansans",
+    "wqy-",
+    "arial unicode",
+    "hiragino sans gb",
+    "droidsansfall",
+)
 # More than any line holds, so that a huge text costs no more than a long one.
 _LONGEST_LINE = 300
 
 
 def fit(text: str, width: float, size: float, *, bold: bool = False) -> str:
     """One line at most `width` points wide. A character that no font has is spelled out as its code point."""
-    pieces = [char if _advance(char, bold) is not None else f"<{ord(char):04X}>" for char in one_line(text, _LONGEST_LINE)]
+    pieces = [
+        char if _advance(char, bold) is not None else f"<{ord(char):04X}>" for char in one_line(text, _LONGEST_LINE)
+    ]
     ends = list(accumulate(width_of(piece, size, bold=bold) for piece in pieces))
     if not ends or ends[-1] <= width:
         return "".join(pieces)

@@ -10,7 +10,8 @@ _YEAR = r"(?P<year>(?:19|20)\d\d)"
 _MONTH_NAME = rf"(?P<month>{'|'.join(_MONTHS)})[a-z]*"
 _GAP = r"[-_. ,]+"
 _CLOCK = (
-    r"(?:(?:t|[-_ ]+|\sat\s)?(?P<hour>[01]\d|2[0-3])[-_.:h]?(?P<minute>[0-5]\d)(?:[-_.:m]?(?P<second>[0-5]\d)(?:\.\d+)?)?"
+    r"(?:(?:t|[-_ ]+|\sat\s)?(?P<hour>[01]\d|2[0-3])[-_.:h]?(?P<minute>[0-5]\d)"
+    r"(?:[-_.:m]?(?P<second>[0-5]\d)(?:\.\d+)?)?"
     r"(?P<offset>\+\d\d:?\d\d|(?<=:\d\d)-\d\d:\d\d)?)?"
 )
 _FORMS = [
@@ -39,8 +40,11 @@ def times_in(names: list[str]) -> dict[str, datetime]:
 
 
 def _read_all(names: list[str], forms: list[re.Pattern[str]]) -> dict[str, datetime]:
-    readings = {name: (_moment(found) for form in forms for found in form.finditer(name.lower())) for name in names}
-    return {name: moment for name, moments in readings.items() if (moment := next(filter(None, moments), None))}
+    return {name: moment for name in names if (moment := _read(name.lower(), forms))}
+
+
+def _read(name: str, forms: list[re.Pattern[str]]) -> datetime | None:
+    return next(filter(None, (_moment(found) for form in forms for found in form.finditer(name))), None)
 
 
 def _moment(found: re.Match[str]) -> datetime | None:

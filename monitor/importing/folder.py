@@ -1,16 +1,14 @@
 """A folder of pages saved under their dates."""
 
-import gzip
-import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
 
 from analysis.errors import InputError
-from analysis.words import in_bytes
 from monitor.importing.dated_names import times_in
 from monitor.importing.history import Saved
+from monitor.reading import read_page_file
 
 _PAGE_SUFFIXES = (".html", ".htm", ".xhtml", ".shtml")
 # A name in local time can be this far ahead of UTC.
@@ -20,21 +18,21 @@ _FURTHEST_ZONE = timedelta(hours=14)
 @dataclass(frozen=True)
 class Listing:
     files: list[tuple[datetime, Path]]  # Oldest first.
-    skipped: dict[Path, str]  # With the reason.
+    skipped: list[str]  # A message for each file.
 
 
 def list_folder(folder: Path, now: datetime) -> Listing:
     entries = sorted(entry for entry in folder.iterdir() if entry.is_file() and not entry.name.startswith("."))
     saved_pages = [entry.name for entry in entries if _is_page(entry.name)]
     times = times_in(saved_pages)
-    listing = Listing([], {})
+    listing = Listing([], [])
     for entry in entries:
         if not _is_page(entry.name):
-            listing.skipped[entry] = "it is not an .html file"
+            listing.skipped.append(f"{entry} is not an .html file.")
         elif entry.name not in times:
-            listing.skipped[entry] = "its name holds no date"
+            listing.skipped.append(f"{entry} has no date in its name.")
         elif times[entry.name] > now + _FURTHEST_ZONE:
-            listing.skipped[entry] = "its date is in the future"
+            listing.skipped.append(f"{entry} is dated in the future.")
         else:
             listing.files.append((times[entry.name], entry))
     if not listing.files:
@@ -46,19 +44,13 @@ def list_folder(folder: Path, now: datetime) -> Listing:
     return listing
 
 
-def read_files(files: Iterable[tuple[datetime, Path]], max_body: int, skipped: dict[Path, str]) -> Iterator[Saved]:
+def read_files(files: Iterable[tuple[datetime, Path]], max_body: int, skipped: list[str]) -> Iterator[Saved]:
     """A file that cannot be read whole is added to `skipped`, and the rest go on."""
     for captured_at, file in files:
         try:
-            with gzip.open(file) if file.suffix.lower() == ".gz" else file.open("rb") as stream:
-                body = stream.read(max_body + 1)
-        except (OSError, EOFError, zlib.error) as error:
-            skipped[file] = f"it cannot be read ({getattr(error, 'strerror', None) or error})"
-            continue
-        if len(body) > max_body:
-            skipped[file] = f"it is larger than fetch.max_body ({in_bytes(max_body)})"
-        else:
-            yield Saved(captured_at, body)
+            yield Saved(captured_at, read_page_file(file, max_body))
+        except InputError as error:
+            skipped.append(str(error))
 
 
 def _is_page(name: str) -> bool:

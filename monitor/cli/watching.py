@@ -1,0 +1,93 @@
+"""Commands that fetch and report."""
+
+import logging
+import shlex
+from pathlib import Path
+
+import click
+
+from analysis.times import parse_time
+from analysis.verdicts import Verdict
+from monitor.cli.invocation import Invocation, exit_if, say
+from monitor.cli.output import format_option, print_records, progress
+
+_CHECK_COLUMNS = ("name", "url", "capture_id", "verdict", "reason")
+
+
+@click.command()
+@click.argument("folder", metavar="[DIR]", type=click.Path(file_okay=False, path_type=Path), default="domdrift-demo")
+def demo(folder: Path) -> None:
+    """Watch four made-up sites on this machine for 150 simulated days, and report."""
+    from monitor.demo.run import DAYS, run_demo
+
+    say(f"Watching four made-up sites for {DAYS} simulated days.")
+    with progress("Days", DAYS) as advance:
+        result = run_demo(folder.absolute(), advance)
+    click.echo(f"The report, with its PNGs beside it:\n  {result.report}\n")
+    click.echo(f"Look around:\n  {_program()} --home {shlex.quote(str(result.home))} list\n")
+    click.echo(f"Watch your own pages:\n  {_program()} add https://example.org/\n  {_program()} run")
+
+
+@click.command()
+@click.argument("references", metavar="[PAGE]...", nargs=-1)
+@format_option
+@click.pass_obj
+def check(invocation: Invocation, references: tuple[str, ...], form: str) -> None:
+    """Fetch and analyse every active page now, or those named.
+
+    It exits with 1 if a page is failing or changed in a major way.
+    """
+    from monitor.fetching.fetcher import Fetcher
+    from monitor.rounds import run_round
+    from snapshots import pages
+
+    home, chosen = invocation.home_and_pages(references)
+    with home.store.read() as db:
+        urls = {page.id: page.url for page in chosen} or pages.active_urls(db)
+    if not urls:
+        say("No page is active. Add one with `domdrift add URL`.")
+    records = []
+    with progress("Checking", len(urls)) as advance:
+        for outcome in run_round(home, Fetcher(home.settings.fetch, home.clock), urls):
+            values = outcome.page.name, outcome.page.url, outcome.capture_id, outcome.verdict, outcome.reason
+            records.append(dict(zip(_CHECK_COLUMNS, values, strict=True)))
+            advance()
+    records.sort(key=lambda record: str(record["name"]))
+    print_records(records, _CHECK_COLUMNS, form, brief=("name", "verdict", "reason"))
+    exit_if(any(record["verdict"] in (Verdict.MAJOR, Verdict.OUTAGE) for record in records))
+
+
+@click.command()
+@click.pass_obj
+def run(invocation: Invocation) -> None:
+    """Run the daemon: checks, alerts and reports, each on its schedule."""
+    from monitor.daemon import Daemon
+    from monitor.logs import start_logging
+
+    home = invocation.home(create=True)
+    start_logging(logging.INFO)
+    Daemon(home).run()
+
+
+@click.command()
+@click.option("--out", metavar="DIR", type=click.Path(file_okay=False, path_type=Path), help="Where to write it.")
+@click.option("--since", metavar="TIME", help="The start of the range. By default a week before its end.")
+@click.option("--until", metavar="TIME", help="The end of the range. By default now.")
+@click.option("--tag", help="Only the pages with this tag.")
+@click.pass_obj
+def report(invocation: Invocation, out: Path | None, since: str | None, until: str | None, tag: str | None) -> None:
+    """Write the PDF report and its PNGs, and print the PDF's path."""
+    from monitor.reporting import make_report, report_range
+
+    home = invocation.home()
+    start, end = since and parse_time(since), until and parse_time(until, end_of_day=True)
+    click.echo(make_report(home, *report_range(home, start or None, end or None), tag, out))
+
+
+def _program() -> str:
+    """How to call us again: by name if that finds us, which it does not after `make demo`."""
+    import shutil
+    import sys
+
+    called = Path(sys.argv[0])
+    return shlex.quote(str(called)) if called.name == "domdrift" and not shutil.which("domdrift") else "domdrift"

@@ -1,0 +1,45 @@
+"""One page's settings and standing, with its secrets hidden."""
+
+from monitor.home import Home
+from monitor.secrets import masked, without_login
+from snapshots import captures, series
+from snapshots.pages import Page, State
+
+# These say what is wanted and never who asks, so they can be shown.
+_HARMLESS_HEADERS = frozenset({"accept", "accept-language", "content-type", "user-agent"})
+
+
+def describe_page(home: Home, page: Page) -> dict[str, object]:
+    with home.store.read() as db:
+        last = captures.latest(db, page.id)
+        row = (series.row_of(db, last.id) if last else None) or {}
+        stored = captures.count(db, page.id)
+    return {
+        **{name: getattr(page, name) for name in ("name", "id", "url", "site", "tags", "rank", "state")},
+        "schedule": page.options.schedule or home.settings.schedule.check,
+        **_request(page),
+        "captures": stored,
+        "checked_at": row.get("captured_at"),
+        "due_at": page.due_at if page.state is State.ACTIVE else None,
+        "verdict": row.get("verdict"),
+        "reason": row.get("reason"),
+        "status": last and last.status,
+        "attempts": (last and len(last.attempts)) or None,
+        "final_url": last.attempts[-1].url if last and last.attempts else None,
+    }
+
+
+def _request(page: Page) -> dict[str, object]:
+    options = page.options
+    return {
+        "method": options.method,
+        "headers": {
+            name: value if name.lower() in _HARMLESS_HEADERS else masked(value)
+            for name, value in options.headers.items()
+        },
+        "cookies": {name: masked(value) for name, value in options.cookies.items()},
+        "body": options.body and masked(options.body),
+        "login": options.login and masked(options.login),
+        "proxy": options.proxy and without_login(options.proxy),
+        "robots": options.robots,
+    }
