@@ -3,9 +3,11 @@
 from dataclasses import replace
 from datetime import datetime
 from http import HTTPStatus
+from urllib.parse import unquote, unquote_plus
 
 from analysis.errors import InputError
 from analysis.times import format_time
+from analysis.words import one_line
 from monitor.due import plan_next_check
 from monitor.fetching.fetcher import Fetched, Fetcher
 from monitor.fetching.messages import Request
@@ -16,6 +18,8 @@ from snapshots.captures import Attempt, Capture
 from snapshots.pages import Page
 
 _CONDITIONS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
+# Content security policies run to kilobytes, and would outweigh a day's delta.
+_LONGEST_HEADER_KEPT = 400
 
 
 def capture_page(home: Home, fetcher: Fetcher, page: Page) -> int | None:
@@ -56,7 +60,7 @@ def _validators(held: Capture | None) -> tuple[str, dict[str, str]] | None:
 
 
 def _capture_of(page: Page, fetched: Fetched, held: Capture | None, now: datetime) -> tuple[Capture, bytes | None]:
-    *earlier, last = (_concealed(attempt, page) for attempt in fetched.attempts)
+    *earlier, last = (_as_stored(attempt, page) for attempt in fetched.attempts)
     capture = Capture(
         page_id=page.id,
         captured_at=now,
@@ -70,7 +74,7 @@ def _capture_of(page: Page, fetched: Fetched, held: Capture | None, now: datetim
     )
     if last.status != HTTPStatus.NOT_MODIFIED:
         return capture, fetched.answer.body if fetched.answer else None
-    if held is None:
+    if held is None or not (fetched.answer and fetched.answer.conditional):
         return replace(capture, error="the server answered 304 Not Modified, which was not asked for"), None
     # A 304 need not repeat the validators, which stay good.
     kept = {name: held.headers[name] for name in _CONDITIONS if name in held.headers}
@@ -78,7 +82,20 @@ def _capture_of(page: Page, fetched: Fetched, held: Capture | None, now: datetim
     return replace(capture, body_id=held.body_id, content_type=held.content_type, attempts=attempts), None
 
 
-def _concealed(attempt: Attempt, page: Page) -> Attempt:
+def _as_stored(attempt: Attempt, page: Page) -> Attempt:
     template = f"{page.url} {page.options}"
-    headers = {name: conceal(value, template) for name, value in attempt.headers.items()}
-    return replace(attempt, url=conceal(attempt.url, template), headers=headers)
+    # Concealed before it is cut, or the start of a secret would stay.
+    headers = {
+        name: one_line(_concealed(value, template), _LONGEST_HEADER_KEPT) for name, value in attempt.headers.items()
+    }
+    error = attempt.error and _concealed(attempt.error, template)
+    return replace(attempt, url=_concealed(attempt.url, template), headers=headers, error=error)
+
+
+def _concealed(text: str, template: str) -> str:
+    """Libraries and servers each percent-encode a secret in their own way, so it is looked for decoded as well."""
+    text = conceal(text, template)
+    for decode in (unquote, unquote_plus):
+        if (hidden := conceal(plain := decode(text), template)) != plain:
+            text = one_line(hidden)
+    return text

@@ -59,7 +59,7 @@ def resolve(host: str, seconds: float) -> list[str]:
 
 def resolve_if_possible(host: str, seconds: float) -> list[str]:
     """For a host behind a proxy, whose name perhaps only the proxy knows."""
-    if host == "localhost" or host.endswith(".localhost"):
+    if host.rstrip(".").rpartition(".")[2] == "localhost":
         return ["127.0.0.1"]
     try:
         return resolve(host, seconds)

@@ -19,7 +19,8 @@ from monitor.fetching.addresses import Reach, resolve
 from monitor.fetching.errors import FetchError
 
 # Real sites pass the library's 100 with cookies alone; fetch.max_headers is the limit that counts.
-http.client._MAXHEADERS = 20_000  # type: ignore[attr-defined]
+_MOST_HEADER_LINES = 20_000
+http.client._MAXHEADERS = _MOST_HEADER_LINES  # type: ignore[attr-defined]
 
 
 class Guard:
@@ -87,6 +88,9 @@ class GuardedAdapter(HTTPAdapter):
             pool.conn_kw["ssl_context"] = self._tls
         return pool
 
+    def proxy_manager_for(self, proxy: str, **options: Any) -> Any:
+        return super().proxy_manager_for(proxy, proxy_ssl_context=self._tls, **options)
+
     def cert_verify(self, *_: Any, **__: Any) -> None:
         """The shared context verifies. Left to itself, requests would load the certificates for each connection."""
 
@@ -120,18 +124,28 @@ class _BoundedResponse(http.client.HTTPResponse):
         finally:
             self.fp = self.fp and stream
 
+    def _read_status(self) -> tuple[str, int, str]:
+        # The library skips only 100, and would take 103 Early Hints for the answer.
+        version, status, phrase = super()._read_status()  # type: ignore[misc]
+        return version, 100 if 101 < status < 200 else status, phrase
+
 
 class _HeaderLines:
     def __init__(self, stream: Any, limit: int) -> None:
         self._stream = stream
         self._limit = limit
         self._read = 0
+        self._lines = 0
         self.close = stream.close
 
     def readline(self, size: int) -> bytes:
         line: bytes = self._stream.readline(size)
         self._read += len(line)
-        if self._read > self._limit or len(line) == size:
-            reason = f"the headers are longer than fetch.max_headers ({in_bytes(self._limit)}), or one is over 64 kB"
-            raise FetchError(reason, permanent=True)
+        self._lines += 1
+        if self._read > self._limit or len(line) == size or self._lines > _MOST_HEADER_LINES:
+            raise FetchError(
+                f"the headers are longer than fetch.max_headers ({in_bytes(self._limit)}), "
+                f"or one is over 64 kB, or there are over {_MOST_HEADER_LINES:,}",
+                permanent=True,
+            )
         return line

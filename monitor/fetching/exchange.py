@@ -8,6 +8,7 @@ from contextlib import closing
 from functools import cache
 from http.client import IncompleteRead
 from pathlib import Path
+from typing import Any
 
 import requests
 import urllib3
@@ -51,13 +52,16 @@ def exchange(
             with closing(response.raw):
                 extract_cookies_to_jar(jar, request, response.raw)  # type: ignore[no-untyped-call, unused-ignore]
                 headers = {name.lower(): value for name, value in response.headers.items()}
-                redirected = response.status_code in REDIRECTS and "location" in headers
+                if redirected := response.status_code in REDIRECTS and "location" in headers:
+                    headers["location"] = response.raw.headers.getlist("location")[0]  # Repeats come joined by commas.
                 body = None if redirected else _read_body(response.raw, guard, settings.max_body, keep_bytes)
-    except (OSError, urllib3.exceptions.HTTPError, ValueError) as error:
+    except (OSError, urllib3.exceptions.HTTPError, IncompleteRead, ValueError) as error:
         raise (out_of_time(settings) if guard.seconds_left <= 0 else _explain(error)) from error
     if guard.seconds_left <= 0:  # A body with no stated length seems to end well when it is cut.
         raise out_of_time(settings)
-    return Answer(url, response.status_code, headers, body, None if proxy else guard.address, time.monotonic() - began)
+    address = None if proxy else guard.address
+    conditional = "If-None-Match" in request.headers or "If-Modified-Since" in request.headers
+    return Answer(url, response.status_code, headers, body, address, time.monotonic() - began, conditional)
 
 
 def out_of_time(settings: FetchSettings) -> FetchError:
@@ -72,10 +76,18 @@ def _read_body(raw: urllib3.HTTPResponse, guard: Guard, max_body: int, keep_byte
     while guard.seconds_left > 0 and (chunk := raw.read1(_CHUNK_BYTES, decode_content=bool(codings & _DECODED))):
         body += chunk
         if keep_bytes is not None and len(body) >= keep_bytes:
-            break
+            return bytes(body[:keep_bytes])
         if keep_bytes is None and len(body) > max_body:
             raise FetchError(f"the body is larger than fetch.max_body ({in_bytes(max_body)})", permanent=True)
+    if raw.length_remaining is None and not raw.chunked and _ends_early(raw):
+        raise IncompleteRead(b"")
     return bytes(body)
+
+
+def _ends_early(raw: urllib3.HTTPResponse) -> bool:
+    """With no length and no chunks, only the decompressor can tell a cut from the end, and urllib3 does not ask it."""
+    stream: Any = getattr(getattr(raw, "_decoder", None), "_obj", None)
+    return not (stream.is_finished() if hasattr(stream, "is_finished") else getattr(stream, "eof", True))
 
 
 def _ca_bundle(settings: FetchSettings) -> str:
@@ -90,7 +102,9 @@ def _tls_context(bundle: str) -> ssl.SSLContext:
     try:
         context.load_verify_locations(*((None, path) if path.is_dir() else (path, None)))
     except OSError:
-        raise FetchError(f"no certificates could be read from {bundle}; check fetch.ca_bundle", permanent=True) from None
+        raise FetchError(
+            f"no certificates could be read from {bundle}; check fetch.ca_bundle", permanent=True
+        ) from None
     return context
 
 
@@ -108,10 +122,10 @@ def _explain(error: BaseException) -> FetchError:
         if isinstance(cause, IncompleteRead):
             return FetchError("the transfer was cut off")
     root = causes[-1]
+    if isinstance(error, ValueError) and not isinstance(root, urllib3.exceptions.InvalidHeader):
+        return FetchError("the request could not be sent: check the page's URL, headers and proxy", permanent=True)
     if isinstance(root, OSError):
         return FetchError(f"the connection failed{where}: {one_line(root.strerror or str(root), 100).lower()}")
-    if isinstance(error, ValueError):
-        return FetchError("the request could not be sent: check the page's URL, headers and proxy", permanent=True)
     return FetchError("the transfer was cut off" if "ended" in str(root) else "the answer was not valid HTTP")
 
 

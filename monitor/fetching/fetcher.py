@@ -10,12 +10,12 @@ from analysis.times import format_time
 from analysis.words import one_line
 from monitor.clock import Clock
 from monitor.fetching.addresses import Reach, is_public, resolve_if_possible
-from monitor.fetching.exchange import exchange, out_of_time
 from monitor.fetching.errors import FetchError
+from monitor.fetching.exchange import exchange, out_of_time
 from monitor.fetching.messages import Answer, Request
 from monitor.fetching.politeness import HostGates
 from monitor.fetching.redirects import next_hop, prepare, proxy_for
-from monitor.fetching.robots import LONGEST_CRAWL_DELAY, ROBOTS_BYTES, Robots
+from monitor.fetching.robots import LONGEST_CRAWL_DELAY, ROBOTS_BYTES, ROBOTS_REDIRECTS, Robots
 from monitor.secrets import HIDDEN
 from monitor.settings import FetchSettings
 from monitor.urls import host_of
@@ -23,8 +23,6 @@ from snapshots.captures import Attempt
 
 _WORTH_RETRYING = frozenset({408, 425, 429, 500, 502, 503, 504, 520, 521, 522, 523, 524})
 _SECRET_HEADERS = frozenset({"set-cookie", "set-cookie2", "authorization", "proxy-authorization"})
-# Content security policies run to kilobytes, and would outweigh a day's delta.
-_LONGEST_HEADER_KEPT = 400
 
 
 @dataclass(frozen=True)
@@ -68,9 +66,13 @@ class Fetcher:
             answer = self._follow(request, trail, keep_bytes)
         except FetchError as error:
             seconds = round((self._clock.now() - began).total_seconds(), 3)
-            return Attempt(format_time(began), seconds, trail[-1], error=one_line(str(error))), None, not error.permanent
+            return (
+                Attempt(format_time(began), seconds, trail[-1], error=one_line(str(error))),
+                None,
+                not error.permanent,
+            )
         headers = {
-            one_line(name): HIDDEN if name in _SECRET_HEADERS else one_line(value, _LONGEST_HEADER_KEPT)
+            one_line(name): HIDDEN if name in _SECRET_HEADERS else one_line(value)
             for name, value in answer.headers.items()
         }
         attempt = Attempt(format_time(began), round(answer.seconds, 3), answer.url, answer.status, headers)
@@ -79,8 +81,11 @@ class Fetcher:
     def _follow(self, request: Request, trail: list[str], keep_bytes: int | None) -> Answer:
         """Our own pauses, and reading robots.txt, do not count against the time for the fetch."""
         settings, jar, hop, spent = self.settings, RequestsCookieJar(), request, 0.0
-        while len(trail) <= settings.max_redirects + 1:
+        if settings.allow_private:
+            hop = replace(hop, reach=Reach.ANY)
+        while len(trail) <= max(settings.max_redirects, request.least_redirects) + 1:
             prepared = prepare(hop, settings, jar)
+            hop = replace(hop, url=str(prepared.url))  # Checks apply to the URL as it is sent, not as it was spelt.
             proxy, host, reach = proxy_for(hop, settings), host_of(hop.url), hop.reach
             if proxy and reach is not Reach.ANY and (known := resolve_if_possible(host, settings.timeout)):
                 for address in known:  # The proxy may choose any of them.
@@ -110,7 +115,7 @@ class Fetcher:
         return hop.reach if host_of(onward_url) == host else Reach.NOT_LINK_LOCAL
 
     def _download_robots(self, request: Request) -> Answer:
-        fetched = self.fetch(request, ROBOTS_BYTES)
+        fetched = self.fetch(replace(request, least_redirects=ROBOTS_REDIRECTS), ROBOTS_BYTES)
         if fetched.answer is None:
             raise FetchError(str(fetched.attempts[-1].error))
         return fetched.answer

@@ -21,18 +21,19 @@ class Request:
     # The URL that gave the body we hold, and the headers that ask whether it is still current.
     validators: tuple[str, dict[str, str]] | None = None
     reach: Reach = Reach.ANY  # Narrower when a page, and not the operator, supplied the URL.
+    least_redirects: int = 0  # Followed even when fetch.max_redirects is lower.
 
     @classmethod
     def for_page(cls, page: Page) -> "Request":
         options = page.options
         headers = {name: expand(value) for name, value in options.headers.items()}
-        if options.login:
+        if options.login and "authorization" not in map(str.lower, headers):
             login = expand(unquote(options.login if ":" in options.login else options.login + ":"))
-            headers.setdefault("Authorization", "Basic " + b64encode(login.encode()).decode())
+            headers["Authorization"] = "Basic " + b64encode(as_bytes(login)).decode()
         return cls(
             url=expand(page.url),
             method=options.method,
-            body=None if options.body is None else expand(options.body).encode(),
+            body=None if options.body is None else as_bytes(expand(options.body)),
             headers=headers,
             cookies={name: expand(value) for name, value in options.cookies.items()},
             proxy=expand(options.proxy) if options.proxy else None,
@@ -50,3 +51,9 @@ class Answer:
     body: bytes | None
     address: str | None  # The one that was connected to; None behind a proxy.
     seconds: float
+    conditional: bool = False  # Whether the request carried validators, without which a 304 means nothing.
+
+
+def as_bytes(text: str) -> bytes:
+    """UTF-8, except that bytes from the environment that are not UTF-8 go out as they came."""
+    return text.encode(errors="surrogateescape")

@@ -1,22 +1,26 @@
 """Builds each hop's request. Redirects are followed here, because requests would forward secrets and read bodies."""
 
+import re
+from contextlib import suppress
 from dataclasses import replace
 from importlib.metadata import version
-from urllib.parse import urldefrag, urljoin
+from urllib.parse import quote, urljoin, urlsplit
 
 import requests
 from requests.cookies import RequestsCookieJar, get_cookie_header
 from requests.structures import CaseInsensitiveDict
 
 from analysis.words import one_line
-from monitor.fetching.exchange import ACCEPT_ENCODING
 from monitor.fetching.errors import FetchError
-from monitor.fetching.messages import Answer, Request
-from monitor.secrets import expand, without_login
+from monitor.fetching.exchange import ACCEPT_ENCODING
+from monitor.fetching.messages import Answer, Request, as_bytes
+from monitor.secrets import expand
 from monitor.settings import FetchSettings
 from monitor.urls import host_of, origin_of
 
 USER_AGENT = f"domdrift/{version('domdrift')} (monitors page structure)"
+
+_UNDECODED = re.compile("[\udc80-\udcff]+")
 
 
 def prepare(hop: Request, settings: FetchSettings, jar: RequestsCookieJar) -> requests.PreparedRequest:
@@ -35,7 +39,7 @@ def prepare(hop: Request, settings: FetchSettings, jar: RequestsCookieJar) -> re
         prepared = requests.Request(hop.method, hop.url, headers=headers, data=hop.body).prepare()
     except (requests.RequestException, ValueError):
         raise FetchError("the URL or one of the headers is not valid", permanent=True) from None
-    if hop.validators and hop.method == "GET" and hop.validators[0] == prepared.url:
+    if hop.validators and hop.method == "GET" and _as_requested(hop.validators[0]) == prepared.url:
         prepared.headers.update(hop.validators[1])
     earned = get_cookie_header(jar, prepared)  # type: ignore[no-untyped-call, unused-ignore]
     if cookies := "; ".join(filter(None, (*typed_cookies, earned))):
@@ -45,8 +49,10 @@ def prepare(hop: Request, settings: FetchSettings, jar: RequestsCookieJar) -> re
 
 def next_hop(first: Request, hop: Request, answer: Answer) -> Request:
     try:
-        location = answer.headers["location"].encode("latin-1").decode(errors="replace")
-        url = without_login(urldefrag(urljoin(answer.url, location.strip())).url)
+        location = answer.headers["location"].encode("latin-1").decode(errors="surrogateescape")
+        location = _UNDECODED.sub(lambda found: quote(as_bytes(found[0])), location.strip())
+        parts = urlsplit(urljoin(answer.url, location))
+        url = parts._replace(netloc=parts.netloc.rpartition("@")[2], fragment="").geturl()
         scheme = origin_of(url)[0]
     except ValueError:
         raise FetchError("the server redirected to something that is not a URL", permanent=True) from None
@@ -67,12 +73,22 @@ def next_hop(first: Request, hop: Request, answer: Answer) -> Request:
 
 
 def proxy_for(hop: Request, settings: FetchSettings) -> str | None:
-    if hop.proxy or settings.proxy:
-        return hop.proxy or expand(settings.proxy or "")
-    host = host_of(hop.url)
+    proxy = hop.proxy or expand(settings.proxy or "") or _environments_proxy(hop.url)
+    if not proxy:
+        return None
+    proxy = proxy.strip() if "://" in proxy else f"http://{proxy.strip()}"
+    with suppress(ValueError):
+        scheme, host, _ = origin_of(proxy)
+        if host and scheme in ("http", "https"):
+            return proxy
+    raise FetchError("the proxy is not an HTTP proxy's URL, such as http://HOST:PORT", permanent=True)
+
+
+def _environments_proxy(url: str) -> str | None:
+    host = host_of(url)
     if host in ("localhost", "::1") or host.startswith("127."):  # A proxy's loopback is not ours.
         return None
-    return requests.utils.select_proxy(hop.url, requests.utils.get_environ_proxies(hop.url))
+    return requests.utils.select_proxy(url, requests.utils.get_environ_proxies(url))
 
 
 def _is_own_origin(own: str, other: str) -> bool:
@@ -80,5 +96,12 @@ def _is_own_origin(own: str, other: str) -> bool:
     return origin == origin_of(other) or (origin, origin_of(other)) == (("http", host, 80), ("https", host, 443))
 
 
+def _as_requested(url: str) -> str | None:
+    try:
+        return requests.Request("GET", url).prepare().url
+    except ValueError:
+        return None
+
+
 def _as_sent(text: str) -> str:
-    return text.encode(errors="replace").decode("latin-1")
+    return as_bytes(text).decode("latin-1")

@@ -17,6 +17,8 @@ from monitor.fetching.messages import Answer, Request
 PRODUCT_TOKEN = "domdrift"
 # The RFC asks for at least 500 KiB.
 ROBOTS_BYTES = 512 * 1024
+# The RFC asks for at least five.
+ROBOTS_REDIRECTS = 5
 # Crawl-delay is not in the RFC, and some sites ask for hours.
 LONGEST_CRAWL_DELAY = 30.0
 # Under a day, so that a daily round always reads it afresh.
@@ -40,7 +42,9 @@ class Robots:
 
     def permit(self, request: Request) -> float:
         """The pause that the site asks for. Raises FetchError if the URL may not be fetched."""
-        reading = self._reading(Request(urljoin(request.url, "/robots.txt"), proxy=request.proxy, robots=False, reach=request.reach))
+        reading = self._reading(
+            Request(urljoin(request.url, "/robots.txt"), proxy=request.proxy, robots=False, reach=request.reach)
+        )
         if reading.rules is None:
             raise FetchError(f"{reading.failure} (asking for robots.txt, which must be read first)", permanent=True)
         if not reading.rules.can_fetch(request.url, PRODUCT_TOKEN):
@@ -74,5 +78,7 @@ class Robots:
             return _Reading(now, Protego.parse("")) if missing else _Reading(now, None, str(error))
         if answer.status >= 500:
             return _Reading(now, None, f"the server answered {answer.status}")
-        text = (answer.body or b"").decode("utf-8-sig", "replace") if answer.status < 300 else ""
-        return _Reading(now, Protego.parse(text))
+        body = (answer.body or b"") if answer.status < 300 else b""
+        if len(body) >= ROBOTS_BYTES:  # Cut short, "Disallow: /private" could read "Disallow: /".
+            body = body[: max(body.rfind(b"\n"), body.rfind(b"\r"), 0)]
+        return _Reading(now, Protego.parse(body.decode("utf-8-sig", "replace")))
