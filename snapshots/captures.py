@@ -58,12 +58,14 @@ def add(db: Connection, capture: Capture, body: bytes | None) -> int:
     if capture.source == "fetched":
         db.execute(insert(backlog), {"capture_id": capture_id, "page_id": capture.page_id})
     # One that slots in before captures already analysed changes what follows it.
-    db.execute(delete(memories).where(memories.c.page_id == capture.page_id, memories.c.captured_at > row["captured_at"]))
+    db.execute(
+        delete(memories).where(memories.c.page_id == capture.page_id, memories.c.captured_at > row["captured_at"])
+    )
     return capture_id
 
 
 def with_id(db: Connection, capture_id: int) -> Capture | None:
-    return _first(db, select(captures).where(captures.c.id == capture_id)) if capture_id <= _LARGEST_ID else None
+    return _first(db, select(captures).where(captures.c.id == capture_id)) if 0 <= capture_id <= _LARGEST_ID else None
 
 
 def latest(db: Connection, page_id: int, at: datetime | None = None, *, with_body: bool = False) -> Capture | None:
@@ -85,6 +87,7 @@ def after(position: Position) -> ColumnElement[bool]:
 
 def holds(db: Connection, page_id: int, captured_at: datetime, body: bytes) -> bool:
     """Whether the page has these bytes at this time already."""
+    captured_at = captured_at.replace(microsecond=0)
     same_time = select(captures.c.body_id).where(captures.c.page_id == page_id, captures.c.captured_at == captured_at)
     stored = set(db.scalars(same_time))
     return bool(stored) and bodies.find(db, body) in stored - {None}
@@ -130,4 +133,6 @@ def _first(db: Connection, query: Select[Any]) -> Capture | None:
 
 
 def _capture(row: Row[Any]) -> Capture:
-    return Capture(**row._asdict() | {"attempts": tuple(Attempt(**attempt) for attempt in row.attempts)})
+    values = row._asdict()
+    values["attempts"] = tuple(Attempt(**attempt) for attempt in row.attempts)
+    return Capture(**values)

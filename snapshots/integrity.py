@@ -28,7 +28,9 @@ def check_captures(store: Store) -> Iterator[Checked]:
     last = 0
     while True:
         with store.read() as db:
-            batch = db.execute(query.where(captures.c.id > last).order_by(captures.c.id).limit(_CAPTURES_PER_READ)).all()
+            batch = db.execute(
+                query.where(captures.c.id > last).order_by(captures.c.id).limit(_CAPTURES_PER_READ)
+            ).all()
         if not batch:
             return
         damage = {body_id: _damage(store, body_id) for body_id in {row.body_id for row in batch} - {None}}
@@ -42,7 +44,11 @@ def check_file(store: Store) -> list[str]:
         return []
     try:
         with store.read() as db:
-            return [line for line in db.scalars(select(func.pragma_quick_check().table_valued("quick_check"))) if line != "ok"]
+            return [
+                line
+                for line in db.scalars(select(func.pragma_quick_check().table_valued("quick_check")))
+                if line != "ok"
+            ]
     except StoreError as error:
         return [str(error)]
 

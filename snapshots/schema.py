@@ -1,5 +1,6 @@
 """The tables as they stand after the last migration. docs/architecture.md describes the format."""
 
+import re
 from datetime import UTC, datetime, timedelta
 
 from sqlalchemy import (
@@ -24,6 +25,7 @@ REVISION = "0001"
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MILLISECOND = timedelta(milliseconds=1)
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 # SQLite numbers rows by itself only in a column declared INTEGER, which holds 64 bits there.
 Id = BigInteger().with_variant(Integer, "sqlite")
 
@@ -41,6 +43,16 @@ class Instant(TypeDecorator[datetime]):
         return None if value is None else _EPOCH + value * _MILLISECOND
 
 
+class Words(TypeDecorator[str]):
+    """Text with U+FFFD for NUL, which PostgreSQL cannot hold, and for lone surrogates, which neither database can."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
+        return None if value is None else _UNSTORABLE.sub("\ufffd", value)
+
+
 def _owned_by(name: str, target: str, *, primary_key: bool = False) -> Column[int]:
     return Column(name, Id, ForeignKey(target, ondelete="CASCADE"), nullable=False, primary_key=primary_key)
 
@@ -51,16 +63,16 @@ pages = Table(
     "pages",
     metadata,
     Column("id", Id, primary_key=True),
-    Column("name", Text, nullable=False, unique=True),
-    Column("url", Text, nullable=False),
-    Column("request_key", Text, nullable=False, unique=True),
-    Column("site", Text, nullable=False),
+    Column("name", Words, nullable=False, unique=True),
+    Column("url", Words, nullable=False),
+    Column("request_key", Words, nullable=False, unique=True),
+    Column("site", Words, nullable=False),
     Column("rank", BigInteger),
-    Column("state", Text, nullable=False),
+    Column("state", Words, nullable=False),
     Column("options", JSON, nullable=False),
     Column("added_at", Instant, nullable=False),
     Column("due_at", Instant),
-    Column("due_rule", Text),
+    Column("due_rule", Words),
     Index("pages_by_url", "url"),
     Index("pages_by_due", "state", "due_at"),
     sqlite_autoincrement=True,
@@ -70,7 +82,7 @@ page_tags = Table(
     "page_tags",
     metadata,
     _owned_by("page_id", "pages.id", primary_key=True),
-    Column("tag", Text, primary_key=True),
+    Column("tag", Words, primary_key=True),
     Index("page_tags_by_tag", "tag"),
 )
 
@@ -92,13 +104,13 @@ captures = Table(
     Column("id", Id, primary_key=True),
     _owned_by("page_id", "pages.id"),
     Column("captured_at", Instant, nullable=False),
-    Column("source", Text, nullable=False),
-    Column("transport", Text, nullable=False),
-    Column("request_key", Text),
+    Column("source", Words, nullable=False),
+    Column("transport", Words, nullable=False),
+    Column("request_key", Words),
     Column("body_id", Id, ForeignKey("bodies.id")),
     Column("status", Integer),
-    Column("content_type", Text),
-    Column("error", Text),
+    Column("content_type", Words),
+    Column("error", Words),
     Column("attempts", JSON, nullable=False),
     Index("captures_by_page", "page_id", "captured_at", "id"),
     Index("captures_by_body", "body_id"),
@@ -118,8 +130,8 @@ assessments = Table(
     metadata,
     _owned_by("capture_id", "captures.id", primary_key=True),
     Column("version", Integer, nullable=False),
-    Column("verdict", Text, nullable=False),
-    Column("reason", Text, nullable=False),
+    Column("verdict", Words, nullable=False),
+    Column("reason", Words, nullable=False),
     *(Column(name, Float if name.endswith(("_depth", "_distance")) else Integer) for name in COLUMNS),
 )
 
@@ -127,7 +139,7 @@ memories = Table(
     "memories",
     metadata,
     _owned_by("page_id", "pages.id", primary_key=True),
-    Column("recipe", Text, nullable=False),
+    Column("recipe", Words, nullable=False),
     Column("capture_id", Id, nullable=False),
     Column("captured_at", Instant, nullable=False),
     Column("frame", LargeBinary, nullable=False),
@@ -136,7 +148,7 @@ memories = Table(
 marks = Table(
     "marks",
     metadata,
-    Column("name", Text, primary_key=True),
+    Column("name", Words, primary_key=True),
     Column("at", Instant, nullable=False),
-    Column("note", Text, nullable=False),
+    Column("note", Words, nullable=False),
 )

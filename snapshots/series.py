@@ -67,11 +67,11 @@ def record(db: Connection, capture_id: int, assessment: Assessment) -> None:
 def progress(db: Connection, page_id: int, recipe: str | None = None) -> Progress:
     """With a `recipe`, work done by another one counts as not done."""
     row = db.execute(select(memories).where(memories.c.page_id == page_id)).first()
-    if row is None or not row.recipe.startswith(recipe or f"{ANALYSIS_VERSION}:"):
+    if row is None or not (row.recipe == recipe if recipe else row.recipe.startswith(f"{ANALYSIS_VERSION}:")):
         return Progress(None, Memory())
     try:
         return Progress((row.captured_at, row.capture_id), Memory.loads(zstandard.decompress(row.frame)))
-    except zstandard.ZstdError:  # It is derived, so damage only costs a replay.
+    except (zstandard.ZstdError, MemoryError, OverflowError):  # It is derived, so damage only costs a replay.
         return Progress(None, Memory())
 
 

@@ -10,7 +10,9 @@ ID = sa.BigInteger().with_variant(sa.Integer, "sqlite")
 
 
 def _owner(name: str, table: str, *, primary_key: bool = False) -> sa.Column[int]:
-    return sa.Column(name, ID, sa.ForeignKey(f"{table}.id", ondelete="CASCADE"), nullable=False, primary_key=primary_key)
+    return sa.Column(
+        name, ID, sa.ForeignKey(f"{table}.id", ondelete="CASCADE"), nullable=False, primary_key=primary_key
+    )
 
 
 def upgrade() -> None:

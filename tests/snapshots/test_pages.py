@@ -1,0 +1,72 @@
+from dataclasses import replace
+
+import pytest
+from sqlalchemy import func, select
+
+from analysis.assessment import Assessment, Memory
+from analysis.verdicts import Verdict
+from snapshots import pages, schema, series
+from snapshots.pages import Options, Page, State
+from tests.snapshots.records import add_capture, add_page, day
+
+
+def test_a_page_is_found_every_way_and_can_be_changed(db):
+    options = Options("1h", "POST", {"X-Key": "${KEY}"}, {"locale": "zh"}, "a=b", "user:word", "http://proxy", False)
+    page = Page("价格 100%_", "https://page.test/", "page.test", ("a", "b"), 2**40, options)
+    page = replace(page, id=pages.add(db, page, day(0)))
+    add_page(db, "价格 100 other", tags=("c",))
+    assert pages.with_id(db, page.id) == pages.named(db, page.name) == pages.with_request(db, page.request_key) == page
+    assert pages.at_url(db, page.url) == pages.with_ids(db, [*range(100, 6000), page.id]) == [page]
+    assert pages.count_named_like(db, "价格 100%") == 1
+    changed = replace(page, name="new", tags=("b", "z"), rank=None, options=Options(), state=State.PAUSED)
+    pages.save(db, changed)
+    assert pages.with_request(db, changed.request_key) == changed
+    assert sorted(pages.names(db)) == ["new", "价格 100 other"]
+
+
+@pytest.mark.parametrize(
+    ("change", "same"),
+    [
+        ({"headers": {"b": "2", "a": "1"}}, True),
+        ({"schedule": "1h", "robots": False}, True),
+        ({"headers": {"A": "1"}}, False),
+        ({"cookies": {"a": "1"}}, False),
+        *(({name: "x"}, False) for name in ("method", "body", "login", "proxy")),
+    ],
+)
+def test_what_makes_a_request_the_same(change, same):
+    page = Page("page", "https://page.test/", "page.test", options=Options(headers={"A": "1", "B": "2"}))
+    assert (
+        replace(page, name="other", options=replace(page.options, **change)).request_key == page.request_key
+    ) is same
+
+
+def test_listing_by_state_and_tag(db):
+    for name, state, tags in [("c", State.ACTIVE, "xy"), ("a", State.PAUSED, "y"), ("b", State.REMOVED, "x")]:
+        add_page(db, name, state=state, tags=tuple(tags))
+    assert [page.name for page in pages.listed(db)] == ["a", "c"]
+    assert [(page.name, page.tags) for page in pages.listed(db, "x")] == [("c", ("x", "y"))]
+    assert [page.name for page in pages.listed(db, "x", list(State))] == ["b", "c"]
+
+
+def test_due_times(db):
+    new, daily, hourly = add_page(db, "new"), add_page(db, "daily"), add_page(db, "hourly", options=Options("1h"))
+    add_page(db, "paused", state=State.PAUSED)
+    pages.set_due(db, daily, day(1), "03:00 in UTC")
+    pages.set_due(db, hourly, day(0), "1h in UTC")
+    assert list(pages.active_urls(db)) == [new, daily, hourly]
+    assert list(pages.active_urls(db, day(0))) == [new, hourly]
+    for default, zone, stale in [("03:00", "UTC", []), ("04:00", "UTC", [daily]), ("03:00", "CET", [daily, hourly])]:
+        assert [page.id for page in pages.due_by_other_rule(db, default, zone)] == stale
+
+
+def test_a_purge_leaves_nothing_and_its_id_is_not_used_again(db):
+    page = add_page(db, tags=("a",))
+    capture = add_capture(db, page, 0, source="fetched")
+    series.record(db, capture, Assessment(Verdict.FIRST, "new"))
+    series.save_progress(db, page, "recipe", (day(0), capture), Memory())
+    assert pages.lock(db, page)
+    pages.purge(db, page)
+    assert not pages.lock(db, page)
+    assert {db.scalar(select(func.count()).select_from(table)) for table in schema.metadata.tables.values()} == {0}
+    assert add_page(db) > page
