@@ -18,6 +18,10 @@ class Assessment:
     verdict: Verdict
     reason: str
     measures: Measures = field(default_factory=dict)
+    severity: int = 0  # From 0 to 100, for ranking.
+    details: tuple[str, ...] = ()  # For a major change, a few lines on what happened and where.
+    # The capture that brought in this capture's template. It is the same again when a page reverts. None in an outage.
+    template_id: int | None = None
 
 
 @dataclass(frozen=True)
@@ -57,4 +61,4 @@ def assess(
         verdict, reason = Verdict.CONTENT, "other bytes, the same structure"
     else:
         verdict, reason = Verdict.MINOR, f"the structure changed in {counted(matches['flexible'].changes, 'place')}"
-    return Assessment(verdict, reason, measures), replace(memory, previous_id=sample.capture_id, measures=measures)
+    return Assessment(verdict, reason, measures, template_id=memory.first_id), replace(memory, previous_id=sample.capture_id, measures=measures)

@@ -19,6 +19,7 @@ class Comparison:
     new_nodes: int
     strict: Match
     flexible: Match
+    aligned: Match
 
 
 def compare(old: Sample, new: Sample, lens: Lens) -> Comparison:

@@ -3,7 +3,7 @@
 from analysis.positional import Match, flexible, strict
 from analysis.tree import StructureTree
 
-STRATEGIES = {"strict": strict, "flexible": flexible}
+STRATEGIES = {"strict": strict, "flexible": flexible, "aligned": flexible}
 TREE_COLUMNS = ("structure_nodes", "content_nodes", "style_nodes", "script_nodes", "mean_depth")
 COMPARISON_COLUMNS = tuple(
     f"{strategy}_{measure}"

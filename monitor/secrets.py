@@ -24,7 +24,7 @@ def conceal(text: str, template: str) -> str:
     """The text with the values of the template's variables turned back into their names."""
     for name in VARIABLE.findall(template):
         if len(value := os.environ.get(name, "")) >= _SHORTEST_SECRET:
-            for spelling in {value, quote(value), quote(value, safe="")}:
+            for spelling in {value, quote(os.fsencode(value)), quote(os.fsencode(value), safe="")}:
                 text = text.replace(spelling, f"${{{name}}}")
     return text
 
@@ -35,4 +35,4 @@ def masked(value: str) -> str:
 
 
 def without_login(url: str) -> str:
-    return re.sub(r"(?<=//)[^/?#]*@", "", url, count=1)
+    return re.sub(r"^([^/?#]*//)[^/?#]*@", r"\1", url)

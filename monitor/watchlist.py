@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import count
 
 from analysis.errors import InputError
+from analysis.times import parse_duration
 from analysis.words import one_line
 from monitor.home import Home
 from monitor.schedule import parse_schedule
@@ -39,7 +40,7 @@ def at_other_url(page: Page, typed_url: str) -> Page:
 
 def with_defaults(page: Page, settings: Collection[str]) -> Page:
     """The page with those of its settings put back to their defaults."""
-    blank = draft_page(page.url)
+    blank, settings = draft_page(page.url), [name.replace("-", "_") for name in settings]
     options = {name: getattr(blank.options, name) for name in settings if hasattr(blank.options, name)}
     own = {name: getattr(blank, name) for name in settings if name not in options}
     return replace(page, options=replace(page.options, **options), **own)
@@ -100,7 +101,7 @@ def _check_name_is_free(db: Connection, page: Page) -> None:
 
 def _check(page: Page) -> None:
     options = page.options
-    for label in (page.name, page.site, *page.tags):
+    for label in (page.name, page.site, options.owner or "", *page.tags):
         if _UNSTORABLE.search(label) or len(label) > _LONGEST_LABEL or label.isspace():
             raise InputError(f"{label[:40]!r} cannot be a name, site or tag. Give up to {_LONGEST_LABEL} characters.")
     for name in (options.method, *options.headers, *options.cookies):
@@ -113,5 +114,7 @@ def _check(page: Page) -> None:
         raise InputError("The request body is not UTF-8 text. Give it percent-encoded, or as JSON.")
     if options.schedule:
         parse_schedule(options.schedule)
+    if options.stale_after:
+        parse_duration(options.stale_after)
     if options.proxy:
         check_proxy(options.proxy)

@@ -37,6 +37,11 @@ class Options:
     login: str | None = None  # The "user:password" that the URL came with.
     proxy: str | None = None
     robots: bool = True
+    region: str | None = None
+    ignore: list[str] = field(default_factory=list)
+    sensitivity: str | None = None
+    owner: str | None = None
+    stale_after: str | None = None  # A duration: alert when the content has not changed for so long.
 
 
 @dataclass(frozen=True)

@@ -132,6 +132,9 @@ assessments = Table(
     Column("version", Integer, nullable=False),
     Column("verdict", Words, nullable=False),
     Column("reason", Words, nullable=False),
+    Column("severity", Integer, nullable=False),
+    Column("details", JSON(none_as_null=True)),
+    Column("template_id", Id),
     *(Column(name, Float if name.endswith(("_depth", "_distance")) else Integer) for name in COLUMNS),
 )
 
@@ -143,6 +146,19 @@ memories = Table(
     Column("capture_id", Id, nullable=False),
     Column("captured_at", Instant, nullable=False),
     Column("frame", LargeBinary, nullable=False),
+)
+
+decisions = Table(
+    "decisions",
+    metadata,
+    Column("id", Id, primary_key=True),
+    _owned_by("page_id", "pages.id"),
+    Column("capture_id", Id, nullable=False),
+    Column("at", Instant, nullable=False),
+    Column("kind", Words, nullable=False),
+    Column("note", Words, nullable=False),
+    Index("decisions_by_page", "page_id"),
+    sqlite_autoincrement=True,
 )
 
 marks = Table(

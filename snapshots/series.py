@@ -10,11 +10,12 @@ from sqlalchemy import Connection, Select, delete, select
 
 from analysis.assessment import ANALYSIS_VERSION, Assessment, Memory
 from analysis.measures import COLUMNS as MEASURE_COLUMNS
+from analysis.verdicts import Verdict
 from snapshots.captures import Position
 from snapshots.schema import assessments, captures, memories, pages
 from snapshots.store import upsert
 
-COLUMNS = ("capture_id", "captured_at", "verdict", "reason", *MEASURE_COLUMNS)
+COLUMNS = ("capture_id", "captured_at", "verdict", "reason", *MEASURE_COLUMNS, "severity")
 
 # One capture's values under the names in COLUMNS. The verdict is None until the capture has been analysed.
 SeriesRow = dict[str, Any]
@@ -59,9 +60,24 @@ def latest_rows(db: Connection) -> dict[int, SeriesRow]:
 
 
 def record(db: Connection, capture_id: int, assessment: Assessment) -> None:
-    row = {"capture_id": capture_id, "version": ANALYSIS_VERSION}
-    words = {"verdict": assessment.verdict.value, "reason": assessment.reason}
-    upsert(db, assessments, [dict.fromkeys(MEASURE_COLUMNS) | assessment.measures | row | words])
+    row = {
+        "capture_id": capture_id,
+        "version": ANALYSIS_VERSION,
+        "verdict": assessment.verdict.value,
+        "reason": assessment.reason,
+        "severity": assessment.severity,
+        "details": assessment.details or None,
+        "template_id": assessment.template_id,
+    }
+    upsert(db, assessments, [dict.fromkeys(MEASURE_COLUMNS) | assessment.measures | row])
+
+
+def assessment_of(db: Connection, capture_id: int) -> Assessment | None:
+    row = db.execute(select(assessments).where(assessments.c.capture_id == capture_id)).first()
+    if row is None:
+        return None
+    measures = {name: value for name in MEASURE_COLUMNS if (value := getattr(row, name)) is not None}
+    return Assessment(Verdict(row.verdict), row.reason, measures, row.severity, tuple(row.details or ()), row.template_id)
 
 
 def progress(db: Connection, page_id: int, recipe: str | None = None) -> Progress:

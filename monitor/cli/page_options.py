@@ -23,6 +23,11 @@ _OPTIONS = (
     click.option("--body", help="The request's body."),
     click.option("--proxy", metavar="URL", help="An HTTP proxy for this page."),
     click.option("--obey-robots/--ignore-robots", "robots", default=None, help="Whether robots.txt applies."),
+    click.option("--region", metavar="SELECTOR", help="Look only at this part of the page. CSS or XPath."),
+    click.option("--ignore", multiple=True, metavar="SELECTOR", help="A part to leave out. Repeat it for more."),
+    click.option("--sensitivity", type=click.Choice(["low", "normal", "high"]), help="How soon a change is major."),
+    click.option("--owner", help="Who looks after it. Alerts can be routed by owner."),
+    click.option("--stale-after", metavar="DURATION", help="Alert when its content has not changed for this long."),
 )
 _PAGE_FIELDS = ("name", "site", "rank")
 
@@ -40,6 +45,7 @@ def with_options(page: "Page", given: dict[str, Any]) -> "Page":
     tags = tuple(sorted({*page.tags, *(tag.strip() for tag in chosen.pop("tags", ()))} - {""}))
     chosen["headers"] = _merged(page.options.headers, chosen.get("headers", ()), ":", "--header 'NAME: VALUE'")
     chosen["cookies"] = _merged(page.options.cookies, chosen.get("cookies", ()), "=", "--cookie NAME=VALUE")
+    chosen["ignore"] = list(dict.fromkeys([*page.options.ignore, *chosen.get("ignore", ())]))
     implied = "POST" if chosen.get("body") and page.options.method == "GET" else page.options.method
     chosen["method"] = (chosen.get("method") or implied).upper()
     chosen |= {name: None for name, value in chosen.items() if value == ""}

@@ -20,7 +20,8 @@ Generated from the commands' help by `make docs`.
 
 
 def reference() -> str:
-    return "\n".join([_INTRODUCTION, *_sections(click.Context(domdrift, info_name="domdrift", terminal_width=110))])
+    context = click.Context(domdrift, info_name="domdrift", terminal_width=110, **domdrift.context_settings)
+    return "\n".join([_INTRODUCTION, *_sections(context)])
 
 
 def _sections(context: click.Context) -> Iterator[str]:

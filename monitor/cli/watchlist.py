@@ -12,7 +12,8 @@ from monitor.cli.invocation import BAD_INPUT, Invocation, say
 from monitor.cli.output import format_option, print_record, print_records
 from monitor.cli.page_options import page_options, with_options
 
-_CLEARABLE = ("tags", "rank", "schedule", "headers", "cookies", "method", "body", "proxy")
+_CLEARABLE: tuple[str, ...] = ("tags", "rank", "schedule", "headers", "cookies", "method", "body", "proxy")
+_CLEARABLE += ("region", "ignore", "sensitivity", "owner", "stale-after")
 _pages_argument = click.argument("references", metavar="PAGE...", nargs=-1, required=True)
 
 

@@ -81,6 +81,17 @@ def _create_captures() -> None:
     op.create_index("captures_by_body", "captures", ["body_id"])
     op.create_table("backlog", _owner("capture_id", "captures", primary_key=True), _owner("page_id", "pages"))
     op.create_index("backlog_by_page", "backlog", ["page_id"])
+    op.create_table(
+        "decisions",
+        sa.Column("id", ID, primary_key=True),
+        _owner("page_id", "pages"),
+        sa.Column("capture_id", ID, nullable=False),
+        sa.Column("at", sa.BigInteger, nullable=False),
+        sa.Column("kind", sa.Text, nullable=False),
+        sa.Column("note", sa.Text, nullable=False),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("decisions_by_page", "decisions", ["page_id"])
 
 
 def _create_derived() -> None:
@@ -90,11 +101,14 @@ def _create_derived() -> None:
         sa.Column("version", sa.Integer, nullable=False),
         sa.Column("verdict", sa.Text, nullable=False),
         sa.Column("reason", sa.Text, nullable=False),
+        sa.Column("severity", sa.Integer, nullable=False),
+        sa.Column("details", sa.JSON),
+        sa.Column("template_id", ID),
         *(sa.Column(f"{kind}_nodes", sa.Integer) for kind in ("structure", "content", "style", "script")),
         sa.Column("mean_depth", sa.Float),
         *(
             sa.Column(f"{strategy}_{measure}", sa.Float if "_" in measure else sa.Integer)
-            for strategy in ("strict", "flexible")
+            for strategy in ("strict", "flexible", "aligned")
             for measure in ("matched", "cumulative", "changes", "change_depth", "leaf_distance")
         ),
     )
