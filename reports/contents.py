@@ -8,7 +8,7 @@ from reports.phrases import period
 from snapshots import pages
 from snapshots.store import Store
 
-# Up to this many checked pages, each has a sheet. Beyond it, only those that matter do.
+# Up to this many pages with something to plot, each has a sheet. Beyond it, only those that matter do.
 _ALL_IN_DETAIL = 30
 _IN_DETAIL_OF_MANY = 20
 _KEPT_FOR_FAILING = 5
@@ -36,6 +36,7 @@ def gather(store: Store, since: datetime, until: datetime, tag: str | None) -> C
         digests = by_importance([digest_of(db, page, since, until) for page in pages.listed(db, tag)])
     chosen = {digest.page.id for digest in _worth_a_sheet(digests)}
     detailed = [digest for digest in digests if digest.page.id in chosen]
+    detailed.sort(key=lambda digest: not digest.checks)  # Their plots hold nothing from the range.
     return Contents(since, until, tag, detailed, [digest for digest in digests if digest.page.id not in chosen])
 
 
@@ -50,10 +51,10 @@ def by_importance(digests: list[Digest]) -> list[Digest]:
 
 
 def _worth_a_sheet(digests: list[Digest]) -> list[Digest]:
-    checked = [digest for digest in digests if digest.checks]
-    if len(checked) <= _ALL_IN_DETAIL:
-        return checked
     # A page that never answered has nothing to plot.
-    failing = [digest for digest in failed_most(checked) if digest.failing and digest.last_good]
-    candidates = failing[:_KEPT_FOR_FAILING] + changed_most(checked) + failing
+    plottable = [digest for digest in digests if digest.last_good]
+    if len(plottable) <= _ALL_IN_DETAIL:
+        return plottable
+    failing = [digest for digest in failed_most(plottable) if digest.failing]
+    candidates = failing[:_KEPT_FOR_FAILING] + changed_most(plottable) + failing
     return list({digest.page.id: digest for digest in candidates}.values())[:_IN_DETAIL_OF_MANY]

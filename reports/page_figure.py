@@ -34,7 +34,9 @@ def page_sheet(store: Store, digest: Digest, since: datetime, until: datetime) -
     if timeline.good_captures == 0:
         sheet.line("No good capture has been analysed yet, so there is nothing to plot.", bold=True)
         return sheet
-    sheet.line(f"The plots show {counted(len(frame), 'capture')} since {day(frame['captured_at'].iloc[0])}.")
+    first, last = (day(frame["captured_at"].iloc[index]) for index in (0, -1))
+    span = f"of {first}" if first == last else f"from {first} to {last}"
+    sheet.line(f"The plots show {counted(len(frame), 'capture')} {span}.")
     if timeline.good_captures == 1:
         sheet.line("There is only one good capture, so nothing to compare yet.", bold=True)
     draw_plots(sheet, timeline, TimeAxis.around(timeline, in_days(since), in_days(until)))

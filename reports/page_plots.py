@@ -84,7 +84,7 @@ def _depths(plot: TimePlot) -> None:
 def _leaf_distances(plot: TimePlot) -> None:
     _change_sites("leaf_distance", plot)
     if not any((plot.timeline.values(f"{name}_changes") > 0).any() for name in strategy_strokes()):
-        plot.remark("no change of structure")
+        plot.remark("no change of structure" if plot.timeline.good_captures > 1 else "nothing to compare yet")
 
 
 def _change_sites(measure: str, plot: TimePlot) -> None:

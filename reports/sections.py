@@ -31,7 +31,7 @@ class Section:
     columns: Sequence[Column]
     rows: Sequence[Row]  # The most important first.
     when_empty: str = "None."
-    most_rows: int = 15
+    most_rows: int = 25
 
 
 def draw_sections(sheet: Sheet, sections: Sequence[Section], bottom: float = BOTTOM) -> None:

@@ -1,9 +1,10 @@
 """Sites' changes against another of their numbers, with the outliers named."""
 
 from dataclasses import dataclass
+from statistics import median
 
 from matplotlib.axes import Axes
-from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, StrMethodFormatter
+from matplotlib.ticker import FixedLocator, MaxNLocator, NullLocator, StrMethodFormatter
 from matplotlib.transforms import Bbox
 
 from reports.sheet import HEIGHT, SMALL_SIZE, Sheet
@@ -13,6 +14,8 @@ from reports.typography import fit, width_of
 _MOST_NAMED = 5
 _NAME_SIZE = 6.5
 _NAME_WIDTH = 95
+# In a PNG, small glyphs are snapped to pixels, which makes a name wider than its font says.
+_HINTING_SLACK = 1.06
 
 
 @dataclass(frozen=True)
@@ -29,17 +32,35 @@ def draw_scatter(sheet: Sheet, axes: Axes, points: list[Point], label: str, *, l
     if logarithmic:
         axes.set_xscale("log")
         axes.set_xlim(min(xs) / 2, max(xs) * 2)
-        axes.xaxis.set_major_locator(LogLocator(subs=(1,) if max(xs) > 30 * min(xs) else (1, 2, 5)))
+        axes.xaxis.set_major_locator(FixedLocator(_round_numbers(*axes.get_xlim())))
         axes.xaxis.set_minor_locator(NullLocator())
     else:
         axes.set_xlim(0, max(xs) * 1.08)
         axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
-    highest = max(changes) or 1
-    axes.set_ylim(-0.05 * highest, 1.1 * highest)
+    _scale_changes(axes, changes)
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
     axes.set_xlabel(label, fontsize=SMALL_SIZE)
-    axes.set_ylabel("change sites per capture", fontsize=SMALL_SIZE)
     _name_outliers(sheet, axes, points)
+
+
+def _scale_changes(axes: Axes, changes: list[float]) -> None:
+    highest = max(changes) or 1
+    # One churning site would otherwise press all the others onto the floor.
+    skewed = highest > 20 * max(median(changes), 1)
+    if skewed:
+        axes.set_yscale("symlog", linthresh=1, linscale=0.5)
+        axes.set_ylim(-0.2, 2 * highest)
+        axes.yaxis.set_minor_locator(NullLocator())
+    else:
+        axes.set_ylim(-0.05 * highest, 1.1 * highest)
+    axes.yaxis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
+    axes.set_ylabel("change sites per capture" + (" (log scale above 1)" if skewed else ""), fontsize=SMALL_SIZE)
+
+
+def _round_numbers(low: float, high: float) -> list[float]:
+    """Ticks for a log axis. matplotlib's own turn linear on a short one, and run together."""
+    steps = (1,) if high > 100 * low else (1, 2, 5)
+    return [step * 10**power for power in range(10) for step in steps if low <= step * 10**power <= high]
 
 
 def _name_outliers(sheet: Sheet, axes: Axes, points: list[Point]) -> None:
@@ -50,7 +71,7 @@ def _name_outliers(sheet: Sheet, axes: Axes, points: list[Point]) -> None:
     spots = axes.transData.transform([(point.x, point.changes) for point in ordered]) * to_points
     taken = [Bbox.from_bounds(x - 2, y - 2, 4, 4) for x, y in spots]
     for point, (x, y) in zip(ordered[:_MOST_NAMED], spots, strict=False):
-        width = width_of(fit(point.name, _NAME_WIDTH, _NAME_SIZE), _NAME_SIZE)
+        width = _HINTING_SLACK * width_of(fit(point.name, _NAME_WIDTH, _NAME_SIZE), _NAME_SIZE)
         for left, middle in ((x + 4.5, y), (x - 4.5 - width, y), (x - width / 2, y + 7.5), (x + 2 - width, y + 7.5)):
             box = Bbox.from_bounds(left, middle - 3.5, width, 7)
             if frame.x0 < box.x0 and box.x1 < frame.x1 and not box.count_overlaps(taken):

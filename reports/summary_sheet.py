@@ -29,7 +29,7 @@ def summary_sheet(contents: Contents) -> Sheet:
     checks = sum(digest.checks for digest in digests)
     sheet.line(_headline(digests), size=10, bold=True)
     sheet.line(f"{counted(checks, 'check')} of {counted(len(digests), 'page')}. {_guide(contents)}")
-    draw_sections(sheet, _sections(digests) if checks else [_untold(digests)], BOTTOM - 16)
+    draw_sections(sheet, _sections(digests), BOTTOM - 16)
     if any(digest.changes for digest in digests):
         sheet.y = BOTTOM - 8
         meaning = f"Matched: the share of structure nodes that the {RANKING_STRATEGY} strategy paired"
@@ -39,19 +39,23 @@ def summary_sheet(contents: Contents) -> Sheet:
 
 def _sections(digests: list[Digest]) -> list[Section]:
     untold = _untold(digests)
+    if len(untold.rows) == len(digests):
+        return [untold]
     return [_changed(digests), _failing(digests), *([untold] if untold.rows else []), _quiet(digests)]
 
 
 def _headline(digests: list[Digest]) -> str:
     statuses = [digest.status for digest in digests]
     if set(statuses) == {"not checked"}:
-        return "No page was checked in this range."
+        return "No page was checked in this range. --since and --until choose another."
     if set(statuses) <= set(_UNTOLD):
         return "There is nothing to compare yet: that takes two analysed captures of a page."
     major = sum(1 for digest in digests if digest.verdicts[Verdict.MAJOR])
     changed = f"{counted(len(changed_most(digests)), 'page')} changed" + (f" ({major:,} major)" if major else "")
-    shown = ("failing", "quiet", *(["not checked"] if "not checked" in statuses else []))
-    return " · ".join([changed, *(f"{statuses.count(status):,} {status}" for status in shown)])
+    recovered = sum(1 for digest in digests if digest.last_outage and not digest.failing)
+    parts = [changed, f"{statuses.count('failing'):,} failing" + (f", {recovered:,} recovered" if recovered else "")]
+    shown = ("quiet", *(["not checked"] if "not checked" in statuses else []))
+    return " · ".join([*parts, *(f"{statuses.count(status):,} {status}" for status in shown)])
 
 
 def _guide(contents: Contents) -> str:
@@ -69,7 +73,7 @@ def _changed(digests: list[Digest]) -> Section:
             row = change.row
             cells = digest.page.name, f"{digest.changes:,}", percent(change.share), day(row["captured_at"])
             rows.append(Row((*cells, f"{row['verdict']}: {row['reason']}"), row["verdict"] == Verdict.MAJOR))
-    return Section("What changed most", columns, rows, "No change of structure was seen.", most_rows=20)
+    return Section("What changed most", columns, rows, "No change of structure was seen.", most_rows=30)
 
 
 def _failing(digests: list[Digest]) -> Section:
@@ -84,8 +88,8 @@ def _failing(digests: list[Digest]) -> Section:
         if outage := digest.last_outage:
             failed = f"{digest.verdicts[Verdict.OUTAGE]:,} of {digest.checks:,}"
             last_good = day(digest.last_good["captured_at"] if digest.last_good else None)
-            state = f"{'failing' if digest.failing else 'recovered'}: {outage['reason']}"
-            rows.append(Row((digest.page.name, failed, last_good, state), digest.failing))
+            state = "still failing" if digest.failing else f"{day(outage['captured_at'])}, recovered"
+            rows.append(Row((digest.page.name, failed, last_good, f"{state}: {outage['reason']}"), digest.failing))
     return Section("What is failing", columns, rows, "No check failed.")
 
 
@@ -104,7 +108,7 @@ def _quiet(digests: list[Digest]) -> Section:
         for digest in digests
         if digest.status == "quiet"
     ]
-    return Section("What was quiet", _checks_columns("How quiet"), rows, "No page.", most_rows=10)
+    return Section("What was quiet", _checks_columns("How quiet"), rows, "None.", most_rows=12)
 
 
 def _checks_columns(remark: str) -> list[Column]:

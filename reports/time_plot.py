@@ -17,6 +17,12 @@ from reports.timeline import Timeline, Values, lone_points
 
 # Dots closer than this share of the axis fall on one another, and drawing both would only swell the PDF.
 _RESOLUTION = 1 / 1000
+# For ticks that are years, months, days, hours, minutes or seconds apart. The defaults label a day with a bare number.
+_DATE_FORMATS = (
+    ["%Y", "%b", "%d %b", "%H:%M", "%H:%M", "%H:%M:%S"],  # A tick.
+    ["", "%Y", "%Y", "%Y", "%Y-%m-%d", "%Y-%m-%d"],  # The note at the end of the axis.
+    ["", "%Y", "%d %b", "%d %b", "%H:%M", "%H:%M:%S"],  # A tick that begins the next larger unit.
+)
 
 
 @dataclass(frozen=True)
@@ -25,15 +31,15 @@ class TimeAxis:
 
     start: float
     end: float
-    band: tuple[float, float] | None  # The report's range, unless it holds the whole history.
+    band: tuple[float, float] | None  # The report's range, unless it holds the whole history or is off the axis.
 
     @classmethod
     def around(cls, timeline: Timeline, since: float, until: float) -> "TimeAxis":
         first, last = timeline.captured[0], timeline.captured[-1]
         # A range that runs on long after the last capture would squeeze the history into a corner.
-        end = until if last < since or until - last <= (last - first) / 4 else last
+        end = until if until - last <= (last - first) / (1 if last < since else 4) else last
         margin = max((end - first) * 0.015, 1 / 1440) if end > first else 2
-        return cls(first - margin, end + margin, (since, min(until, end + margin)) if first < since else None)
+        return cls(first - margin, end + margin, (since, min(until, end + margin)) if first < since <= end else None)
 
     @property
     def step(self) -> float:
@@ -77,7 +83,7 @@ class TimePlot:
             start = min(band[0], band[1] - 4 * self._time.step)  # Wide enough to see in years of history.
             axes.axvspan(start, band[1], color=RANGE_BAND, linewidth=0, zorder=0.8)
         axes.set_xlim(self._time.start, self._time.end)
-        axes.set_ylim(-0.05 * self._highest, 1.12 * self._highest)
+        axes.set_ylim(-0.05 * self._highest, 1.16 * self._highest)
         axes.set_ylabel(unit, fontsize=SMALL_SIZE)
         axes.yaxis.set_label_coords(-0.085, 0.5)
         axes.yaxis.set_major_locator(MaxNLocator(4, integer=True, steps=[1, 2, 5, 10]))
@@ -86,7 +92,7 @@ class TimePlot:
 
     def _date(self, labelled: bool) -> None:
         locator = AutoDateLocator(tz=UTC, minticks=3, maxticks=9)  # type: ignore[no-untyped-call, unused-ignore]
-        formatter = ConciseDateFormatter(locator, tz=UTC)  # type: ignore[no-untyped-call, unused-ignore]
+        formatter = ConciseDateFormatter(locator, UTC, *_DATE_FORMATS)  # type: ignore[no-untyped-call, unused-ignore]
         self.axes.xaxis.set_major_locator(locator)
         self.axes.xaxis.set_major_formatter(formatter)
         self.axes.tick_params(labelbottom=labelled)

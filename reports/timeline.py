@@ -25,10 +25,10 @@ def in_days(moment: datetime) -> float:
 class Timeline:
     def __init__(self, frame: pd.DataFrame) -> None:
         self._frame = frame
-        self.captured: Values = ((frame["captured_at"] - _EPOCH).dt.total_seconds() / 86_400).to_numpy(float)
+        self.captured: Values = np.asarray((frame["captured_at"] - _EPOCH).dt.total_seconds(), np.float64) / 86_400
         self._good = self._among([verdict for verdict in Verdict if verdict != Verdict.OUTAGE])
         self._gaps = _after_gaps(self.captured)
-        self.days: Values = np.insert(self.captured, self._gaps, self.captured[self._gaps]).astype(np.float64)
+        self.days: Values = np.insert(self.captured, self._gaps, self.captured[self._gaps])
 
     @property
     def good_captures(self) -> int:

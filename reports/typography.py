@@ -37,9 +37,9 @@ _LONGEST_LINE = 300
 
 def fit(text: str, width: float, size: float, *, bold: bool = False) -> str:
     """One line at most `width` points wide. A character that no font has is spelled out as its code point."""
-    pieces = [
-        char if _advance(char, bold) is not None else f"<{ord(char):04X}>" for char in one_line(text, _LONGEST_LINE)
-    ]
+    if len(text := one_line(text)) > 2 * _LONGEST_LINE:
+        text = text[:_LONGEST_LINE] + text[-_LONGEST_LINE:]
+    pieces = [char if _advance(char, bold) is not None else f"<{ord(char):04X}>" for char in text]
     ends = list(accumulate(width_of(piece, size, bold=bold) for piece in pieces))
     if not ends or ends[-1] <= width:
         return "".join(pieces)
