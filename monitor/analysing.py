@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from analysis.assessment import ANALYSIS_VERSION, Assessment, Memory, assess
 from analysis.sample import Lens, Sample
 from analysis.verdicts import Verdict
+from monitor.alerting.incidents import observe
 from monitor.home import Home
 from snapshots import captures, pages, series
 from snapshots.bodies import DamagedBodyError
@@ -78,6 +79,7 @@ def _commit(home: Home, page: Page, recipe: str, began: Progress, steps: list[_S
             return False
         for step in steps:
             series.record(db, step.capture.id, step.assessment)
-            captures.clear_backlog(db, step.capture.id)
+            if captures.clear_backlog(db, step.capture.id):
+                observe(db, home, page, step.capture, step.assessment)
         series.save_progress(db, page.id, recipe, steps[-1].capture.position, memory)
     return True

@@ -1,0 +1,1 @@
+"""Incidents, and the delivery of their alerts. docs/alerts.md describes both."""
