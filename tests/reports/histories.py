@@ -4,10 +4,12 @@ from datetime import UTC, datetime, timedelta
 
 from sqlalchemy import insert
 
+from analysis.assessment import Assessment
 from analysis.measures import STRATEGIES
-from snapshots import pages
+from analysis.verdicts import Verdict
+from snapshots import pages, series
 from snapshots.pages import Page
-from snapshots.schema import assessments, captures
+from snapshots.schema import captures
 
 UNTIL = datetime(2025, 3, 10, 7, tzinfo=UTC)
 SINCE = UNTIL - timedelta(days=7)
@@ -25,11 +27,9 @@ def add_history(db, name, story, *, share=0.9, nodes=400, url=None, **fields):
         row = {"page_id": page_id, "captured_at": UNTIL - timedelta(days=age, hours=4), "attempts": []}
         result = db.execute(insert(captures), row | {"source": "imported", "transport": "folder"})
         if verdict := _VERDICTS.get(letter):
-            words = {"verdict": verdict, "reason": _REASONS.get(verdict, f"it is {verdict}")}
             measures = {} if letter == "x" else _measures(nodes, share if letter in "mM" else 1)
-            db.execute(
-                insert(assessments), {"capture_id": result.inserted_primary_key[0], "version": 1} | words | measures
-            )
+            assessment = Assessment(Verdict(verdict), _REASONS.get(verdict, f"it is {verdict}"), measures=measures)
+            series.record(db, result.inserted_primary_key[0], assessment)
     return pages.with_id(db, page_id)
 
 
