@@ -88,7 +88,7 @@ def _failing(digests: list[Digest]) -> Section:
         if outage := digest.last_outage:
             failed = f"{digest.verdicts[Verdict.OUTAGE]:,} of {digest.checks:,}"
             last_good = day(digest.last_good["captured_at"] if digest.last_good else None)
-            state = "still failing" if digest.failing else f"{day(outage['captured_at'])}, recovered"
+            state = "still failing" if digest.failing else "recovered"
             rows.append(Row((digest.page.name, failed, last_good, f"{state}: {outage['reason']}"), digest.failing))
     return Section("What is failing", columns, rows, "No check failed.")
 
