@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from analysis import comparison as _comparison
+from analysis.aligned.wording import Edit
 from analysis.comparison import Comparison
 from analysis.errors import DomdriftError, InputError
 from analysis.positional import Match
@@ -16,12 +17,12 @@ from analysis.verdicts import Verdict
 if TYPE_CHECKING:
     import pandas
 
-__all__ = ["Comparison", "DomdriftError", "InputError", "Match", "Verdict", "compare", "series"]
+__all__ = ["Comparison", "DomdriftError", "Edit", "InputError", "Match", "Verdict", "compare", "series"]
 
 
 def compare(old: bytes | str | os.PathLike[str], new: bytes | str | os.PathLike[str]) -> Comparison:
     """Compare the structure of two pages. Each is HTML, as bytes or text, or the `Path` of a file."""
-    return _comparison.compare(_sample(old), _sample(new), _Lens())
+    return _comparison.compare(_sample(old), _sample(new), _Lens())[0]
 
 
 def series(

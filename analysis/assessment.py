@@ -1,16 +1,24 @@
 """One step along a page's history: a capture and what is remembered give measures and a verdict."""
 
-import json
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
-from analysis.measures import STRATEGIES, Measures, consecutive_measures, cumulative_measures, tree_measures
+from analysis import explaining
+from analysis.aligned.strategy import Alignment, align
+from analysis.habits import Habits
+from analysis.judging import Judgement, Lineage, judge, known_variant
+from analysis.loss import Aligned, Loss, template_loss
+from analysis.measures import Measures, consecutive_measures, cumulative_measures, tree_measures, unchanged_measures
+from analysis.memory import Memory
 from analysis.outages import failed_fetch
-from analysis.sample import Lens, Sample, tree_of
+from analysis.sample import Lens, Sample, View, view_of
+from analysis.stand_ins import Suspect, Vitals
+from analysis.template import Template, template_of
 from analysis.verdicts import Verdict
-from analysis.words import counted
 
 # Raise this when measures or verdicts would come out differently: stored series are then rebuilt.
-ANALYSIS_VERSION = 1
+ANALYSIS_VERSION = 2
+OUTAGE_SEVERITY = 60
 
 
 @dataclass(frozen=True)
@@ -22,43 +30,149 @@ class Assessment:
     details: tuple[str, ...] = ()  # For a major change, a few lines on what happened and where.
     # The capture that brought in this capture's template. It is the same again when a page reverts. None in an outage.
     template_id: int | None = None
+    text_changed: bool = False  # Whether the main content reads otherwise than in the last good capture.
 
 
-@dataclass(frozen=True)
-class Memory:
-    """All that the next step needs of the history. Its size is bounded."""
-
-    first_id: int | None = None
-    previous_id: int | None = None
-    measures: Measures = field(default_factory=dict)
-
-    def dumps(self) -> bytes:
-        return json.dumps(asdict(self), separators=(",", ":")).encode()
-
-    @classmethod
-    def loads(cls, data: bytes) -> "Memory":
-        return cls(**json.loads(data))
+def outage(reason: str) -> Assessment:
+    return Assessment(Verdict.OUTAGE, reason, severity=OUTAGE_SEVERITY)
 
 
 def assess(
     sample: Sample, previous: Sample | None, first: Sample | None, memory: Memory, lens: Lens
 ) -> tuple[Assessment, Memory]:
     """`previous` and `first` are the good captures that `memory` names."""
-    if reason := failed_fetch(sample):
-        return Assessment(Verdict.OUTAGE, reason), memory
-    if previous is None or len({previous.request_key, sample.request_key} - {None}) > 1:
-        previous, first, memory = None, None, Memory(first_id=sample.capture_id)
-    tree = tree_of(sample, lens)
-    before = tree_of(previous or sample, lens)
-    matches = {name: strategy(before, tree) for name, strategy in STRATEGIES.items()}
-    measures = tree_measures(tree) | consecutive_measures(matches)
-    measures |= cumulative_measures(tree_of(first or sample, lens), tree)
-    if previous is None:
-        verdict, reason = Verdict.FIRST, "the first good capture"
+    failure = failed_fetch(sample)
+    if failure and (sample.body is None or not (sample.accepted or failure == memory.tolerated)):
+        return outage(failure), memory
+    asked_otherwise = previous is not None and len({previous.request_key, sample.request_key} - {None}) > 1
+    if previous is None or memory.lineage is None or asked_otherwise or sample.accepted:
+        assessment, following = _begin(sample, lens, memory)
     elif previous.body == sample.body:
-        verdict, reason = Verdict.UNCHANGED, "the same bytes as before"
-    elif before.root.shape == tree.root.shape:
-        verdict, reason = Verdict.CONTENT, "other bytes, the same structure"
+        measures, template_id = unchanged_measures(memory.measures), memory.lineage.origin.id
+        assessment = Assessment(Verdict.UNCHANGED, "the same bytes as before", measures, template_id=template_id)
+        following = replace(memory, habits=memory.habits.after_no_change())
     else:
-        verdict, reason = Verdict.MINOR, f"the structure changed in {counted(matches['flexible'].changes, 'place')}"
-    return Assessment(verdict, reason, measures, template_id=memory.first_id), replace(memory, previous_id=sample.capture_id, measures=measures)
+        assessment, following = _Step(sample, previous, first or previous, memory, memory.lineage.cooled(), lens).take()
+    if assessment.verdict is Verdict.OUTAGE:
+        return assessment, memory
+    return assessment, replace(
+        following, previous_id=sample.capture_id, measures=assessment.measures, tolerated=failure
+    )
+
+
+def _suspect(sample: Sample, view: View) -> Suspect:
+    body = sample.body or b""
+    return Suspect(body, view.tree, view.content, Vitals.of(body, view.tree, view.content))
+
+
+def _begin(sample: Sample, lens: Lens, memory: Memory) -> tuple[Assessment, Memory]:
+    view = view_of(sample, lens)
+    if not sample.accepted:
+        whole = view_of(sample, Lens(lens.parser)) if lens.region or lens.ignore else view
+        if reason := _suspect(sample, whole).on_its_own():
+            return outage(reason), memory
+        if view.region_missing:
+            return outage(f"the region {lens.region} matches nothing"), memory
+    tree = view.tree
+    reason = "accepted as the new baseline" if sample.accepted else "the first good capture"
+    measures = unchanged_measures(tree_measures(tree)) | cumulative_measures(tree, tree)
+    lineage = Lineage.begun_by(sample.capture_id, template_of(view.content))
+    begun = Memory(
+        sample.capture_id, lineage=lineage, vitals=_suspect(sample, view).vitals, habits=Habits.begun_by(tree)
+    )
+    return Assessment(Verdict.FIRST, reason, measures, template_id=sample.capture_id, text_changed=True), begun
+
+
+@dataclass(frozen=True)
+class _Step:
+    """From one good capture to another with other bytes."""
+
+    sample: Sample
+    previous: Sample
+    first: Sample
+    memory: Memory
+    lineage: Lineage
+    lens: Lens
+
+    @cached_property
+    def before(self) -> View:
+        return view_of(self.previous, self.lens)
+
+    @cached_property
+    def after(self) -> View:
+        return view_of(self.sample, self.lens)
+
+    @cached_property
+    def alignment(self) -> Alignment:
+        return align(self.before.tree, self.after.tree)
+
+    @cached_property
+    def template(self) -> Template:
+        return template_of(self.after.content)
+
+    def take(self) -> tuple[Assessment, Memory]:
+        before, after = self.before, self.after
+        suspect = _suspect(self.sample, after)
+        same_form = before.tree.root.form == after.tree.root.form
+        if reason := self._stand_in(suspect, same_form):
+            return outage(reason), self.memory
+        judgement = self._judge(same_form)
+        text_changed = before.text != after.text
+        verdict, reason = self._verdict(judgement)
+        assessment = Assessment(
+            verdict,
+            reason,
+            self._measures(same_form),
+            severity=0 if verdict is Verdict.CONTENT else judgement.severity,
+            details=explaining.details(self.alignment, before, after) if judgement.major else (),
+            template_id=judgement.lineage.origin.id,
+            text_changed=text_changed,
+        )
+        habits = self.memory.habits.after(before.tree, after.tree, text_changed)
+        return assessment, replace(self.memory, lineage=judgement.lineage, vitals=suspect.vitals, habits=habits)
+
+    def _stand_in(self, suspect: Suspect, same_form: bool) -> str | None:
+        if self.after.region_missing:  # The rest of the page tells a redesign from an outage.
+            old, new = (view_of(sample, Lens(self.lens.parser)) for sample in (self.previous, self.sample))
+            loss = template_loss(template_of(old.content), template_of(new.content), {})
+            return _suspect(self.sample, new).against(_suspect(self.previous, old).vitals, loss.strength)
+        if self.memory.vitals is None or self.before.region_missing:
+            return None
+        aligned = Aligned(self.alignment, self.before.content)
+        loss = Loss() if same_form else template_loss(self.lineage.latest, self.template, self.lineage.heat, aligned)
+        reason = suspect.against(self.memory.vitals, loss.strength)
+        return reason if reason and ("cut off" in reason or not known_variant(self.lineage, self.template)) else None
+
+    def _judge(self, same_form: bool) -> Judgement:
+        if same_form and not self.after.region_missing and _spelled_alike(self.before, self.after):
+            return Judgement(self.lineage, Loss())
+        aligned = Aligned(self.alignment, self.before.content)
+        if self.after.region_missing and not self.before.region_missing:
+            aligned = replace(aligned, all_gone=True)
+        return judge(self.lineage, self.sample.capture_id, self.template, aligned, self.lens.sensitivity)
+
+    def _verdict(self, judgement: Judgement) -> tuple[Verdict, str]:
+        if judgement.major and self.after.region_missing:
+            return Verdict.MAJOR, f"the region {self.lens.region} matches nothing any more"
+        if judgement.major:
+            how = "has drifted, step by step, into another template" if judgement.drifted else "has a new template"
+            return Verdict.MAJOR, f"the main content {how}: {judgement.loss.words}"
+        if judgement.returned:
+            return Verdict.MINOR, f"a known variant is back, first seen in capture {judgement.lineage.origin.id}"
+        if self.before.tree.root.shape != self.after.tree.root.shape:
+            return Verdict.MINOR, explaining.summary(self.alignment, self.before, self.after)
+        if self.alignment.changes:
+            return (
+                Verdict.CONTENT,
+                f"the same structure, but {explaining.summary(self.alignment, self.before, self.after)}",
+            )
+        return Verdict.CONTENT, "other bytes, the same structure"
+
+    def _measures(self, same_form: bool) -> Measures:
+        tree = self.after.tree
+        measures = self.memory.measures | tree_measures(tree) | consecutive_measures(self.alignment)
+        return measures if same_form else measures | cumulative_measures(view_of(self.first, self.lens).tree, tree)
+
+
+def _spelled_alike(before: View, after: View) -> bool:
+    return [node.classes for node in before.tree.nodes] == [node.classes for node in after.tree.nodes]

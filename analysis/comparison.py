@@ -2,29 +2,47 @@
 
 from dataclasses import dataclass, replace
 
-from analysis.assessment import Memory, assess
-from analysis.measures import STRATEGIES
+from analysis.aligned.strategy import Alignment, align
+from analysis.aligned.wording import Edit
+from analysis.assessment import assess
+from analysis.measures import matches
+from analysis.memory import Memory
 from analysis.positional import Match
 from analysis.sample import Lens, Sample, tree_of
 from analysis.verdicts import Verdict
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Comparison:
-    """The verdict on the new page, and each strategy's figures."""
+    """The verdict on the new page, each strategy's figures, and the edits, the largest first."""
 
     verdict: Verdict
+    severity: int
     reason: str
+    details: tuple[str, ...]
     old_nodes: int
     new_nodes: int
     strict: Match
     flexible: Match
     aligned: Match
+    edits: tuple[Edit, ...]
 
 
-def compare(old: Sample, new: Sample, lens: Lens) -> Comparison:
-    old, new = replace(old, request_key=None), replace(new, request_key=None)
-    assessment, _ = assess(new, old, old, Memory(), lens)
+def compare(old: Sample, new: Sample, lens: Lens) -> tuple[Comparison, Alignment]:
+    # The old page is the baseline, whatever it is.
+    old = replace(old, body=old.body or b"", request_key=None, accepted=True)
+    _, memory = assess(old, None, None, Memory(), lens)
+    assessment, _ = assess(new, old, old, memory, lens)
     before, after = tree_of(old, lens), tree_of(new, lens)
-    matches = {name: strategy(before, after) for name, strategy in STRATEGIES.items()}
-    return Comparison(assessment.verdict, assessment.reason, len(before.nodes), len(after.nodes), **matches)
+    alignment = align(before, after)
+    comparison = Comparison(
+        verdict=assessment.verdict,
+        severity=assessment.severity,
+        reason=assessment.reason,
+        details=assessment.details,
+        old_nodes=len(before.nodes),
+        new_nodes=len(after.nodes),
+        edits=tuple(telling.edit for telling in alignment.tellings),
+        **matches(alignment),
+    )
+    return comparison, alignment

@@ -1,9 +1,10 @@
 """The numbers of one row of a series."""
 
+from analysis.aligned.strategy import Alignment, align
 from analysis.positional import Match, flexible, strict
 from analysis.tree import StructureTree
 
-STRATEGIES = {"strict": strict, "flexible": flexible, "aligned": flexible}
+STRATEGIES = ("strict", "flexible", "aligned")
 TREE_COLUMNS = ("structure_nodes", "content_nodes", "style_nodes", "script_nodes", "mean_depth")
 COMPARISON_COLUMNS = tuple(
     f"{strategy}_{measure}"
@@ -15,20 +16,36 @@ COLUMNS = TREE_COLUMNS + COMPARISON_COLUMNS
 Measures = dict[str, float]
 
 
+def matches(alignment: Alignment) -> dict[str, Match]:
+    """Each strategy's, for the two aligned trees."""
+    old, new = alignment.mapping.old, alignment.mapping.new
+    return dict(zip(STRATEGIES, (strict(old, new), flexible(old, new), alignment.match), strict=True))
+
+
 def tree_measures(tree: StructureTree) -> Measures:
     values = (len(tree.nodes), tree.content_nodes, tree.style_nodes, tree.script_nodes, round(tree.mean_depth, 4))
     return dict(zip(TREE_COLUMNS, values, strict=True))
 
 
-def consecutive_measures(matches: dict[str, Match]) -> Measures:
+def consecutive_measures(alignment: Alignment) -> Measures:
+    return _columns(matches(alignment))
+
+
+def unchanged_measures(measures: Measures) -> Measures:
+    """Those of the same tree again."""
+    return measures | _columns(dict.fromkeys(STRATEGIES, Match(int(measures["structure_nodes"]), 1.0, 0, 0.0, 0.0)))
+
+
+def cumulative_measures(first: StructureTree, tree: StructureTree) -> Measures:
+    matched = strict(first, tree).matched, flexible(first, tree).matched, align(first, tree).mapping.matched
+    return {f"{name}_cumulative": number for name, number in zip(STRATEGIES, matched, strict=True)}
+
+
+def _columns(found: dict[str, Match]) -> Measures:
     measures: Measures = {}
-    for name, match in matches.items():
+    for name, match in found.items():
         measures[f"{name}_matched"] = match.matched
         measures[f"{name}_changes"] = match.changes
         measures[f"{name}_change_depth"] = round(match.change_depth, 4)
         measures[f"{name}_leaf_distance"] = round(match.leaf_distance, 4)
     return measures
-
-
-def cumulative_measures(first: StructureTree, tree: StructureTree) -> Measures:
-    return {f"{name}_cumulative": strategy(first, tree).matched for name, strategy in STRATEGIES.items()}

@@ -6,10 +6,10 @@ from functools import lru_cache
 # What CSS-in-JS libraries and frameworks put before their hashes.
 _GENERATED = re.compile(
     r"(?:css|sc|jsx|jss|svelte|astro|emotion|styled|ng-tns|ng-star|data-v|radix|headlessui|yui|w-node|react-aria)[-_].*"
-    r"|(?:jss|ember|ext-gen|ext-comp-|mui-|uid-?|u_|js_)\d.*|_(?=[a-z]*\d)[\w-]{3,8}|[:«_][rR].{0,12}[:»_]"
+    r"|(?:jss|ember|ext-gen|ext-comp-|mui-|uid-?|u_|js_|mount_)\d.*|_(?=[a-z]*\d)[\w-]{3,8}|(?:[:«][rR]|_[rR]_).{0,14}[:»_].*"
 )
 # A readable stem before a hash, as CSS Modules and styled-components write them.
-_HASHED_TAIL = re.compile(r"(?:-sc-[\w-]+|(?:___?|--)(?=[\w-]*[A-Z0-9])(?![a-z]+(?:[A-Z][a-z]{2,})*-?\d{0,2}$)[\w-]{5})$")
+_HASHED_TAIL = re.compile(r"-sc-[^\W_]{5,8}-\d.*|(?:___?|--)(?=[\w-]*[A-Z0-9])(?![A-Z]?[a-z]+-?\d{0,2}$)[\w-]{5}$")
 # They say how an element is just now, and not what it is.
 _STATE = re.compile(
     r"(?:.*[-_])?(?:active|selected|current|open|odd|even|first|last|focus|hover|loaded|expanded|collapsed)"
@@ -20,7 +20,8 @@ _ABOUT_THE_RECORD = re.compile(r"(?:tag|category|product_cat|product_tag)-.*")
 _PIECE = re.compile(r"[A-Za-z0-9]+")
 _SWITCH = re.compile(r"[A-Za-z](?=\d)|\d(?=[A-Za-z])")
 _CAMEL_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
-_UNSPEAKABLE = re.compile(r"[b-df-hj-np-tv-xz]{6}|^[b-df-hj-np-tv-xz]{5}|q[^ul]|[jvz][b-df-hj-nqtvxz]|[bcdfgkpt][xjq][b-df-hj-np-tv-z]")
+_CONSONANT = "[b-df-hj-np-tv-xz]"
+_UNSPEAKABLE = re.compile(rf"{_CONSONANT}{{6}}|^{_CONSONANT}{{5}}|q[^ul]|j[b-df-hj-nv-z]|[bcdfgkpt][xj]{_CONSONANT}")
 _DIGITS = re.compile(r"\d+")
 
 
@@ -60,10 +61,13 @@ def _is_hash(piece: str) -> bool:
         return False
     if len(_SWITCH.findall(piece)) >= 2 or re.fullmatch(r"(?=.*\d)[0-9a-f]{6,}|\d+[A-Za-z]{4,}", piece):
         return True
+    if len(piece) > 8:
+        return False
     words = _CAMEL_WORD.findall(piece)
-    if len(words) >= 2 and len(piece) <= 8 and (sum(map(len, words)) / len(words) <= 2.34 or not all(map(_is_word, words))):
+    short = len(words) >= 2 and max(map(len, words)) < 5
+    if short and (len(piece) / len(words) < 2.5 or not all(map(_is_word, words))):
         return True
-    return len(piece) <= 8 and any(_UNSPEAKABLE.search(word.lower()) for word in words)
+    return any(_UNSPEAKABLE.search(word.lower()) for word in words)
 
 
 def _is_word(word: str) -> bool:

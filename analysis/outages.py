@@ -8,6 +8,7 @@ from analysis.words import one_line
 _HTML_TYPES = frozenset({"text/html", "application/xhtml+xml"})
 # Servers that do not know send these; browsers then look at the bytes.
 _UNKNOWN_TYPES = frozenset({"", "*/*", "unknown/unknown", "application/unknown"})
+_WALL_HEADERS = ("cf-mitigated", "x-amzn-waf-action", "x-vercel-mitigated")
 _UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
 _STATUS_PHRASES = {status.value: status.phrase for status in HTTPStatus}
 
@@ -16,6 +17,8 @@ def failed_fetch(sample: Sample) -> str | None:
     """Why the answer cannot be the page, as far as that shows without parsing it."""
     if sample.error:
         return sample.error
+    if wall := next((name for name in _WALL_HEADERS if name in sample.headers), None):
+        return f"a bot challenge came instead (the server sent {wall})"
     if sample.status is not None and not (200 <= sample.status < 300 or sample.status == HTTPStatus.NOT_MODIFIED):
         return f"the server answered {sample.status} {_STATUS_PHRASES.get(sample.status, '')}".rstrip()
     if not sample.body or sample.body.isspace():

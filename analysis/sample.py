@@ -1,11 +1,18 @@
 """A capture as the analysis sees it, and how it is read into a tree."""
 
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from hashlib import sha256
+from typing import Literal
 
-from analysis.parsing import Parser, charset_of, parse
+from analysis.content import Content, main_content
+from analysis.parsing import Element, Parser, charset_of, parse
+from analysis.selecting import select_elements
 from analysis.tree import StructureTree, build_tree
+
+Sensitivity = Literal["low", "normal", "high"]
+# Small pages are cheap to keep, and a round of a few of them need not parse each three times.
+_SMALL_BODY = 100_000
 
 
 @dataclass(frozen=True)
@@ -18,6 +25,7 @@ class Sample:
     headers: dict[str, str] = field(default_factory=dict)
     # Two samples that were asked for in different ways are not compared.
     request_key: str | None = None
+    accepted: bool = False  # The user made it the start of a baseline.
 
 
 @dataclass(frozen=True)
@@ -25,17 +33,61 @@ class Lens:
     """The user's choices of how a page is looked at. A series is rebuilt when they change."""
 
     parser: Parser = "fast"
+    region: str | None = None
+    ignore: tuple[str, ...] = ()
+    sensitivity: Sensitivity = "normal"
 
     @property
     def key(self) -> str:
         return sha256(repr(self).encode()).hexdigest()[:16]
 
 
+@dataclass(frozen=True)
+class View:
+    """A body through a lens."""
+
+    tree: StructureTree
+    region_missing: bool
+
+    @cached_property
+    def content(self) -> Content:
+        return main_content(self.tree)
+
+    @cached_property
+    def text(self) -> str:
+        return " ".join(" ".join([node.text for node in self.content.nodes if node.text]).split())
+
+
+def view_of(sample: Sample, lens: Lens) -> View:
+    body = sample.body or b""
+    return (_small_view if len(body) < _SMALL_BODY else _large_view)(body, charset_of(sample.content_type), lens)
+
+
 def tree_of(sample: Sample, lens: Lens) -> StructureTree:
-    return _cached_tree(sample.body or b"", charset_of(sample.content_type), lens)
+    return view_of(sample, lens).tree
+
+
+def _view(body: bytes, charset: str | None, lens: Lens) -> View:
+    root = parse(body, charset, lens.parser)
+    regions = select_elements(root, lens.region) if lens.region else []
+    for element in [found for selector in lens.ignore for found in select_elements(root, selector)]:
+        if element.tag not in ("html", "head", "body"):
+            element.extract()
+    if lens.region and not any(region.tag in ("html", "body") for region in regions):
+        root = _page_of(root, regions)
+    return View(build_tree(root), region_missing=bool(lens.region) and not regions)
+
+
+def _page_of(root: Element, regions: list[Element]) -> Element:
+    """A page with the same title, whose body holds only the regions."""
+    page, head, body = Element("html"), Element("head"), Element("body")
+    page.extend([head, body])
+    head.extend(root.select("head > title"))
+    chosen = set(regions)
+    body.extend([region for region in regions if chosen.isdisjoint(region.ancestors)])
+    return page
 
 
 # A replay needs the first, the previous and the present tree, and should parse each once.
-@lru_cache(maxsize=4)
-def _cached_tree(body: bytes, charset: str | None, lens: Lens) -> StructureTree:
-    return build_tree(parse(body, charset, lens.parser))
+_large_view = lru_cache(maxsize=3)(_view)
+_small_view = lru_cache(maxsize=16)(_view)

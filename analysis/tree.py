@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from analysis.names import names_of
 from analysis.parsing import Element, Text
 
 _SCRIPT_TAGS = frozenset({"script", "noscript"})
@@ -15,12 +16,18 @@ _ASCII_SPACE = " \t\n\f\r"
 class Node:
     """A structure node. It keeps the text directly under it, which helps to tell it from its like."""
 
-    __slots__ = ("children", "classes", "depth", "height", "id", "index", "parent", "shape", "size", "tag", "text")
+    __slots__ = (
+        *("children", "classes", "depth", "element", "form", "height", "id", "index"),
+        *("label", "names", "parent", "shape", "size", "tag", "text"),
+    )
 
     def __init__(self, element: Element, tag: str, parent: "Node | None", index: int) -> None:
         self.tag = tag
         self.id = element.attr("id") or ""
         self.classes = element.attr("class") or ""
+        self.names = names_of(self.id, self.classes) if self.id or self.classes else ()
+        self.label = tag + "".join(self.names) if self.names else tag
+        self.element = element
         self.text = ""
         self.parent = parent
         self.children: list[Node] = []
@@ -30,9 +37,20 @@ class Node:
         self.size = 1
         # Equal for subtrees with the same tags in the same places. It holds within one process: never store it.
         self.shape = 0
+        self.form = 0  # The same, for labels: it tells apart subtrees whose meaningful ids or classes differ.
+
+    def ancestors(self) -> Iterator["Node"]:
+        node = self.parent
+        while node:
+            yield node
+            node = node.parent
+
+    def holds(self, other: "Node") -> bool:
+        """True of itself too."""
+        return self.index <= other.index < self.index + self.size
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class StructureTree:
     nodes: list[Node]  # In document order, so a subtree is a slice.
     content_nodes: int
@@ -42,6 +60,9 @@ class StructureTree:
     @property
     def root(self) -> Node:
         return self.nodes[0]
+
+    def subtree(self, node: Node) -> list[Node]:
+        return self.nodes[node.index : node.index + node.size]
 
     @property
     def mean_depth(self) -> float:
@@ -90,5 +111,7 @@ def _close(node: Node, texts: list[str], next_index: int) -> None:
         node.size = next_index - node.index
         node.height = 1 + max([child.height for child in node.children])
         node.shape = hash((node.tag, *[child.shape for child in node.children]))
+        node.form = hash((node.label, *[child.form for child in node.children]))
     else:
         node.shape = hash(node.tag)
+        node.form = hash(node.label)

@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from analysis.assessment import ANALYSIS_VERSION, Assessment, Memory, assess
+from analysis.assessment import ANALYSIS_VERSION, Assessment, assess, outage
+from analysis.memory import Memory
 from analysis.sample import Lens, Sample
-from analysis.verdicts import Verdict
 from monitor.alerting.incidents import observe
 from monitor.home import Home
-from snapshots import captures, pages, series
+from snapshots import captures, decisions, pages, series
 from snapshots.bodies import DamagedBodyError
 from snapshots.captures import Capture
 from snapshots.pages import Page
@@ -27,21 +27,24 @@ class _Step:
 def bring_up_to_date(home: Home, page: Page, advance: Callable[[int], None] = lambda _: None) -> None:
     """Safe beside another process doing the same: the one that commits second finds out, and looks again."""
     lens = home.lens(page)
-    recipe = f"{ANALYSIS_VERSION}:{lens.key}"
     while True:
         with home.store.read() as db:
+            accepted = decisions.accepted(db, page.id)
+            recipe = f"{ANALYSIS_VERSION}:{lens.key}:{len(accepted)}"
             progress = series.progress(db, page.id, recipe)
             waiting = captures.following(db, page.id, progress.position, _CAPTURES_PER_COMMIT)
         if not waiting:
             return
-        steps, memory = _assess_all(home, waiting, progress.memory, lens)
+        steps, memory = _assess_all(home, waiting, progress.memory, lens, accepted)
         if _commit(home, page, recipe, progress, steps, memory):
             advance(len(steps))
             if len(waiting) < _CAPTURES_PER_COMMIT:
                 return
 
 
-def _assess_all(home: Home, waiting: list[Capture], memory: Memory, lens: Lens) -> tuple[list[_Step], Memory]:
+def _assess_all(
+    home: Home, waiting: list[Capture], memory: Memory, lens: Lens, accepted: set[int]
+) -> tuple[list[_Step], Memory]:
     steps = []
     held: dict[int | None, Sample | None] = {None: None}
     for capture in waiting:
@@ -50,11 +53,11 @@ def _assess_all(home: Home, waiting: list[Capture], memory: Memory, lens: Lens) 
         held = {key: held[key] if key in held else _load(home, key) for key in wanted}
         sample, previous, first = held[capture.id], held[memory.previous_id], held[memory.first_id]
         if sample is None:
-            assessment = Assessment(Verdict.OUTAGE, "the stored body is damaged; see `domdrift verify`")
+            assessment = outage("the stored body is damaged; see `domdrift verify`")
         else:
             if first is None and previous is not None:
                 first, memory = previous, replace(memory, first_id=memory.previous_id)
-            assessment, memory = assess(sample, previous, first, memory, lens)
+            assessment, memory = assess(replace(sample, accepted=capture.id in accepted), previous, first, memory, lens)
         steps.append(_Step(capture, assessment))
     return steps, memory
 

@@ -2,7 +2,8 @@
 
 from monitor.home import Home
 from monitor.secrets import masked, without_login
-from snapshots import captures, series
+from reports.habit_text import rate_of_change, region_lines
+from snapshots import captures, decisions, series
 from snapshots.pages import Page, State
 
 # These say what is wanted and never who asks, so they can be shown.
@@ -11,6 +12,8 @@ _HARMLESS_HEADERS = frozenset({"accept", "accept-language", "content-type", "use
 
 def describe_page(home: Home, page: Page) -> dict[str, object]:
     with home.store.read() as db:
+        habits = series.progress(db, page.id).memory.habits
+        decided = decisions.of_page(db, page.id)
         last = captures.latest(db, page.id)
         row = (series.row_of(db, last.id) if last else None) or {}
         stored = captures.count(db, page.id)
@@ -18,6 +21,7 @@ def describe_page(home: Home, page: Page) -> dict[str, object]:
         **{name: getattr(page, name) for name in ("name", "id", "url", "site", "tags", "rank", "state")},
         "schedule": page.options.schedule or home.settings.schedule.check,
         **_request(page),
+        **{name: getattr(page.options, name) for name in ("region", "ignore", "sensitivity", "owner", "stale_after")},
         "captures": stored,
         "checked_at": row.get("captured_at"),
         "due_at": page.due_at if page.state is State.ACTIVE else None,
@@ -26,6 +30,10 @@ def describe_page(home: Home, page: Page) -> dict[str, object]:
         "status": last and last.status,
         "attempts": (last and len(last.attempts)) or None,
         "final_url": last.attempts[-1].url if last and last.attempts else None,
+        "kind": habits.kind,
+        "rate_of_change": rate_of_change(habits),
+        "regions": region_lines(habits),
+        "decisions": [f"{made.kind} on capture {made.capture_id} {made.note}".strip() for made in decided],
     }
 
 

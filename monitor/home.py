@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.resources import files
 from pathlib import Path
-from typing import Self
+from typing import Self, cast
 
 from analysis.errors import InputError
-from analysis.sample import Lens
+from analysis.sample import Lens, Sensitivity
 from monitor.clock import Clock
 from monitor.secrets import expand
 from monitor.settings import load_settings
@@ -53,7 +53,9 @@ class Home:
         self.store.close()
 
     def lens(self, page: Page) -> Lens:
-        return Lens(self.settings.analysis.parser)
+        options, analysis = page.options, self.settings.analysis
+        sensitivity = cast(Sensitivity, options.sensitivity or "normal")
+        return Lens(analysis.parser, options.region, tuple(options.ignore), sensitivity)
 
     def reload_settings(self) -> None:
         """Take up a changed file. A broken one is logged once, and the settings in force stay."""

@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import count
 
 from analysis.errors import InputError
+from analysis.selecting import check_selector
 from analysis.times import parse_duration
 from analysis.words import one_line
 from monitor.home import Home
@@ -114,6 +115,8 @@ def _check(page: Page) -> None:
         raise InputError("The request body is not UTF-8 text. Give it percent-encoded, or as JSON.")
     if options.schedule:
         parse_schedule(options.schedule)
+    for selector in filter(None, (options.region, *options.ignore)):
+        check_selector(selector)
     if options.stale_after:
         parse_duration(options.stale_after)
     if options.proxy:

@@ -17,9 +17,12 @@ def strategy_table(comparison: Comparison) -> list[list[str]]:
     return rows
 
 
-def as_record(comparison: Comparison) -> dict[str, object]:
+def as_record(comparison: Comparison, *, with_edits: bool) -> dict[str, object]:
     """Flat, with the names that a series has."""
-    record = {name: getattr(comparison, name) for name in ("verdict", "reason", "old_nodes", "new_nodes")}
+    record = {
+        name: getattr(comparison, name)
+        for name in ("verdict", "severity", "reason", "details", "old_nodes", "new_nodes")
+    }
     for name in STRATEGIES:
         record |= {f"{name}_{key}": round(value, 4) for key, value in asdict(getattr(comparison, name)).items()}
-    return record
+    return record | {"edits": [asdict(edit) for edit in comparison.edits]} if with_edits else record

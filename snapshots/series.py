@@ -8,8 +8,9 @@ from typing import Any
 import zstandard
 from sqlalchemy import Connection, Select, delete, select
 
-from analysis.assessment import ANALYSIS_VERSION, Assessment, Memory
+from analysis.assessment import ANALYSIS_VERSION, Assessment
 from analysis.measures import COLUMNS as MEASURE_COLUMNS
+from analysis.memory import Memory
 from analysis.verdicts import Verdict
 from snapshots.captures import Position
 from snapshots.schema import assessments, captures, memories, pages
@@ -77,7 +78,9 @@ def assessment_of(db: Connection, capture_id: int) -> Assessment | None:
     if row is None:
         return None
     measures = {name: value for name in MEASURE_COLUMNS if (value := getattr(row, name)) is not None}
-    return Assessment(Verdict(row.verdict), row.reason, measures, row.severity, tuple(row.details or ()), row.template_id)
+    return Assessment(
+        Verdict(row.verdict), row.reason, measures, row.severity, tuple(row.details or ()), row.template_id
+    )
 
 
 def progress(db: Connection, page_id: int, recipe: str | None = None) -> Progress:

@@ -1,53 +1,85 @@
 """The `diff` command."""
 
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from analysis.errors import InputError
-from analysis.sample import Lens, Sample
 from analysis.verdicts import Verdict
 from monitor.cli.invocation import Invocation, exit_if
-from monitor.cli.output import format_option, print_record, print_table
+from monitor.cli.output import format_option, print_lines, print_record, print_table
+
+if TYPE_CHECKING:
+    from analysis.sample import Lens, Sample
+
+_EDITS_SHOWN = 20
 
 
 @click.command()
 @click.argument("old")
 @click.argument("new")
+@click.option(
+    "--html", metavar="FILE", type=click.Path(dir_okay=False, path_type=Path), help="Write the two trees side by side."
+)
+@click.option("--all", "everything", is_flag=True, help="Show every edit, not only the largest.")
+@click.option(
+    "--region", metavar="SELECTOR", help="Look only at this part. For a capture, by default, its page's region."
+)
+@click.option("--ignore", multiple=True, metavar="SELECTOR", help="A part to leave out.")
 @format_option
 @click.pass_obj
-def diff(invocation: Invocation, old: str, new: str, form: str) -> None:
+def diff(
+    invocation: Invocation,
+    old: str,
+    new: str,
+    html: Path | None,
+    everything: bool,
+    region: str | None,
+    ignore: tuple[str, ...],
+    form: str,
+) -> None:
     """Compare the structure of two files or captures.
 
-    OLD and NEW are each a file, PAGE@TIME or a capture's id. It exits with 1 on a major change.
+    OLD and NEW are each a file, PAGE@TIME or a capture's id. The verdict is on these two alone, with no history. It
+    exits with 1 on a major change.
     """
     from analysis.comparison import compare
+    from analysis.sample import Lens
+    from reports.change_tree import change_tree
+    from reports.comparison_page import comparison_page
     from reports.comparison_text import as_record, strategy_table
 
     (before, old_lens), (after, new_lens) = read_side(invocation, old), read_side(invocation, new)
-    comparison = compare(before, after, new_lens or old_lens or Lens())
+    lens = new_lens or old_lens or Lens()
+    comparison, alignment = compare(
+        before, after, replace(lens, region=region or lens.region, ignore=lens.ignore + ignore)
+    )
+    if html:
+        html.write_text(comparison_page(comparison, alignment, old, new), encoding="utf-8")
     if form == "table":
-        print_table([[f"{comparison.verdict}: {comparison.reason}"]])
-        click.echo()
+        print_lines([f"{comparison.verdict}: {comparison.reason}", *comparison.details, ""])
+        if tree := change_tree(alignment, None if everything else _EDITS_SHOWN):
+            print_lines([*tree, ""])
         print_table(strategy_table(comparison))
     else:
-        print_record(as_record(comparison), form)
+        print_record(as_record(comparison, with_edits=form == "json"), form)
     exit_if(comparison.verdict is Verdict.MAJOR)
 
 
-def read_side(invocation: Invocation, reference: str) -> tuple[Sample, Lens | None]:
+def read_side(invocation: Invocation, reference: str) -> tuple["Sample", "Lens | None"]:
     """A file, or else a capture with the way that its page is looked at."""
+    from analysis.sample import Sample
     from monitor.reading import is_file, read_page_file
 
     if is_file(reference):
         return Sample(read_page_file(Path(reference))), None
-    from monitor.lookup import find_capture
     from snapshots import captures
 
     try:
-        home = invocation.home()
+        home, page, capture = invocation.home_and_capture(reference)
         with home.store.read() as db:
-            page, capture = find_capture(db, reference)
             return captures.sample(db, capture), home.lens(page)
     except InputError as error:
         raise InputError(f"{reference} is not a file, and not a capture either. {error}") from None

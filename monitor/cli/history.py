@@ -9,7 +9,7 @@ from analysis.times import format_time, parse_time
 from monitor.cli.invocation import Invocation
 from monitor.cli.output import format_option, print_records
 
-_BRIEF = ("capture_id", "captured_at", "verdict", "structure_nodes", "strict_matched", "flexible_matched", "reason")
+_BRIEF = ("capture_id", "captured_at", "verdict", "structure_nodes")
 
 
 @click.command()
@@ -26,12 +26,13 @@ def series(
 
     The table shows the main columns; CSV and JSON have them all.
     """
+    from analysis.measures import STRATEGIES
     from monitor.history import page_series
     from snapshots.series import COLUMNS
 
     home, page = invocation.home_and_page(reference)
     start, end = parse_time(since) if since else None, parse_time(until, end_of_day=True) if until else None
-    brief = (*_BRIEF[:-1], "strict_cumulative", "flexible_cumulative", "reason") if baseline else _BRIEF
+    brief = (*_BRIEF, *(f"{name}_{'cumulative' if baseline else 'matched'}" for name in STRATEGIES), "reason")
     print_records(page_series(home, page, start, end, baseline), COLUMNS, form, brief)
 
 
@@ -41,11 +42,10 @@ def series(
 @click.pass_obj
 def cat(invocation: Invocation, reference: str, at: str | None) -> None:
     """Print a capture's exact bytes."""
-    from monitor.lookup import find_capture
     from snapshots import bodies, captures
 
-    with invocation.home().store.read() as db:
-        page, capture = find_capture(db, reference, at)
+    home, page, capture = invocation.home_and_capture(reference, at)
+    with home.store.read() as db:
         if capture.body_id is None:
             earlier = captures.latest(db, page.id, capture.captured_at, with_body=True)
             cure = f" The last one with a body is --at {earlier.id}." if earlier else ""

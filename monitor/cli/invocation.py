@@ -10,6 +10,7 @@ from monitor.clock import Clock
 
 if TYPE_CHECKING:
     from monitor.home import Home
+    from snapshots.captures import Capture
     from snapshots.pages import Page
 
 NEEDS_ATTENTION = 1
@@ -39,6 +40,13 @@ class Invocation:
     def home_and_page(self, reference: str) -> tuple["Home", "Page"]:
         home, (page,) = self.home_and_pages((reference,))
         return home, page
+
+    def home_and_capture(self, reference: str, at: str | None = None) -> tuple["Home", "Page", "Capture"]:
+        from monitor.lookup import find_capture
+
+        home = self.home()
+        with home.store.read() as db:
+            return home, *find_capture(db, reference, at)
 
     def home_and_pages(self, references: tuple[str, ...]) -> tuple["Home", list["Page"]]:
         """All are looked up before anything is done to one."""

@@ -48,6 +48,10 @@ def print_record(record: Record, form: str) -> None:
         print_table(rows, heading=False)
 
 
+def print_lines(lines: Iterable[str]) -> None:
+    click.echo("\n".join(map(one_line, lines)))
+
+
 def print_json(value: object) -> None:
     click.echo(json.dumps(value, indent=2, default=_text))
 

@@ -1,0 +1,36 @@
+"""The whole strategy: two trees in, their alignment out."""
+
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+from analysis.aligned.edits import Change, find_changes
+from analysis.aligned.mapping import Mapping, map_nodes
+from analysis.aligned.wording import Telling, tell
+from analysis.positional import Match
+from analysis.tree import StructureTree
+
+
+@dataclass(frozen=True)
+class Alignment:
+    mapping: Mapping
+
+    @cached_property
+    def changes(self) -> list[Change]:
+        return find_changes(self.mapping)
+
+    @cached_property
+    def tellings(self) -> list[Telling]:
+        return tell(self.mapping, self.changes)
+
+    @property
+    def match(self) -> Match:
+        """Each edit is a change site."""
+        subjects = (telling.changes[0] for telling in self.tellings)
+        sites = [(change.old or change.node, change.node) for change in subjects]
+        return Match.of(self.mapping.old, self.mapping.new, self.mapping.matched, sites)
+
+
+# On a page's second day, the consecutive and the cumulative comparison are the same one.
+@lru_cache(maxsize=1)
+def align(old: StructureTree, new: StructureTree) -> Alignment:
+    return Alignment(map_nodes(old, new))

@@ -1,0 +1,177 @@
+import random
+import re
+
+import pytest
+
+from analysis.assessment import assess
+from analysis.memory import Memory
+from analysis.sample import Lens, Sample
+from tests.analysis.shop import FOOTER, HEADER, INTRO, REDESIGNED, REVIEWS, bare, page, products, renamed
+from tests.analysis.test_tree import soup
+
+MAIN = INTRO + products() + REVIEWS
+COOKIES = (
+    '<div class="cookie-notice"><p>' + "We use cookies to measure our audience. " * 30 + "</p><button>OK</button></div>"
+)
+
+
+def replay(*bodies, lens=None):
+    samples, memory, found = {None: None}, Memory(), []
+    for number, body in enumerate(bodies, start=1):
+        samples[number] = Sample(body.encode(), number)
+        assessment, memory = assess(
+            samples[number], samples[memory.previous_id], samples[memory.first_id], memory, lens or Lens()
+        )
+        memory = Memory.loads(memory.dumps())
+        found.append(assessment)
+    return found, memory
+
+
+def verdicts(*bodies, **lens):
+    return [assessment.verdict for assessment in replay(*bodies, lens=Lens(**lens))[0]]
+
+
+def hashed(salt):
+    return renamed(page(), lambda name: f"css-{salt}{len(name)}x{ord(name[0])}")
+
+
+ON_THE_SECOND_DAY = {
+    "content": {"prices change": page(INTRO + products(price=20) + REVIEWS)},
+    "minor": {
+        "a list grows": page(INTRO + products(300) + REVIEWS),
+        "a list shrinks": page(INTRO + products(1) + REVIEWS),
+        "a level near the root": page().replace("<body>", '<body><div id="app"><div class="layout">'),
+        "a level in the content": page(f'<div class="columns">{MAIN}</div>'),
+        "a banner": page('<div class="sale"><p>Half price this week</p></div>' + MAIN),
+        "a large overlay": page(footer=FOOTER + COOKIES),
+        "another header and footer": page(
+            header='<div id="masthead"><ul>' + "<li>Link" * 60 + "</ul></div>", footer=""
+        ),
+        "a new section": page(
+            MAIN + '<div class="faq">' + "<details>How do I return a lamp?</details>" * 20 + "</div>"
+        ),
+        "a field more": page().replace('<p class="blurb">', '<span class="stock">In stock</span><p class="blurb">'),
+    },
+    "major": {
+        "a new template": REDESIGNED,
+        "names replaced on the same tree": page(renamed(MAIN, lambda name: name[::-1] + "-box")),
+        "sections removed": page(INTRO + "<p>More soon.</p>" + REVIEWS.replace("reviews", "reviews")),
+        "sections moved about": page(REVIEWS + products() + INTRO),
+    },
+    "outage": {
+        "cut off": page()[:1500],
+        "cut off after a tag": page()[: page().index("</ul>")],
+        "maintenance": bare("<h1>Wartungsarbeiten</h1><p>Wir sind bald wieder da.</p>", "Wartung"),
+        "an error in the layout": page("<h1>ページが見つかりません</h1><p>URLをご確認ください。</p>"),
+        "a challenge": bare('<div id="challenge"><p>Un instant…</p></div><script src="/cf-chl.js"></script>'),
+        "a login wall": page(
+            '<form class="signin"><input name="u"><input type="password"><button>Entrar</button></form>'
+        ),
+        "a consent wall": bare(
+            "<form><p>" + "Wir verwenden Cookies, um Inhalte anzupassen. " * 30 + "</p><button>OK</button></form>"
+        ),
+        "an app shell": bare('<div id="root"></div><script src="/app.js"></script>', "Lamps"),
+        "placeholders": re.sub(r">[^<]+<", "><", page()),
+    },
+}
+
+
+@pytest.mark.parametrize(
+    ("verdict", "body"),
+    [
+        pytest.param(verdict, body, id=name)
+        for verdict, cases in ON_THE_SECOND_DAY.items()
+        for name, body in cases.items()
+    ],
+)
+def test_on_the_second_day(verdict, body):
+    assessment = replay(page(), body)[0][1]
+    assert assessment.verdict == verdict, assessment.reason
+    assert (assessment.severity >= 50) == (verdict in ("major", "outage"))
+
+
+def test_generated_names_rotate_quietly_unless_the_tree_is_rebuilt_too():
+    rebuilt = renamed(REDESIGNED, lambda name: f"css-9z{len(name)}k{ord(name[0])}")
+    assert verdicts(hashed("1a"), hashed("2b"), rebuilt) == ["first", "content", "major"]
+
+
+def test_a_page_without_names_is_judged_by_its_tags():
+    table = bare("<table>" + "<tr><td>Desk lamp<td>12.00" * 20 + "</table>")
+    assert verdicts(table, bare("<ul>" + "<li><span>Desk lamp</span> 12.00" * 20 + "</ul>")) == ["first", "major"]
+
+
+def test_an_outage_never_becomes_the_baseline():
+    down = ON_THE_SECOND_DAY["outage"]["maintenance"]
+    assert verdicts(page(), down, down, page()) == ["first", "outage", "outage", "unchanged"]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [bare("<h1>503 Service Unavailable</h1>"), bare(""), ON_THE_SECOND_DAY["outage"]["an app shell"], page()[:905]],
+)
+def test_a_plain_stand_in_is_not_a_first_capture(body):
+    assert verdicts(body, page()) == ["outage", "first"]
+
+
+@pytest.mark.parametrize("other", ON_THE_SECOND_DAY["major"].values(), ids=ON_THE_SECOND_DAY["major"])
+def test_variants_alert_once_and_keep_their_ids(other):
+    found, _ = replay(*[page(), other] * 3)
+    assert [assessment.verdict for assessment in found] == ["first", "major", *["minor"] * 4]
+    assert [assessment.template_id for assessment in found] == [1, 2] * 3
+
+
+def test_slow_drift_is_noticed_once():
+    names = ["intro", "title", "review", "price", "products", "lead", "blurb", "reviews", "product"]
+    days = [
+        renamed(page(), lambda name, done=names[:day]: f"new-{name}" if name in done else name) for day in range(10)
+    ]
+    majors = [assessment for assessment in replay(*days, days[-1] + " ")[0] if assessment.verdict == "major"]
+    assert len(majors) == 1
+    assert "drifted" in majors[0].reason
+
+
+def test_a_region_that_churns_is_learned():
+    def day(word):
+        feature = f'<div class="{word}">' + f'<p class="{word}-line">{"Only this week. " * 12}</p>' * 6 + "</div>"
+        return page(MAIN + feature * bool(word))
+
+    assert verdicts(day("sale"), day("")) == ["first", "major"]
+    found, memory = replay(*(day(word) for word in ["", "sale", "", "gifts", "", "sale", ""]))
+    assert "major" not in [assessment.verdict for assessment in found]
+    assert memory.habits.kind == "dynamic"
+    assert memory.habits.regions["ul.products"].habit == "stable"
+
+
+def test_region_ignore_and_sensitivity():
+    without_reviews = page(INTRO + products())
+    assert verdicts(page(), without_reviews) == ["first", "minor"]
+    assert verdicts(page(), without_reviews, sensitivity="high") == ["first", "major"]
+    assert verdicts(page(), without_reviews, ignore=(".reviews",)) == ["first", "content"]
+    assert verdicts(page(), without_reviews, region="//ul[@class='products']") == ["first", "content"]
+    assert verdicts(page(), page(REVIEWS + products() + INTRO, HEADER), region=".products") == ["first", "content"]
+
+
+def test_a_region_that_vanishes_is_major_unless_the_page_is_down():
+    down = ON_THE_SECOND_DAY["outage"]["maintenance"]
+    assert verdicts(page(), down, REDESIGNED, REDESIGNED + " ", page(), region=".products") == [
+        "first",
+        "outage",
+        "major",
+        "content",
+        "minor",
+    ]
+    assert "matches nothing" in replay(page(), lens=Lens(region=".typo"))[0][0].reason
+
+
+def test_a_redesign_is_told_in_five_lines():
+    details = replay(page(), REDESIGNED)[0][1].details
+    assert len(details) <= 5
+    assert "`li.product`" in " ".join(details)
+    assert "`article.card`" in " ".join(details)
+
+
+def test_any_history_gets_verdicts_and_a_bounded_memory():
+    rng = random.Random(7)
+    found, memory = replay(*(soup(rng) for _ in range(200)), "<frameset><frame></frameset>", "<html>", "<")
+    assert all(assessment.reason and 0 <= assessment.severity <= 100 for assessment in found)
+    assert len(memory.dumps()) < 50_000
