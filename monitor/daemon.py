@@ -12,13 +12,14 @@ from apscheduler.schedulers.background import BackgroundScheduler
 from analysis.errors import DomdriftError, InputError
 from analysis.verdicts import Verdict
 from analysis.words import counted
+from monitor.alerting.channels import all_channels
+from monitor.alerting.delivery import deliver
 from monitor.clock import StoppingError
-from monitor.due import follow_changed_schedules
+from monitor.due import due_urls, follow_changed_schedules
 from monitor.fetching.fetcher import Fetcher
 from monitor.home import Home
 from monitor.reporting import report_if_due
 from monitor.rounds import finish_backlog, run_round
-from snapshots import pages
 
 _TICK_SECONDS = 0.5
 _FIRST_RESPITE = timedelta(seconds=2)
@@ -58,6 +59,7 @@ class Daemon:
         self._fetcher = Fetcher(home.settings.fetch, home.clock)
         self.jobs = [
             Job(home, "The round", self.check_due_pages),
+            Job(home, "Delivery", self.deliver_alerts),
             Job(home, "The report", lambda: report_if_due(home)),
         ]
 
@@ -66,7 +68,7 @@ class Daemon:
         home.reload_settings()
         follow_changed_schedules(home)
         with home.store.read() as db:
-            due = pages.active_urls(db, home.clock.now())
+            due = due_urls(db, home)
         if not due:
             finish_backlog(home)
             return
@@ -77,6 +79,10 @@ class Daemon:
                 log.warning("%s: %s: %s", outcome.page.name, outcome.verdict, outcome.reason)
         tally = ", ".join(f"{number} {verdict}" for verdict, number in sorted(verdicts.items()))
         log.info("Checked %s: %s.", counted(verdicts.total(), "page"), tally)
+
+    def deliver_alerts(self) -> None:
+        for attempt in deliver(self._home):
+            log.log(logging.WARNING if attempt.error else logging.INFO, "%s", attempt)
 
     def run(self) -> None:
         """Until SIGTERM or SIGINT."""
@@ -89,6 +95,8 @@ class Daemon:
             scheduler = self._scheduler()
             scheduler.start()
             log.info("Watching from %s; checks follow the schedule %r.", home.path, home.settings.schedule.check)
+            if not all_channels(home.settings.alerts):
+                log.warning("alerts.urls is empty, so incidents show only in `domdrift incidents` and the report.")
             while not home.clock.stopping.is_set():
                 time.sleep(_TICK_SECONDS / 2)  # Not the event's wait: a signal handler could deadlock on its lock.
             scheduler.shutdown()

@@ -5,10 +5,13 @@ import re
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+from monitor.alerting.queueing import queue_report
 from monitor.home import Home
 from monitor.schedule import parse_schedule
-from snapshots import marks
+from reports.alert_text import report_text
+from snapshots import incidents, marks
 from snapshots.marks import Mark
+from snapshots.outbox import Report
 
 WEEK = timedelta(days=7)
 _NEXT_REPORT = "next_report"
@@ -43,11 +46,14 @@ def report_if_due(home: Home) -> Path | None:
     due_at = planned.at if planned and planned.note == rule else None
     if due_at and due_at > now:
         return None
-    pdf = make_report(home, min(now - WEEK, last.at if last else now), now) if due_at else None
+    since = min(now - WEEK, last.at if last else now)
+    pdf = make_report(home, since, now) if due_at else None
     following = parse_schedule(settings.report).next_after(home.clock.now(), settings.zone, due_at)
     with home.store.write() as db:
         marks.put(db, _NEXT_REPORT, Mark(following, rule))
         if pdf:
             marks.put(db, _LAST_REPORT, Mark(now))
+            text = report_text(since, now, str(pdf), incidents.open_during(db, since, now))
+            queue_report(db, home, Report(str(pdf), text.title, text.body))
             log.info("The report is at %s", pdf)
     return pdf

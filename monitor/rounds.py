@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from queue import Empty, SimpleQueue
 
 from analysis.verdicts import Verdict
+from monitor.alerting.grouping import LAST_ROUND, round_in_progress
 from monitor.analysing import bring_up_to_date
 from monitor.capturing import capture_page
 from monitor.fetching.fetcher import Fetcher
@@ -16,7 +17,6 @@ from snapshots import captures, marks, pages, series
 from snapshots.marks import Mark
 from snapshots.pages import Page
 
-LAST_ROUND = "last_round"
 _STOP_CHECK_SECONDS = 0.2
 
 # A page's id with its new capture's, a thread's failure, or None when a thread has finished.
@@ -33,6 +33,11 @@ class Outcome:
 
 def run_round(home: Home, fetcher: Fetcher, urls: dict[int, str]) -> Iterator[Outcome]:
     """Check the pages with these ids and URLs."""
+    with round_in_progress(home):
+        yield from _check_all(home, fetcher, urls)
+
+
+def _check_all(home: Home, fetcher: Fetcher, urls: dict[int, str]) -> Iterator[Outcome]:
     finish_backlog(home)
     fetcher.begin_round(home.settings.fetch)
     for page_id, capture_id in _fetch_all(home, fetcher, urls):
@@ -53,8 +58,10 @@ def finish_backlog(home: Home) -> None:
     """Analyse the captures that an interrupted round had stored."""
     with home.store.read() as db:
         waiting = pages.with_ids(db, captures.backlog_pages(db))
-    for page in waiting:
-        bring_up_to_date(home, page)
+    if waiting:
+        with round_in_progress(home):
+            for page in waiting:
+                bring_up_to_date(home, page)
 
 
 def _fetch_all(home: Home, fetcher: Fetcher, urls: dict[int, str]) -> Iterator[tuple[int, int]]:

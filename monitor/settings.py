@@ -4,15 +4,16 @@ import re
 import tomllib
 from datetime import UTC, time, tzinfo
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Self
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo, available_timezones
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from analysis.errors import InputError, nearest_hint
 from analysis.parsing import Parser
 from analysis.times import parse_duration
+from monitor.alerting.services import check_service_url, check_webhook_url
 from monitor.reading import DEFAULT_MAX_BODY
 from monitor.schedule import parse_schedule
 from monitor.secrets import VARIABLE
@@ -96,6 +97,40 @@ class AnalysisSettings(Section):
     parser: Parser = "fast"
 
 
+class WebhookSettings(Section):
+    url: Annotated[str, read_by(check_webhook_url)]
+    secret: Annotated[str, Field(min_length=1)]
+
+
+class Recipients(Section):
+    urls: tuple[Annotated[str, read_by(check_service_url)], ...] = ()
+    webhooks: tuple[WebhookSettings, ...] = ()
+
+
+class RouteSettings(Recipients):
+    pages: tuple[str, ...] = ()
+    tags: tuple[str, ...] = ()
+    owners: tuple[str, ...] = ()
+    send_report: bool = False
+
+    @model_validator(mode="after")
+    def _leads_somewhere(self) -> Self:
+        if not (self.urls or self.webhooks):
+            raise ValueError("The route has no channel. Give it urls or webhooks.")
+        if not (self.pages or self.tags or self.owners or self.send_report):
+            raise ValueError("The route takes nothing. Give it pages, tags or owners.")
+        return self
+
+
+class AlertSettings(Recipients):
+    confirm_after: Duration = 600
+    remind_every: Duration = 0
+    group_wait: Duration = 300
+    timeout: Limit = 30
+    send_report: bool = True
+    routes: tuple[RouteSettings, ...] = ()
+
+
 class StoreSettings(Section):
     url: str | None = None
 
@@ -104,6 +139,7 @@ class Settings(Section):
     schedule: ScheduleSettings = ScheduleSettings()
     fetch: FetchSettings = FetchSettings()
     analysis: AnalysisSettings = AnalysisSettings()
+    alerts: AlertSettings = AlertSettings()
     store: StoreSettings = StoreSettings()
 
 

@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 from sqlalchemy import (
     JSON,
     BigInteger,
+    Boolean,
     Column,
     Dialect,
     Float,
@@ -159,6 +160,57 @@ decisions = Table(
     Column("note", Words, nullable=False),
     Index("decisions_by_page", "page_id"),
     sqlite_autoincrement=True,
+)
+
+incidents = Table(
+    "incidents",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("page_id", Id, ForeignKey("pages.id", ondelete="CASCADE")),
+    Column("kind", Words, nullable=False),
+    Column("subject", Words, nullable=False),
+    Column("state", Words, nullable=False),
+    Column("ongoing", Boolean, nullable=False),
+    Column("capture_id", Id),
+    Column("baseline_id", Id),
+    Column("noticed_at", Instant, nullable=False),
+    Column("opened_at", Instant),
+    Column("alerted_at", Instant),
+    Column("closed_at", Instant),
+    Column("note", Words, nullable=False),
+    Column("evidence", JSON, nullable=False),
+    Index("incidents_by_page", "page_id", "ongoing"),
+    Index("incidents_by_state", "state"),
+    Index("incidents_by_time", "noticed_at"),
+    sqlite_autoincrement=True,
+)
+
+outbox = Table(
+    "outbox",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("alert_id", Words, nullable=False),
+    Column("event", Words, nullable=False),
+    Column("incident_id", Id, ForeignKey("incidents.id", ondelete="CASCADE")),
+    Column("report", JSON(none_as_null=True)),
+    Column("channel", Words, nullable=False),
+    Column("state", Words, nullable=False),
+    Column("created_at", Instant, nullable=False),
+    Column("due_at", Instant, nullable=False),
+    Column("delivered_at", Instant),
+    Column("failures", Integer, nullable=False),
+    Column("error", Words),
+    Index("outbox_by_state", "state", "due_at"),
+    Index("outbox_by_incident", "incident_id"),
+    Index("outbox_by_alert", "alert_id"),
+    sqlite_autoincrement=True,
+)
+
+text_changes = Table(
+    "text_changes",
+    metadata,
+    _owned_by("page_id", "pages.id", primary_key=True),
+    Column("at", Instant, nullable=False),
 )
 
 marks = Table(

@@ -3,6 +3,7 @@
 import logging
 import shlex
 from pathlib import Path
+from textwrap import indent
 
 import click
 
@@ -23,6 +24,9 @@ def demo(folder: Path) -> None:
     say(f"Watching four made-up sites for {DAYS} simulated days.")
     with progress("Days", DAYS) as advance:
         result = run_demo(folder.absolute(), advance)
+    click.echo("The alerts that it sent:\n")
+    for alert in result.alerts:
+        click.echo(f"  {click.style(alert.title, bold=True)}\n{indent(alert.body, '    ')}\n")
     click.echo(f"The report, with its PNGs beside it:\n  {result.report}\n")
     click.echo(f"Look around:\n  {_program()} --home {shlex.quote(str(result.home))} list\n")
     click.echo(f"Watch your own pages:\n  {_program()} add https://example.org/\n  {_program()} run")
@@ -35,8 +39,10 @@ def demo(folder: Path) -> None:
 def check(invocation: Invocation, references: tuple[str, ...], form: str) -> None:
     """Fetch and analyse every active page now, or those named.
 
+    It then tries every undelivered alert. It does not wait to confirm an incident: a later check does that.
     It exits with 1 if a page is failing or changed in a major way.
     """
+    from monitor.alerting.delivery import deliver
     from monitor.fetching.fetcher import Fetcher
     from monitor.rounds import run_round
     from snapshots import pages
@@ -52,6 +58,8 @@ def check(invocation: Invocation, references: tuple[str, ...], form: str) -> Non
             values = outcome.page.name, outcome.page.url, outcome.capture_id, outcome.verdict, outcome.reason
             records.append(dict(zip(_CHECK_COLUMNS, values, strict=True)))
             advance()
+    for attempt in deliver(home, everything=True):
+        say(str(attempt))
     records.sort(key=lambda record: str(record["name"]))
     print_records(records, _CHECK_COLUMNS, form, brief=("name", "verdict", "reason"))
     exit_if(any(record["verdict"] in (Verdict.MAJOR, Verdict.OUTAGE) for record in records))

@@ -62,9 +62,9 @@ class Site:
 
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        sent = self.rfile.read(int(self.headers.get("content-length", 0)))
+        self.sent = self.rfile.read(int(self.headers.get("content-length", 0)))
         headers = {name.lower(): value for name, value in self.headers.items()}
-        self.server.site.requests.append(Seen(self.command, self.path, headers, sent))
+        self.server.site.requests.append(Seen(self.command, self.path, headers, self.sent))
         with suppress(ConnectionError):
             if reply := self.server.site.reply_to(self):
                 self._send(reply)

@@ -19,6 +19,7 @@ def upgrade() -> None:
     _create_pages()
     _create_captures()
     _create_derived()
+    _create_alerts()
     op.create_table(
         "marks",
         sa.Column("name", sa.Text, primary_key=True),
@@ -119,4 +120,46 @@ def _create_derived() -> None:
         sa.Column("capture_id", ID, nullable=False),
         sa.Column("captured_at", sa.BigInteger, nullable=False),
         sa.Column("frame", sa.LargeBinary, nullable=False),
+    )
+
+
+def _create_alerts() -> None:
+    op.create_table(
+        "incidents",
+        sa.Column("id", ID, primary_key=True),
+        sa.Column("page_id", ID, sa.ForeignKey("pages.id", ondelete="CASCADE")),
+        *(sa.Column(name, sa.Text, nullable=False) for name in ("kind", "subject", "state")),
+        sa.Column("ongoing", sa.Boolean, nullable=False),
+        sa.Column("capture_id", ID),
+        sa.Column("baseline_id", ID),
+        sa.Column("noticed_at", sa.BigInteger, nullable=False),
+        *(sa.Column(name, sa.BigInteger) for name in ("opened_at", "alerted_at", "closed_at")),
+        sa.Column("note", sa.Text, nullable=False),
+        sa.Column("evidence", sa.JSON, nullable=False),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("incidents_by_page", "incidents", ["page_id", "ongoing"])
+    op.create_index("incidents_by_state", "incidents", ["state"])
+    op.create_index("incidents_by_time", "incidents", ["noticed_at"])
+    op.create_table(
+        "outbox",
+        sa.Column("id", ID, primary_key=True),
+        sa.Column("alert_id", sa.Text, nullable=False),
+        sa.Column("event", sa.Text, nullable=False),
+        sa.Column("incident_id", ID, sa.ForeignKey("incidents.id", ondelete="CASCADE")),
+        sa.Column("report", sa.JSON),
+        sa.Column("channel", sa.Text, nullable=False),
+        sa.Column("state", sa.Text, nullable=False),
+        sa.Column("created_at", sa.BigInteger, nullable=False),
+        sa.Column("due_at", sa.BigInteger, nullable=False),
+        sa.Column("delivered_at", sa.BigInteger),
+        sa.Column("failures", sa.Integer, nullable=False),
+        sa.Column("error", sa.Text),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("outbox_by_state", "outbox", ["state", "due_at"])
+    op.create_index("outbox_by_incident", "outbox", ["incident_id"])
+    op.create_index("outbox_by_alert", "outbox", ["alert_id"])
+    op.create_table(
+        "text_changes", _owner("page_id", "pages", primary_key=True), sa.Column("at", sa.BigInteger, nullable=False)
     )

@@ -1,0 +1,140 @@
+"""Makes a group into a message, and hands it to one channel within the time allowed."""
+
+import logging
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+from datetime import datetime
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import TypeVar
+from uuid import uuid4
+
+from platformdirs import user_data_path
+
+from analysis.errors import DomdriftError
+from monitor.alerting import services
+from monitor.alerting.channels import Channel
+from monitor.alerting.grouping import Group
+from monitor.alerting.services import Attachment, DeliveryError
+from monitor.home import Home
+from reports.alert_text import TEST, Text, alert_text
+from snapshots import pages
+from snapshots.outbox import Event
+
+Result = TypeVar("Result")
+
+_TONES = {Event.OPENED: "failure", Event.REMINDER: "warning", Event.RECOVERED: "success", Event.REPORT: "info"}
+# After this many failures the attachment itself may be what the channel refuses.
+_FAILURES_BEFORE_BARE = 3
+_LONGEST_DRAWING_SECONDS = 60
+_PLOTS_KEPT = 16
+
+log = logging.getLogger(__name__)
+
+
+def in_background(work: Callable[[], Result]) -> Future[Result]:
+    """On a daemon thread, so that a server which never answers cannot keep the program from ending."""
+    future: Future[Result] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except Exception as error:  # noqa: BLE001 - raised again by the future
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return future
+
+
+def program_of(home: Home) -> tuple[str, ...]:
+    """How a reader calls domdrift on this home."""
+    return ("domdrift",) if home.path == user_data_path("domdrift") else ("domdrift", "--home", str(home.path))
+
+
+class Sender:
+    """Its methods raise DeliveryError. Several channels' threads share it, and so share its plots."""
+
+    def __init__(self, home: Home) -> None:
+        self._home = home
+        self._drawing = threading.Lock()
+        self._plot = lru_cache(_PLOTS_KEPT)(self._draw)
+
+    def text(self, group: Group) -> Text:
+        if report := group.rows[0].report:
+            return Text(report.title, report.body)
+        return alert_text(group.event, group.incidents, program_of(self._home), group.network)
+
+    def send(self, channel: Channel, group: Group) -> None:
+        attachment = self._attachment(channel, group)
+        try:
+            self._within_limit(partial(self._send, channel, group, attachment))
+        except DeliveryError:
+            if attachment is None or group.rows[0].failures < _FAILURES_BEFORE_BARE:
+                raise
+            self._within_limit(partial(self._send, channel, group, None))
+
+    def send_test(self, channel: Channel) -> None:
+        if channel.is_webhook:
+            self._within_limit(partial(self._post, channel, {"id": str(uuid4()), "event": "test"}, TEST, None))
+        else:
+            self._within_limit(partial(services.notify, channel.url, TEST.title, TEST.body, "info", None))
+
+    def _send(self, channel: Channel, group: Group, attachment: Attachment | None) -> None:
+        text = self.text(group)
+        if not channel.is_webhook:
+            services.notify(channel.url, text.title, text.body, _TONES[group.event], attachment)
+            return
+        from monitor.alerting.webhook import incident_fields
+
+        fields: dict[str, object] = {"id": group.rows[0].alert_id, "event": group.event}
+        if group.incidents:
+            fields |= {"incident": incident_fields(group.incidents[0]), "own_network": bool(group.network)}
+        self._post(channel, fields, text, attachment)
+
+    def _post(self, channel: Channel, fields: dict[str, object], text: Text, attachment: Attachment | None) -> None:
+        from monitor.alerting.webhook import post
+
+        fields = fields | {"title": text.title, "body": text.body}
+        post(channel, fields, attachment, self._home.settings, self._home.clock.now())
+
+    def _within_limit(self, work: Callable[[], None]) -> None:
+        seconds = self._home.settings.alerts.timeout
+        future = in_background(work)
+        if not wait([future], seconds).done:
+            raise DeliveryError(f"it took longer than alerts.timeout ({seconds:g} s)")
+        if error := future.exception():
+            # Only our own words are known to be free of secrets.
+            said = str(error) if isinstance(error, DomdriftError) else f"sending failed ({type(error).__name__})"
+            raise DeliveryError(said.removesuffix(".")) from None
+
+    def _attachment(self, channel: Channel, group: Group) -> Attachment | None:
+        report = group.rows[0].report
+        try:
+            if not (report if channel.is_webhook else services.takes_attachments(channel.url)):
+                return None
+        except DomdriftError:  # Sending will say what is wrong with the channel.
+            return None
+        try:
+            if report:
+                return Attachment("domdrift-report.pdf", "application/pdf", Path(report.path).read_bytes())
+            worst = group.incidents[0]
+            if worst.page_id is None or group.network or group.event is Event.RECOVERED:
+                return None
+            with self._drawing:
+                return self._plot(worst.page_id, worst.noticed_at)
+        except Exception as error:  # noqa: BLE001 - the alert matters more than its picture
+            log.warning("An alert goes without its attachment, which failed with %s.", type(error).__name__)
+            return None
+
+    def _draw(self, page_id: int, since: datetime) -> Attachment | None:
+        from reports.folder import png_name
+        from reports.page_figure import page_png
+
+        store = self._home.store
+        with store.read() as db:
+            page = pages.with_id(db, page_id)
+        if page is None:
+            return None
+        drawing = in_background(partial(page_png, store, page, since, max(since, self._home.clock.now())))
+        return Attachment(png_name(page), "image/png", drawing.result(_LONGEST_DRAWING_SECONDS))
