@@ -5,7 +5,8 @@ from datetime import datetime
 
 from reports.digest import Digest, changed_most, digest_of, failed_most
 from reports.phrases import period
-from snapshots import pages
+from snapshots import incidents, pages
+from snapshots.incidents import Incident
 from snapshots.store import Store
 
 # Up to this many pages with something to plot, each has a sheet. Beyond it, only those that matter do.
@@ -21,6 +22,7 @@ class Contents:
     tag: str | None
     detailed: list[Digest]
     rest: list[Digest]
+    incidents: list[Incident]  # Those that were open at some time in the range.
 
     @property
     def digests(self) -> list[Digest]:
@@ -34,10 +36,13 @@ class Contents:
 def gather(store: Store, since: datetime, until: datetime, tag: str | None) -> Contents:
     with store.read() as db:
         digests = by_importance([digest_of(db, page, since, until) for page in pages.listed(db, tag)])
+        opened = incidents.open_during(db, since, until)
+    covered = {digest.page.id for digest in digests} | ({None} if tag is None else set())
     chosen = {digest.page.id for digest in _worth_a_sheet(digests)}
     detailed = [digest for digest in digests if digest.page.id in chosen]
     detailed.sort(key=lambda digest: not digest.checks)  # Their plots hold nothing from the range.
-    return Contents(since, until, tag, detailed, [digest for digest in digests if digest.page.id not in chosen])
+    rest = [digest for digest in digests if digest.page.id not in chosen]
+    return Contents(since, until, tag, detailed, rest, [incident for incident in opened if incident.page_id in covered])
 
 
 def by_importance(digests: list[Digest]) -> list[Digest]:

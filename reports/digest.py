@@ -22,9 +22,9 @@ class Change:
     share: float
 
 
-def urgency(change: Change) -> tuple[bool, float]:
+def urgency(change: Change) -> tuple[bool, int, float]:
     """Sorts first what changed most, both within a page and among pages."""
-    return change.row["verdict"] != Verdict.MAJOR, change.share
+    return change.row["verdict"] != Verdict.MAJOR, -change.row["severity"], change.share
 
 
 @dataclass

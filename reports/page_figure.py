@@ -6,14 +6,17 @@ from analysis.verdicts import Verdict
 from analysis.words import counted
 from reports.digest import RANKING_STRATEGY, Digest, digest_of
 from reports.frames import series_frame
+from reports.incident_table import by_urgency, incident_line
 from reports.page_plots import draw_plots
 from reports.phrases import day, percent, period
 from reports.sheet import Sheet
 from reports.time_plot import TimeAxis
 from reports.timeline import Timeline, in_days
-from snapshots import series
+from snapshots import incidents, series
 from snapshots.pages import Page, State
 from snapshots.store import Store
+
+_MOST_INCIDENTS_TOLD = 2
 
 
 def page_png(store: Store, page: Page, since: datetime, until: datetime) -> bytes:
@@ -26,9 +29,13 @@ def page_png(store: Store, page: Page, since: datetime, until: datetime) -> byte
 def page_sheet(store: Store, digest: Digest, since: datetime, until: datetime) -> Sheet:
     with store.read() as db:
         frame = series_frame(series.rows(db, digest.page.id, until=until))
-    timeline = Timeline(frame)
+        ever = incidents.open_during(db, None, until, digest.page.id)
+    timeline = Timeline(frame, [incident.noticed_at for incident in ever])
+    current = [incident for incident in ever if (incident.closed_at or until) >= since]
     sheet = Sheet()
     sheet.heading(digest.page.name, digest.page.url)
+    for incident in by_urgency(current, until)[:_MOST_INCIDENTS_TOLD]:
+        sheet.line(incident_line(incident, until))
     for fact in _facts(digest, since, until):
         sheet.line(fact)
     if timeline.good_captures == 0:

@@ -48,6 +48,8 @@ MARKS = {
     Verdict.MAJOR: Mark("major change", "v", ALARM, with_rule=True),
     Verdict.OUTAGE: Mark("outage", "x", INK),
 }
+# A ring, so that the mark of the capture that began the incident shows inside it.
+INCIDENT_MARK = Mark("incident", "o", ALARM)
 
 
 def strategy_strokes() -> dict[str, Stroke]:

@@ -1,9 +1,10 @@
-"""The first sheet: what changed most, what is failing, what was quiet."""
+"""The first sheet: the incidents, what changed most, what is failing, what was quiet."""
 
 from analysis.verdicts import Verdict
 from analysis.words import counted
 from reports.contents import Contents
 from reports.digest import RANKING_STRATEGY, Digest, changed_most, failed_most
+from reports.incident_table import incident_section
 from reports.phrases import day, percent
 from reports.sections import Column, Row, Section, draw_sections
 from reports.sheet import BOTTOM, SMALL_SIZE, Sheet
@@ -29,7 +30,7 @@ def summary_sheet(contents: Contents) -> Sheet:
     checks = sum(digest.checks for digest in digests)
     sheet.line(_headline(digests), size=10, bold=True)
     sheet.line(f"{counted(checks, 'check')} of {counted(len(digests), 'page')}. {_guide(contents)}")
-    draw_sections(sheet, _sections(digests), BOTTOM - 16)
+    draw_sections(sheet, [incident_section(contents.incidents, contents.until), *_sections(digests)], BOTTOM - 16)
     if any(digest.changes for digest in digests):
         sheet.y = BOTTOM - 8
         meaning = f"Matched: the share of structure nodes that the {RANKING_STRATEGY} strategy paired"
@@ -65,13 +66,14 @@ def _guide(contents: Contents) -> str:
 
 
 def _changed(digests: list[Digest]) -> Section:
-    columns = [_PAGE, Column("Changes", 45, "right"), Column("Matched", 45, "right")]
-    columns += [Column("Largest on", 60, "right"), Column("What happened", 230)]
+    columns = [_PAGE, Column("Changes", 45, "right"), Column("Severity", 42, "right"), Column("Matched", 45, "right")]
+    columns += [Column("Largest on", 56, "right"), Column("What happened", 192)]
     rows = []
     for digest in changed_most(digests):
         if change := digest.largest_change:
             row = change.row
-            cells = digest.page.name, f"{digest.changes:,}", percent(change.share), day(row["captured_at"])
+            numbers = f"{digest.changes:,}", str(row["severity"]), percent(change.share)
+            cells = digest.page.name, *numbers, day(row["captured_at"])
             rows.append(Row((*cells, f"{row['verdict']}: {row['reason']}"), row["verdict"] == Verdict.MAJOR))
     return Section("What changed most", columns, rows, "No change of structure was seen.", most_rows=30)
 

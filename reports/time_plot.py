@@ -12,7 +12,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
 from reports.sheet import SMALL_SIZE
-from reports.styles import MARKS, MUTED, RANGE_BAND, Stroke
+from reports.styles import INCIDENT_MARK, MARKS, MUTED, RANGE_BAND, Stroke
 from reports.timeline import Timeline, Values, lone_points
 
 # Dots closer than this share of the axis fall on one another, and drawing both would only swell the PDF.
@@ -79,6 +79,7 @@ class TimePlot:
     def finish(self, unit: str, *, dated: bool) -> None:
         axes = self.axes
         self._mark_verdicts()
+        self._mark_incidents()
         if band := self._time.band:
             start = min(band[0], band[1] - 4 * self._time.step)  # Wide enough to see in years of history.
             axes.axvspan(start, band[1], color=RANGE_BAND, linewidth=0, zorder=0.8)
@@ -108,6 +109,14 @@ class TimePlot:
             if mark.with_rule:
                 self.axes.vlines(days, 0, 0.975, transform=along_top, color=mark.colour, linewidth=0.6, zorder=1.8)
 
+    def _mark_incidents(self) -> None:
+        days = self.timeline.incidents
+        days = days[(days >= self._time.start) & (days <= self._time.end)]
+        rings = _rings()
+        rings.set_data(days, np.full(len(days), 0.975))
+        rings.set(transform=self.axes.get_xaxis_transform(), clip_on=False, gid="incident")
+        self.axes.add_line(rings)
+
     def _scatter(self, days: Values, values: Values, colour: str, size: float) -> Line2D:
         cells = np.round([days / self._time.step, values / values.max(initial=1) / (4 * _RESOLUTION)])
         kept = np.unique(cells, axis=1, return_index=True)[1]
@@ -122,4 +131,9 @@ def key_to_marks(timeline: Timeline, time: TimeAxis) -> list[Artist]:
     for verdict, mark in MARKS.items():
         if len(timeline.days_of(verdict)):
             handles.append(Line2D([], [], ls="", marker=mark.symbol, color=mark.colour, ms=4, label=mark.label))
-    return handles
+    return [*handles, _rings()] if len(timeline.incidents) else handles
+
+
+def _rings() -> Line2D:
+    mark = INCIDENT_MARK
+    return Line2D([], [], ls="", marker=mark.symbol, color=mark.colour, ms=9, mfc="none", mew=0.9, label=mark.label)

@@ -1,5 +1,6 @@
 """A page's series as arrays to plot, broken wherever nothing is known."""
 
+from collections.abc import Iterable
 from datetime import UTC, datetime
 
 import numpy as np
@@ -23,7 +24,8 @@ def in_days(moment: datetime) -> float:
 
 
 class Timeline:
-    def __init__(self, frame: pd.DataFrame) -> None:
+    def __init__(self, frame: pd.DataFrame, incidents: Iterable[datetime] = ()) -> None:
+        self.incidents: Values = np.array([in_days(moment) for moment in incidents], np.float64)
         self._frame = frame
         self.captured: Values = np.asarray((frame["captured_at"] - _EPOCH).dt.total_seconds(), np.float64) / 86_400
         self._good = self._among([verdict for verdict in Verdict if verdict != Verdict.OUTAGE])

@@ -10,7 +10,7 @@ from monitor.demo.shop import REDESIGN_DAY, SALE_DAYS
 from monitor.demo.sites import NEW_LEVEL_DAY, OUTAGE_DAYS, SITES
 from monitor.home import DATABASE_FILE, Home
 from monitor.watchlist import add_page, draft_page
-from snapshots import captures, pages, series
+from snapshots import captures, outbox, pages, series
 from snapshots.pages import State
 
 
@@ -23,7 +23,12 @@ def test_the_demo_tells_its_story(tmp_path, monkeypatch, site, caplog):
     with Home(result.home) as home, home.store.read() as db:
         watched = {page.name: page for page in pages.listed(db)}
         rows = {name: list(series.rows(db, page.id)) for name, page in watched.items()}
+        assert not home.settings.alerts.webhooks and not outbox.waiting(db)
         statuses = {name: captures.latest(db, page.id).status for name, page in watched.items()}
+    told = ["forum: outage", "shop: major change", "forum: recovered"]
+    assert sorted(alert.title.removeprefix("domdrift: ") for alert in result.alerts) == sorted(told)
+    # Without the two confirming fetches.
+    rows = {name: [row for row in history if row["captured_at"].minute == 0] for name, history in rows.items()}
     assert len({page.tags for page in watched.values()}) == 4
     assert all(page.state is State.PAUSED and page.rank for page in watched.values())
     assert statuses == {"shop": 200, "forum": 200, "manual": 304, "library": 304}
@@ -35,7 +40,9 @@ def test_the_demo_tells_its_story(tmp_path, monkeypatch, site, caplog):
 
     assert result.report.parent.parent == tmp_path / "demo" / "reports"
     summary, _, first, *others = (sheet.extract_text() for sheet in PdfReader(result.report).pages)
-    assert "28 checks of 4 pages" in summary and "503" in summary
+    assert "30 checks of 4 pages" in summary and "503" in summary
+    assert summary.index("Incidents") < summary.index("major change: ") < summary.index("outage: ")
+    assert "Incident 2" in first and "incident" in first
     assert "/cookware" in first and len(others) == 3
     assert len(list(result.report.parent.glob("*.png"))) == 6
 

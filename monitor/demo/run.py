@@ -9,12 +9,15 @@ from pathlib import Path
 
 from monitor.clock import Clock, SimulatedClock
 from monitor.daemon import Daemon
+from monitor.demo.inbox import receiving
 from monitor.demo.place import prepare_home
 from monitor.demo.server import serving
 from monitor.demo.sites import SITES
 from monitor.home import Home
 from monitor.reporting import WEEK, make_report
+from monitor.settings import AlertSettings, WebhookSettings
 from monitor.watchlist import add_page, draft_page, save_page
+from reports.alert_text import Text
 from snapshots import pages
 from snapshots.pages import State
 
@@ -27,6 +30,7 @@ _REPORT_DELAY = timedelta(hours=1)
 class DemoResult:
     home: Path
     report: Path
+    alerts: list[Text]
 
 
 def run_demo(folder: Path, advance: Callable[[], None]) -> DemoResult:
@@ -36,9 +40,9 @@ def run_demo(folder: Path, advance: Callable[[], None]) -> DemoResult:
     clock = SimulatedClock(last_check - timedelta(days=DAYS - 1))
     with Home(path, clock) as home:
         try:
-            _watch(home, clock, advance)
+            alerts = _watch(home, clock, advance)
             clock.moment = last_check + _REPORT_DELAY
-            return DemoResult(path, make_report(home, clock.now() - WEEK, clock.now()))
+            return DemoResult(path, make_report(home, clock.now() - WEEK, clock.now()), alerts)
         finally:
             _pause_all(home)
 
@@ -49,8 +53,9 @@ def _last_check() -> datetime:
     return latest.replace(hour=_CHECK_HOUR, minute=0, second=0, microsecond=0)
 
 
-def _watch(home: Home, clock: SimulatedClock, advance: Callable[[], None]) -> None:
+def _watch(home: Home, clock: SimulatedClock, advance: Callable[[], None]) -> list[Text]:
     start = clock.now()
+    alerts: list[Text] = []
     with ExitStack() as stack:
         # The daemon's warnings of made-up outages would read as the demo going wrong.
         log = logging.getLogger(Daemon.__module__)
@@ -59,11 +64,18 @@ def _watch(home: Home, clock: SimulatedClock, advance: Callable[[], None]) -> No
         for site in SITES:
             url = stack.enter_context(serving(site, lambda: (clock.now() - start).days))
             add_page(home, replace(draft_page(url), name=site.name, site=site.host, rank=site.rank, tags=site.tags))
+        # Not written to the file, where it would be a dead channel once the demo is over.
+        inbox = WebhookSettings(url=stack.enter_context(receiving(alerts)), secret="demo")
+        home.settings = home.settings.model_copy(update={"alerts": AlertSettings(webhooks=(inbox,))})
         daemon = Daemon(home)
         for day in range(DAYS):
             clock.moment = start + timedelta(days=day)
             daemon.check_due_pages()
+            clock.sleep(home.settings.alerts.confirm_after)
+            daemon.check_due_pages()
+            daemon.deliver_alerts()
             advance()
+    return alerts
 
 
 def _pause_all(home: Home) -> None:

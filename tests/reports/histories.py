@@ -17,7 +17,7 @@ _VERDICTS = {"f": "first", ".": "unchanged", "c": "content", "m": "minor", "M": 
 _REASONS = {"outage": "the server answered 503", "major": "the main content was replaced"}
 
 
-def add_history(db, name, story, *, share=0.9, nodes=400, url=None, **fields):
+def add_history(db, name, story, *, share=0.9, nodes=400, severity=0, url=None, **fields):
     """`story` has a letter for each day up to UNTIL: one of _VERDICTS, "?" if not analysed, a space if not checked."""
     page = Page(name, url or f"https://example.org/{name}", **{"site": name} | fields)
     page_id = pages.add(db, page, SINCE)
@@ -28,7 +28,7 @@ def add_history(db, name, story, *, share=0.9, nodes=400, url=None, **fields):
         result = db.execute(insert(captures), row | {"source": "imported", "transport": "folder"})
         if verdict := _VERDICTS.get(letter):
             measures = {} if letter == "x" else _measures(nodes, share if letter in "mM" else 1)
-            assessment = Assessment(Verdict(verdict), _REASONS.get(verdict, f"it is {verdict}"), measures=measures)
+            assessment = Assessment(Verdict(verdict), _REASONS.get(verdict, f"it is {verdict}"), measures, severity)
             series.record(db, result.inserted_primary_key[0], assessment)
     return pages.with_id(db, page_id)
 
