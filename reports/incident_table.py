@@ -8,12 +8,12 @@ from reports.sections import Column, Row, Section
 from snapshots.incidents import Incident, State
 
 _COLUMNS = (
-    Column("Page", 135),
+    Column("Page", 185),
     Column("Incident", 38, "right"),
     Column("Severity", 42, "right"),
     Column("First seen", 56, "right"),
     Column("State", 72),
-    Column("What happened", 172),
+    Column("Kind", 122),
 )
 
 
@@ -34,7 +34,7 @@ def incident_section(incidents: list[Incident], until: datetime) -> Section:
     for incident in by_urgency(incidents, until):
         state, evidence = state_at(incident, until), incident.evidence
         cells = name_of(incident), str(incident.id), str(evidence.severity), day(incident.noticed_at), state
-        rows.append(Row((*cells, f"{headline(incident)}: {evidence.reason}"), state is State.OPEN))
+        rows.append(Row((*cells, headline(incident)), state is State.OPEN, evidence.reason))
     return Section("Incidents", _COLUMNS, rows, "No incident was open in this range.")
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 
 from reports.sheet import BOTTOM, LEFT, RIGHT, SMALL_SIZE, Align, Sheet
 from reports.styles import ALARM, INK, MUTED, RULE, STRIPE
@@ -23,6 +24,7 @@ class Column:
 class Row:
     cells: Sequence[str]
     alarming: bool = False
+    below: str = ""  # A second line across the whole table, for words that no column would hold.
 
 
 @dataclass(frozen=True)
@@ -35,13 +37,13 @@ class Section:
 
 
 def draw_sections(sheet: Sheet, sections: Sequence[Section], bottom: float = BOTTOM) -> None:
-    for section, lines in zip(sections, _share_lines(sections, bottom - sheet.y), strict=True):
+    for section, places in zip(sections, _share_rows(sections, bottom - sheet.y), strict=True):
         sheet.text(LEFT, sheet.y + _TITLE - 6, section.title, size=11, bold=True)
         sheet.y += _TITLE
         if not section.rows:
             note(sheet, section.when_empty)
             continue
-        shown = section.rows if lines >= len(section.rows) else section.rows[: max(lines - 1, 0)]
+        shown = section.rows if places >= len(section.rows) else section.rows[: max(places - 1, 0)]
         draw_table(sheet, section.columns, shown)
         if hidden := len(section.rows) - len(shown):
             note(sheet, f"and {hidden:,} more")
@@ -52,20 +54,29 @@ def draw_table(sheet: Sheet, columns: Sequence[Column], rows: Sequence[Row]) -> 
     sheet.band(sheet.y - 0.5, 0.5, RULE)
     for index, row in enumerate(rows):
         if index % 2:
-            sheet.band(sheet.y, _ROW, STRIPE)
+            sheet.band(sheet.y, _ROW * _lines(row), STRIPE)
         _draw_cells(sheet, columns, row.cells, ALARM if row.alarming else INK)
+        if row.below:
+            note(sheet, row.below)
 
 
 def note(sheet: Sheet, text: str) -> None:
     _draw_cells(sheet, [Column("", 1)], [text], MUTED)
 
 
-def _share_lines(sections: Sequence[Section], height: float) -> list[int]:
-    """Deal the lines out in turn, so that a short section leaves its share to the long ones."""
-    spare = int((height - len(sections) * (_TITLE + _ROW)) // _ROW)
-    wanted = [min(len(section.rows), section.most_rows + 1) for section in sections]
-    turns = [index for line in range(max(wanted, default=0)) for index, lines in enumerate(wanted) if line < lines]
-    return [turns[: max(spare, 0)].count(index) for index in range(len(sections))]
+def _share_rows(sections: Sequence[Section], height: float) -> list[int]:
+    """Deal the rows out in turn, so that a short section leaves its share to the long ones."""
+    spare = (height - len(sections) * (_TITLE + _ROW)) // _ROW
+    dealt = [0] * len(sections)
+    for turn in zip_longest(*(section.rows[: section.most_rows + 1] for section in sections)):
+        for index, row in enumerate(turn):
+            if row and (spare := spare - _lines(row)) >= 0:
+                dealt[index] += 1
+    return dealt
+
+
+def _lines(row: Row) -> int:
+    return 2 if row.below else 1
 
 
 def _draw_cells(sheet: Sheet, columns: Sequence[Column], cells: Sequence[str], colour: str) -> None:

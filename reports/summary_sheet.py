@@ -66,15 +66,20 @@ def _guide(contents: Contents) -> str:
 
 
 def _changed(digests: list[Digest]) -> Section:
-    columns = [_PAGE, Column("Changes", 45, "right"), Column("Severity", 42, "right"), Column("Matched", 45, "right")]
-    columns += [Column("Largest on", 56, "right"), Column("What happened", 192)]
+    columns = [
+        Column("Page", 255),
+        Column("Changes", 45, "right"),
+        Column("Severity", 42, "right"),
+        Column("Matched", 45, "right"),
+    ]
+    columns += [Column("Largest on", 56, "right"), Column("Verdict", 72)]
     rows = []
     for digest in changed_most(digests):
         if change := digest.largest_change:
             row = change.row
             numbers = f"{digest.changes:,}", str(row["severity"]), percent(change.share)
             cells = digest.page.name, *numbers, day(row["captured_at"])
-            rows.append(Row((*cells, f"{row['verdict']}: {row['reason']}"), row["verdict"] == Verdict.MAJOR))
+            rows.append(Row((*cells, row["verdict"]), row["verdict"] == Verdict.MAJOR, row["reason"]))
     return Section("What changed most", columns, rows, "No change of structure was seen.", most_rows=30)
 
 

@@ -41,7 +41,7 @@ def test_the_demo_tells_its_story(tmp_path, monkeypatch, site, caplog):
     assert result.report.parent.parent == tmp_path / "demo" / "reports"
     summary, _, first, *others = (sheet.extract_text() for sheet in PdfReader(result.report).pages)
     assert "30 checks of 4 pages" in summary and "503" in summary
-    assert summary.index("Incidents") < summary.index("major change: ") < summary.index("outage: ")
+    assert summary.index("Incidents") < summary.index("major change") < summary.index("outage")
     assert "Incident 2" in first and "incident" in first
     assert "/cookware" in first and len(others) == 3
     assert len(list(result.report.parent.glob("*.png"))) == 6

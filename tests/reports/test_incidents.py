@@ -14,7 +14,7 @@ def test_incidents_lead_the_summary_and_ring_the_plots(home):
     def add(db, reason, severity, opened, closed=None, page_id=1):
         began, ended = UNTIL - timedelta(days=opened), closed and UNTIL - timedelta(days=closed)
         fields = {"state": State.RESOLVED if closed else State.OPEN, "opened_at": began, "closed_at": ended}
-        incidents.add(db, Incident("outage", page_id, began, Evidence(reason, severity), **fields))
+        incidents.add(db, Incident("outage", page_id, began, Evidence(f"why: {reason}", severity), **fields))
 
     with home.store.write() as db:
         add_history(db, "shop", "f" + "." * 20 + "Mxx..", tags=("shops",))
@@ -25,8 +25,8 @@ def test_incidents_lead_the_summary_and_ring_the_plots(home):
     contents = gather(home.store, SINCE, UNTIL, None)
     summary, own = summary_sheet(contents), page_sheet(home.store, contents.detailed[0], SINCE, UNTIL)
 
-    told = [text.get_text() for text in summary.figure.texts if text.get_text().startswith("outage: ")]
-    assert told == ["outage: no page", "outage: closed since", "outage: over"]
+    told = [text.get_text() for text in summary.figure.texts if text.get_text().startswith("why: ")]
+    assert told == ["why: no page", "why: closed since", "why: over"]
     assert len(gather(home.store, SINCE, UNTIL, "shops").incidents) == 2
     assert [len(line.get_xdata()) for line in own.figure.axes[0].lines if line.get_gid() == "incident"] == [3]
     assert_legible(summary)
