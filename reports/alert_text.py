@@ -66,9 +66,9 @@ def alert_text(
         place = "" if network else one_line(worst.evidence.site, _LONGEST_NAME)
         title = f"{place}: {headline(worst, event)} {extent}".removeprefix(": ")
         parts = [_listing(event, incidents)]
-        if event is not Event.RECOVERED:
-            parts.append(["The worst of them:", *_account(event, worst, program)])
-        parts.append([f"All of them: {command_line(program, 'incidents', '--all')}"])
+        if event is not Event.RECOVERED:  # First, because some channels cut a long message.
+            parts.insert(0, ["The worst of them:", *_account(event, worst, program)])
+        parts.append([f"See them all: {command_line(program, 'incidents', '--all')}"])
     if network:
         verb = "was" if event is Event.RECOVERED else "is"
         title += f"; our own network {verb} the likely cause"

@@ -101,7 +101,7 @@ class Grouping:
         site = None if group.network else worst.evidence.site
         if group.event is Event.OPENED:
             for other in self._pending:
-                alike = other.kind == worst.kind and site in (None, other.site) and other.noticed_at <= queued_at
+                alike = other.kind == worst.kind and site in (None, other.site)
                 if alike and (other.checked_at or now) < confirmable_at(self._home, other.noticed_at) <= deadline:
                     return True
         # A capture is timed a little before its alert is queued.
