@@ -5,9 +5,10 @@ import warnings
 from typing import Any, Literal
 
 import turbohtml
+import webencodings
 from turbohtml import Element, Text
 
-__all__ = ["Element", "Parser", "Text", "charset_of", "parse", "sniff_encoding"]
+__all__ = ["Element", "Parser", "Text", "charset_of", "decode", "parse", "sniff_encoding"]
 
 Parser = Literal["fast", "html5lib"]
 
@@ -36,6 +37,12 @@ def parse(body: bytes, charset: str | None = None, parser: Parser = "fast") -> E
 def sniff_encoding(body: bytes, charset: str | None = None) -> str:
     """A byte-order mark, then the header, then `<meta>`, then UTF-8 where it is valid, then Windows-1252."""
     return _document(body, charset).encoding or "windows-1252"
+
+
+def decode(body: bytes, charset: str | None = None) -> str:
+    encoding = webencodings.lookup(sniff_encoding(body, charset)) or webencodings.UTF8
+    text: str = webencodings.decode(body, encoding, "replace")[0]
+    return text
 
 
 def _document(body: bytes, charset: str | None) -> turbohtml.Document:

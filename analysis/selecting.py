@@ -23,9 +23,13 @@ def select_elements(root: Element, selector: str) -> list[Element]:
     try:
         found = root.xpath(text) if language == "xpath" else root.select(text)
     except (ValueError, TypeError, NotImplementedError, RecursionError) as error:
-        kind = "XPath" if language == "xpath" else "CSS"
-        raise InputError(f"{selector!r} is not valid {kind}: {one_line(str(error), 200)}. Correct it.") from None
+        raise invalid_selector(text, language, error) from None
     return [item for item in found if isinstance(item, Element)] if isinstance(found, list) else []
+
+
+def invalid_selector(text: str, language: Language, error: Exception) -> InputError:
+    kind = "XPath" if language == "xpath" else "CSS"
+    return InputError(f"{text!r} is not valid {kind}: {one_line(str(error), 200)}. Correct it.")
 
 
 def check_selector(selector: str) -> None:

@@ -100,11 +100,11 @@ def build_tree(html: Element) -> StructureTree:
         else:
             open_elements.pop()
             if not open_elements or open_elements[-1][1] is not parent:
-                _close(parent, texts, len(nodes))
+                close_node(parent, texts, len(nodes))
     return StructureTree(nodes, content, style, script)
 
 
-def _close(node: Node, texts: list[str], next_index: int) -> None:
+def close_node(node: Node, texts: list[str], next_index: int) -> None:
     if texts:
         node.text = " ".join(texts)
     if node.children:

@@ -1,18 +1,26 @@
 """Brings a page's series up to date with its captures. Fetched and imported captures both come this way."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 from analysis.assessment import ANALYSIS_VERSION, Assessment, assess, outage
 from analysis.memory import Memory
 from analysis.sample import Lens, Sample
+from analysis.verdicts import Verdict
+from analysis.wrappers.definition import Wrapper
+from analysis.wrappers.judging import States
 from monitor.alerting.incidents import observe
 from monitor.home import Home
-from snapshots import captures, decisions, pages, series
-from snapshots.bodies import DamagedBodyError
+from monitor.lookup import stored_sample
+from monitor.wrappers.checking import check_wrappers
+from monitor.wrappers.registry import wrappers_on
+from monitor.wrappers.telling import record_states
+from reports.wrapper_text import standing_line
+from snapshots import captures, decisions, pages, series, wrappers
 from snapshots.captures import Capture
 from snapshots.pages import Page
 from snapshots.series import Progress
+from snapshots.store import Connection
 
 # A crash costs at most this many captures' analysis, and a replay does not wait for the disk at each one.
 _CAPTURES_PER_COMMIT = 50
@@ -22,6 +30,7 @@ _CAPTURES_PER_COMMIT = 50
 class _Step:
     capture: Capture
     assessment: Assessment
+    states: States | None = None  # Of the fields of the page's wrappers, if they were checked.
 
 
 def bring_up_to_date(home: Home, page: Page, advance: Callable[[int], None] = lambda _: None) -> None:
@@ -36,7 +45,9 @@ def bring_up_to_date(home: Home, page: Page, advance: Callable[[int], None] = la
         if not waiting:
             return
         steps, memory = _assess_all(home, waiting, progress.memory, lens, accepted)
-        if _commit(home, page, recipe, progress, steps, memory):
+        attached = wrappers_on(home, page)
+        steps = list(_with_wrappers(home, page, attached, steps))
+        if _commit(home, page, attached, recipe, progress, steps, memory):
             advance(len(steps))
             if len(waiting) < _CAPTURES_PER_COMMIT:
                 return
@@ -50,7 +61,7 @@ def _assess_all(
     for capture in waiting:
         home.clock.raise_if_stopping()
         wanted = {capture.id, memory.previous_id, memory.first_id}
-        held = {key: held[key] if key in held else _load(home, key) for key in wanted}
+        held = {key: held[key] if key in held else stored_sample(home, key) for key in wanted}
         sample, previous, first = held[capture.id], held[memory.previous_id], held[memory.first_id]
         if sample is None:
             assessment = outage("the stored body is damaged; see `domdrift verify`")
@@ -62,18 +73,30 @@ def _assess_all(
     return steps, memory
 
 
-def _load(home: Home, capture_id: int | None) -> Sample | None:
-    if capture_id is None:
-        return None
+def _with_wrappers(home: Home, page: Page, attached: list[Wrapper], steps: list[_Step]) -> Iterator[_Step]:
+    """Only a fetched capture is checked as it comes. A field learns from imported ones when it is first checked."""
     with home.store.read() as db:
-        capture = captures.with_id(db, capture_id)
-        try:
-            return captures.sample(db, capture) if capture else None
-        except DamagedBodyError:
-            return None
+        states, fetched = wrappers.states_of(db, page.id), captures.in_backlog(db, page.id)
+    for step in steps:
+        verdict = step.assessment.verdict
+        if (attached or states) and step.capture.id in fetched and verdict is not Verdict.OUTAGE:
+            states = check_wrappers(home, page, attached, step.capture, states, redesigned=verdict is Verdict.MAJOR)
+            step = replace(step, states=states)
+        yield step
 
 
-def _commit(home: Home, page: Page, recipe: str, began: Progress, steps: list[_Step], memory: Memory) -> bool:
+def _alert(db: Connection, home: Home, page: Page, attached: list[Wrapper], step: _Step) -> None:
+    told = step.assessment
+    if step.states is not None:
+        record_states(db, home, page, attached, step.capture, step.states)
+    if step.states and told.verdict is Verdict.MAJOR:
+        told = replace(told, details=(*told.details, standing_line(attached, step.states)))
+    observe(db, home, page, step.capture, told)
+
+
+def _commit(
+    home: Home, page: Page, attached: list[Wrapper], recipe: str, began: Progress, steps: list[_Step], memory: Memory
+) -> bool:
     with home.store.write() as db:
         pages.lock(db, page.id)
         if series.progress(db, page.id, recipe).position != began.position:
@@ -83,6 +106,6 @@ def _commit(home: Home, page: Page, recipe: str, began: Progress, steps: list[_S
         for step in steps:
             series.record(db, step.capture.id, step.assessment)
             if captures.clear_backlog(db, step.capture.id):
-                observe(db, home, page, step.capture, step.assessment)
+                _alert(db, home, page, attached, step)
         series.save_progress(db, page.id, recipe, steps[-1].capture.position, memory)
     return True

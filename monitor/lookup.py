@@ -1,9 +1,12 @@
 """Finds what a user means by PAGE and by PAGE@TIME."""
 
 from analysis.errors import InputError, nearest_hint
+from analysis.sample import Sample
 from analysis.times import format_time, parse_time
+from monitor.home import Home
 from monitor.urls import split_url
 from snapshots import captures, pages
+from snapshots.bodies import DamagedBodyError
 from snapshots.captures import Capture
 from snapshots.pages import Page, State
 from snapshots.store import Connection
@@ -41,6 +44,18 @@ def capture_at(db: Connection, page: Page, at: str | None) -> Capture:
         began = format_time(first[0].captured_at)
         raise InputError(f"{page.name!r} has no capture at or before {at}. Its first is from {began}.")
     raise InputError(f"{page.name!r} has no captures yet. Fetch it with `domdrift check`.")
+
+
+def stored_sample(home: Home, capture_id: int | None) -> Sample | None:
+    """None if the capture is gone, or its body is damaged."""
+    if capture_id is None:
+        return None
+    with home.store.read() as db:
+        capture = captures.with_id(db, capture_id)
+        try:
+            return captures.sample(db, capture) if capture else None
+        except DamagedBodyError:
+            return None
 
 
 def _with_id(db: Connection, text: str) -> Capture | None:

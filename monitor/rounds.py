@@ -13,7 +13,8 @@ from monitor.capturing import capture_page
 from monitor.fetching.fetcher import Fetcher
 from monitor.home import Home
 from monitor.urls import host_of
-from snapshots import captures, marks, pages, series
+from monitor.wrappers.registry import subject_of, watch_files
+from snapshots import captures, marks, pages, series, wrappers
 from snapshots.marks import Mark
 from snapshots.pages import Page
 
@@ -29,6 +30,7 @@ class Outcome:
     capture_id: int
     verdict: Verdict
     reason: str
+    broken_fields: list[str]
 
 
 def run_round(home: Home, fetcher: Fetcher, urls: dict[int, str]) -> Iterator[Outcome]:
@@ -39,6 +41,7 @@ def run_round(home: Home, fetcher: Fetcher, urls: dict[int, str]) -> Iterator[Ou
 
 def _check_all(home: Home, fetcher: Fetcher, urls: dict[int, str]) -> Iterator[Outcome]:
     finish_backlog(home)
+    watch_files(home)
     fetcher.begin_round(home.settings.fetch)
     for page_id, capture_id in _fetch_all(home, fetcher, urls):
         with home.store.read() as db:
@@ -48,8 +51,9 @@ def _check_all(home: Home, fetcher: Fetcher, urls: dict[int, str]) -> Iterator[O
         bring_up_to_date(home, page)
         with home.store.read() as db:
             row = series.row_of(db, capture_id)
+            broken = [subject_of(*key) for key, state in wrappers.states_of(db, page_id).items() if state.problem]
         if row:
-            yield Outcome(page, capture_id, Verdict(row["verdict"]), row["reason"])
+            yield Outcome(page, capture_id, Verdict(row["verdict"]), row["reason"], sorted(broken))
     with home.store.write() as db:
         marks.put(db, LAST_ROUND, Mark(home.clock.now()))
 

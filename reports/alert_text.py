@@ -9,7 +9,7 @@ from datetime import datetime
 from analysis.times import format_time
 from analysis.words import counted, one_line
 from reports.phrases import day, period
-from snapshots.incidents import CHANGE, OUTAGE, STALE, UNRESOLVED, Incident
+from snapshots.incidents import CHANGE, OUTAGE, STALE, UNRESOLVED, WRAPPER, WRAPPER_FILE, Incident
 from snapshots.outbox import Event
 
 _LONGEST_NAME = 80
@@ -34,6 +34,8 @@ _HEADLINES = {
     CHANGE: ("major change", "back as it was"),
     OUTAGE: ("outage", "recovered"),
     STALE: ("content stopped changing", "content is changing again"),
+    WRAPPER: ("broken field", "field works again"),
+    WRAPPER_FILE: ("wrapper file cannot be used", "wrapper file is usable again"),
 }
 
 TEST = Text("domdrift: test alert", "This channel works. `domdrift alerts test` sent this, and nothing is wrong.")

@@ -5,6 +5,7 @@ from datetime import datetime
 from reports.alert_text import headline, name_of
 from reports.phrases import day
 from reports.sections import Column, Row, Section
+from reports.wrapper_text import REPAIR
 from snapshots.incidents import Incident, State
 
 _COLUMNS = (
@@ -14,6 +15,13 @@ _COLUMNS = (
     Column("First seen", 56, "right"),
     Column("State", 72),
     Column("Kind", 122),
+)
+_WRAPPER_COLUMNS = (
+    Column("Page and field", 185),
+    Column("Incident", 38, "right"),
+    Column("First seen", 56, "right"),
+    Column("State", 60),
+    Column("Repair", 176),
 )
 
 
@@ -36,6 +44,18 @@ def incident_section(incidents: list[Incident], until: datetime) -> Section:
         cells = name_of(incident), str(incident.id), str(evidence.severity), day(incident.noticed_at), state
         rows.append(Row((*cells, headline(incident)), state is State.OPEN, evidence.reason))
     return Section("Incidents", _COLUMNS, rows, "No incident was open in this range.")
+
+
+def wrapper_section(incidents: list[Incident], until: datetime) -> Section:
+    rows = []
+    for incident in by_urgency(incidents, until):
+        state, evidence = state_at(incident, until), incident.evidence
+        repair = next(
+            (line.removeprefix(REPAIR) for line in evidence.details if line.startswith(REPAIR)), "none offered"
+        )
+        cells = name_of(incident), str(incident.id), day(incident.noticed_at), state, repair
+        rows.append(Row(cells, state is State.OPEN, evidence.reason))
+    return Section("Broken wrappers", _WRAPPER_COLUMNS, rows)
 
 
 def incident_line(incident: Incident, until: datetime) -> str:

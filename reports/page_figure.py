@@ -6,6 +6,7 @@ from analysis.verdicts import Verdict
 from analysis.words import counted
 from reports.digest import RANKING_STRATEGY, Digest, digest_of
 from reports.frames import series_frame
+from reports.habit_text import rate_of_change, regions_by_habit
 from reports.incident_table import by_urgency, incident_line
 from reports.page_plots import draw_plots
 from reports.phrases import day, percent, period
@@ -30,6 +31,7 @@ def page_sheet(store: Store, digest: Digest, since: datetime, until: datetime) -
     with store.read() as db:
         frame = series_frame(series.rows(db, digest.page.id, until=until))
         ever = incidents.open_during(db, None, until, digest.page.id)
+        habits = series.progress(db, digest.page.id).memory.habits
     timeline = Timeline(frame, [incident.noticed_at for incident in ever])
     current = [incident for incident in ever if (incident.closed_at or until) >= since]
     sheet = Sheet()
@@ -38,6 +40,9 @@ def page_sheet(store: Store, digest: Digest, since: datetime, until: datetime) -
         sheet.line(incident_line(incident, until))
     for fact in _facts(digest, since, until):
         sheet.line(fact)
+    if habits.kind:
+        for line in (f"A {habits.kind} page: {rate_of_change(habits)}.", *regions_by_habit(habits)):
+            sheet.line(line)
     if timeline.good_captures == 0:
         sheet.line("No good capture has been analysed yet, so there is nothing to plot.", bold=True)
         return sheet

@@ -86,7 +86,8 @@ class _Walk:
                 continue
             yield from run[:shown]
             words = f"… {len(run):,} unchanged elements" if status == "folded" else f"… and {len(run) - shown:,} more"
-            yield Row(status, *(node and Cell(node.depth, "", words) for node in run[0]))
+            old, new = (Cell(node.depth, "", words) if node else None for node in run[0])
+            yield Row(status, old, new)
 
     def _fold_key(self, pair: _Pair) -> tuple[str, str]:
         status, node = self._status(pair), pair[0] or pair[1]

@@ -1,14 +1,15 @@
-"""The first sheet: the incidents, what changed most, what is failing, what was quiet."""
+"""The first sheet: broken wrappers, the incidents, what changed most, what is failing, what was quiet."""
 
 from analysis.verdicts import Verdict
 from analysis.words import counted
 from reports.contents import Contents
 from reports.digest import RANKING_STRATEGY, Digest, changed_most, failed_most
-from reports.incident_table import incident_section
+from reports.incident_table import incident_section, wrapper_section
 from reports.phrases import day, percent
 from reports.sections import Column, Row, Section, draw_sections
 from reports.sheet import BOTTOM, SMALL_SIZE, Sheet
 from reports.styles import MUTED
+from snapshots.incidents import WRAPPER
 from snapshots.pages import State
 
 _PAGE = Column("Page", 135)
@@ -30,7 +31,12 @@ def summary_sheet(contents: Contents) -> Sheet:
     checks = sum(digest.checks for digest in digests)
     sheet.line(_headline(digests), size=10, bold=True)
     sheet.line(f"{counted(checks, 'check')} of {counted(len(digests), 'page')}. {_guide(contents)}")
-    draw_sections(sheet, [incident_section(contents.incidents, contents.until), *_sections(digests)], BOTTOM - 16)
+    broken = [incident for incident in contents.incidents if incident.kind == WRAPPER]
+    others = [incident for incident in contents.incidents if incident.kind != WRAPPER]
+    leading = [wrapper_section(broken, contents.until)] if broken else []
+    if others or not broken:
+        leading.append(incident_section(others, contents.until))
+    draw_sections(sheet, [*leading, *_sections(digests)], BOTTOM - 16)
     if any(digest.changes for digest in digests):
         sheet.y = BOTTOM - 8
         meaning = f"Matched: the share of structure nodes that the {RANKING_STRATEGY} strategy paired"

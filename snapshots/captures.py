@@ -109,6 +109,10 @@ def backlog_pages(db: Connection) -> list[int]:
     return list(db.scalars(select(backlog.c.page_id).distinct().order_by(backlog.c.page_id)))
 
 
+def in_backlog(db: Connection, page_id: int) -> set[int]:
+    return set(db.scalars(select(backlog.c.capture_id).where(backlog.c.page_id == page_id)))
+
+
 def clear_backlog(db: Connection, capture_id: int) -> bool:
     """Whether the capture was waiting: true just once for a fetched capture, and never for an imported one."""
     return db.execute(delete(backlog).where(backlog.c.capture_id == capture_id)).rowcount > 0

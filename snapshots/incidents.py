@@ -10,10 +10,11 @@ from sqlalchemy import ColumnElement, Connection, Row, insert, or_, select, true
 
 from snapshots.schema import assessments, incidents, outbox, pages
 
-# A kind is any short word. These are the ones that verdicts give.
 CHANGE = "change"
 OUTAGE = "outage"
 STALE = "stale"
+WRAPPER = "wrapper"
+WRAPPER_FILE = "wrapper-file"
 _LARGEST_ID = 2**63 - 1
 
 

@@ -213,6 +213,23 @@ text_changes = Table(
     Column("at", Instant, nullable=False),
 )
 
+wrappers = Table(
+    "wrappers",
+    metadata,
+    Column("name", Words, primary_key=True),
+    Column("path", Words, nullable=False),
+    Column("text", Words, nullable=False),
+)
+
+field_states = Table(
+    "field_states",
+    metadata,
+    _owned_by("page_id", "pages.id", primary_key=True),
+    Column("wrapper", Words, primary_key=True),
+    Column("field", Words, primary_key=True),
+    Column("state", JSON, nullable=False),
+)
+
 marks = Table(
     "marks",
     metadata,

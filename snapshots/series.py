@@ -12,7 +12,7 @@ from analysis.assessment import ANALYSIS_VERSION, Assessment
 from analysis.measures import COLUMNS as MEASURE_COLUMNS
 from analysis.memory import Memory
 from analysis.verdicts import Verdict
-from snapshots.captures import Position
+from snapshots.captures import Position, after
 from snapshots.schema import assessments, captures, memories, pages
 from snapshots.store import upsert
 
@@ -45,6 +45,18 @@ def rows(
 def row_of(db: Connection, capture_id: int) -> SeriesRow | None:
     row = db.execute(_rows().where(captures.c.id == capture_id)).first()
     return row._asdict() if row else None
+
+
+def good_ids(db: Connection, page_id: int, limit: int, before: Position | None = None) -> list[int]:
+    """Of the newest analysed captures that are not outages, the newest first."""
+    query = (
+        select(captures.c.id)
+        .join(assessments)
+        .where(captures.c.page_id == page_id, assessments.c.verdict != Verdict.OUTAGE)
+    )
+    if before:
+        query = query.where(~after(before), captures.c.id != before[1])
+    return list(db.scalars(query.order_by(captures.c.captured_at.desc(), captures.c.id.desc()).limit(limit)))
 
 
 def latest_rows(db: Connection) -> dict[int, SeriesRow]:

@@ -25,8 +25,9 @@ def test_the_demo_tells_its_story(tmp_path, monkeypatch, site, caplog):
         rows = {name: list(series.rows(db, page.id)) for name, page in watched.items()}
         assert not home.settings.alerts.webhooks and not outbox.waiting(db)
         statuses = {name: captures.latest(db, page.id).status for name, page in watched.items()}
-    told = ["forum: outage", "shop: major change", "forum: recovered"]
+    told = ["forum: outage", "shop: major change", "forum: recovered", "shop, prices.price: broken field"]
     assert sorted(alert.title.removeprefix("domdrift: ") for alert in result.alerts) == sorted(told)
+    assert any("Repair: data.money__amount::text" in alert.body for alert in result.alerts)
     # Without the two confirming fetches.
     rows = {name: [row for row in history if row["captured_at"].minute == 0] for name, history in rows.items()}
     assert len({page.tags for page in watched.values()}) == 4

@@ -7,13 +7,26 @@ from typing import Any
 import click
 
 from analysis.errors import DomdriftError, InputError, nearest_hint
-from monitor.cli import alerts, comparing, history, importing, judging, operating, watching, watchlist
+from monitor.cli import (
+    alerts,
+    comparing,
+    history,
+    importing,
+    judging,
+    operating,
+    repairing,
+    watching,
+    watchlist,
+    wrapper_history,
+    wrappers,
+)
 from monitor.cli.invocation import BAD_INPUT, FAILURE, Invocation, say
 
 SECTIONS: dict[str, list[click.Command]] = {
     "Start here": [watching.demo, watchlist.add, watching.check, watching.run, watching.report],
     "Pages": [watchlist.list_, watchlist.show, watchlist.edit, watchlist.pause, watchlist.resume, watchlist.remove],
     "Alerts": [alerts.incidents, alerts.ack, alerts.resolve, judging.accept, judging.label, alerts.alerts],
+    "Scrapers": [wrappers.wrapper, repairing.repair, wrapper_history.extract],
     "History": [comparing.diff, history.series, history.cat, importing.import_],
     "The home": [operating.init, operating.verify, judging.reanalyse],
 }

@@ -12,7 +12,7 @@ from analysis.verdicts import Verdict
 from monitor.cli.invocation import Invocation, exit_if, say
 from monitor.cli.output import format_option, print_records, progress
 
-_CHECK_COLUMNS = ("name", "url", "capture_id", "verdict", "reason")
+_CHECK_COLUMNS = ("name", "url", "capture_id", "verdict", "reason", "broken_fields")
 
 
 @click.command()
@@ -28,7 +28,8 @@ def demo(folder: Path) -> None:
     for alert in result.alerts:
         click.echo(f"  {click.style(alert.title, bold=True)}\n{indent(alert.body, '    ')}\n")
     click.echo(f"The report, with its PNGs beside it:\n  {result.report}\n")
-    click.echo(f"Look around:\n  {_program()} --home {shlex.quote(str(result.home))} list\n")
+    here = f"{_program()} --home {shlex.quote(str(result.home))}"
+    click.echo(f"Look around, and accept the repair:\n  {here} list\n  {here} wrapper accept prices\n")
     click.echo(f"Watch your own pages:\n  {_program()} add https://example.org/\n  {_program()} run")
 
 
@@ -56,7 +57,9 @@ def check(invocation: Invocation, references: tuple[str, ...], form: str) -> Non
     with progress("Checking", len(urls)) as advance:
         for outcome in run_round(home, Fetcher(home.settings.fetch, home.clock), urls):
             values = outcome.page.name, outcome.page.url, outcome.capture_id, outcome.verdict, outcome.reason
-            records.append(dict(zip(_CHECK_COLUMNS, values, strict=True)))
+            records.append(dict(zip(_CHECK_COLUMNS, (*values, outcome.broken_fields), strict=True)))
+            if outcome.broken_fields:
+                say(f"{outcome.page.name} broke {', '.join(outcome.broken_fields)}. See `domdrift wrapper check`.")
             advance()
     for attempt in deliver(home, everything=True):
         say(str(attempt))

@@ -10,6 +10,7 @@ from snapshots.pages import State
 from snapshots.store import Store
 
 MARKER_FILE = ".domdrift-demo"
+WRAPPER_FILE = "prices.yaml"
 SUBFOLDER = "domdrift-demo"
 _SETTINGS = """\
 # The demo's settings. `domdrift demo` replaces this home: watch your own pages from another.
@@ -20,6 +21,14 @@ timezone = "UTC"
 
 [fetch]
 host_delay = 0
+"""
+_WRAPPER = """\
+# The selectors of a scraper that reads the shop.
+version: 1
+pages: [shop]
+fields:
+  heading: "h1::text"
+  price: "span.price::text"
 """
 
 
@@ -35,6 +44,7 @@ def prepare_home(folder: Path) -> Path:
     (path / MARKER_FILE).write_text("`domdrift demo` made this home, and replaces it when it runs again.\n")
     create_home(path)
     (path / SETTINGS_FILE).write_text(_SETTINGS)
+    (path / WRAPPER_FILE).write_text(_WRAPPER)
     return path
 
 
@@ -57,7 +67,7 @@ def _clear(path: Path) -> None:
     """File by file, as other things may have been put beside them."""
     from reports.folder import remove_report
 
-    for name in (SETTINGS_FILE, DATABASE_FILE, f"{DATABASE_FILE}-wal", f"{DATABASE_FILE}-shm"):
+    for name in (WRAPPER_FILE, SETTINGS_FILE, DATABASE_FILE, f"{DATABASE_FILE}-wal", f"{DATABASE_FILE}-shm"):
         (path / name).unlink(missing_ok=True)
     for report in path.glob("reports/????-??-??/report.pdf"):
         remove_report(report.parent)

@@ -10,13 +10,14 @@ from pathlib import Path
 from monitor.clock import Clock, SimulatedClock
 from monitor.daemon import Daemon
 from monitor.demo.inbox import receiving
-from monitor.demo.place import prepare_home
+from monitor.demo.place import WRAPPER_FILE, prepare_home
 from monitor.demo.server import serving
 from monitor.demo.sites import SITES
 from monitor.home import Home
 from monitor.reporting import WEEK, make_report
 from monitor.settings import AlertSettings, WebhookSettings
 from monitor.watchlist import add_page, draft_page, save_page
+from monitor.wrappers.registry import register
 from reports.alert_text import Text
 from snapshots import pages
 from snapshots.pages import State
@@ -64,6 +65,7 @@ def _watch(home: Home, clock: SimulatedClock, advance: Callable[[], None]) -> li
         for site in SITES:
             url = stack.enter_context(serving(site, lambda: (clock.now() - start).days))
             add_page(home, replace(draft_page(url), name=site.name, site=site.host, rank=site.rank, tags=site.tags))
+        register(home, home.path / WRAPPER_FILE)
         # Not written to the file, where it would be a dead channel once the demo is over.
         inbox = WebhookSettings(url=stack.enter_context(receiving(alerts)), secret="demo")
         home.settings = home.settings.model_copy(update={"alerts": AlertSettings(webhooks=(inbox,))})

@@ -20,6 +20,7 @@ def upgrade() -> None:
     _create_captures()
     _create_derived()
     _create_alerts()
+    _create_wrappers()
     op.create_table(
         "marks",
         sa.Column("name", sa.Text, primary_key=True),
@@ -93,6 +94,22 @@ def _create_captures() -> None:
         sqlite_autoincrement=True,
     )
     op.create_index("decisions_by_page", "decisions", ["page_id"])
+
+
+def _create_wrappers() -> None:
+    op.create_table(
+        "wrappers",
+        sa.Column("name", sa.Text, primary_key=True),
+        sa.Column("path", sa.Text, nullable=False),
+        sa.Column("text", sa.Text, nullable=False),
+    )
+    op.create_table(
+        "field_states",
+        _owner("page_id", "pages", primary_key=True),
+        sa.Column("wrapper", sa.Text, primary_key=True),
+        sa.Column("field", sa.Text, primary_key=True),
+        sa.Column("state", sa.JSON, nullable=False),
+    )
 
 
 def _create_derived() -> None:

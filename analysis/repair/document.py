@@ -1,0 +1,145 @@
+"""A page as one engine sees it. Running a selector is cheap; the model of every element is built when it is needed."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from analysis.names import names_of
+from analysis.repair.engines import EngineName, open_engine
+from analysis.repair.selector import Selector
+from analysis.tree import Node, StructureTree, close_node
+
+_STEP = re.compile(r"/([a-zA-Z][\w.-]*(?::[\w.-]+)*)\[([1-9]\d{0,8})\]")
+_ABSOLUTE_PATH = re.compile(rf"/html\[1\](?:{_STEP.pattern})*")
+_UNREAD_TAGS = frozenset({"script", "style", "noscript", "template"})
+
+
+class Spot(Node):
+    """Any element, and not only a structure node. Its whole text is `Model.text[start:end]`."""
+
+    __slots__ = ("attributes", "end", "start")
+    parent: "Spot | None"
+    children: list["Spot"]  # type: ignore[assignment]
+
+    def __init__(
+        self, element: Any, attributes: Mapping[str, str], parent: "Spot | None", index: int, start: int
+    ) -> None:
+        self.element, self.attributes, self.parent, self.index = element, attributes, parent, index
+        self.tag = element.tag
+        self.id, self.classes = attributes.get("id", ""), attributes.get("class", "")
+        self.names = names_of(self.id, self.classes) if self.id or self.classes else ()
+        self.label = self.tag + "".join(self.names)
+        self.text, self.children = "", []
+        self.depth = parent.depth + 1 if parent else 1
+        self.height, self.size = 0, 1
+        self.start = self.end = start
+
+    def lineage(self) -> Iterator["Spot"]:
+        """Itself, and then its ancestors."""
+        spot: Spot | None = self
+        while spot:
+            yield spot
+            spot = spot.parent
+
+    @property
+    def place(self) -> int:
+        """Among the siblings with its tag, from 1."""
+        return 1 + sum(other.tag == self.tag and other.index < self.index for other in (self.parent or self).children)
+
+
+@dataclass(frozen=True)
+class Model:
+    spots: list[Spot]
+    text: str  # With a space after each piece.
+
+    @cached_property
+    def tree(self) -> StructureTree:
+        return StructureTree(list(self.spots), 0, 0, 0)
+
+    def text_of(self, spot: Spot, limit: int = 600) -> str:
+        return self.text[spot.start : min(spot.end, spot.start + limit)].strip()
+
+    def inside(self, spot: Spot) -> list[Spot]:
+        return self.spots[spot.index + 1 : spot.index + spot.size]
+
+
+class Document:
+    def __init__(self, body: bytes, engine: EngineName, charset: str | None = None) -> None:
+        self.engine = open_engine(engine, body, charset)
+
+    def find(self, selector: Selector, within: Any = None) -> list[Any]:
+        if _ABSOLUTE_PATH.fullmatch(selector.finder):
+            return self._at_path(selector.finder)
+        return self.engine.find(selector, self.engine.root if within is None else within)
+
+    def _at_path(self, path: str) -> list[Any]:
+        """By hand, because XPath cannot name an element such as `fb:like`, and the paths that we print must work."""
+        found = [self.engine.root]
+        for tag, place in _STEP.findall(path)[1:]:
+            children = [
+                child for child in self.engine.contents(found[0]) if getattr(child, "tag", "").lower() == tag.lower()
+            ]
+            if not (found := children[int(place) - 1 : int(place)]):
+                break
+        return found
+
+    def value(self, selector: Selector, element: Any) -> str:
+        """What the selector reads from the element, with its white space tidied."""
+        if selector.attribute:
+            return self.engine.attributes(element).get(selector.attribute, "").strip()
+        if selector.reads_own_text:
+            return " ".join(" ".join(part for part in self.engine.contents(element) if isinstance(part, str)).split())
+        return " ".join(self.engine.text(element).split())
+
+    def spots(self, selector: Selector, scopes: list[Spot] | None = None) -> list[Spot]:
+        """What the selector finds in the page, or in each of the scopes."""
+        found = (
+            self.find(selector)
+            if scopes is None
+            else [e for scope in scopes for e in self.find(selector, scope.element)]
+        )
+        return sorted(
+            {spot for element in found if (spot := self._by_element.get(element))}, key=lambda spot: spot.index
+        )
+
+    @cached_property
+    def _by_element(self) -> dict[Any, Spot]:
+        return {spot.element: spot for spot in self.model.spots}
+
+    @cached_property
+    def model(self) -> Model:
+        contents, attributes = self.engine.contents, self.engine.attributes
+        spots, length = [Spot(self.engine.root, attributes(self.engine.root), None, 0, 0)], 0
+        pieces: list[str] = []
+        pending: list[tuple[Iterator[Any], Spot, list[str]]] = [(contents(self.engine.root), spots[0], [])]
+        while pending:
+            children, parent, own = pending[-1]
+            for child in children:
+                if not isinstance(child, str):
+                    spot = Spot(child, attributes(child), parent, len(spots), length)
+                    spots.append(spot)
+                    parent.children.append(spot)
+                    pending.append((contents(child), spot, []))
+                    break
+                if parent.tag not in _UNREAD_TAGS and (text := " ".join(child.split())):
+                    own.append(text)
+                    pieces.append(text)
+                    length += len(text) + 1
+            else:
+                pending.pop()
+                parent.end = length
+                close_node(parent, own, len(spots))
+        return Model(spots, " ".join(pieces) + " ")
+
+
+def absolute_paths(spots: list[Spot]) -> list[str]:
+    """With an index on every step."""
+    steps: dict[Spot, str] = {}
+    for parent in {step.parent for spot in spots for step in spot.lineage()} - {None}:
+        seen: dict[str, int] = {}
+        for child in parent.children if parent else ():
+            seen[child.tag] = seen.get(child.tag, 0) + 1
+            steps[child] = f"/{child.tag}[{seen[child.tag]}]"
+    return ["".join(steps.get(step, f"/{step.tag}[1]") for step in reversed(list(spot.lineage()))) for spot in spots]

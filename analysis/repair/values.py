@@ -1,0 +1,35 @@
+"""The shape of a value: whether it is a price, a date, a number, a link or words."""
+
+import re
+
+_CURRENCY = r"[$€£¥₹₩₽₺₪฿₫]|\b(?:usd|eur|gbp|chf|jpy|cny|aud|cad|sek|nok|dkk|pln|inr|brl|kr|zł|kč)\b|[元円]"
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_SHAPES = {
+    "a link": re.compile(r"(?:https?:|//|/|\.\.?/|#|mailto:)\S*|[\w./-]+\.(?:html?|php|jpe?g|png|webp|pdf)(?:\?\S*)?"),
+    "a date": re.compile(
+        rf".{{0,20}}?(?:\d{{4}}[-/.年]\d\d?[-/.月]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{{2,4}}"
+        rf"|\d\d?\w{{0,2}}\.? {_MONTH},? \d{{4}}"
+        rf"|\b{_MONTH} \d\d?\w{{0,2}},? \d{{4}}).{{0,25}}"
+    ),
+    "a price": re.compile(rf"\D{{0,12}}(?:(?:{_CURRENCY})\s?\d[\d.,' ]*|\d[\d.,' -]*\s?(?:{_CURRENCY})).{{0,12}}"),
+    "a number": re.compile(r"[-+−(#~]?\d[\d.,' ]*(?:%|[km]\b|\)|/\s?\d+)?"),
+}
+EMPTY = "empty"
+WORDS = "text"
+_LONGEST_SHAPED = 60
+
+
+def shape_of(value: str) -> str:
+    if not value:
+        return EMPTY
+    text = value.lower()
+    if _SHAPES["a link"].fullmatch(text):
+        return "a link"
+    if len(text) > _LONGEST_SHAPED:
+        return WORDS
+    return next((shape for shape, pattern in _SHAPES.items() if pattern.fullmatch(text)), WORDS)
+
+
+def outline_of(value: str) -> str:
+    """Finer than the shape: "12 min" and "40 min" both give "9 a"."""
+    return re.sub(r"[^\W\d]+(?: [^\W\d]+)*", "a", re.sub(r"\d+", "9", value[:80]))[:12]

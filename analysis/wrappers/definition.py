@@ -1,0 +1,69 @@
+"""What a scraper reads from a page."""
+
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
+from hashlib import sha256
+
+from analysis.repair.engines import EngineName
+
+
+@dataclass(frozen=True)
+class Field:
+    path: str  # Its name, after those of the fields that it is nested in: "rows.price".
+    selector: str
+    regex: str | None = None
+    jmespath: str | None = None
+    optional: bool = False
+    fields: tuple["Field", ...] = ()
+
+    @property
+    def name(self) -> str:
+        return self.path.rpartition(".")[2]
+
+    def with_selector(self, path: str, selector: str) -> "Field":
+        inner = tuple(field.with_selector(path, selector) for field in self.fields)
+        return replace(self, selector=selector if path == self.path else self.selector, fields=inner)
+
+
+@dataclass(frozen=True)
+class Wrapper:
+    name: str
+    fields: tuple[Field, ...]
+    engine: EngineName = "parsel"
+    owner: str | None = None
+    pages: tuple[str, ...] = ()
+    tags: tuple[str, ...] = ()
+    urls: tuple[str, ...] = ()
+
+    def walk(self) -> Iterator[Field]:
+        """Each field before those nested in it."""
+        pending = list(reversed(self.fields))
+        while pending:
+            yield (field := pending.pop())
+            pending += reversed(field.fields)
+
+    def above(self, field: Field) -> list[Field]:
+        """The fields that it is nested in, the outermost first."""
+        return [other for other in self.walk() if field.path.startswith(other.path + ".")]
+
+    def key_of(self, field: Field) -> str:
+        """It changes when the field would read something else, so that what was learned of it no longer holds."""
+        steps = [
+            self.engine,
+            [other.selector for other in self.above(field)],
+            field.selector,
+            field.regex,
+            field.jmespath,
+        ]
+        return sha256(repr(steps).encode()).hexdigest()[:16]
+
+    def with_selector(self, path: str, selector: str) -> "Wrapper":
+        return replace(self, fields=tuple(field.with_selector(path, selector) for field in self.fields))
+
+    def attaches_to(self, name: str, url: str, tags: Collection[str]) -> bool:
+        # Only `*` is special, since URLs are full of `?` and `[`.
+        patterns = (".*".join(map(re.escape, pattern.split("*"))) for pattern in self.urls)
+        spellings = url, url.partition("://")[2]
+        by_url = any(re.fullmatch(pattern, spelling) for pattern in patterns for spelling in spellings)
+        return by_url or name in self.pages or url in self.pages or any(tag in tags for tag in self.tags)

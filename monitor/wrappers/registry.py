@@ -1,0 +1,124 @@
+"""Which wrappers there are, and on which pages."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from analysis.errors import InputError, nearest_hint
+from analysis.wrappers.definition import Wrapper
+from monitor.alerting.lifecycle import end, end_incident, raise_incident
+from monitor.home import Home
+from monitor.validation import read_text
+from monitor.wrappers.files import parse_wrapper
+from snapshots import incidents, pages, wrappers
+from snapshots.incidents import UNRESOLVED, WRAPPER, WRAPPER_FILE, Evidence
+from snapshots.pages import Page
+from snapshots.wrappers import Registration
+
+WRAPPER_COLUMNS = ("name", "owner", "pages", "fields", "broken", "file", "fault")
+
+
+@dataclass(frozen=True)
+class Registered:
+    wrapper: Wrapper
+    file: Path
+    fault: str | None = None  # Why its file cannot be used. The wrapper is then as it last was.
+
+
+def all_wrappers(home: Home) -> list[Registered]:
+    """As their files have them now."""
+    with home.store.read() as db:
+        known = wrappers.registered(db)
+    return [_refreshed(home, registration) for registration in known]
+
+
+def wrappers_on(home: Home, page: Page) -> list[Wrapper]:
+    return [found.wrapper for found in all_wrappers(home) if found.wrapper.attaches_to(page.name, page.url, page.tags)]
+
+
+def pages_of(home: Home, wrapper: Wrapper) -> list[Page]:
+    with home.store.read() as db:
+        return [page for page in pages.listed(db) if wrapper.attaches_to(page.name, page.url, page.tags)]
+
+
+def find_wrapper(home: Home, reference: str) -> Registered:
+    """By its name or its file."""
+    known = all_wrappers(home)
+    for found in known:
+        if reference == found.wrapper.name or Path(reference).absolute() == found.file:
+            return found
+    hint = nearest_hint(reference, [found.wrapper.name for found in known]) or " `domdrift wrapper list` shows them."
+    raise InputError(f"No wrapper is called {reference!r}.{hint}")
+
+
+def wrapper_records(home: Home) -> Iterator[dict[str, object]]:
+    for found in all_wrappers(home):
+        wrapper, attached = found.wrapper, pages_of(home, found.wrapper)
+        with home.store.read() as db:
+            states = [pair for page in attached for pair in wrappers.states_of(db, page.id).items()]
+        broken = sorted({path for (name, path), state in states if name == wrapper.name and state.problem})
+        values = (
+            wrapper.name,
+            wrapper.owner,
+            len(attached),
+            len(list(wrapper.walk())),
+            broken,
+            str(found.file),
+            found.fault,
+        )
+        yield dict(zip(WRAPPER_COLUMNS, values, strict=True))
+
+
+def register(home: Home, file: Path) -> Wrapper:
+    text, file = read_text(file), file.absolute()
+    wrapper = parse_wrapper(text, file)
+    with home.store.write() as db:
+        for other in wrappers.registered(db):
+            if other.name == wrapper.name and other.path != str(file) and Path(other.path).exists():
+                raise InputError(
+                    f"The name {wrapper.name!r} is taken by {other.path}. Rename this one, or remove that."
+                )
+            if other.path == str(file) and other.name != wrapper.name:
+                wrappers.unregister(db, other.name)
+                end_incident(db, home, WRAPPER_FILE, subject=other.name, quietly=True)
+        wrappers.register(db, Registration(wrapper.name, str(file), text))
+    return wrapper
+
+
+def unregister(home: Home, wrapper: Wrapper) -> None:
+    subjects = {subject_of(wrapper.name, field.path) for field in wrapper.walk()} | {wrapper.name}
+    with home.store.write() as db:
+        wrappers.unregister(db, wrapper.name)
+        for incident in incidents.listed(db, UNRESOLVED):
+            if incident.kind in (WRAPPER, WRAPPER_FILE) and incident.subject in subjects:
+                end(db, home, incident, "the wrapper was removed", quietly=True)
+
+
+def watch_files(home: Home) -> None:
+    """A wrapper whose file is missing or wrong is checked as it last was, and its owner is told."""
+    if known := all_wrappers(home):
+        with home.store.write() as db:
+            for found in known:
+                if found.fault:
+                    evidence = Evidence(found.fault, 40, command=("wrapper", "list"), owner=found.wrapper.owner)
+                    raise_incident(db, home, WRAPPER_FILE, evidence, subject=found.wrapper.name)
+                else:
+                    end_incident(db, home, WRAPPER_FILE, subject=found.wrapper.name)
+
+
+def subject_of(name: str, path: str) -> str:
+    return f"{name}.{path}"
+
+
+def _refreshed(home: Home, registration: Registration) -> Registered:
+    file = Path(registration.path)
+    try:
+        wrapper = parse_wrapper(text := read_text(file), file)
+        if wrapper.name != registration.name:
+            raise InputError(f"{file} now names the wrapper {wrapper.name!r}. Run `domdrift wrapper add` on it again.")
+    except InputError as error:
+        return Registered(parse_wrapper(registration.text, file), file, str(error))
+    if text != registration.text:
+        with home.store.write() as db:
+            wrappers.register(db, Registration(registration.name, registration.path, text))
+    return Registered(wrapper, file)
