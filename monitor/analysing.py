@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 
 from analysis.assessment import ANALYSIS_VERSION, Assessment, assess, outage
 from analysis.memory import Memory
-from analysis.sample import Lens, Sample
+from analysis.sample import Lens
 from analysis.verdicts import Verdict
 from analysis.wrappers.definition import Wrapper
 from analysis.wrappers.judging import States
 from monitor.alerting.incidents import observe
 from monitor.home import Home
-from monitor.lookup import stored_sample
+from monitor.lookup import sample_of, stored_sample
 from monitor.wrappers.checking import check_wrappers
 from monitor.wrappers.registry import wrappers_on
 from monitor.wrappers.telling import record_states
@@ -57,12 +57,11 @@ def _assess_all(
     home: Home, waiting: list[Capture], memory: Memory, lens: Lens, accepted: set[int]
 ) -> tuple[list[_Step], Memory]:
     steps = []
-    held: dict[int | None, Sample | None] = {None: None}
     for capture in waiting:
         home.clock.raise_if_stopping()
-        wanted = {capture.id, memory.previous_id, memory.first_id}
-        held = {key: held[key] if key in held else stored_sample(home, key) for key in wanted}
-        sample, previous, first = held[capture.id], held[memory.previous_id], held[memory.first_id]
+        sample, previous = sample_of(home, capture), stored_sample(home, memory.previous_id)
+        unchanged = sample is None or previous is None or sample.body in (None, previous.body)
+        first = previous if unchanged else stored_sample(home, memory.first_id)
         if sample is None:
             assessment = outage("the stored body is damaged; see `domdrift verify`")
         else:

@@ -44,7 +44,8 @@ def _held_capture(home: Home, page: Page) -> Capture | None:
         held = captures.latest(db, page.id, with_body=True)
         if held is None or held.request_key != page.request_key or held.status not in (200, 304):
             return None
-        return None if held.body_id is None or bodies.damage(db, held.body_id) else held
+        is_conditional = held.body_id is not None and any(name in held.headers for name in _CONDITIONS)
+        return held if is_conditional and not bodies.damage(db, held.body_id or 0) else None
 
 
 def _validators(held: Capture | None) -> tuple[str, dict[str, str]] | None:

@@ -5,6 +5,7 @@ import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from importlib.resources import files
 from pathlib import Path
 from typing import Self, cast
@@ -14,6 +15,7 @@ from analysis.sample import Lens, Sensitivity
 from monitor.clock import Clock
 from monitor.secrets import expand
 from monitor.settings import load_settings
+from snapshots import bodies
 from snapshots.pages import Page
 from snapshots.store import Store
 
@@ -45,6 +47,8 @@ class Home:
         self._settings_stamp = self._stamp()
         self.settings = load_settings(path / SETTINGS_FILE)
         self.store = Store(expand(self.settings.store.url) if self.settings.store.url else self._database_file())
+        # A capture's body is asked for by the analysis, by each wrapper, and again as the next one's "before".
+        self.body = lru_cache(maxsize=12)(self._read_body)
 
     def __enter__(self) -> Self:
         return self
@@ -82,6 +86,10 @@ class Home:
             yield held
         finally:
             os.close(descriptor)
+
+    def _read_body(self, body_id: int) -> bytes:
+        with self.store.read() as db:
+            return bodies.read(db, body_id)
 
     def _database_file(self) -> Path:
         file = self.path / DATABASE_FILE

@@ -52,10 +52,15 @@ def stored_sample(home: Home, capture_id: int | None) -> Sample | None:
         return None
     with home.store.read() as db:
         capture = captures.with_id(db, capture_id)
-        try:
-            return captures.sample(db, capture) if capture else None
-        except DamagedBodyError:
-            return None
+    return sample_of(home, capture) if capture else None
+
+
+def sample_of(home: Home, capture: Capture) -> Sample | None:
+    """None if its body is damaged."""
+    try:
+        return captures.with_body(capture, None if capture.body_id is None else home.body(capture.body_id))
+    except DamagedBodyError:
+        return None
 
 
 def _with_id(db: Connection, text: str) -> Capture | None:

@@ -1,18 +1,36 @@
 """Captures: one unchanging row for each check or imported file."""
 
 from dataclasses import asdict, dataclass, field
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, Connection, Row, Select, delete, func, insert, literal, select, tuple_
+from sqlalchemy import ColumnElement, Connection, Row, bindparam, delete, func, insert, literal, select, tuple_
 
 from analysis.sample import Sample
 from snapshots import bodies
 from snapshots.schema import Id, Instant, backlog, captures, memories
+from snapshots.store import rows_by
 
 # Where a capture stands in its page's history: by time, then in the order of arrival.
 Position = tuple[datetime, int]
 _LARGEST_ID = 2**63 - 1
+_BEGINNING, _END = datetime(1, 1, 2, tzinfo=UTC), datetime(9999, 12, 30, tzinfo=UTC)
+
+_POSITION = tuple_(captures.c.captured_at, captures.c.id)
+_OF_PAGE = select(captures).where(captures.c.page_id == bindparam("page"))
+_FOLLOWING = (
+    _OF_PAGE.where(tuple_(bindparam("at", type_=Instant), bindparam("id", type_=Id)) < _POSITION)
+    .order_by(captures.c.captured_at, captures.c.id)
+    .limit(bindparam("most"))
+)
+_LATEST = (
+    _OF_PAGE.where(captures.c.captured_at <= bindparam("at"))
+    .order_by(captures.c.captured_at.desc(), captures.c.id.desc())
+    .limit(1)
+)
+_LATEST_WITH_BODY = _LATEST.where(captures.c.body_id.is_not(None))
+# An error page makes a poor base for the page itself.
+_BASE = _LATEST_WITH_BODY.where(func.coalesce(captures.c.status, 0) < 400)
 
 
 @dataclass(frozen=True)
@@ -65,24 +83,24 @@ def add(db: Connection, capture: Capture, body: bytes | None) -> int:
 
 
 def with_id(db: Connection, capture_id: int) -> Capture | None:
-    return _first(db, select(captures).where(captures.c.id == capture_id)) if 0 <= capture_id <= _LARGEST_ID else None
+    row = db.execute(rows_by(captures, "id"), {"key": capture_id}).first() if 0 <= capture_id <= _LARGEST_ID else None
+    return _capture(row) if row else None
 
 
 def latest(db: Connection, page_id: int, at: datetime | None = None, *, with_body: bool = False) -> Capture | None:
-    query = _newest_first(page_id)
-    if at is not None:
-        query = query.where(captures.c.captured_at <= at)
-    return _first(db, query.where(captures.c.body_id.is_not(None)) if with_body else query)
+    row = db.execute(_LATEST_WITH_BODY if with_body else _LATEST, {"page": page_id, "at": at or _END}).first()
+    return _capture(row) if row else None
 
 
 def following(db: Connection, page_id: int, position: Position | None, limit: int) -> list[Capture]:
-    query = select(captures).where(captures.c.page_id == page_id).order_by(captures.c.captured_at, captures.c.id)
-    return [_capture(row) for row in db.execute((query.where(after(position)) if position else query).limit(limit))]
+    at, capture_id = position or (_BEGINNING, 0)
+    return [
+        _capture(row) for row in db.execute(_FOLLOWING, {"page": page_id, "at": at, "id": capture_id, "most": limit})
+    ]
 
 
 def after(position: Position) -> ColumnElement[bool]:
-    bound = tuple_(literal(position[0], Instant), literal(position[1], Id))
-    return tuple_(captures.c.captured_at, captures.c.id) > bound
+    return tuple_(literal(position[0], Instant), literal(position[1], Id)) < _POSITION
 
 
 def holds(db: Connection, page_id: int, captured_at: datetime, body: bytes) -> bool:
@@ -99,7 +117,10 @@ def count(db: Connection, page_id: int | None = None) -> int:
 
 
 def sample(db: Connection, capture: Capture) -> Sample:
-    body = None if capture.body_id is None else bodies.read(db, capture.body_id)
+    return with_body(capture, None if capture.body_id is None else bodies.read(db, capture.body_id))
+
+
+def with_body(capture: Capture, body: bytes | None) -> Sample:
     return Sample(
         body, capture.id, capture.content_type, capture.status, capture.error, capture.headers, capture.request_key
     )
@@ -110,7 +131,7 @@ def backlog_pages(db: Connection) -> list[int]:
 
 
 def in_backlog(db: Connection, page_id: int) -> set[int]:
-    return set(db.scalars(select(backlog.c.capture_id).where(backlog.c.page_id == page_id)))
+    return {row.capture_id for row in db.execute(rows_by(backlog, "page_id"), {"key": page_id})}
 
 
 def clear_backlog(db: Connection, capture_id: int) -> bool:
@@ -119,21 +140,8 @@ def clear_backlog(db: Connection, capture_id: int) -> bool:
 
 
 def _base_for(db: Connection, capture: Capture) -> int | None:
-    # An error page makes a poor base for the page itself.
-    usable = captures.c.body_id.is_not(None) & (func.coalesce(captures.c.status, 0) < 400)
-    query = _newest_first(capture.page_id).where(usable, captures.c.captured_at <= capture.captured_at)
-    base = _first(db, query)
-    return base.body_id if base else None
-
-
-def _newest_first(page_id: int) -> Select[Any]:
-    order = captures.c.captured_at.desc(), captures.c.id.desc()
-    return select(captures).where(captures.c.page_id == page_id).order_by(*order)
-
-
-def _first(db: Connection, query: Select[Any]) -> Capture | None:
-    row = db.execute(query.limit(1)).first()
-    return _capture(row) if row else None
+    base = db.execute(_BASE, {"page": capture.page_id, "at": capture.captured_at}).first()
+    return int(base.body_id) if base else None
 
 
 def _capture(row: Row[Any]) -> Capture:

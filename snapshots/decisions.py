@@ -4,9 +4,10 @@ from dataclasses import asdict, dataclass
 from datetime import datetime
 from enum import StrEnum
 
-from sqlalchemy import Connection, insert, select
+from sqlalchemy import Connection, insert
 
 from snapshots.schema import decisions
+from snapshots.store import rows_by
 
 
 class Kind(StrEnum):
@@ -29,7 +30,7 @@ def add(db: Connection, decision: Decision) -> None:
 
 
 def of_page(db: Connection, page_id: int) -> list[Decision]:
-    rows = db.execute(select(decisions).where(decisions.c.page_id == page_id).order_by(decisions.c.id))
+    rows = db.execute(rows_by(decisions, "page_id"), {"key": page_id})
     return [Decision(row.page_id, row.capture_id, row.at, Kind(row.kind), row.note) for row in rows]
 
 

@@ -6,7 +6,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, insert, or_, select, true, update
+from sqlalchemy import ColumnElement, Connection, Row, bindparam, insert, or_, select, true, update
 
 from snapshots.schema import assessments, incidents, outbox, pages
 
@@ -16,6 +16,8 @@ STALE = "stale"
 WRAPPER = "wrapper"
 WRAPPER_FILE = "wrapper-file"
 _LARGEST_ID = 2**63 - 1
+_ONGOING = select(incidents).where(incidents.c.ongoing == true()).order_by(incidents.c.id).with_for_update()
+_ONGOING_OF_PAGE = _ONGOING.where(incidents.c.page_id == bindparam("page"))
 
 
 class State(StrEnum):
@@ -77,7 +79,8 @@ def with_id(db: Connection, incident_id: int, *, lock: bool = False) -> Incident
 
 def ongoing(db: Connection, page_id: int | None) -> dict[tuple[str, str], Incident]:
     """By kind and subject. They stay locked until the transaction ends."""
-    found = _select(db, (incidents.c.page_id == page_id) & (incidents.c.ongoing == true()), lock=True)
+    query = _ONGOING.where(incidents.c.page_id.is_(None)) if page_id is None else _ONGOING_OF_PAGE
+    found = map(_incident, db.execute(query, {"page": page_id}))
     return {(incident.kind, incident.subject): incident for incident in found}
 
 

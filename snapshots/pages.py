@@ -10,13 +10,15 @@ from hashlib import sha256
 from itertools import islice
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, delete, func, insert, or_, select, update
+from sqlalchemy import ColumnElement, Connection, Row, delete, func, insert, or_, select, update
 
 from snapshots import bodies
 from snapshots.schema import captures, page_tags, pages
+from snapshots.store import rows_by
 
 # Well under both databases' limits on the values in one statement.
 _IDS_PER_QUERY = 5_000
+_LOCK = rows_by(pages, "id").with_for_update()
 
 
 class State(StrEnum):
@@ -86,7 +88,7 @@ def purge(db: Connection, page_id: int) -> None:
 
 def lock(db: Connection, page_id: int) -> bool:
     """Keep other writers off the page until the transaction ends. False if it has been purged."""
-    return db.scalar(select(pages.c.id).where(pages.c.id == page_id).with_for_update()) is not None
+    return db.scalar(_LOCK, {"key": page_id}) is not None
 
 
 def with_ids(db: Connection, page_ids: Iterable[int]) -> list[Page]:
@@ -98,7 +100,12 @@ def with_ids(db: Connection, page_ids: Iterable[int]) -> list[Page]:
 
 
 def with_id(db: Connection, page_id: int) -> Page | None:
-    return next(iter(_select(db, pages.c.id == page_id)), None)
+    row = db.execute(rows_by(pages, "id"), {"key": page_id}).first()
+    return (
+        _page(row, [tagged.tag for tagged in db.execute(rows_by(page_tags, "page_id"), {"key": page_id})])
+        if row
+        else None
+    )
 
 
 def named(db: Connection, name: str) -> Page | None:
@@ -165,18 +172,10 @@ def _select(db: Connection, condition: ColumnElement[bool]) -> list[Page]:
     tags: dict[int, list[str]] = defaultdict(list)
     for row in db.execute(select(page_tags).join(pages).where(condition)):
         tags[row.page_id].append(row.tag)
-    found = (
-        Page(
-            row.name,
-            row.url,
-            row.site,
-            tuple(sorted(tags.get(row.id, ()))),
-            row.rank,
-            Options(**row.options),
-            State(row.state),
-            row.due_at,
-            row.id,
-        )
-        for row in db.execute(select(pages).where(condition))
-    )
+    found = (_page(row, tags.get(row.id, ())) for row in db.execute(select(pages).where(condition)))
     return sorted(found, key=lambda page: page.name)
+
+
+def _page(row: Row[Any], tags: Iterable[str]) -> Page:
+    options, state = Options(**row.options), State(row.state)
+    return Page(row.name, row.url, row.site, tuple(sorted(tags)), row.rank, options, state, row.due_at, row.id)

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cache
 from typing import Any
 
 import zstandard
-from sqlalchemy import Connection, Select, delete, select
+from sqlalchemy import Connection, Select, bindparam, delete, select
 
 from analysis.assessment import ANALYSIS_VERSION, Assessment
 from analysis.measures import COLUMNS as MEASURE_COLUMNS
@@ -14,7 +15,7 @@ from analysis.memory import Memory
 from analysis.verdicts import Verdict
 from snapshots.captures import Position, after
 from snapshots.schema import assessments, captures, memories, pages
-from snapshots.store import upsert
+from snapshots.store import rows_by, upsert
 
 COLUMNS = ("capture_id", "captured_at", "verdict", "reason", *MEASURE_COLUMNS, "severity")
 
@@ -43,7 +44,7 @@ def rows(
 
 
 def row_of(db: Connection, capture_id: int) -> SeriesRow | None:
-    row = db.execute(_rows().where(captures.c.id == capture_id)).first()
+    row = db.execute(_row_by_id(), {"key": capture_id}).first()
     return row._asdict() if row else None
 
 
@@ -97,7 +98,7 @@ def assessment_of(db: Connection, capture_id: int) -> Assessment | None:
 
 def progress(db: Connection, page_id: int, recipe: str | None = None) -> Progress:
     """With a `recipe`, work done by another one counts as not done."""
-    row = db.execute(select(memories).where(memories.c.page_id == page_id)).first()
+    row = db.execute(rows_by(memories, "page_id"), {"key": page_id}).first()
     if row is None or not (row.recipe == recipe if recipe else row.recipe.startswith(f"{ANALYSIS_VERSION}:")):
         return Progress(None, Memory())
     try:
@@ -117,6 +118,12 @@ def forget(db: Connection, page_id: int) -> None:
     db.execute(delete(memories).where(memories.c.page_id == page_id))
 
 
+@cache
+def _row_by_id() -> Select[Any]:
+    return _rows().where(captures.c.id == bindparam("key"))
+
+
+@cache
 def _rows() -> Select[Any]:
     derived = (assessments.c[name] for name in COLUMNS[2:])
     columns = select(captures.c.id.label("capture_id"), captures.c.captured_at, *derived)

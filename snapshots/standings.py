@@ -6,8 +6,6 @@ from datetime import datetime
 
 from sqlalchemy import Connection, func, or_, select
 
-from analysis.verdicts import Verdict
-from snapshots.captures import Capture, after
 from snapshots.incidents import OUTAGE, State
 from snapshots.schema import assessments, captures, incidents, pages, text_changes
 from snapshots.store import upsert
@@ -52,13 +50,6 @@ def outages_begun(db: Connection, since: datetime, until: datetime) -> Iterator[
     checks = select(captures.c.id).where(captures.c.page_id == pages.c.id, captures.c.captured_at.between(since, until))
     for url, failed in db.execute(select(pages.c.url, began).where(checks.exists(), ~earlier.exists())):
         yield url, bool(failed)
-
-
-def good_capture_before(db: Connection, capture: Capture) -> int | None:
-    earlier = captures.c.page_id == capture.page_id, ~after(capture.position), captures.c.id != capture.id
-    query = select(captures.c.id).join(assessments).where(*earlier, assessments.c.verdict != Verdict.OUTAGE)
-    found: int | None = db.scalar(query.order_by(captures.c.captured_at.desc(), captures.c.id.desc()).limit(1))
-    return found
 
 
 def template_of(db: Connection, capture_id: int | None) -> int | None:

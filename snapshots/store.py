@@ -5,16 +5,31 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
-from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, inspect, make_url, text
+from sqlalchemy import (
+    URL,
+    Connection,
+    Engine,
+    Executable,
+    Select,
+    Table,
+    bindparam,
+    create_engine,
+    event,
+    inspect,
+    make_url,
+    select,
+    text,
+)
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from analysis.errors import DomdriftError, InputError
 from snapshots.schema import REVISION
 
-__all__ = ["Connection", "Store", "StoreError", "upsert"]
+__all__ = ["Connection", "Store", "StoreError", "rows_by", "upsert"]
 
 # Longer than any of our own transactions, so that commands wait for the daemon and do not fail.
 _BUSY_TIMEOUT_SECONDS = 60
@@ -101,13 +116,24 @@ class Store:
 
 def upsert(db: Connection, table: Table, rows: list[dict[str, Any]]) -> None:
     """Insert the rows, replacing those with the same primary key."""
-    if db.dialect.name == "sqlite":
+    db.execute(_upsert_statement(db.dialect.name, table), rows)
+
+
+@cache
+def rows_by(table: Table, column: str) -> Select[Any]:
+    """The rows whose column equals the parameter "key". Building a statement costs more than running it."""
+    return select(table).where(table.c[column] == bindparam("key")).order_by(*table.primary_key)
+
+
+@cache
+def _upsert_statement(dialect: str, table: Table) -> Executable:
+    if dialect == "sqlite":
         from sqlalchemy.dialects.sqlite import insert
     else:
         from sqlalchemy.dialects.postgresql import insert  # type: ignore[assignment]
     statement = insert(table)
     changed = {column.name: statement.excluded[column.name] for column in table.c if not column.primary_key}
-    db.execute(statement.on_conflict_do_update(index_elements=list(table.primary_key), set_=changed), rows)
+    return statement.on_conflict_do_update(index_elements=list(table.primary_key), set_=changed)
 
 
 def _revision(db: Connection) -> str | None:

@@ -8,7 +8,9 @@ from analysis.wrappers.expecting import Expectation
 from analysis.wrappers.judging import FieldState, States
 from analysis.wrappers.mending import Mend
 from snapshots.schema import field_states, wrappers
-from snapshots.store import upsert
+from snapshots.store import rows_by, upsert
+
+_ALL = select(wrappers).order_by(wrappers.c.name)
 
 
 @dataclass(frozen=True)
@@ -19,7 +21,7 @@ class Registration:
 
 
 def registered(db: Connection) -> list[Registration]:
-    return [Registration(**row._asdict()) for row in db.execute(select(wrappers).order_by(wrappers.c.name))]
+    return [Registration(**row._asdict()) for row in db.execute(_ALL)]
 
 
 def register(db: Connection, registration: Registration) -> None:
@@ -33,7 +35,7 @@ def unregister(db: Connection, name: str) -> None:
 
 def states_of(db: Connection, page_id: int) -> States:
     states = {}
-    for row in db.execute(select(field_states).where(field_states.c.page_id == page_id)):
+    for row in db.execute(rows_by(field_states, "page_id"), {"key": page_id}):
         parts = {
             "expectation": Expectation(**row.state["expectation"]),
             "mend": row.state["mend"] and Mend(**row.state["mend"]),

@@ -8,7 +8,7 @@ from analysis.verdicts import Verdict
 from analysis.words import one_line
 from monitor.alerting.lifecycle import about_page, confirmable_at, end, open_incident, raise_incident, resolve
 from monitor.home import Home
-from snapshots import captures, decisions, incidents, standings
+from snapshots import captures, decisions, incidents, series, standings
 from snapshots.captures import Capture
 from snapshots.incidents import CHANGE, OUTAGE, STALE, UNRESOLVED, Evidence, Incident, State
 from snapshots.pages import Page
@@ -65,7 +65,7 @@ def close_for_capture(db: Connection, home: Home, page: Page, capture_id: int, n
 def _notice_change(db: Connection, page: Page, capture: Capture, assessment: Assessment) -> Incident | None:
     if assessment.verdict not in (Verdict.MAJOR, Verdict.MINOR):
         return None
-    baseline_id = standings.good_capture_before(db, capture)
+    baseline_id = next(iter(series.good_ids(db, page.id, 1, before=capture.position)), None)
     if assessment.verdict is Verdict.MAJOR:
         evidence = Evidence(assessment.reason, assessment.severity, assessment.details)
     elif assessment.template_id == standings.template_of(db, baseline_id):

@@ -9,7 +9,7 @@ from analysis.wrappers.judging import FieldState, States, judge_fields, taught
 from analysis.wrappers.mending import Mend, mend
 from analysis.wrappers.reading import read_fields
 from monitor.home import Home
-from monitor.lookup import stored_sample
+from monitor.lookup import sample_of, stored_sample
 from monitor.wrappers.registry import pages_of
 from snapshots import series
 from snapshots.captures import Capture
@@ -25,7 +25,7 @@ def check_wrappers(
     home: Home, page: Page, wrappers: list[Wrapper], capture: Capture, states: States, *, redesigned: bool = False
 ) -> States:
     """The fields' states after the capture, given those before it. Nothing is written."""
-    sample = stored_sample(home, capture.id) if wrappers else None
+    sample = sample_of(home, capture) if wrappers else None
     if sample is None:
         return states if wrappers else {}
     checks = (_Check(home, page, wrapper, capture, sample, redesigned) for wrapper in wrappers)

@@ -123,7 +123,7 @@ def test_any_kind_can_be_raised_with_or_without_a_page(on_both, receiver, home):
             raise_incident(db, home, "disk", Evidence("it is full"))
         end_incident(db, home, "wrapper", page=page, subject="books.price")
     deliver(home)
-    assert receiver.titles("/bo") == ["shop, books.price: wrapper problem", "shop, books.price: wrapper recovered"]
+    assert receiver.titles("/bo") == ["shop, books.price: broken field", "shop, books.price: field works again"]
     assert len(receiver.titles()) == 3
 
 
