@@ -11,6 +11,7 @@ from analysis.loss import Aligned, Loss, template_loss
 from analysis.measures import Measures, consecutive_measures, cumulative_measures, tree_measures, unchanged_measures
 from analysis.memory import Memory
 from analysis.outages import failed_fetch
+from analysis.parsing import too_many_nodes
 from analysis.sample import Lens, Sample, View, view_of
 from analysis.stand_ins import Suspect, Vitals
 from analysis.template import Template, template_of
@@ -41,23 +42,36 @@ def assess(
     sample: Sample, previous: Sample | None, first: Sample | None, memory: Memory, lens: Lens
 ) -> tuple[Assessment, Memory]:
     """`previous` and `first` are the good captures that `memory` names."""
+    if plain := assess_unparsed(sample, previous, memory, lens):
+        return plain
+    if previous and memory.lineage and not _begins_anew(sample, previous):
+        assessment, following = _Step(sample, previous, first or previous, memory, memory.lineage.cooled(), lens).take()
+    else:
+        assessment, following = _begin(sample, lens, memory)
+    return assessment, memory if assessment.verdict is Verdict.OUTAGE else _moved_on(following, sample, assessment)
+
+
+def assess_unparsed(
+    sample: Sample, previous: Sample | None, memory: Memory, lens: Lens
+) -> tuple[Assessment, Memory] | None:
+    """The same, for the captures that need no tree: failed fetches, pages that are too large, and unchanged bytes."""
     failure = failed_fetch(sample)
     if failure and (sample.body is None or not (sample.accepted or failure == memory.tolerated)):
         return outage(failure), memory
-    asked_otherwise = previous is not None and len({previous.request_key, sample.request_key} - {None}) > 1
-    if previous is None or memory.lineage is None or asked_otherwise or sample.accepted:
-        assessment, following = _begin(sample, lens, memory)
-    elif previous.body == sample.body:
+    if previous and memory.lineage and previous.body == sample.body and not _begins_anew(sample, previous):
         measures, template_id = unchanged_measures(memory.measures), memory.lineage.origin.id
         assessment = Assessment(Verdict.UNCHANGED, "the same bytes as before", measures, template_id=template_id)
-        following = replace(memory, habits=memory.habits.after_no_change())
-    else:
-        assessment, following = _Step(sample, previous, first or previous, memory, memory.lineage.cooled(), lens).take()
-    if assessment.verdict is Verdict.OUTAGE:
-        return assessment, memory
-    return assessment, replace(
-        following, previous_id=sample.capture_id, measures=assessment.measures, tolerated=failure
-    )
+        return assessment, _moved_on(replace(memory, habits=memory.habits.after_no_change()), sample, assessment)
+    excess = too_many_nodes(sample.body or b"", lens.max_nodes)
+    return (outage(excess), memory) if excess else None
+
+
+def _begins_anew(sample: Sample, previous: Sample) -> bool:
+    return sample.accepted or len({previous.request_key, sample.request_key} - {None}) > 1
+
+
+def _moved_on(memory: Memory, sample: Sample, assessment: Assessment) -> Memory:
+    return replace(memory, previous_id=sample.capture_id, measures=assessment.measures, tolerated=failed_fetch(sample))
 
 
 def _suspect(sample: Sample, view: View) -> Suspect:

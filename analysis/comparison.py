@@ -8,7 +8,7 @@ from analysis.assessment import assess
 from analysis.measures import matches
 from analysis.memory import Memory
 from analysis.positional import Match
-from analysis.sample import Lens, Sample, tree_of
+from analysis.sample import Lens, Sample, refuse_if_too_large, tree_of
 from analysis.verdicts import Verdict
 
 
@@ -29,6 +29,8 @@ class Comparison:
 
 
 def compare(old: Sample, new: Sample, lens: Lens) -> tuple[Comparison, Alignment]:
+    for sample in (old, new):
+        refuse_if_too_large(sample, lens)
     # The old page is the baseline, whatever it is.
     old = replace(old, body=old.body or b"", request_key=None, accepted=True)
     _, memory = assess(old, None, None, Memory(), lens)

@@ -2,16 +2,30 @@
 
 import re
 import warnings
+from itertools import islice
 from typing import Any, Literal
 
 import turbohtml
 import webencodings
 from turbohtml import Element, Text
 
-__all__ = ["Element", "Parser", "Text", "charset_of", "decode", "parse", "sniff_encoding"]
+__all__ = [
+    "MAX_NODES",
+    "Element",
+    "Parser",
+    "Text",
+    "charset_of",
+    "decode",
+    "parse",
+    "sniff_encoding",
+    "too_many_nodes",
+]
 
 Parser = Literal["fast", "html5lib"]
 
+MAX_NODES = 500_000
+
+_START_TAG = re.compile(rb"<[a-zA-Z]")
 _CHARSET = re.compile(r"""charset\s*=\s*["']?([\w.:-]+)""", re.IGNORECASE | re.ASCII)
 # The parser makes elements with names that the DOM refuses to create.
 _ODD_IN_NAME = re.compile(r"""[\s"'<>/=\x00-\x1f\x7f]""")
@@ -32,6 +46,13 @@ def parse(body: bytes, charset: str | None = None, parser: Parser = "fast") -> E
         except AssertionError:
             pass  # html5lib trips over some odd markup; the fast parser's tree is then the only one there is.
     return document.root
+
+
+def too_many_nodes(body: bytes, most: int) -> str | None:
+    """Why the body is not to be parsed, judged by its start tags."""
+    if body.count(b"<") > most and next(islice(_START_TAG.finditer(body), most, None), None):
+        return f"the page has more elements than analysis.max_nodes ({most:,})"
+    return None
 
 
 def sniff_encoding(body: bytes, charset: str | None = None) -> str:

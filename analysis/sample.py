@@ -6,7 +6,8 @@ from hashlib import sha256
 from typing import Literal
 
 from analysis.content import Content, main_content
-from analysis.parsing import Element, Parser, charset_of, parse
+from analysis.errors import InputError
+from analysis.parsing import MAX_NODES, Element, Parser, charset_of, parse, too_many_nodes
 from analysis.selecting import select_elements
 from analysis.tree import StructureTree, build_tree
 
@@ -36,6 +37,7 @@ class Lens:
     region: str | None = None
     ignore: tuple[str, ...] = ()
     sensitivity: Sensitivity = "normal"
+    max_nodes: int = MAX_NODES
 
     @property
     def key(self) -> str:
@@ -56,6 +58,11 @@ class View:
     @cached_property
     def text(self) -> str:
         return " ".join(" ".join([node.text for node in self.content.nodes if node.text]).split())
+
+
+def refuse_if_too_large(sample: Sample, lens: Lens) -> None:
+    if excess := too_many_nodes(sample.body or b"", lens.max_nodes):
+        raise InputError(f"{excess.capitalize()}. Cut it down, or import it into a home with a higher limit.")
 
 
 def view_of(sample: Sample, lens: Lens) -> View:

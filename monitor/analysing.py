@@ -3,14 +3,15 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
-from analysis.assessment import ANALYSIS_VERSION, Assessment, assess, outage
+from analysis.assessment import ANALYSIS_VERSION, Assessment, assess, assess_unparsed, outage
 from analysis.memory import Memory
-from analysis.sample import Lens
+from analysis.sample import Lens, Sample
 from analysis.verdicts import Verdict
 from analysis.wrappers.definition import Wrapper
 from analysis.wrappers.judging import States
 from monitor.alerting.incidents import observe
 from monitor.home import Home
+from monitor.limits import LimitError, within_limits
 from monitor.lookup import sample_of, stored_sample
 from monitor.wrappers.checking import check_wrappers
 from monitor.wrappers.registry import wrappers_on
@@ -59,17 +60,25 @@ def _assess_all(
     steps = []
     for capture in waiting:
         home.clock.raise_if_stopping()
-        sample, previous = sample_of(home, capture), stored_sample(home, memory.previous_id)
-        unchanged = sample is None or previous is None or sample.body in (None, previous.body)
-        first = previous if unchanged else stored_sample(home, memory.first_id)
-        if sample is None:
-            assessment = outage("the stored body is damaged; see `domdrift verify`")
+        if sample := sample_of(home, capture):
+            assessment, memory = _assess(home, replace(sample, accepted=capture.id in accepted), memory, lens)
         else:
-            if first is None and previous is not None:
-                first, memory = previous, replace(memory, first_id=memory.previous_id)
-            assessment, memory = assess(replace(sample, accepted=capture.id in accepted), previous, first, memory, lens)
+            assessment = outage("the stored body is damaged; see `domdrift verify`")
         steps.append(_Step(capture, assessment))
     return steps, memory
+
+
+def _assess(home: Home, sample: Sample, memory: Memory, lens: Lens) -> tuple[Assessment, Memory]:
+    previous = stored_sample(home, memory.previous_id)
+    if plain := assess_unparsed(sample, previous, memory, lens):
+        return plain
+    first = stored_sample(home, memory.first_id)
+    if first is None and previous is not None:
+        first, memory = previous, replace(memory, first_id=memory.previous_id)
+    try:
+        return within_limits(home, "timeout", assess, sample, previous, first, memory, lens)
+    except LimitError as error:
+        return outage(str(error)), memory
 
 
 def _with_wrappers(home: Home, page: Page, attached: list[Wrapper], steps: list[_Step]) -> Iterator[_Step]:

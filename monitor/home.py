@@ -59,7 +59,7 @@ class Home:
     def lens(self, page: Page) -> Lens:
         options, analysis = page.options, self.settings.analysis
         sensitivity = cast(Sensitivity, options.sensitivity or "normal")
-        return Lens(analysis.parser, options.region, tuple(options.ignore), sensitivity)
+        return Lens(analysis.parser, options.region, tuple(options.ignore), sensitivity, analysis.max_nodes)
 
     def reload_settings(self) -> None:
         """Take up a changed file. A broken one is logged once, and the settings in force stay."""

@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo, available_timezones
 from pydantic import Field, model_validator
 
 from analysis.errors import InputError, nearest_hint
-from analysis.parsing import Parser
+from analysis.parsing import MAX_NODES, Parser
 from analysis.times import parse_duration
 from monitor.alerting.services import check_service_url, check_webhook_url
 from monitor.reading import DEFAULT_MAX_BODY
@@ -95,6 +95,11 @@ class FetchSettings(Section):
 
 class AnalysisSettings(Section):
     parser: Parser = "fast"
+    max_nodes: Annotated[int, Field(ge=10, strict=True)] = MAX_NODES
+    timeout: Limit = 60
+    selector_timeout: Limit = 10
+    # The worker needs some for itself.
+    max_memory: Annotated[int, Field(ge=100_000_000, le=2**60), read_by(_byte_count)] = 2_000_000_000
 
 
 class WebhookSettings(Section):

@@ -58,6 +58,13 @@ class Wrapper:
         ]
         return sha256(repr(steps).encode()).hexdigest()[:16]
 
+    def only(self, field: Field) -> "Wrapper":
+        """With just that field, in the fields that it is nested in."""
+        kept = replace(next(known for known in self.walk() if known.path == field.path), fields=())
+        for outer in reversed(self.above(field)):
+            kept = replace(outer, fields=(kept,))
+        return replace(self, fields=(kept,))
+
     def with_selector(self, path: str, selector: str) -> "Wrapper":
         return replace(self, fields=tuple(field.with_selector(path, selector) for field in self.fields))
 

@@ -10,6 +10,8 @@ from analysis.wrappers.expecting import Expectation
 from analysis.wrappers.mending import VALUES_SHOWN, Mend
 from analysis.wrappers.reading import Reading
 
+NOTHING = "it matches nothing"
+
 
 @dataclass(frozen=True)
 class FieldState:
@@ -83,4 +85,4 @@ def _with_values(one: Field, state: FieldState, reading: Reading, mender: Mender
 
 
 def _lack(reading: Reading) -> str:
-    return reading.fault or ("its value is empty" if reading.found else "it matches nothing")
+    return reading.fault or ("its value is empty" if reading.found else NOTHING)

@@ -31,9 +31,7 @@ class Mend:
     failed: list[str] = field(default_factory=list)
 
 
-def mend(
-    wrapper: Wrapper, path: str, old: Sample, new: Sample, trials: Mapping[str, Sample], *, volatile: bool
-) -> Mend:
+def mend(wrapper: Wrapper, path: str, old: Sample, new: Sample, trials: Mapping[str, Sample], volatile: bool) -> Mend:
     """`old` is a capture on which the field worked. The fields that it is nested in are repaired along with it."""
     repairer = _repairer(document_of(old, wrapper.engine), document_of(new, wrapper.engine))
     target = next(known for known in wrapper.walk() if known.path == path)
@@ -84,7 +82,9 @@ def describe_candidates(repairer: Repairer, repair: Repair) -> list[str]:
 
 def values_of(wrapper: Wrapper, target: Field, sample: Sample) -> list[str]:
     """The first few."""
-    return [one_line(value, 80) for value in read_fields(wrapper, sample)[target.path].values[:VALUES_SHOWN]]
+    return [
+        one_line(value, 80) for value in read_fields(wrapper.only(target), sample)[target.path].values[:VALUES_SHOWN]
+    ]
 
 
 def repair_selectors(old: Sample, new: Sample, selectors: Sequence[str], engine: EngineName) -> list[dict[str, Any]]:

@@ -31,9 +31,12 @@ def repair(invocation: Invocation, old: str, new: str, selectors: tuple[str, ...
     OLD and NEW are files, or captures as for `diff`. A selector that begins with /, ./ or ( is XPath; a css: or
     xpath: prefix decides outright. Each is ok, repaired, gone or unsure, and the exit status is 1 unless all are ok.
     """
+    from analysis.sample import Lens, refuse_if_too_large
     from analysis.wrappers.mending import repair_selectors
 
-    (before, _), (after, _) = read_side(invocation, old), read_side(invocation, new)
+    (before, _), (after, _) = sides = read_side(invocation, old), read_side(invocation, new)
+    for sample, lens in sides:
+        refuse_if_too_large(sample, lens or Lens())
     records = repair_selectors(before, after, selectors, engine)
     if form != "table":
         print_records(records, _COLUMNS, form)

@@ -231,14 +231,17 @@ def _show(entries: list[tuple[str, "Wrapper", "States"]], form: str) -> bool:
 
 
 def _hint_at_other_engine(read: "Wrapper", states: "States", sample: Any) -> None:
+    from analysis.wrappers.judging import NOTHING
     from analysis.wrappers.reading import read_fields
 
-    never = [
-        path for (_, path), state in states.items() if state.problem and state.worked_id is None and not state.count
-    ]
+    never = [path for (_, path), state in states.items() if state.problem == NOTHING and state.worked_id is None]
     other = replace(read, engine="html5" if read.engine == "parsel" else "parsel")
     try:
-        readings = read_fields(other, sample) if never and sample else {}
+        readings = {
+            path: read_fields(other.only(one), sample)[path]
+            for one in read.walk()
+            if (path := one.path) in never and sample
+        }
     except InputError:  # Only one of them understands the selector.
         return
     for path in never:

@@ -1,14 +1,16 @@
 """Checks a page's wrappers on one good capture."""
 
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 from analysis.sample import Sample
 from analysis.wrappers.definition import Field, Wrapper
 from analysis.wrappers.judging import FieldState, States, judge_fields, taught
 from analysis.wrappers.mending import Mend, mend
-from analysis.wrappers.reading import read_fields
+from analysis.wrappers.reading import Reading, read_fields
 from monitor.home import Home
+from monitor.limits import LimitError, within_limits
 from monitor.lookup import sample_of, stored_sample
 from monitor.wrappers.registry import pages_of
 from snapshots import series
@@ -44,7 +46,7 @@ class _Check:
     def run(self, before: States) -> States:
         known = self._learned(before)
         if any(state.checked_id != self.capture.id for state in known.values()):
-            readings = read_fields(self.wrapper, self.sample)
+            readings = self._readings
             known = judge_fields(self.wrapper, known, readings, self.capture.id, self._mend, redesigned=self.redesigned)
         return {(self.wrapper.name, path): state for path, state in known.items()}
 
@@ -58,7 +60,10 @@ class _Check:
             with self.home.store.read() as db:
                 earlier = series.good_ids(db, self.page.id, CAPTURES_LEARNED_FROM, before=self.capture.position)
             for sample in filter(None, (stored_sample(self.home, capture_id) for capture_id in reversed(earlier))):
-                readings = read_fields(self.wrapper, sample)
+                try:
+                    readings = within_limits(self.home, "selector_timeout", read_fields, self.wrapper, sample)
+                except LimitError:
+                    break
                 fresh = {path: taught(state, readings[path], sample.capture_id) for path, state in fresh.items()}
         return known | fresh
 
@@ -66,12 +71,26 @@ class _Check:
         old = stored_sample(self.home, state.worked_id)
         if old is None:
             return None
-        found = mend(self.wrapper, field.path, old, self.sample, {}, volatile=state.expectation.is_volatile)
-        if found.selector and self._trials:
-            return mend(
-                self.wrapper, field.path, old, self.sample, self._trials, volatile=state.expectation.is_volatile
-            )
-        return found
+        run = partial(within_limits, self.home, "timeout", mend, self.wrapper, field.path, old, self.sample)
+        try:
+            found: Mend = run({}, state.expectation.is_volatile)
+            return run(self._trials, state.expectation.is_volatile) if found.selector and self._trials else found
+        except LimitError:
+            return None
+
+    @cached_property
+    def _readings(self) -> dict[str, Reading]:
+        with suppress(LimitError):
+            return within_limits(self.home, "selector_timeout", read_fields, self.wrapper, self.sample)
+        # One by one, so that only the field at fault is broken.
+        readings: dict[str, Reading] = {}
+        for field in self.wrapper.walk():
+            try:
+                alone = within_limits(self.home, "selector_timeout", read_fields, self.wrapper.only(field), self.sample)
+                readings[field.path] = alone[field.path]
+            except LimitError as error:
+                readings[field.path] = Reading((), 0, None, fault=str(error))
+        return readings
 
     @cached_property
     def _trials(self) -> dict[str, Sample]:
@@ -81,11 +100,14 @@ class _Check:
             recent = series.good_ids(db, self.page.id, _RECENT_CAPTURES_TRIED, before=self.capture.position)
             latest = {page.name: capture_id for page in others for capture_id in series.good_ids(db, page.id, 1)}
         samples = {name: stored_sample(self.home, capture_id) for name, capture_id in latest.items()}
-        now = self._absent_fields(self.sample)
+        absent = _absent(self._readings)
         for sample in filter(None, (stored_sample(self.home, capture_id) for capture_id in recent)):
-            if now and now <= self._absent_fields(sample):
+            if absent and absent <= _absent(
+                within_limits(self.home, "selector_timeout", read_fields, self.wrapper, sample)
+            ):
                 samples[f"capture {sample.capture_id}"] = sample
         return {name: sample for name, sample in samples.items() if sample}
 
-    def _absent_fields(self, sample: Sample) -> set[str]:
-        return {path for path, reading in read_fields(self.wrapper, sample).items() if not reading.found}
+
+def _absent(readings: dict[str, Reading]) -> set[str]:
+    return {path for path, reading in readings.items() if not reading.found}

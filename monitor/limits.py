@@ -1,0 +1,113 @@
+"""Runs a function of the analysis in the worker, and turns what can go wrong there into a reason."""
+
+import atexit
+import pickle
+import select
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Literal, TypeVar, cast
+
+from analysis.errors import DomdriftError
+from analysis.words import in_bytes
+from monitor.home import Home
+
+Result = TypeVar("Result")
+Setting = Literal["timeout", "selector_timeout"]
+
+_POLL_SECONDS = 0.2
+# The worker's own limit counts CPU time. This many times that, by the wall clock, means that it is stuck.
+_PATIENCE = 10
+_START = "import sys; sys.path.append(sys.argv[1]); from monitor.worker import main; main()"
+
+
+class LimitError(DomdriftError):
+    """The function did not finish. With the same input, it would not the next time either."""
+
+
+def within_limits(home: Home, setting: Setting, function: Callable[..., Result], *arguments: Any) -> Result:
+    """The function and its arguments must be picklable. `setting` names the limit on its time."""
+    limits = home.settings.analysis
+    seconds = getattr(limits, setting)
+    request = pickle.dumps((function, arguments, seconds, limits.max_memory))
+    with _worker.turn:
+        outcome, value = _worker.ask(request, seconds, home)
+        # It may have been killed from outside, or be full of what earlier pages left in its caches.
+        if outcome in ("died", "memory") and not _worker.was_fresh:
+            outcome, value = _worker.ask(request, seconds, home)
+    if outcome == "done":
+        return cast(Result, value)
+    reasons = {
+        "refused": value,
+        "time": f"the analysis took longer than analysis.{setting} ({seconds:g} s)",
+        "memory": f"the analysis needed more than analysis.max_memory ({in_bytes(limits.max_memory)})",
+        "crashed": f"the analysis met a fault of its own ({value}); please report it with this page",
+        "died": f"the analysis crashed ({value}), perhaps for want of memory; see analysis.max_memory",
+    }
+    raise LimitError(reasons[outcome])
+
+
+class _Worker:
+    """One for the whole process, started when it is first needed and again after each failure."""
+
+    def __init__(self) -> None:
+        self.turn = threading.Lock()
+        self.was_fresh = False
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def ask(self, request: bytes, seconds: float, home: Home) -> tuple[str, Any]:
+        self.was_fresh = self._process is None
+        process = self._process = self._process or self._start()
+        try:
+            outcome, value = self._exchange(process, request, time.monotonic() + _PATIENCE * seconds + 30, home)
+        except BaseException:
+            self.stop()
+            raise
+        if outcome not in ("done", "refused"):
+            self.stop()
+        return outcome, value
+
+    def stop(self) -> None:
+        if process := self._process:
+            self._process = None
+            process.kill()
+            with suppress(BrokenPipeError), process:  # Leaving the block closes its pipes and waits for it.
+                pass
+
+    def _start(self) -> subprocess.Popen[bytes]:
+        # -P keeps the working folder off the path, where a folder called `analysis` would stand in for ours.
+        command = [sys.executable, "-P", "-c", _START, str(Path(__file__).parents[1])]
+        process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+        self._process = process
+        # A worker that cannot run at all is no fault of the page's, and must not be recorded as one.
+        if self._exchange(process, _GREETING, time.monotonic() + 120, None)[0] != "done":
+            self.stop()
+            raise DomdriftError("The analysis worker did not start. Check the installation, and that memory is free.")
+        return process
+
+    @staticmethod
+    def _exchange(
+        process: subprocess.Popen[bytes], request: bytes, deadline: float, home: Home | None
+    ) -> tuple[str, Any]:
+        assert process.stdin is not None and process.stdout is not None
+        with suppress(BrokenPipeError, EOFError, pickle.UnpicklingError):
+            process.stdin.write(request)
+            process.stdin.flush()
+            while not select.select([process.stdout], [], [], _POLL_SECONDS)[0]:
+                if home:
+                    home.clock.raise_if_stopping()
+                if time.monotonic() > deadline:
+                    return "time", None
+            return cast(tuple[str, Any], pickle.load(process.stdout))
+        status = process.wait()
+        return ("time", None) if status == -signal.SIGPROF else ("died", f"exit status {status}")
+
+
+_GREETING = pickle.dumps((int, (), 60.0, 2**62))
+_worker = _Worker()
+atexit.register(_worker.stop)
