@@ -22,6 +22,12 @@ _links = _links.union_all(
     .where(_links.c.step < LONGEST_CHAIN)
 )
 _CHAIN = select(bodies).join(_links, bodies.c.id == _links.c.id).order_by(_links.c.step.desc())
+_WITH_DIGEST = select(bodies.c.id).where(bodies.c.sha256 == bindparam("digest"))
+# On PostgreSQL, these two locks keep a body from being dropped just as a new capture takes it up.
+_HELD_WITH_DIGEST = _WITH_DIGEST.with_for_update(read=True, key_share=True)
+_LOCKED_LINK = select(bodies.c.base_id).where(bodies.c.id == bindparam("body")).with_for_update()
+_IS_USED = select(exists().where(captures.c.body_id == bindparam("body")))
+_DEPENDANTS = select(bodies.c.id).where(bodies.c.base_id == bindparam("body"))
 
 
 class DamagedBodyError(DomdriftError):
@@ -37,17 +43,17 @@ def read(db: Connection, body_id: int) -> bytes:
 
 
 def find(db: Connection, body: bytes) -> int | None:
-    return _with_digest(db, sha256(body).digest())
+    return with_digest(db, sha256(body).digest())
 
 
 def write(db: Connection, body: bytes, base_id: int | None) -> int:
     digest = sha256(body).digest()
     if db.dialect.name == "postgresql":  # Two writers may bring the same new bytes; SQLite has one writer only.
         db.execute(select(func.pg_advisory_xact_lock(int.from_bytes(digest[:8], signed=True))))
-    if (known := _with_digest(db, digest)) is not None:
+    if (known := db.scalar(_HELD_WITH_DIGEST, {"digest": digest})) is not None:
         if damage(db, known):  # These are the very bytes that were lost.
-            _make_full(db, known, body)
-        return known
+            make_full(db, known, body)
+        return int(known)
     base = None if base_id is None else _usable_base(db, base_id)
     row = {"sha256": digest, "size": len(body), "base_id": base_id if base else None, "frame": _compress(body, base)}
     return int(db.execute(insert(bodies).returning(bodies.c.id), row).scalar_one())
@@ -64,27 +70,50 @@ def damage(db: Connection, body_id: int) -> str | None:
 
 def drop_unused(db: Connection, candidates: set[int]) -> None:
     """Delete those of the bodies that no capture uses, first rewriting the deltas that lean on them."""
-    for body_id in sorted(candidates, reverse=True):
-        if db.scalar(select(exists().where(captures.c.body_id == body_id))):
-            continue
-        base_id = db.scalar(select(bodies.c.base_id).where(bodies.c.id == body_id))
-        try:
-            for dependant in db.scalars(select(bodies.c.id).where(bodies.c.base_id == body_id)).all():
-                base = None if base_id is None else _usable_base(db, base_id)
-                values = {"base_id": base_id if base else None, "frame": _compress(read(db, dependant), base)}
-                db.execute(update(bodies).where(bodies.c.id == dependant).values(values))
-        except DamagedBodyError:
-            continue  # It stays, so that a backup can still mend the chain.
+    unused: dict[int, int | None] = {}  # Each with its base.
+    for body_id in sorted(candidates):
+        link = db.execute(_LOCKED_LINK, {"body": body_id}).first()
+        if link and not db.scalar(_IS_USED, {"body": body_id}):
+            unused[body_id] = link.base_id
+    needed: set[int] = set()
+    for body_id in unused:
+        for dependant in set(dependants(db, body_id)) - unused.keys():
+            passed, base_id = _nearest_staying(body_id, unused)
+            try:
+                _rebase(db, dependant, base_id)
+            except DamagedBodyError:
+                needed |= passed  # They stay, so that a backup can still mend the chain.
+    for body_id in sorted(unused.keys() - needed, reverse=True):
         db.execute(delete(bodies).where(bodies.c.id == body_id))
 
 
-def _with_digest(db: Connection, digest: bytes) -> int | None:
-    body_id: int | None = db.scalar(select(bodies.c.id).where(bodies.c.sha256 == digest))
+def dependants(db: Connection, body_id: int) -> list[int]:
+    """The bodies that are deltas against this one."""
+    return list(db.scalars(_DEPENDANTS, {"body": body_id}))
+
+
+def with_digest(db: Connection, digest: bytes) -> int | None:
+    body_id: int | None = db.scalar(_WITH_DIGEST, {"digest": digest})
     return body_id
 
 
-def _make_full(db: Connection, body_id: int, body: bytes) -> None:
+def make_full(db: Connection, body_id: int, body: bytes) -> None:
     values = {"base_id": None, "size": len(body), "frame": _compress(body, None)}
+    db.execute(update(bodies).where(bodies.c.id == body_id).values(values))
+
+
+def _nearest_staying(body_id: int | None, going: dict[int, int | None]) -> tuple[set[int], int | None]:
+    """Up the chain from a body: those that are going, and the first that is not."""
+    passed = set()
+    while body_id in going and body_id not in passed:
+        passed.add(body_id)
+        body_id = going[body_id]
+    return passed, body_id
+
+
+def _rebase(db: Connection, body_id: int, base_id: int | None) -> None:
+    body, base = read(db, body_id), None if base_id is None else _usable_base(db, base_id)
+    values = {"base_id": base_id if base else None, "frame": _compress(body, base)}
     db.execute(update(bodies).where(bodies.c.id == body_id).values(values))
 
 

@@ -19,7 +19,6 @@ from sqlalchemy import (
     bindparam,
     create_engine,
     event,
-    inspect,
     make_url,
     select,
     text,
@@ -27,9 +26,9 @@ from sqlalchemy import (
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from analysis.errors import DomdriftError, InputError
-from snapshots.schema import REVISION
+from snapshots import copies, formats
 
-__all__ = ["Connection", "Store", "StoreError", "rows_by", "upsert"]
+__all__ = ["Connection", "DamagedStoreError", "Store", "StoreError", "rows_by", "upsert"]
 
 # Longer than any of our own transactions, so that commands wait for the daemon and do not fail.
 _BUSY_TIMEOUT_SECONDS = 60
@@ -42,15 +41,25 @@ class StoreError(DomdriftError):
     """The database failed. What was committed before is safe, and the same step can be tried again."""
 
 
+class DamagedStoreError(StoreError):
+    """The SQLite file is corrupt. Trying again will not help."""
+
+
 class Store:
-    def __init__(self, location: Path | str) -> None:
-        """`location` is the path of a SQLite file, or a PostgreSQL URL. The schema is brought up to date."""
+    def __init__(self, location: Path | str, *, read_only: bool = False, back_up: bool = True) -> None:
+        """`location` is the path of a SQLite file, or a PostgreSQL URL.
+
+        An older format is brought up to date, after a backup if it is a file. One opened `read_only` stays as it is.
+        """
         self.file = location if isinstance(location, Path) else None
-        self._engine = _sqlite_engine(location) if isinstance(location, Path) else _postgres_engine(location)
+        self._engine = _sqlite_engine(location, read_only) if isinstance(location, Path) else _postgres_engine(location)
         # SQLite polls for its one writer's place; our own threads do better to queue.
         self._writers_turn = threading.RLock() if self.file else nullcontext()
         try:
-            self._migrate()
+            with self.read() as db:
+                self.found_revision = formats.revision_of(db)
+            if not read_only:
+                self._prepare(back_up)
         except BaseException:
             self.close()
             raise
@@ -80,38 +89,45 @@ class Store:
         with self._writers_turn, self._explained(), self._engine.begin() as db:
             if self.file:  # A reader that turns to writing would fail at once, without waiting its turn.
                 db.exec_driver_sql("BEGIN IMMEDIATE")
+            formats.refuse_newer(db)  # A newer domdrift may have migrated it under a running daemon.
             yield db
+
+    @contextmanager
+    def outside_transaction(self) -> Iterator[Connection]:
+        """For the statements that cannot run in one, such as VACUUM. The connection is not used again."""
+        with self._explained(), self._engine.connect() as db:
+            try:
+                yield db if self.file else db.execution_options(isolation_level="AUTOCOMMIT")
+            finally:
+                db.invalidate()
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except DBAPIError as error:
+        except (DBAPIError, sqlite3.Error) as error:
             # The driver's own words, without SQLAlchemy's copy of the statement's values.
-            cause = str(error.orig).strip().partition("\n")[0]
+            cause = str(getattr(error, "orig", error)).strip().partition("\n")[0]
             place = self.file or self._engine.url.set(query={}).render_as_string(hide_password=True)
-            raise StoreError(f"The store at {place} failed: {cause}. {_cure(cause)}") from error
+            kind = DamagedStoreError if _is_damage(cause) else StoreError
+            raise kind(f"The store at {place} failed: {cause}. {_cure(cause)}") from error
 
-    def _migrate(self) -> None:
-        with self.read() as db:
-            revision = _revision(db)
-        if revision == REVISION:
+    def _prepare(self, back_up: bool) -> None:
+        if self.file:
+            with self._explained(), self._engine.connect() as db:
+                _set_up_file(db, new=self.found_revision is None)
+        if formats.is_current(self.found_revision):
             return
-        if revision is not None and revision > REVISION:
-            raise InputError(
-                f"The store has format {revision}, and this domdrift reads formats up to {REVISION}. "
-                "Upgrade domdrift; the store was not changed."
-            )
-        from alembic import command
-        from alembic.config import Config
-
-        config = Config()
-        config.set_main_option("script_location", "snapshots:migrations")
-        with self.write() as db:
+        with self.outside_transaction() as db:
+            for statement in ("PRAGMA foreign_keys = OFF", "BEGIN IMMEDIATE") if self.file else ("BEGIN",):
+                db.exec_driver_sql(statement)
             if not self.file:
                 db.execute(text("SELECT pg_advisory_xact_lock(:key)"), {"key": _MIGRATION_LOCK})
-            config.attributes["connection"] = db
-            command.upgrade(config, "head")
+            revision = formats.revision_of(db)  # Another program may have been first.
+            if self.file and back_up and revision and not formats.is_current(revision):
+                formats.back_up(self.file, revision)
+            formats.upgrade(db)
+            db.exec_driver_sql("COMMIT")
 
 
 def upsert(db: Connection, table: Table, rows: list[dict[str, Any]]) -> None:
@@ -136,16 +152,13 @@ def _upsert_statement(dialect: str, table: Table) -> Executable:
     return statement.on_conflict_do_update(index_elements=list(table.primary_key), set_=changed)
 
 
-def _revision(db: Connection) -> str | None:
-    if not inspect(db).has_table("alembic_version"):
-        return None
-    revision: str | None = db.scalar(text("SELECT version_num FROM alembic_version"))
-    return revision
+def _is_damage(cause: str) -> bool:
+    return "malformed" in cause or "not a database" in cause
 
 
 def _cure(cause: str) -> str:
-    if "malformed" in cause or "not a database" in cause:
-        return "The file is damaged: restore it from a backup."
+    if _is_damage(cause):
+        return "The file is damaged: restore it from a backup, or mend it if `domdrift verify` offers that."
     if "full" in cause or "space" in cause or "I/O" in cause:
         return "Check that the disk has room. Nothing stored is lost, and work resumes by itself."
     if "locked" in cause:
@@ -153,16 +166,16 @@ def _cure(cause: str) -> str:
     return "Check that it can be reached and written to."
 
 
-def _sqlite_engine(file: Path) -> Engine:
+def _sqlite_engine(file: Path, read_only: bool) -> Engine:
+    name, query = (copies.read_only_uri(file), {"uri": "true"}) if read_only else (str(file), {})
     engine = create_engine(
-        URL.create("sqlite", database=str(file)),
+        URL.create("sqlite", database=name, query=query),
         connect_args={"timeout": _BUSY_TIMEOUT_SECONDS, "isolation_level": None},
         max_overflow=-1,
     )
 
     @event.listens_for(engine, "connect")
     def configure(connection: sqlite3.Connection, _: object) -> None:
-        _use_wal(connection)
         connection.execute("PRAGMA synchronous = FULL")
         connection.execute("PRAGMA foreign_keys = ON")
         connection.execute(f"PRAGMA journal_size_limit = {_WAL_BYTES_KEPT}")
@@ -170,15 +183,17 @@ def _sqlite_engine(file: Path) -> Engine:
     return engine
 
 
-def _use_wal(connection: sqlite3.Connection) -> None:
+def _set_up_file(db: Connection, *, new: bool) -> None:
     # While another program sets up the same new file, this fails at once, whatever the busy timeout.
     deadline = time.monotonic() + _BUSY_TIMEOUT_SECONDS
     while True:
         try:
-            connection.execute("PRAGMA journal_mode = WAL")
+            if new:  # So that a prune can give space back in short steps.
+                db.exec_driver_sql("PRAGMA auto_vacuum = INCREMENTAL")
+            db.exec_driver_sql("PRAGMA journal_mode = WAL").close()
             return
-        except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+        except DBAPIError as error:
+            if getattr(error.orig, "sqlite_errorcode", None) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
                 raise
         time.sleep(0.02)
 
