@@ -14,6 +14,7 @@ class Kind(StrEnum):
     ACCEPT = "accept"
     FALSE_ALARM = "false-alarm"
     MISSED = "missed"
+    PRUNE = "prune"  # It is about the whole history, and is logged at its first capture.
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Looks after the store: backups, restoring, mending and pruning."""
