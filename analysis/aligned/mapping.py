@@ -9,6 +9,7 @@ from analysis.tree import Node, StructureTree
 
 # Weighing every pair is quadratic, so it is kept for this many of the largest siblings that nothing else paired.
 _MOST_WEIGHED = 10
+_MOST_ROUNDS = 30
 _LEAST_LIKENESS = 0.3
 # Alone, a small unnamed subtree that vanishes here and appears there is more likely chance than a move.
 _SMALLEST_MOVED = 4
@@ -159,7 +160,9 @@ class _Matcher:
 
     def _weigh(self, olds: Siblings, news: Siblings) -> tuple[Siblings, Siblings]:
         """The likeliest pair first. Where one of the two lies deeper, what is above it is a wrapper."""
-        while olds and news:
+        for _ in range(_MOST_ROUNDS):
+            if not olds or not news:
+                break
             likeness, old, new = self._likeness.best_pair(_largest(olds), _largest(news))
             if likeness < _LEAST_LIKENESS:
                 break

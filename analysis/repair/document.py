@@ -19,7 +19,7 @@ _UNREAD_TAGS = frozenset({"script", "style", "noscript", "template"})
 class Spot(Node):
     """Any element, and not only a structure node. Its whole text is `Model.text[start:end]`."""
 
-    __slots__ = ("attributes", "end", "start")
+    __slots__ = ("attributes", "end", "place", "start")
     parent: "Spot | None"
     children: list["Spot"]  # type: ignore[assignment]
 
@@ -35,6 +35,7 @@ class Spot(Node):
         self.depth = parent.depth + 1 if parent else 1
         self.height, self.size = 0, 1
         self.start = self.end = start
+        self.place = 1  # Among the siblings with its tag.
 
     def lineage(self) -> Iterator["Spot"]:
         """Itself, and then its ancestors."""
@@ -42,11 +43,6 @@ class Spot(Node):
         while spot:
             yield spot
             spot = spot.parent
-
-    @property
-    def place(self) -> int:
-        """Among the siblings with its tag, from 1."""
-        return 1 + sum(other.tag == self.tag and other.index < self.index for other in (self.parent or self).children)
 
 
 @dataclass(frozen=True)
@@ -131,15 +127,17 @@ class Document:
                 pending.pop()
                 parent.end = length
                 close_node(parent, own, len(spots))
+                if len(parent.children) > 1:
+                    _number(parent.children)
         return Model(spots, " ".join(pieces) + " ")
 
 
 def absolute_paths(spots: list[Spot]) -> list[str]:
     """With an index on every step."""
-    steps: dict[Spot, str] = {}
-    for parent in {step.parent for spot in spots for step in spot.lineage()} - {None}:
-        seen: dict[str, int] = {}
-        for child in parent.children if parent else ():
-            seen[child.tag] = seen.get(child.tag, 0) + 1
-            steps[child] = f"/{child.tag}[{seen[child.tag]}]"
-    return ["".join(steps.get(step, f"/{step.tag}[1]") for step in reversed(list(spot.lineage()))) for spot in spots]
+    return ["".join(f"/{step.tag}[{step.place}]" for step in reversed(list(spot.lineage()))) for spot in spots]
+
+
+def _number(siblings: list[Spot]) -> None:
+    seen: dict[str, int] = {}
+    for spot in siblings:
+        spot.place = seen[spot.tag] = seen.get(spot.tag, 0) + 1

@@ -1,14 +1,14 @@
 """Whether a selector still finds what it found, and if not, where that went and what finds it now."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
 
 from analysis.repair.document import Document, Spot
 from analysis.repair.evidence import Pair, chain_of
-from analysis.repair.lists import Setting, setting_of, widen
+from analysis.repair.lists import Setting, peers, setting_of, widen
 from analysis.repair.locating import SURE, Odds, locate
 from analysis.repair.selector import Selector
 from analysis.repair.writing import write_selectors
@@ -18,6 +18,8 @@ _SURELY_GONE = 0.6
 _IMPLAUSIBLE = 0.04
 _ITEMS_SOUGHT = 4
 _CANDIDATES_LISTED = 3
+# For a field whose text changes from day to day, other text is no sign of another element.
+_ABOUT_TEXT = ("other_wording_on_same_page", "own_text_elsewhere", "text_is_anothers")
 
 
 class Status(StrEnum):
@@ -60,10 +62,10 @@ class Repairer:
         self,
         selector: Selector,
         scopes: Scopes = Scopes(),
-        unreliable: Collection[str] = (),
+        volatile: bool = False,
         passes: Callable[[Selector], bool] = lambda _: True,
     ) -> Repair:
-        """`passes` can run a proposed selector on other pages. `unreliable` names evidence that is known to mislead."""
+        """`passes` can run a proposed selector on other pages. A `volatile` field has other text from day to day."""
         olds, current = self.old.spots(selector, scopes.old), self.new.spots(selector, scopes.new)
         if not olds:
             return Repair(Status.UNSURE, "it finds nothing in the old page, so there is nothing to look for", olds)
@@ -74,9 +76,18 @@ class Repairer:
         else:
             fault = "it finds other elements than before" if current else "it finds nothing"
         selected = set() if selector.is_positional else set(current)
-        odds = [locate(self.pair, old, selected, unreliable) for old in _spread(olds)]
+        odds = [locate(self.pair, old, selected, _ABOUT_TEXT if volatile else ()) for old in _spread(olds)]
         if len(olds) == 1 and scopes.old is None:
             right = self._one(selector, odds[0], current)
+            if (
+                volatile
+                and right
+                and right != current
+                and (like := peers(self.old.model, olds))[0] is olds[0]
+                and like[1:]
+            ):
+                # It read whatever leads a list, and not the item that happened to lead it then.
+                right = peers(self.new.model, right)[:1]
         else:
             right = self._many(selector, olds, odds, current, scopes)
         if right and right == current:

@@ -20,7 +20,8 @@ _UTILITY = re.compile(
     r"(?:[mp][trblxyse]?|[wh]|d|z|col|row|gap|text|font|bg|flex|grid|border|rounded|items|justify|leading|space|max|min"
     r"|pull|float|align|w3|uk|fa|u|size|hidden|block|inline|relative|absolute|container|left|right|center|large|small)(?:-.*)?"
 )
-_OTHER_ATTRIBUTES = {"aria-label": 2.5, "type": 3.0, "placeholder": 3.5, "title": 4.0, "alt": 4.5, "value": 4.5}
+_OTHER_ATTRIBUTES = {"aria-label": 2.5, "type": 3.0, "placeholder": 3.5, "value": 7.0}
+_FURNITURE = frozenset({"nav", "header", "footer"})
 POSITION_COST = 6.0
 
 
@@ -101,8 +102,8 @@ def is_quotable(value: str) -> bool:
 def _steps(spot: Spot, tag: str, language: Language) -> Iterator[Step]:
     attributes = spot.attributes
     yield Step(tag, 1.8 if tag in _TELLING_TAGS else 3.5)
-    if spot.id:
-        yield Step(tag, 1.0 if is_handwritten(spot.id) else 12.0, "id", "id", spot.id)
+    if spot.id and is_handwritten(spot.id):
+        yield Step(tag, 1.0, "id", "id", spot.id)
     for name in (*ROLE_ATTRIBUTES, *_OTHER_ATTRIBUTES):
         if value := attributes.get(name):
             cost = _OTHER_ATTRIBUTES.get(name, 2.5 if name in ("rel", "role") else 0.8)
@@ -120,12 +121,10 @@ def _steps(spot: Spot, tag: str, language: Language) -> Iterator[Step]:
     for word in spot.classes.split()[:20]:
         if _IDENTIFIER.fullmatch(word) and not is_passing(word):
             yield from _class_steps(word, tag, language)
-    if (
-        link := attributes.get("href", "")
-        .partition("?")[0]
-        .partition("://")[2 if "://" in attributes.get("href", "").partition("?")[0] else 0]
-    ):
-        yield Step(tag, 4.5, "ends", "href", link[-50:])
+    # A link in the furniture is known by where it leads. One in the content leads elsewhere tomorrow.
+    link = re.sub(r"^\w+://|[?#].*", "", attributes.get("href", ""))
+    if 1 < len(link) <= 40 and not any(map(str.isdigit, link)) and any(up.tag in _FURNITURE for up in spot.lineage()):
+        yield Step(tag, 4.5, "ends", "href", link)
 
 
 def _class_steps(word: str, tag: str, language: Language) -> Iterator[Step]:

@@ -70,7 +70,6 @@ class Index:
                 self.by_text[self.lowered[spot.start : spot.end]].append(spot)
         self._starts = [spot.start for spot in model.spots]
         self._headings = [spot for spot in model.spots if spot.tag in _HEADINGS]
-        self._places: dict[Spot, int] = {}
         self._spreads: dict[str, float] = {}
         self._traits: dict[Spot, Traits] = {}
 
@@ -82,11 +81,6 @@ class Index:
     def rarity(self, token: str) -> float:
         """1 for a token that one element has, and less the more have it."""
         return 1 / (1 + log(len(self.by_token.get(token, ())) or 1))
-
-    def place(self, spot: Spot) -> int:
-        if spot not in self._places:
-            self._places[spot] = spot.place
-        return self._places[spot]
 
     def spread(self, word: str) -> float:
         """As `rarity`, for a word in names. The items of a list count once."""
@@ -196,7 +190,7 @@ class Traits:
 
     @cached_property
     def places(self) -> list[int]:
-        return [self._index.place(spot) for spot in self.spot.lineage()]
+        return [spot.place for spot in self.spot.lineage()]
 
     @cached_property
     def rank(self) -> tuple[int, int]:

@@ -75,37 +75,29 @@ class _Writer:
         like = [spot for spot in self._all if spot.tag in tags]
         for step in own:
             route = _Route(((step, False),))
-            rivals = [spot for spot in like if spot not in self._wanted and (step.test == "place" or step.fits(spot))]
+            rivals = [spot for spot in like if spot not in self._wanted and step.fits(spot)]
             yield from ((found.cost, self._written(found)) for found in self._narrowed(route, step, rivals))
             if self._language == "xpath" and len(self._targets) == 1 and rivals and not self._scopes:
-                earlier = sum(rival.index < self._targets[0].index and step.fits(rival) for rival in rivals)
+                earlier = sum(rival.index < self._targets[0].index for rival in rivals)
                 yield route.cost + (POSITION_COST * 1.5 if earlier else 4.5), f"({self._written(route)})[{earlier + 1}]"
 
     def _narrowed(self, route: _Route, own: Step, rivals: list[Spot]) -> Iterator[_Route]:
         """With as many of the ancestors as it takes to shut the rivals out: none, one or two."""
-        if own.test == "place":
-            parents = {rival.parent for rival in rivals} - {None}
-            nth = (
-                [child for child in parent.children if child.tag == own.tag][int(own.value) - 1 :][:1]
-                for parent in parents
-                if parent
-            )
-            rivals = [spot for found in nth for spot in found if spot not in self._wanted]
         if not rivals:
             yield route
             if own.test not in ("", "place"):
                 return
         partial = []
         for level in range(1, len(self._levels)):
-            for step in self._steps(level)[:_STEPS_OF_ANCESTOR]:
+            for step in self._steps(level)[:_STEPS_OF_ANCESTOR] + self._counted(level):
                 for directly in (False, True) if level == 1 else (False,):
                     left = self._still_under(rivals, step, directly)
                     narrower = route.under(step, directly=directly)
                     if not left:
                         yield narrower
-                    elif len(left) < len(rivals) and level < 5:
+                    elif len(left) < len(rivals) and level < 7:
                         partial.append((level, narrower, left))
-        for level, narrower, left in partial[:6]:
+        for level, narrower, left in sorted(partial, key=lambda entry: len(entry[2]))[:6]:
             for outer in range(level + 1, len(self._levels)):
                 for step in self._steps(outer)[:1]:
                     if not self._still_under(left, step, False):
@@ -153,6 +145,11 @@ class _Writer:
             route = route.under(step, directly=True) if route else _Route(((step, False),))
         if route and self._scopes:
             yield self._written(route)
+
+    def _counted(self, level: int) -> list[Step]:
+        """For a field of one item of a list: that item by its place."""
+        spots = set(self._levels[level])
+        return [step for spot in spots if len(spots) == 1 and level < 7 and (step := place_step(spot)).test]
 
     def _label(self, spot: Spot) -> str:
         text = self._model.text_of(spot)

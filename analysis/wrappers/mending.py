@@ -15,8 +15,6 @@ from analysis.wrappers.definition import Field, Wrapper
 from analysis.wrappers.reading import document_of, read_fields
 
 VALUES_SHOWN = 3
-# For a field whose text changes from day to day, other text is no sign of another element.
-_ABOUT_TEXT = ("other_wording_on_same_page", "own_text_elsewhere", "text_is_anothers")
 
 
 @dataclass(frozen=True)
@@ -35,9 +33,9 @@ def mend(wrapper: Wrapper, path: str, old: Sample, new: Sample, trials: Mapping[
     """`old` is a capture on which the field worked. The fields that it is nested in are repaired along with it."""
     repairer = _repairer(document_of(old, wrapper.engine), document_of(new, wrapper.engine))
     target = next(known for known in wrapper.walk() if known.path == path)
-    scopes, mended, unreliable = Scopes(), wrapper, _ABOUT_TEXT if volatile else ()
+    scopes, mended = Scopes(), wrapper
     for outer in wrapper.above(target):
-        rows = repairer.repair(Selector.read(outer.selector), scopes, unreliable)
+        rows = repairer.repair(Selector.read(outer.selector), scopes, volatile)
         if not rows.matches:
             return Mend(Status.UNSURE, f"its rows, {outer.path}, were not found")
         scopes, mended = (
@@ -52,10 +50,10 @@ def mend(wrapper: Wrapper, path: str, old: Sample, new: Sample, trials: Mapping[
     broken = {name: sample for name, sample in trials.items() if not any(values_of(wrapper, target, sample))}
     selector = Selector.read(target.selector)
     repair = repairer.repair(
-        selector, scopes, unreliable, lambda new_one: all(works(new_one, s) for s in broken.values())
+        selector, scopes, volatile, lambda new_one: all(works(new_one, s) for s in broken.values())
     )
     if broken and repair.status is Status.UNSURE:
-        repair = repairer.repair(selector, scopes, unreliable)
+        repair = repairer.repair(selector, scopes, volatile)
     old_values = values_of(wrapper, target, old)
     if not (written := repair.selector):
         return Mend(repair.status, repair.reason, None, old_values, candidates=describe_candidates(repairer, repair))

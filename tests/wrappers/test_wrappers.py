@@ -185,3 +185,17 @@ def test_a_redesign_leads_the_report(cli, shop):
     shop.day(REDESIGNED, status=1)
     text = PdfReader(cli("report").stdout.strip()).pages[0].extract_text()
     assert 0 < text.index("Broken wrappers") < text.index("Incidents")
+
+
+def test_a_field_that_reads_the_top_of_a_list_is_repaired_to_the_top(cli, shop):
+    def news(day, name):
+        items = "".join(
+            f'<li><a class="{name}">{word * 3} story of the day</a>' for word in "abcdefghijkl"[day : day + 6][::-1]
+        )
+        return page(f'{INTRO}{products()}<ol class="news">{items}</ol>')
+
+    for day in range(3):
+        shop.day(news(day, "story"))
+    cli("wrapper", "field", "lamps", "top", "ol.news li:first-child a.story::text")
+    assert shop.day(news(4, "headline")) == ["lamps.top"]
+    assert "→ “jjj story of the day”" in shop.alerts()[0]

@@ -1,0 +1,176 @@
+"""Feeds mangled input to the readers and the analysis. Anything but a result or an InputError is printed as a finding.
+
+python benchmarks/fuzz.py [SECONDS_FOR_EACH] [SEED]
+"""
+
+import random
+import re
+import sys
+import tempfile
+import time
+import traceback
+from importlib.resources import files
+from pathlib import Path
+
+from analysis.assessment import assess
+from analysis.comparison import compare
+from analysis.errors import InputError
+from analysis.memory import Memory
+from analysis.repair.document import Document, absolute_paths
+from analysis.sample import Lens, Sample
+from analysis.wrappers.mending import repair_selectors
+from monitor.demo.sites import SITES
+from monitor.page_lists import read_list
+from monitor.settings import load_settings
+from monitor.wrappers.files import load_wrapper, with_field
+from reports.change_tree import change_tree
+from reports.comparison_page import comparison_page
+
+PIECES = [
+    *(
+        b"\0",
+        b"\xff\xfe",
+        b"\xef\xbb\xbf",
+        b"\r",
+        b"\n",
+        b"\t",
+        b'"',
+        b"'",
+        b"[",
+        b"]",
+        b"{",
+        b"}",
+        b"=",
+        b":",
+        b"#",
+        b",",
+    ),
+    *(
+        b"9" * 30,
+        b"-1",
+        b"1e999",
+        b"nan",
+        b"true",
+        b"${X}",
+        b"&a",
+        b"*a",
+        b"!!set",
+        b"@",
+        b"//",
+        b"%",
+        b"\\",
+        b"\\ud800",
+    ),
+    *(
+        "é价\u202e".encode(),
+        b"<frameset>",
+        b"<svg>",
+        b"<math>",
+        b"<table>",
+        b"</body>",
+        b"<template>",
+        b"<main>",
+        b"<!--",
+    ),
+    *(
+        b"<select>",
+        b"<a:b c='",
+        b"<plaintext>",
+        b"</div>" * 5,
+        b"<div>" * 600,
+        b"::text",
+        b"/@x",
+        b"|",
+        b"(",
+        b")",
+        b"*",
+    ),
+]
+SETTINGS = re.sub(rb"(?m)^# (\w+ = )", rb"\1", files("monitor").joinpath("domdrift.toml").read_bytes())
+SETTINGS += b'\n[[alerts.routes]]\ntags = ["a"]\nurls = ["json://example.org/"]\n'
+LIST = b"# shops\nhttps://example.org/a?b=c#d\nme:pw@example.net:8080/x\nhttp://[::1]/\n"
+WRAPPER = b"version: 1\npages: [a]\nfields:\n  a: 'p::text' # c\n"
+WRAPPER += b"  b:\n    selector: //li\n    regex: (a)\n    fields: {c: b}\n"
+SELECTORS = [b"a::attr(href)", b"li", b"//h1/text()", b"(//a)[2]/@href", b"main p ::text", b"xpath:string(//td)", b"*"]
+
+
+def mangled(rng, data, most=4):
+    for _ in range(rng.randint(1, most)):
+        start = rng.randrange(len(data) + 1)
+        end = start + rng.choice([0, 0, 1, 5, rng.randrange(len(data) // 3 + 1)])
+        other = rng.randrange(len(data) + 1)
+        data = (
+            data[:start]
+            + rng.choice([b"", rng.choice(PIECES), rng.choice(PIECES), data[other : other + 900]])
+            + data[end:]
+        )
+    return data
+
+
+def two_pages(rng):
+    site = rng.choice(SITES)
+    old = site.page(rng.randrange(150)).encode()[: rng.choice([30, 3_000, 9_000, 9_000])]
+    return Sample(mangled(rng, old), 1), Sample(mangled(rng, old, 8), 2)
+
+
+def reading(reader, seed):
+    def read(rng, file):
+        file.write_bytes(mangled(rng, seed))
+        reader(file)
+
+    return read
+
+
+def editing(file):
+    load_wrapper(file)
+    with_field(file.read_text(errors="replace"), file, "b.c", {"selector": "i"})
+
+
+def comparing(rng, _):
+    old, new = two_pages(rng)
+    lens = Lens(region=rng.choice([None, None, "li, p"]), ignore=rng.choice([(), ("a",)]))
+    comparison, alignment = compare(old, new, lens)
+    change_tree(alignment, None)
+    comparison_page(comparison, alignment, "old", "new").encode()
+    Memory.loads(assess(new, None, None, Memory(), lens)[1].dumps())
+
+
+def repairing(rng, _):
+    (old, new), engine = two_pages(rng), rng.choice(["parsel", "html5"])
+    paths = absolute_paths([rng.choice(Document(old.body, engine).model.spots)])
+    repair_selectors(old, new, [*paths, rng.choice(SELECTORS).decode()], engine)
+    repair_selectors(old, new, [mangled(rng, rng.choice(SELECTORS), 1).decode(errors="replace")], engine)
+
+
+TARGETS = {
+    "settings": reading(load_settings, SETTINGS),
+    "list": reading(read_list, LIST),
+    "wrapper file": reading(editing, WRAPPER),
+    "comparison": comparing,
+    "repair": repairing,
+}
+
+
+def main(seconds=60, seed=0):
+    findings = set()
+    with tempfile.TemporaryDirectory() as folder:
+        for name, target in TARGETS.items():
+            runs, end = 0, time.process_time() + seconds
+            while time.process_time() < end:
+                runs += 1
+                try:
+                    target(random.Random(f"{seed} {name} {runs}"), Path(folder) / "input")
+                except InputError:
+                    pass
+                except Exception as error:  # noqa: BLE001 - these are what is sought
+                    frames = traceback.extract_tb(error.__traceback__)
+                    ours = [frame for frame in frames if "site-packages" not in frame.filename][-1]
+                    if (place := (type(error), ours.filename, ours.lineno)) not in findings:
+                        findings.add(place)
+                        print(f"{name}, run {runs}: {error!r:.150} at {ours.filename}:{ours.lineno}")
+            print(f"{name}: {runs:,} inputs")
+    return bool(findings)
+
+
+if __name__ == "__main__":
+    sys.exit(main(*map(int, sys.argv[1:])))
