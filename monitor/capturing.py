@@ -8,12 +8,14 @@ from urllib.parse import unquote, unquote_plus
 from analysis.errors import InputError
 from analysis.times import format_time
 from analysis.words import one_line
+from monitor.clock import StoppingError
 from monitor.due import plan_next_check
 from monitor.fetching.fetcher import Fetched, Fetcher
 from monitor.fetching.messages import Request
 from monitor.home import Home
+from monitor.logs import fault_text
 from monitor.secrets import conceal, expand
-from snapshots import bodies, captures, pages
+from snapshots import bodies, captures, health, pages
 from snapshots.captures import Attempt, Capture
 from snapshots.pages import Page
 
@@ -23,14 +25,35 @@ _LONGEST_HEADER_KEPT = 400
 
 
 def capture_page(home: Home, fetcher: Fetcher, page: Page) -> int | None:
-    """The new capture's id, or None if the page was purged meanwhile."""
+    """The new capture's id, or None if the page was purged meanwhile.
+
+    A fault of ours is stored as the check's error, so that the page is alerted, and is not due again at once.
+    """
+    began = home.clock.now()
+    try:
+        return _store(home, page, *_fetch(home, fetcher, page))
+    except Exception as error:
+        if stops_every_page(error):
+            raise
+        failed = Fetched((Attempt(format_time(began), 0, page.url, error=fault_text(error)),), None)
+        return _store(home, page, *_capture_of(page, failed, None, home.clock.now()))
+
+
+def stops_every_page(error: Exception) -> bool:
+    return isinstance(error, StoppingError) or health.is_out_of_service(error)
+
+
+def _fetch(home: Home, fetcher: Fetcher, page: Page) -> tuple[Capture, bytes | None]:
     held = _held_capture(home, page)
     began = home.clock.now()
     try:
         fetched = fetcher.fetch(replace(Request.for_page(page), validators=_validators(held)))
     except InputError as error:  # A secret is missing from the environment. The other pages go on.
         fetched = Fetched((Attempt(format_time(began), 0, page.url, error=str(error)),), None)
-    capture, body = _capture_of(page, fetched, held, home.clock.now())
+    return _capture_of(page, fetched, held, home.clock.now())
+
+
+def _store(home: Home, page: Page, capture: Capture, body: bytes | None) -> int | None:
     with home.store.write() as db:
         if not pages.lock(db, page.id):
             return None

@@ -2,65 +2,58 @@
 
 import logging
 import signal
+import threading
 import time
 from collections import Counter
-from collections.abc import Callable
-from datetime import UTC, datetime, timedelta
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
 
 from apscheduler.schedulers.background import BackgroundScheduler
 
-from analysis.errors import DomdriftError, InputError
+from analysis.errors import InputError
 from analysis.verdicts import Verdict
 from analysis.words import counted
 from monitor.alerting.channels import all_channels
-from monitor.alerting.delivery import deliver
-from monitor.clock import StoppingError
+from monitor.alerting.delivery import deliver, unmarked_flags
 from monitor.due import due_urls, follow_changed_schedules
 from monitor.fetching.fetcher import Fetcher
 from monitor.home import Home
+from monitor.operating.heartbeat import ping
+from monitor.operating.jobs import Job
+from monitor.operating.overdue import OverdueWatch
+from monitor.operating.space import watch_space
+from monitor.operating.store_alarm import StoreAlarm, is_store_failure
+from monitor.operating.systemd import Watchdog, notify
 from monitor.reporting import report_if_due
 from monitor.rounds import finish_backlog, run_round
 
 _TICK_SECONDS = 0.5
-_FIRST_RESPITE = timedelta(seconds=2)
-_LONGEST_RESPITE = timedelta(minutes=5)
+_LOOK_SECONDS = 30
+_LOCK_TRIES = 5
 
 log = logging.getLogger(__name__)
-
-
-class Job:
-    """Work that is tried at every tick. After a failure it is postponed, longer each time, so that it cannot loop."""
-
-    def __init__(self, home: Home, name: str, work: Callable[[], object]) -> None:
-        self.name = name
-        self._home = home
-        self._work = work
-        self._respite = _FIRST_RESPITE
-        self._not_before: datetime | None = None
-
-    def run(self) -> None:
-        if self._not_before and self._home.clock.now() < self._not_before:
-            return
-        try:
-            self._work()
-        except StoppingError:
-            return
-        except Exception as error:
-            log.error("%s failed: %s", self.name, error, exc_info=not isinstance(error, DomdriftError | OSError))
-            self._not_before = self._home.clock.now() + self._respite
-            self._respite = min(self._respite * 2, _LONGEST_RESPITE)
-        else:
-            self._not_before, self._respite = None, _FIRST_RESPITE
 
 
 class Daemon:
     def __init__(self, home: Home) -> None:
         self._home = home
         self._fetcher = Fetcher(home.settings.fetch, home.clock)
+        self._alarm = StoreAlarm(home.path, home.clock)
+        self._unmarked = unmarked_flags(home)
+        self._round_ended = threading.Event()
+        self._round = self._job("The round", self.check_due_pages)
+        self._delivery = self._job("Delivery", self.deliver_alerts)
+        self._overdue = OverdueWatch(home, self._round)
+        pause = min(home.settings.operations.overdue_after / 4, _LOOK_SECONDS) or _LOOK_SECONDS
+        # Each has a thread of its own, so that a stuck round holds up neither the alerts nor the watch on it.
         self.jobs = [
-            Job(home, "The round", self.check_due_pages),
-            Job(home, "Delivery", self.deliver_alerts),
-            Job(home, "The report", lambda: report_if_due(home)),
+            self._round,
+            self._job("The watch for overdue pages", self.watch_overdue, pause),
+            self._job("The watch on the disk", lambda: watch_space(home), _LOOK_SECONDS),
+            self._job("The report", lambda: report_if_due(home)),
+            self._delivery,
+            self._job("The heartbeat", self.send_heartbeat),
         ]
 
     def check_due_pages(self) -> None:
@@ -69,38 +62,75 @@ class Daemon:
         follow_changed_schedules(home)
         with home.store.read() as db:
             due = due_urls(db, home)
-        if not due:
-            finish_backlog(home)
-            return
+        if due:
+            self._alarm.probe(home)
+            self._check(due)
+        else:
+            finish_backlog(home, self._round.advance)
+        # Only once all that failed has succeeded: a disk with a little room must not alert over and over.
+        if not any(is_store_failure(job.failure) for job in self.jobs):
+            self._alarm.clear(home)
+
+    def _check(self, due: dict[int, str]) -> None:
         verdicts: Counter[str] = Counter()
-        for outcome in run_round(home, self._fetcher, due):
+        for outcome in run_round(self._home, self._fetcher, due, self._round.advance):
             verdicts[outcome.verdict] += 1
             if outcome.verdict in (Verdict.MAJOR, Verdict.OUTAGE):
-                log.warning("%s: %s: %s", outcome.page.name, outcome.verdict, outcome.reason)
+                fields = {"page": outcome.page.name, "verdict": outcome.verdict, "capture_id": outcome.capture_id}
+                log.warning("%s: %s: %s", outcome.page.name, outcome.verdict, outcome.reason, extra={"fields": fields})
         tally = ", ".join(f"{number} {verdict}" for verdict, number in sorted(verdicts.items()))
-        log.info("Checked %s: %s.", counted(verdicts.total(), "page"), tally)
+        log.info("Checked %s: %s.", counted(verdicts.total(), "page"), tally, extra={"fields": {"verdicts": verdicts}})
+        self._round_ended.set()
 
     def deliver_alerts(self) -> None:
-        for attempt in deliver(self._home):
-            log.log(logging.WARNING if attempt.error else logging.INFO, "%s", attempt)
+        for attempt in deliver(self._home, unmarked=self._unmarked, advance=self._delivery.advance):
+            fields = {"channel": attempt.channel.label, "sent": not attempt.error}
+            log.log(logging.WARNING if attempt.error else logging.INFO, "%s", attempt, extra={"fields": fields})
+
+    def watch_overdue(self) -> None:
+        self._overdue.look(excused=self._alarm.since is not None)
+
+    def send_heartbeat(self) -> None:
+        if self._round_ended.is_set():
+            self._round_ended.clear()
+            if failure := ping(self._home.settings):
+                log.warning("%s", failure)
 
     def run(self) -> None:
         """Until SIGTERM or SIGINT."""
         home = self._home
-        with home.lock("daemon") as held:
-            if not held:
-                raise InputError(f"A daemon is already running on {home.path}. Stop it first, or use another --home.")
+        with self._alone():
             for number in (signal.SIGTERM, signal.SIGINT):
                 signal.signal(number, lambda *_: home.clock.stopping.set())
-            scheduler = self._scheduler()
-            scheduler.start()
             log.info("Watching from %s; checks follow the schedule %r.", home.path, home.settings.schedule.check)
             if not all_channels(home.settings.alerts):
                 log.warning("alerts.urls is empty, so incidents show only in `domdrift incidents` and the report.")
+            scheduler, watchdog = self._scheduler(), Watchdog(home, self.jobs)
+            scheduler.start()
+            notify("READY=1")
             while not home.clock.stopping.is_set():
+                watchdog.feed()
                 time.sleep(_TICK_SECONDS / 2)  # Not the event's wait: a signal handler could deadlock on its lock.
+            notify("STOPPING=1")
             scheduler.shutdown()
             log.info("Stopped.")
+
+    @contextmanager
+    def _alone(self) -> Iterator[None]:
+        for _ in range(_LOCK_TRIES):  # `status` holds the lock for an instant, to see whether we do.
+            with self._home.lock("daemon") as held:
+                if held:
+                    yield
+                    return
+            time.sleep(_TICK_SECONDS / _LOCK_TRIES)
+        raise InputError(f"A daemon is already running on {self._home.path}. Stop it first, or use another --home.")
+
+    def _job(self, name: str, work: Callable[[], object], pause: float = 0) -> Job:
+        def armed() -> None:
+            with self._alarm.armed(self._home):
+                work()
+
+        return Job(self._home, name, armed, pause=pause)
 
     def _scheduler(self) -> BackgroundScheduler:
         # It warns of each tick that finds the round before still running, which is normal here.

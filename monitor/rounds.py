@@ -1,27 +1,34 @@
 """A round: many hosts fetched at once, and each capture analysed as it lands."""
 
 import threading
-from collections import defaultdict
-from collections.abc import Iterator
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from queue import Empty, SimpleQueue
 
+from analysis.errors import DomdriftError
 from analysis.verdicts import Verdict
 from monitor.alerting.grouping import LAST_ROUND, round_in_progress
+from monitor.alerting.lifecycle import end_incident, raise_incident
 from monitor.analysing import bring_up_to_date
-from monitor.capturing import capture_page
+from monitor.capturing import capture_page, stops_every_page
 from monitor.fetching.fetcher import Fetcher
 from monitor.home import Home
+from monitor.logs import fault_text
 from monitor.urls import host_of
 from monitor.wrappers.registry import subject_of, watch_files
-from snapshots import captures, marks, pages, series, wrappers
+from snapshots import captures, health, marks, pages, series, wrappers
+from snapshots.incidents import FAULT, Evidence
 from snapshots.marks import Mark
 from snapshots.pages import Page
 
 _STOP_CHECK_SECONDS = 0.2
+# As for an outage: nothing is known of the page.
+_FAULT_SEVERITY = 60
 
 # A page's id with its new capture's, a thread's failure, or None when a thread has finished.
 _Arrival = tuple[int, int] | Exception | None
+_Advance = Callable[[int], None]
 
 
 @dataclass(frozen=True)
@@ -33,49 +40,83 @@ class Outcome:
     broken_fields: list[str]
 
 
-def run_round(home: Home, fetcher: Fetcher, urls: dict[int, str]) -> Iterator[Outcome]:
-    """Check the pages with these ids and URLs."""
+def run_round(
+    home: Home, fetcher: Fetcher, urls: dict[int, str], advance: _Advance = lambda _: None
+) -> Iterator[Outcome]:
+    """Check the pages with these ids and URLs. `advance` is called whenever captures have been analysed."""
     with round_in_progress(home):
-        yield from _check_all(home, fetcher, urls)
+        finish_backlog(home, advance)
+        watch_files(home)
+        fetcher.begin_round(home.settings.fetch)
+        abandoned = threading.Event()
+        arrivals = _fetch_all(home, fetcher, urls, abandoned)
+        try:
+            for page_id, capture_id in arrivals:
+                if outcome := _outcome(home, page_id, capture_id, advance):
+                    yield outcome
+        except Exception:
+            abandoned.set()
+            deque(arrivals, 0)  # A fetch that is left running would be doubled by the next round.
+            raise
+        with home.store.write() as db:
+            marks.put(db, LAST_ROUND, Mark(home.clock.now()))
 
 
-def _check_all(home: Home, fetcher: Fetcher, urls: dict[int, str]) -> Iterator[Outcome]:
-    finish_backlog(home)
-    watch_files(home)
-    fetcher.begin_round(home.settings.fetch)
-    for page_id, capture_id in _fetch_all(home, fetcher, urls):
-        with home.store.read() as db:
-            page = pages.with_id(db, page_id)
-        if page is None:
-            continue
-        bring_up_to_date(home, page)
-        with home.store.read() as db:
-            row = series.row_of(db, capture_id)
-            broken = [subject_of(*key) for key, state in wrappers.states_of(db, page_id).items() if state.problem]
-        if row:
-            yield Outcome(page, capture_id, Verdict(row["verdict"]), row["reason"], sorted(broken))
-    with home.store.write() as db:
-        marks.put(db, LAST_ROUND, Mark(home.clock.now()))
-
-
-def finish_backlog(home: Home) -> None:
-    """Analyse the captures that an interrupted round had stored."""
+def finish_backlog(home: Home, advance: _Advance = lambda _: None) -> None:
+    """Analyse the captures that an interrupted round had stored. A page with a fault waits for its next check."""
     with home.store.read() as db:
-        waiting = pages.with_ids(db, captures.backlog_pages(db))
+        page_ids = [page_id for page_id in captures.backlog_pages(db) if not health.has_ongoing(db, page_id, FAULT)]
+        waiting = pages.with_ids(db, page_ids)
     if waiting:
         with round_in_progress(home):
             for page in waiting:
-                bring_up_to_date(home, page)
+                _analyse(home, page, advance)
 
 
-def _fetch_all(home: Home, fetcher: Fetcher, urls: dict[int, str]) -> Iterator[tuple[int, int]]:
+def _outcome(home: Home, page_id: int, capture_id: int, advance: _Advance) -> Outcome | None:
+    with home.store.read() as db:
+        page = pages.with_id(db, page_id)
+    if page is None:
+        return None
+    if fault := _analyse(home, page, advance):
+        return Outcome(page, capture_id, Verdict.OUTAGE, fault, [])
+    with home.store.read() as db:
+        row, had_fault = series.row_of(db, capture_id), health.has_ongoing(db, page_id, FAULT)
+        broken = [subject_of(*key) for key, state in wrappers.states_of(db, page_id).items() if state.problem]
+    if had_fault:
+        with home.store.write() as db:
+            end_incident(db, home, FAULT, page=page)
+    return Outcome(page, capture_id, Verdict(row["verdict"]), row["reason"], sorted(broken)) if row else None
+
+
+def _analyse(home: Home, page: Page, advance: _Advance) -> str | None:
+    """The fault, if there was one. It becomes the page's incident, and the other pages go on."""
+    try:
+        bring_up_to_date(home, page, advance)
+    except Exception as error:
+        # The last two are the machine's, such as a worker that cannot start.
+        if stops_every_page(error) or isinstance(error, OSError) or type(error) is DomdriftError:
+            raise
+        fault = fault_text(error)
+        with home.store.write() as db:
+            if pages.lock(db, page.id):
+                raise_incident(db, home, FAULT, Evidence(fault, _FAULT_SEVERITY), page=page)
+        advance(1)
+        return fault
+    return None
+
+
+def _fetch_all(
+    home: Home, fetcher: Fetcher, urls: dict[int, str], abandoned: threading.Event
+) -> Iterator[tuple[int, int]]:
+    """A failure is raised once every thread has finished."""
     by_host: dict[str, list[int]] = defaultdict(list)
     for page_id, url in urls.items():
         by_host[host_of(url)].append(page_id)
     # Taken from the end: the host with most pages starts first, as it decides when the round ends.
     batches = sorted(by_host.values(), key=len)
     arrivals: SimpleQueue[_Arrival] = SimpleQueue()
-    abandoned = threading.Event()
+    failure: Exception | None = None
     running = min(home.settings.fetch.concurrency, len(batches))
     for _ in range(running):
         # Daemon threads, so that a stop need not wait for a slow server. The page stays due.
@@ -88,28 +129,32 @@ def _fetch_all(home: Home, fetcher: Fetcher, urls: dict[int, str]) -> Iterator[t
             except Empty:
                 continue
             if isinstance(arrival, Exception):
-                raise arrival
-            if arrival is None:
+                failure = failure or arrival
+            elif arrival is None:
                 running -= 1
             else:
                 yield arrival
     finally:
         abandoned.set()
+    if failure:
+        raise failure
 
 
 def _fetch_hosts(
     home: Home, fetcher: Fetcher, batches: list[list[int]], arrivals: SimpleQueue[_Arrival], abandoned: threading.Event
 ) -> None:
-    try:
-        for page_id in _taken_from(batches):
-            if abandoned.is_set():
-                break
+    for page_id in _taken_from(batches):
+        if abandoned.is_set():
+            break
+        try:
             with home.store.read() as db:
                 page = pages.with_id(db, page_id)
             if page and (capture_id := capture_page(home, fetcher, page)):
                 arrivals.put((page_id, capture_id))
-    except Exception as error:  # noqa: BLE001 - raised again in the round's own thread
-        arrivals.put(error)
+        except Exception as error:  # noqa: BLE001 - raised again in the round's own thread
+            arrivals.put(error)
+            if stops_every_page(error):
+                abandoned.set()
     arrivals.put(None)
 
 

@@ -4,7 +4,7 @@ import re
 import tomllib
 from datetime import UTC, time, tzinfo
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo, available_timezones
 
@@ -13,7 +13,7 @@ from pydantic import Field, model_validator
 from analysis.errors import InputError, nearest_hint
 from analysis.parsing import MAX_NODES, Parser
 from analysis.times import parse_duration
-from monitor.alerting.services import check_service_url, check_webhook_url
+from monitor.alerting.services import check_http_url, check_service_url
 from monitor.reading import DEFAULT_MAX_BODY
 from monitor.schedule import parse_schedule
 from monitor.secrets import VARIABLE
@@ -103,7 +103,7 @@ class AnalysisSettings(Section):
 
 
 class WebhookSettings(Section):
-    url: Annotated[str, read_by(check_webhook_url)]
+    url: Annotated[str, read_by(check_http_url)]
     secret: Annotated[str, Field(min_length=1)]
 
 
@@ -136,6 +136,14 @@ class AlertSettings(Recipients):
     routes: tuple[RouteSettings, ...] = ()
 
 
+class OperationsSettings(Section):
+    heartbeat: Annotated[str, read_by(check_http_url)] | None = None
+    overdue_after: Duration = 1800
+    stalled_after: Limit = 7200
+    min_free: Annotated[int, read_by(_byte_count)] = 200_000_000
+    log_format: Literal["plain", "json"] = "plain"
+
+
 class StoreSettings(Section):
     url: str | None = None
 
@@ -145,6 +153,7 @@ class Settings(Section):
     fetch: FetchSettings = FetchSettings()
     analysis: AnalysisSettings = AnalysisSettings()
     alerts: AlertSettings = AlertSettings()
+    operations: OperationsSettings = OperationsSettings()
     store: StoreSettings = StoreSettings()
 
 

@@ -9,7 +9,19 @@ from datetime import datetime
 from analysis.times import format_time
 from analysis.words import counted, one_line
 from reports.phrases import day, period
-from snapshots.incidents import CHANGE, OUTAGE, STALE, UNRESOLVED, WRAPPER, WRAPPER_FILE, Incident
+from snapshots.incidents import (
+    CHANGE,
+    FAULT,
+    LOW_SPACE,
+    OUTAGE,
+    OVERDUE,
+    STALE,
+    STORE,
+    UNRESOLVED,
+    WRAPPER,
+    WRAPPER_FILE,
+    Incident,
+)
 from snapshots.outbox import Event
 
 _LONGEST_NAME = 80
@@ -36,6 +48,10 @@ _HEADLINES = {
     STALE: ("content stopped changing", "content is changing again"),
     WRAPPER: ("broken field", "field works again"),
     WRAPPER_FILE: ("wrapper file cannot be used", "wrapper file is usable again"),
+    FAULT: ("cannot be analysed", "analysed again"),
+    OVERDUE: ("pages are overdue", "pages are checked again"),
+    LOW_SPACE: ("disk is nearly full", "disk has room again"),
+    STORE: ("store cannot be written", "store can be written again"),
 }
 
 TEST = Text("domdrift: test alert", "This channel works. `domdrift alerts test` sent this, and nothing is wrong.")
@@ -90,6 +106,15 @@ def report_text(since: datetime, until: datetime, path: str, incidents: Sequence
         f"It is kept at {path}",
     ]
     return Text(f"domdrift: report of {day(until)}", "\n".join(map(one_line, lines)))
+
+
+def store_failure_text(home: str, cause: str, since: datetime) -> Text:
+    lines = [
+        f"Since {_time(since)}, domdrift cannot save its work in {home}. The usual cause is a full disk.",
+        cause,
+        "Checks and other alerts wait until it can. This is sent once, and a notice follows when work resumes.",
+    ]
+    return Text(f"domdrift: this monitor: {_HEADLINES[STORE][0]}", "\n".join(map(one_line, lines)))
 
 
 def command_line(program: Sequence[str], *arguments: object) -> str:

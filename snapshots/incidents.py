@@ -15,6 +15,10 @@ OUTAGE = "outage"
 STALE = "stale"
 WRAPPER = "wrapper"
 WRAPPER_FILE = "wrapper-file"
+FAULT = "fault"
+OVERDUE = "overdue"
+LOW_SPACE = "low-space"
+STORE = "store"
 _LARGEST_ID = 2**63 - 1
 _ONGOING = select(incidents).where(incidents.c.ongoing == true()).order_by(incidents.c.id).with_for_update()
 _ONGOING_OF_PAGE = _ONGOING.where(incidents.c.page_id == bindparam("page"))

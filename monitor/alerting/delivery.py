@@ -2,13 +2,14 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from concurrent.futures import wait
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import partial
 
 from monitor.alerting.channels import Channel, all_channels
+from monitor.alerting.flags import Flags
 from monitor.alerting.grouping import Group, Grouping, is_round_in_progress
 from monitor.alerting.queueing import follow_changed_channels, queue_reminders
 from monitor.alerting.sending import Sender, in_background
@@ -17,6 +18,7 @@ from monitor.home import Home
 from reports.alert_text import Text
 from snapshots import outbox
 from snapshots.outbox import Delivery
+from snapshots.store import StoreError
 
 _FIRST_BACK_OFF_SECONDS = 2
 _LONGEST_BACK_OFF_SECONDS = 600
@@ -36,15 +38,24 @@ class Attempt:
         return f"Not sent to {to}, and kept for another try: {self.text.title}. The cause: {self.error}."
 
 
-def deliver(home: Home, *, everything: bool = False) -> list[Attempt]:
+def unmarked_flags(home: Home) -> Flags:
+    """Alerts that a channel took, when the store could not record it."""
+    return Flags(home.path, "sent")
+
+
+def deliver(
+    home: Home, *, everything: bool = False, unmarked: Flags | None = None, advance: Callable[[], None] = lambda: None
+) -> list[Attempt]:
     """Send what is due, each channel beside the others. With `everything`, also what is backing off or may yet grow."""
+    unmarked = unmarked or unmarked_flags(home)
     with home.lock("deliver", wait=everything) as held:
         if not held:
             return []
+        _mark_late(home, unmarked)
         queue_reminders(home)
         follow_changed_channels(home)
-        sender = Sender(home)
-        work = [in_background(partial(_serve, home, sender, *job)) for job in _ready(home, everything).items()]
+        serve = partial(_serve, home, Sender(home), unmarked, advance)
+        work = [in_background(partial(serve, *job)) for job in _ready(home, everything).items()]
         while wait(work, _STOP_CHECK_SECONDS).not_done:
             home.clock.raise_if_stopping()
         return [attempt for future in work for attempt in future.result()]
@@ -83,7 +94,9 @@ def _complete(groups: list[Group], grouping: Grouping, in_round: bool) -> list[G
     return complete
 
 
-def _serve(home: Home, sender: Sender, channel: Channel, groups: list[Group]) -> list[Attempt]:
+def _serve(
+    home: Home, sender: Sender, unmarked: Flags, advance: Callable[[], None], channel: Channel, groups: list[Group]
+) -> list[Attempt]:
     """One refused message holds back only what follows it on the same page. A channel that hangs is left sooner."""
     attempts = []
     blocked: dict[Hashable, str] = {}
@@ -95,14 +108,37 @@ def _serve(home: Home, sender: Sender, channel: Channel, groups: list[Group]) ->
             error = next((blocked[topic] for topic in group.topics if topic in blocked), None)
             error = error or _try(sender, channel, group)
             wasted += time.monotonic() - began if error else 0
-        with home.store.write() as db:
-            if error:
-                blocked |= dict.fromkeys(group.topics, error)
+        if error:
+            blocked |= dict.fromkeys(group.topics, error)
+            with home.store.write() as db:
                 outbox.postpone(db, group.rows, home.clock.now() + _back_off(group), error)
-            else:
-                outbox.mark_delivered(db, group.rows, home.clock.now())
+        else:
+            _mark(home, unmarked, group.rows)
+        advance()
         attempts.append(Attempt(channel, sender.text(group), error))
     return attempts
+
+
+def _mark(home: Home, unmarked: Flags, rows: list[Delivery]) -> None:
+    try:
+        with home.store.write() as db:
+            outbox.mark_delivered(db, rows, home.clock.now())
+    except StoreError:
+        for row in rows:
+            unmarked.add(_flag_name(row))
+        raise
+
+
+def _mark_late(home: Home, unmarked: Flags) -> None:
+    """Nothing more is sent until this succeeds, or a full disk would repeat the same alert at every try."""
+    if names := unmarked.names():
+        with home.store.write() as db:
+            outbox.mark_delivered(db, [row for row in outbox.waiting(db) if _flag_name(row) in names], home.clock.now())
+        unmarked.drop(names)
+
+
+def _flag_name(row: Delivery) -> str:
+    return f"{row.alert_id}.{row.channel}"
 
 
 def _try(sender: Sender, channel: Channel, group: Group) -> str | None:

@@ -13,8 +13,9 @@ from snapshots.outbox import Delivery, Event, Report, State
 from snapshots.store import Connection
 
 
-def queue_alert(db: Connection, home: Home, incident: Incident, event: Event) -> None:
-    labels = _routed(db, home, incident)
+def queue_alert(db: Connection, home: Home, incident: Incident, event: Event, told: Iterable[str] = ()) -> None:
+    """`told` names channels that have had it already."""
+    labels = _routed(db, home, incident).difference(told)
     if event is Event.REMINDER:  # They must not pile up behind a channel that is down.
         labels -= {row.channel for row in outbox.of_incident(db, incident.id) if row.state is State.WAITING}
     _queue(db, home, labels, event, incident_id=incident.id)

@@ -4,6 +4,7 @@ import logging
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, wait
+from dataclasses import asdict
 from datetime import datetime
 from functools import lru_cache, partial
 from pathlib import Path
@@ -18,6 +19,7 @@ from monitor.alerting.channels import Channel
 from monitor.alerting.grouping import Group
 from monitor.alerting.services import Attachment, DeliveryError
 from monitor.home import Home
+from monitor.settings import Settings
 from reports.alert_text import TEST, Text, alert_text
 from snapshots import pages
 from snapshots.outbox import Event
@@ -47,6 +49,28 @@ def in_background(work: Callable[[], Result]) -> Future[Result]:
     return future
 
 
+def within_limit(work: Callable[[], None], settings: Settings) -> None:
+    seconds = settings.alerts.timeout
+    future = in_background(work)
+    if not wait([future], seconds).done:
+        raise DeliveryError(f"it took longer than alerts.timeout ({seconds:g} s)")
+    if error := future.exception():
+        # Only our own words are known to be free of secrets.
+        said = str(error) if isinstance(error, DomdriftError) else f"sending failed ({type(error).__name__})"
+        raise DeliveryError(said.removesuffix(".")) from None
+
+
+def send_directly(channel: Channel, event: str, text: Text, tone: str, settings: Settings, now: datetime) -> None:
+    """A message that is not in the outbox, and needs no store."""
+    from monitor.alerting.webhook import post
+
+    if channel.is_webhook:
+        fields = {"id": str(uuid4()), "event": event} | asdict(text)
+        within_limit(partial(post, channel, fields, None, settings, now), settings)
+    else:
+        within_limit(partial(services.notify, channel.url, text.title, text.body, tone, None), settings)
+
+
 def program_of(home: Home) -> tuple[str, ...]:
     """How a reader calls domdrift on this home."""
     return ("domdrift",) if home.path == user_data_path("domdrift") else ("domdrift", "--home", str(home.path))
@@ -68,45 +92,26 @@ class Sender:
     def send(self, channel: Channel, group: Group) -> None:
         attachment = self._attachment(channel, group)
         try:
-            self._within_limit(partial(self._send, channel, group, attachment))
+            within_limit(partial(self._send, channel, group, attachment), self._home.settings)
         except DeliveryError:
             if attachment is None or group.rows[0].failures < _FAILURES_BEFORE_BARE:
                 raise
-            self._within_limit(partial(self._send, channel, group, None))
+            within_limit(partial(self._send, channel, group, None), self._home.settings)
 
     def send_test(self, channel: Channel) -> None:
-        if channel.is_webhook:
-            self._within_limit(partial(self._post, channel, {"id": str(uuid4()), "event": "test"}, TEST, None))
-        else:
-            self._within_limit(partial(services.notify, channel.url, TEST.title, TEST.body, "info", None))
+        send_directly(channel, "test", TEST, "info", self._home.settings, self._home.clock.now())
 
     def _send(self, channel: Channel, group: Group, attachment: Attachment | None) -> None:
         text = self.text(group)
         if not channel.is_webhook:
             services.notify(channel.url, text.title, text.body, _TONES[group.event], attachment)
             return
-        from monitor.alerting.webhook import incident_fields
+        from monitor.alerting.webhook import incident_fields, post
 
         fields: dict[str, object] = {"id": group.rows[0].alert_id, "event": group.event}
         if group.incidents:
             fields |= {"incident": incident_fields(group.incidents[0]), "own_network": bool(group.network)}
-        self._post(channel, fields, text, attachment)
-
-    def _post(self, channel: Channel, fields: dict[str, object], text: Text, attachment: Attachment | None) -> None:
-        from monitor.alerting.webhook import post
-
-        fields = fields | {"title": text.title, "body": text.body}
-        post(channel, fields, attachment, self._home.settings, self._home.clock.now())
-
-    def _within_limit(self, work: Callable[[], None]) -> None:
-        seconds = self._home.settings.alerts.timeout
-        future = in_background(work)
-        if not wait([future], seconds).done:
-            raise DeliveryError(f"it took longer than alerts.timeout ({seconds:g} s)")
-        if error := future.exception():
-            # Only our own words are known to be free of secrets.
-            said = str(error) if isinstance(error, DomdriftError) else f"sending failed ({type(error).__name__})"
-            raise DeliveryError(said.removesuffix(".")) from None
+        post(channel, fields | asdict(text), attachment, self._home.settings, self._home.clock.now())
 
     def _attachment(self, channel: Channel, group: Group) -> Attachment | None:
         report = group.rows[0].report

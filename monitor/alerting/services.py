@@ -43,7 +43,7 @@ def check_service_url(url: object) -> str:
     return url
 
 
-def check_webhook_url(url: object) -> str:
+def check_http_url(url: object) -> str:
     try:
         if not _can_be_expanded(str(url)):
             return str(url)
@@ -52,7 +52,7 @@ def check_webhook_url(url: object) -> str:
             return str(url)
     except ValueError:
         pass
-    raise InputError("It is not a webhook's URL. Write it as https://HOST/PATH.")
+    raise InputError("It is not an HTTP URL. Write it as https://HOST/PATH.")
 
 
 def takes_attachments(url: str) -> bool:

@@ -44,16 +44,16 @@ def post(
         payload["attachment"] = {"name": attachment.name, "media_type": attachment.media_type, "base64": content}
     body = json.dumps(payload, default=format_time).encode()
     signature = hmac.new(os.fsencode(expand(channel.secret or "")), body, "sha256").hexdigest()
-    headers = {
-        "Content-Type": "application/json",
-        "User-Agent": "domdrift",
-        "X-Domdrift-Signature": f"sha256={signature}",
-    }
-    url = expand(channel.url)
+    headers = {"Content-Type": "application/json", "X-Domdrift-Signature": f"sha256={signature}"}
+    call("POST", expand(channel.url), headers, body, settings)
+
+
+def call(method: str, url: str, headers: dict[str, str], body: bytes | None, settings: Settings) -> None:
+    """One request to a URL from the settings. Only a 2xx answer counts."""
     try:
-        request = requests.Request("POST", url, headers, data=body).prepare()
+        request = requests.Request(method, url, headers | {"User-Agent": "domdrift"}, data=body).prepare()
     except ValueError:
-        raise DeliveryError("the webhook's URL is not valid") from None
+        raise DeliveryError("the URL is not valid") from None
     # A little over the caller's limit, whose error names the right setting.
     seconds = settings.alerts.timeout + 1
     try:

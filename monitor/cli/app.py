@@ -15,6 +15,7 @@ from monitor.cli import (
     judging,
     operating,
     repairing,
+    status,
     watching,
     watchlist,
     wrapper_history,
@@ -28,7 +29,15 @@ SECTIONS: dict[str, list[click.Command]] = {
     "Alerts": [alerts.incidents, alerts.ack, alerts.resolve, judging.accept, judging.label, alerts.alerts],
     "Scrapers": [wrappers.wrapper, repairing.repair, wrapper_history.extract],
     "History": [comparing.diff, history.series, history.cat, importing.import_],
-    "The home": [operating.init, operating.verify, judging.reanalyse],
+    "The home": [
+        operating.init,
+        status.status,
+        operating.verify,
+        operating.backup,
+        operating.restore,
+        operating.prune,
+        judging.reanalyse,
+    ],
 }
 
 

@@ -4,6 +4,7 @@ import logging
 import shlex
 from pathlib import Path
 from textwrap import indent
+from typing import TYPE_CHECKING
 
 import click
 
@@ -11,6 +12,12 @@ from analysis.times import parse_time
 from analysis.verdicts import Verdict
 from monitor.cli.invocation import Invocation, exit_if, say
 from monitor.cli.output import format_option, print_records, progress
+from monitor.clock import Clock
+
+if TYPE_CHECKING:
+    from monitor.home import Home
+    from monitor.operating.store_alarm import StoreAlarm
+    from snapshots.pages import Page
 
 _CHECK_COLUMNS = ("name", "url", "capture_id", "verdict", "reason", "broken_fields")
 
@@ -44,39 +51,38 @@ def check(invocation: Invocation, references: tuple[str, ...], form: str) -> Non
     It exits with 1 if a page is failing or changed in a major way.
     """
     from monitor.alerting.delivery import deliver
-    from monitor.fetching.fetcher import Fetcher
-    from monitor.rounds import run_round
-    from snapshots import pages
+    from monitor.operating.heartbeat import ping
+    from monitor.operating.space import watch_space
 
-    home, chosen = invocation.home_and_pages(references)
-    with home.store.read() as db:
-        urls = {page.id: page.url for page in chosen} or pages.active_urls(db)
-    if not urls:
-        say("No page is active. Add one with `domdrift add URL`.")
-    records = []
-    with progress("Checking", len(urls)) as advance:
-        for outcome in run_round(home, Fetcher(home.settings.fetch, home.clock), urls):
-            values = outcome.page.name, outcome.page.url, outcome.capture_id, outcome.verdict, outcome.reason
-            records.append(dict(zip(_CHECK_COLUMNS, (*values, outcome.broken_fields), strict=True)))
-            if outcome.broken_fields:
-                say(f"{outcome.page.name} broke {', '.join(outcome.broken_fields)}. See `domdrift wrapper check`.")
-            advance()
-    for attempt in deliver(home, everything=True):
-        say(str(attempt))
+    alarm = _store_alarm(invocation)
+    with alarm.armed():
+        home, chosen = invocation.home_and_pages(references)
+        alarm.probe(home)
+        watch_space(home)
+        records = _check_pages(home, chosen)
+        alarm.clear(home)
+        for attempt in deliver(home, everything=True):
+            say(str(attempt))
+    if failure := ping(home.settings):
+        say(failure)
     records.sort(key=lambda record: str(record["name"]))
     print_records(records, _CHECK_COLUMNS, form, brief=("name", "verdict", "reason"))
     exit_if(any(record["verdict"] in (Verdict.MAJOR, Verdict.OUTAGE) for record in records))
 
 
 @click.command()
+@click.option("--log-format", type=click.Choice(["plain", "json"]), help="By default, operations.log_format.")
 @click.pass_obj
-def run(invocation: Invocation) -> None:
+def run(invocation: Invocation, log_format: str | None) -> None:
     """Run the daemon: checks, alerts and reports, each on its schedule."""
     from monitor.daemon import Daemon
+    from monitor.home import create_home
     from monitor.logs import start_logging
 
-    home = invocation.home(create=True)
-    start_logging(logging.INFO)
+    create_home(invocation.home_path)  # Without a word: the log names the home, and may have to be JSON.
+    with _store_alarm(invocation).armed():
+        home = invocation.home()
+    start_logging(logging.INFO, log_format or home.settings.operations.log_format)
     Daemon(home).run()
 
 
@@ -93,6 +99,33 @@ def report(invocation: Invocation, out: Path | None, since: str | None, until: s
     home = invocation.home()
     start, end = since and parse_time(since), until and parse_time(until, end_of_day=True)
     click.echo(make_report(home, *report_range(home, start or None, end or None), tag, out))
+
+
+def _check_pages(home: "Home", chosen: list["Page"]) -> list[dict[str, object]]:
+    from monitor.fetching.fetcher import Fetcher
+    from monitor.rounds import run_round
+    from snapshots import pages
+
+    with home.store.read() as db:
+        urls = {page.id: page.url for page in chosen} or pages.active_urls(db)
+    if not urls:
+        say("No page is active. Add one with `domdrift add URL`.")
+    records = []
+    with progress("Checking", len(urls)) as advance:
+        for outcome in run_round(home, Fetcher(home.settings.fetch, home.clock), urls):
+            values = outcome.page.name, outcome.page.url, outcome.capture_id, outcome.verdict, outcome.reason
+            records.append(dict(zip(_CHECK_COLUMNS, (*values, outcome.broken_fields), strict=True)))
+            if outcome.broken_fields:
+                say(f"{outcome.page.name} broke {', '.join(outcome.broken_fields)}. See `domdrift wrapper check`.")
+            advance()
+    return records
+
+
+def _store_alarm(invocation: Invocation) -> "StoreAlarm":
+    """Made before the home is opened, as a full disk can prevent even that."""
+    from monitor.operating.store_alarm import StoreAlarm
+
+    return StoreAlarm(invocation.home_path, invocation.clock or Clock())
 
 
 def _program() -> str:

@@ -197,7 +197,7 @@ def test_no_secret_is_stored_or_shown(watch, receiver, home, cli, monkeypatch):
         ('urls = ["nosuch://sesame"]', "alerts.urls[1]: It is not a URL that Apprise can use"),
         ('urls = ["mailto://"]', "alerts.urls[1]: It is not a URL"),
         ('urls = "json://sesame"', "alerts.urls should be a list"),
-        (webhook("ftp://sesame"), "alerts.webhooks[1].url: It is not a webhook's URL"),
+        (webhook("ftp://sesame"), "alerts.webhooks[1].url: It is not an HTTP URL"),
         ('[[alerts.routes]]\ntags = ["a"]', "alerts.routes[1]: The route has no channel"),
     ],
 )

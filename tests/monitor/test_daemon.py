@@ -7,9 +7,10 @@ from datetime import timedelta
 import pytest
 
 from monitor.capturing import capture_page
-from monitor.daemon import Daemon, Job
+from monitor.daemon import Daemon
 from monitor.fetching.fetcher import Fetcher
 from monitor.history import page_series
+from monitor.operating.jobs import Job
 from monitor.reporting import report_if_due
 from monitor.watchlist import add_page, draft_page, save_page
 from snapshots import captures

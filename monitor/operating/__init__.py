@@ -1,0 +1,1 @@
+"""Keeps watch on the monitor itself. docs/operations.md describes it."""
