@@ -6,6 +6,7 @@ from typing import Any
 
 import zstandard
 from sqlalchemy import Connection, Row, bindparam, delete, exists, func, insert, literal, select, update
+from sqlalchemy.exc import DBAPIError
 
 from analysis.errors import DomdriftError
 from snapshots.schema import bodies, captures
@@ -118,10 +119,14 @@ def _rebase(db: Connection, body_id: int, base_id: int | None) -> None:
 
 
 def _usable_base(db: Connection, base_id: int) -> bytes | None:
-    chain = db.execute(_CHAIN, {"body": base_id}).all()
     try:
+        chain = db.execute(_CHAIN, {"body": base_id}).all()
         return _unpack(chain) if len(chain) < LONGEST_CHAIN else None
     except DamagedBodyError:
+        return None
+    except DBAPIError as error:  # A corrupt page of SQLite's file must not cost the new capture too.
+        if "malformed" not in str(error.orig):
+            raise
         return None
 
 
