@@ -10,6 +10,7 @@ from analysis.errors import DomdriftError, InputError, nearest_hint
 from monitor.cli import (
     alerts,
     comparing,
+    exporting,
     history,
     importing,
     judging,
@@ -28,7 +29,7 @@ SECTIONS: dict[str, list[click.Command]] = {
     "Pages": [watchlist.list_, watchlist.show, watchlist.edit, watchlist.pause, watchlist.resume, watchlist.remove],
     "Alerts": [alerts.incidents, alerts.ack, alerts.resolve, judging.accept, judging.label, alerts.alerts],
     "Scrapers": [wrappers.wrapper, repairing.repair, wrapper_history.extract],
-    "History": [comparing.diff, history.series, history.cat, importing.import_],
+    "History": [comparing.diff, history.series, history.cat, importing.import_, exporting.export],
     "The home": [
         operating.init,
         status.status,
