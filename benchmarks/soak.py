@@ -1,0 +1,274 @@
+"""A simulated year of daily rounds, with failing pages, a failing channel and kill -9. Linux only.
+
+    python benchmarks/soak.py [--days 365] [--pages 200] [--seed 1]
+
+This process serves the pages on loopback and takes the alerts. A second runs the daemon's own jobs, a day at a time.
+What each page does on each day is drawn beforehand, so every capture and alert can be checked against that.
+Kills fall in the first third, so that one process lives long enough to show a leak. Reports are left out.
+The home is in the temporary folder: TMPDIR=/dev/shm spares the waits for the disk.
+"""
+
+import argparse
+import gc
+import json
+import logging
+import os
+import select
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
+from random import Random
+from statistics import median
+
+from monitor.clock import SimulatedClock
+from monitor.daemon import Daemon
+from monitor.home import SETTINGS_FILE, Home
+from monitor.watchlist import add_page, draft_page
+from snapshots import captures, incidents, integrity, outbox, pages, series
+
+START = datetime(2025, 1, 1, 3, tzinfo=UTC)
+HOSTS = 4
+FAULTS = ("503", "404", "reset", "cut", "loop", "huge")
+# The chances, for a page on a day, that an outage begins, that one goes on, and of a redesign.
+OUTAGE, LASTING, REDESIGN = 0.01, 0.4, 0.003
+CHANNEL_DOWN = 0.15
+KILLS_PER_DAY = 0.4
+SETTINGS = """
+schedule = {{timezone = "UTC"}}
+fetch = {{host_delay = 0, retry_delay = 0, retries = 1, max_redirects = 3, max_body = "50kB"}}
+alerts = {{confirm_after = 0, webhooks = [{{url = "{0}/alerts", secret = "soak"}}]}}
+operations = {{heartbeat = "{0}/heartbeat", min_free = 0}}
+"""
+TAGS = ("section", "article", "div", "blockquote", "figure")
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    fault: str | None
+    design: int
+
+
+def plan_page(random: Random, days: int) -> list[Plan]:
+    plans = [Plan(None, 0)]
+    while len(plans) < days:
+        last = plans[-1]
+        if random.random() < (LASTING if last.fault else OUTAGE):
+            plans.append(Plan(random.choice(FAULTS), last.design))
+        else:
+            plans.append(Plan(None, last.design + (random.random() < REDESIGN)))
+    return plans
+
+
+def body_of(page: int, day: int, design: int) -> bytes:
+    outer, inner = TAGS[design % len(TAGS)], TAGS[(design + 2) % len(TAGS)]
+    mark = "".join(Random(design).choices("abcdefghijklmnopqrstuvwxyz", k=6))
+    item = f'<{inner} class="{mark}-item"><b class="{mark}-name">Lamp {page}</b> Brass, linen shade, {day}.00</{inner}>'
+    return f'<!doctype html><title>Shop</title><main><{outer} class="{mark}">{item * 6}</{outer}></main>'.encode()
+
+
+class World:
+    def __init__(self, plans: list[list[Plan]]) -> None:
+        self.plans, self.day, self.channel_down = plans, 0, False
+        self.alerts: dict[str, dict] = {}
+        self.repeats = 0
+        self.beats: set[int] = set()
+        self.origins = [self._serve(f"127.0.0.{number + 1}") for number in range(HOSTS)]
+
+    def _serve(self, address: str) -> str:
+        server = HTTPServer((address, 0), Handler)
+        server.world, server.handle_error = self, lambda *_: None
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        return f"http://{address}:{server.server_port}"
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self) -> None:
+        world, name = self.server.world, self.path[1:]
+        if name == "heartbeat":
+            world.beats.add(world.day)
+        if not name.isdecimal():
+            return self._send(200)
+        plan = world.plans[int(name)][world.day]
+        body = body_of(int(name), world.day, plan.design)
+        answers = {None: (200, body), "503": (503,), "404": (404,), "loop": (302,), "huge": (200, body * 200)}
+        answers["cut"] = (200, body, 100)
+        return None if plan.fault == "reset" else self._send(*answers[plan.fault])
+
+    def do_POST(self) -> None:
+        world, alert = self.server.world, json.loads(self.rfile.read(int(self.headers["content-length"])))
+        if not world.channel_down:
+            world.repeats += alert["id"] in world.alerts
+            world.alerts[alert["id"]] = alert
+        self._send(503 if world.channel_down else 200)
+
+    def _send(self, status: int, body: bytes = b"", missing: int = 0) -> None:
+        headers = f"Content-Type: text/html\r\nContent-Length: {len(body) + missing}\r\nLocation: {self.path}"
+        self.wfile.write(f"HTTP/1.0 {status} -\r\n{headers}\r\n\r\n".encode() + body)
+
+
+def be_the_daemon(path: Path) -> None:
+    """Reads a day's number, does that day's work, and answers with the seconds that its round took."""
+    logging.basicConfig(level=logging.ERROR)
+    gc.set_threshold(50_000, 20, 20)  # As the command does.
+    clock = SimulatedClock(START)
+    with Home(path, clock) as home:
+        round_, *others = (job for job in Daemon(home).jobs if job.name != "The report")
+        print("ready", flush=True)
+        for line in sys.stdin:
+            clock.moment = START + timedelta(days=int(line))
+            began, cpu = time.perf_counter(), time.process_time()
+            round_.run()
+            taken = time.perf_counter() - began, time.process_time() - cpu
+            for job in others:
+                job.run()
+            if failure := next(filter(None, (job.failure for job in (round_, *others))), None):
+                raise failure
+            print(json.dumps(taken), flush=True)
+
+
+class Subject:
+    """The process under test."""
+
+    def __init__(self, path: Path) -> None:
+        environment = {name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")}
+        command = [sys.executable, __file__, "--daemon", path]
+        self.process = subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=environment
+        )
+        self.process.stdout.readline()
+
+    def work(self, day: int, patience: float | None = None) -> list[float] | None:
+        """None if it had not finished within `patience`."""
+        print(day, file=self.process.stdin, flush=True)
+        if not select.select([self.process.stdout], [], [], patience)[0]:
+            return None
+        return json.loads(self.process.stdout.readline() or sys.exit(f"The daemon failed on day {day}."))
+
+    def megabytes(self) -> float:
+        """Resident, with its analysis worker."""
+        ids, total = [self.process.pid], 0
+        for children in Path(f"/proc/{self.process.pid}/task").glob("*/children"):
+            with suppress(OSError):
+                ids += children.read_text().split()
+        for number in ids:
+            total += int(Path(f"/proc/{number}/statm").read_text().split()[1])
+        return total * os.sysconf("SC_PAGE_SIZE") / 1e6
+
+    def kill(self) -> None:
+        with self.process:
+            self.process.kill()
+
+
+def soak(path: Path, world: World, days: int, random: Random) -> tuple[dict[int, tuple[float, ...]], int]:
+    """The seconds, CPU seconds and memory of each day that had no kill, and the number of kills."""
+    subject, measured, kills, usual = Subject(path), {}, 0, 1.0
+    try:
+        for day in range(days):
+            world.day, killed = day, False
+            world.channel_down = day < days - 1 and random.random() < (0.5 if world.channel_down else CHANNEL_DOWN)
+            while True:
+                doomed = day < days // 3 and random.random() < KILLS_PER_DAY
+                began = time.perf_counter()
+                if taken := subject.work(day, random.uniform(0, usual) if doomed else None):
+                    break
+                subject.kill()
+                subject, kills, killed = Subject(path), kills + 1, True
+            if not killed:
+                measured[day], usual = (*taken, subject.megabytes()), time.perf_counter() - began
+            if day % 30 == 29:
+                print(f"Day {day + 1} of {days}, {kills} kills", file=sys.stderr)
+    finally:
+        subject.kill()
+    return measured, kills
+
+
+def expected_alerts(plans: list[Plan]) -> list[tuple[str, str, int]]:
+    """Each with the day on which its incident began."""
+    alerts, began = [], 0
+    for day in range(1, len(plans)):
+        before, now = plans[day - 1], plans[day]
+        if now.fault and not before.fault:
+            alerts.append(("outage", "opened", began := day))
+        if before.fault and not now.fault:
+            alerts.append(("outage", "recovered", began))
+        if now.design != before.design:
+            alerts.append(("change", "opened", day))
+    return alerts
+
+
+def account(home: Home, world: World) -> list[str]:
+    """What does not add up."""
+    wrong, expected, received = [], Counter(), Counter()
+    with home.store.read() as db:
+        for number, plans in enumerate(world.plans):
+            page = pages.named(db, str(number))
+            stored, rows = captures.following(db, page.id, None, 2 * len(plans)), list(series.rows(db, page.id))
+            if [(one.captured_at - START).days for one in stored] != list(range(len(plans))) or len(rows) != len(plans):
+                wrong.append(f"page {number}: {len(stored)} captures and {len(rows)} verdicts in {len(plans)} days")
+                continue
+            for day, (plan, capture, row) in enumerate(zip(plans, stored, rows, strict=True)):
+                if (row["verdict"] == "outage") != bool(plan.fault):
+                    wrong.append(f"page {number}, day {day}: {row['verdict']} for {plan}")
+                elif not plan.fault and captures.sample(db, capture).body != body_of(number, day, plan.design):
+                    wrong.append(f"page {number}, day {day}: other bytes than were served")
+            expected.update((page.name, *alert) for alert in expected_alerts(plans))
+        queued = {row.alert_id for one in incidents.listed(db) for row in outbox.of_incident(db, one.id)}
+        wrong += [f"alert {row.alert_id} is still waiting" for row in outbox.waiting(db)]
+        print(f"Captures: {captures.count(db):,} stored, {sum(map(len, world.plans)):,} expected")
+    for alert in world.alerts.values():
+        incident = alert.get("incident") or {"page": None, "kind": "", "noticed_at": alert["sent_at"]}
+        day = (datetime.fromisoformat(incident["noticed_at"]) - START).days
+        received[(incident["page"] or {}).get("name"), incident["kind"], alert["event"], day] += 1
+    print(f"Alerts: {received.total():,} received, {expected.total():,} expected; {world.repeats} repeats after kills")
+    wrong += [f"alert not received: {alert}" for alert in (*(expected - received), *(queued - world.alerts.keys()))]
+    wrong += [f"alert not expected: {alert}" for alert in received - expected]
+    return wrong + integrity.check_file(home.store)
+
+
+def print_trends(measured: dict[int, tuple[float, ...]], days: int) -> None:
+    """Time from the first tenth to the last, and memory likewise within the life of the last process."""
+    width = max(days // 10, 2)
+    for column, name, first in ((0, "s", 1), (1, "s of the daemon's CPU", 1), (2, "MB", days // 3 + 1)):
+        values = [row[column] for day, row in measured.items() if day >= first]
+        early, late = median(values[:width]), median(values[-width:])
+        print(f"A round: {early:.2f} {name} from day {first}, {late:.2f} at the end; ratio {late / early:.2f}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    for name, default in (("--days", 365), ("--pages", 200), ("--seed", 1)):
+        parser.add_argument(name, type=int, default=default)
+    parser.add_argument("--daemon", type=Path, help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    if options.daemon:
+        return be_the_daemon(options.daemon)
+    if options.days < 3 or options.pages < 1:
+        parser.error("Give at least 3 days and 1 page.")
+    random, began = Random(options.seed), time.perf_counter()
+    world = World([plan_page(random, options.days) for _ in range(options.pages)])
+    with tempfile.TemporaryDirectory(prefix="domdrift-soak-") as folder:
+        path = Path(folder)
+        (path / SETTINGS_FILE).write_text(SETTINGS.format(world.origins[0]))
+        with Home(path, SimulatedClock(START)) as home:
+            for number in range(options.pages):
+                add_page(home, replace(draft_page(f"{world.origins[number % HOSTS]}/{number}"), name=str(number)))
+        measured, kills = soak(path, world, options.days, random)
+        print(f"{options.days} days of {options.pages} pages, {kills} kills, in {time.perf_counter() - began:.0f} s")
+        with Home(path) as home:
+            wrong = account(home, world)
+    wrong += [f"day {day}: no heartbeat" for day in sorted(measured.keys() - world.beats)]
+    print_trends(measured, options.days)
+    print("\n".join(wrong[:50]) or "Every capture and alert is accounted for.")
+    sys.exit(bool(wrong))
+
+
+if __name__ == "__main__":
+    main()
