@@ -49,5 +49,5 @@ def _request(page: Page) -> dict[str, object]:
         "body": options.body and masked(options.body),
         "login": options.login and masked(options.login),
         "proxy": options.proxy and without_login(options.proxy),
-        "robots": options.robots,
+        **{name: getattr(options, name) for name in ("robots", "browser", "wait_for", "login_state")},
     }

@@ -74,7 +74,8 @@ def _page_or_none(db: Connection, reference: str, *, exact: bool = False) -> Pag
         url, login = split_url(reference)
     except InputError:
         return None
-    found = [] if exact and login else pages.at_url(db, url)
+    routed = pages.at_url(db, split_url(reference, keep_fragment=True)[0])
+    found = [] if exact and login else routed or pages.at_url(db, url)
     found = [page for page in found if page.state is not State.REMOVED] or found
     if len(found) > 1:
         names = ", ".join(repr(page.name) for page in found)

@@ -16,7 +16,7 @@ _HOST = re.compile(r"[a-z0-9_-]{1,63}(\.[a-z0-9_-]{1,63})*\.?|[0-9a-f:.]*:[0-9a-
 _LONGEST_URL = 2_600
 
 
-def split_url(typed: str) -> tuple[str, str | None]:
+def split_url(typed: str, *, keep_fragment: bool = False) -> tuple[str, str | None]:
     """The URL in its one spelling, and the "user:password" that it held, if any."""
     text = typed.strip()
     try:
@@ -30,7 +30,7 @@ def split_url(typed: str) -> tuple[str, str | None]:
     except ValueError as error:
         shown = one_line(without_login(text), 100)
         raise InputError(f"{shown!r} is not a page's URL: {error}. Write it as https://example.org/page.") from None
-    url = urlunsplit((parts.scheme, host + port, parts.path or "/", parts.query, ""))
+    url = urlunsplit((parts.scheme, host + port, parts.path or "/", parts.query, parts.fragment * keep_fragment))
     return url, parts.netloc.rpartition("@")[0] or None
 
 

@@ -24,14 +24,14 @@ _LONGEST_LABEL = 600
 _LONGEST_DEFAULT_NAME = 100
 
 
-def draft_page(typed_url: str) -> Page:
+def draft_page(typed_url: str, browser: bool = False) -> Page:
     """A page that is not stored yet. Its name is chosen when it is added, unless it is given one first."""
-    url, login = split_url(typed_url)
-    return Page("", url, host_of(url).removeprefix("www."), options=Options(login=login))
+    url, login = split_url(typed_url, keep_fragment=browser)  # Only scripts see a fragment.
+    return Page("", url, host_of(url).removeprefix("www."), options=Options(login=login, browser=browser))
 
 
 def at_other_url(page: Page, typed_url: str) -> Page:
-    draft = draft_page(typed_url)
+    draft = draft_page(typed_url, page.options.browser)
     kept_login = page.options.login if origin_of(page.url) == origin_of(draft.url) else None
     site = draft.site if page.site == draft_page(page.url).site else page.site
     return replace(
@@ -115,7 +115,7 @@ def _check(page: Page) -> None:
         raise InputError("The request body is not UTF-8 text. Give it percent-encoded, or as JSON.")
     if options.schedule:
         parse_schedule(options.schedule)
-    for selector in filter(None, (options.region, *options.ignore)):
+    for selector in filter(None, (options.region, options.wait_for, *options.ignore)):
         check_selector(selector)
     if options.stale_after:
         parse_duration(options.stale_after)

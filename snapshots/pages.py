@@ -39,6 +39,9 @@ class Options:
     login: str | None = None  # The "user:password" that the URL came with.
     proxy: str | None = None
     robots: bool = True
+    browser: bool = False
+    wait_for: str | None = None
+    login_state: str | None = None  # The path of a file that Playwright saved.
     region: str | None = None
     ignore: list[str] = field(default_factory=list)
     sensitivity: str | None = None
@@ -64,6 +67,7 @@ class Page:
         options = self.options
         headers = {name.lower(): value for name, value in options.headers.items()}
         request = [self.url, options.method, options.body, headers, options.cookies, options.login, options.proxy]
+        request += [options.wait_for, options.login_state] if options.browser else []
         return sha256(json.dumps(request, sort_keys=True).encode()).hexdigest()[:24]
 
 

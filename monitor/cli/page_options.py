@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -23,6 +24,9 @@ _OPTIONS = (
     click.option("--body", help="The request's body."),
     click.option("--proxy", metavar="URL", help="An HTTP proxy for this page."),
     click.option("--obey-robots/--ignore-robots", "robots", default=None, help="Whether robots.txt applies."),
+    click.option("--browser/--no-browser", default=None, help="Fetch it with Chromium, and store the rendered DOM."),
+    click.option("--wait-for", metavar="SELECTOR", help="With a browser: wait until this is on the page."),
+    click.option("--login-state", metavar="FILE", help="With a browser: cookies and storage that Playwright saved."),
     click.option("--region", metavar="SELECTOR", help="Look only at this part of the page. CSS or XPath."),
     click.option("--ignore", multiple=True, metavar="SELECTOR", help="A part to leave out. Repeat it for more."),
     click.option("--sensitivity", type=click.Choice(["low", "normal", "high"]), help="How soon a change is major."),
@@ -46,10 +50,18 @@ def with_options(page: "Page", given: dict[str, Any]) -> "Page":
     chosen["headers"] = _merged(page.options.headers, chosen.get("headers", ()), ":", "--header 'NAME: VALUE'")
     chosen["cookies"] = _merged(page.options.cookies, chosen.get("cookies", ()), "=", "--cookie NAME=VALUE")
     chosen["ignore"] = list(dict.fromkeys([*page.options.ignore, *chosen.get("ignore", ())]))
+    if chosen.get("login_state"):
+        chosen["login_state"] = str(Path(chosen["login_state"]).expanduser().absolute())
+    if needs_browser(given):
+        chosen["browser"] = True
     implied = "POST" if chosen.get("body") and page.options.method == "GET" else page.options.method
     chosen["method"] = (chosen.get("method") or implied).upper()
     chosen |= {name: None for name, value in chosen.items() if value == ""}
     return replace(page, tags=tags, options=replace(page.options, **chosen), **own)
+
+
+def needs_browser(given: dict[str, Any]) -> bool:
+    return bool(given["browser"] or (given["browser"] is None and (given["wait_for"] or given["login_state"])))
 
 
 def _merged(known: dict[str, str], typed: tuple[str, ...], separator: str, usage: str) -> dict[str, str]:

@@ -10,10 +10,10 @@ from analysis.errors import InputError
 from analysis.words import counted
 from monitor.cli.invocation import BAD_INPUT, Invocation, say
 from monitor.cli.output import format_option, print_record, print_records
-from monitor.cli.page_options import page_options, with_options
+from monitor.cli.page_options import needs_browser, page_options, with_options
 
 _CLEARABLE: tuple[str, ...] = ("tags", "rank", "schedule", "headers", "cookies", "method", "body", "proxy")
-_CLEARABLE += ("region", "ignore", "sensitivity", "owner", "stale-after")
+_CLEARABLE += ("region", "ignore", "sensitivity", "owner", "stale-after", "wait-for", "login-state")
 _pages_argument = click.argument("references", metavar="PAGE...", nargs=-1, required=True)
 
 
@@ -34,7 +34,7 @@ def add(invocation: Invocation, /, urls: tuple[str, ...], source: Path | None, *
     if not urls and not source:
         raise click.UsageError("Give a URL, or a list of them with --from FILE.")
     drafts, problems = read_list(source) if source else ([], [])
-    drafts = [with_options(draft, given) for draft in (*map(draft_page, urls), *drafts)]
+    drafts = [with_options(draft, given) for draft in (*(draft_page(url, needs_browser(given)) for url in urls), *drafts)]
     if given["name"] is not None and len(drafts) > 1:
         raise InputError("--name fits one page only. Add the pages one by one, or leave it out.")
     home = invocation.home(create=True)
@@ -100,7 +100,8 @@ def edit(
     from monitor.watchlist import at_other_url, save_page, with_defaults
 
     home, page = invocation.home_and_page(reference)
-    changed = with_options(with_defaults(at_other_url(page, url) if url else page, clear), given)
+    changed = with_options(with_defaults(page, clear), given)
+    changed = at_other_url(changed, url) if url else changed
     changed = replace(changed, tags=tuple(tag for tag in changed.tags if tag not in untag))
     save_page(home, changed)
     say(
