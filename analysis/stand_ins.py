@@ -76,7 +76,7 @@ class Suspect:
         if now.page_characters > _LONGEST_NOTICE:
             return None
         if self._is_shell():
-            return self._kind()
+            return f"{self._kind()}; if the page needs scripts, fetch it with `domdrift edit PAGE --browser`"
         if self._is_blank():
             return "the page is empty"
         challenge = now.nodes < 60 and now.page_characters < 300 and _CHALLENGE_MARKUP.search(self.body)

@@ -52,10 +52,17 @@ class Node:
 
 @dataclass(frozen=True, eq=False)
 class StructureTree:
+    """Its nodes know their parents only for as long as it lives."""
+
     nodes: list[Node]  # In document order, so a subtree is a slice.
     content_nodes: int
     style_nodes: int
     script_nodes: int
+
+    def __del__(self) -> None:
+        # The collector would be slow to break these cycles, since it cannot see how large a DOM they hold.
+        for node in self.nodes:
+            node.parent = None
 
     @property
     def root(self) -> Node:

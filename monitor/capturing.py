@@ -89,7 +89,7 @@ def _capture_of(page: Page, fetched: Fetched, held: Capture | None, now: datetim
         page_id=page.id,
         captured_at=now,
         source="fetched",
-        transport="http",
+        transport="browser" if page.options.browser else "http",
         request_key=page.request_key,
         status=last.status,
         content_type=last.headers.get("content-type"),

@@ -5,17 +5,16 @@ import pickle
 import select
 import signal
 import subprocess
-import sys
 import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 from typing import Any, Literal, TypeVar, cast
 
 from analysis.errors import DomdriftError
 from analysis.words import in_bytes
 from monitor.home import Home
+from monitor.processes import python_running
 
 Result = TypeVar("Result")
 Setting = Literal["timeout", "selector_timeout"]
@@ -23,7 +22,6 @@ Setting = Literal["timeout", "selector_timeout"]
 _POLL_SECONDS = 0.2
 # The worker's own limit counts CPU time. This many times that, by the wall clock, means that it is stuck.
 _PATIENCE = 10
-_START = "import sys; sys.path.append(sys.argv[1]); from monitor.worker import main; main()"
 
 
 class LimitError(DomdriftError):
@@ -80,8 +78,7 @@ class _Worker:
                 pass
 
     def _start(self) -> subprocess.Popen[bytes]:
-        # -P keeps the working folder off the path, where a folder called `analysis` would stand in for ours.
-        command = [sys.executable, "-P", "-c", _START, str(Path(__file__).parents[1])]
+        command = python_running("monitor.worker")
         process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
         self._process = process
         # A worker that cannot run at all is no fault of the page's, and must not be recorded as one.

@@ -91,6 +91,8 @@ class FetchSettings(Section):
     proxy: Annotated[str, read_by(check_proxy)] | None = None
     ca_bundle: str | None = None
     allow_private: bool = False
+    chromium: str | None = None
+    chromium_sandbox: bool = True
 
 
 class AnalysisSettings(Section):

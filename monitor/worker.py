@@ -9,9 +9,13 @@ import resource
 import signal
 import sys
 from contextlib import suppress
+from itertools import count
 from typing import BinaryIO
 
 from analysis.errors import DomdriftError
+
+# What a repair leaves behind holds whole pages, and is too few objects to set off the collector.
+_REQUESTS_PER_COLLECTION = 200
 
 
 def serve(requests: BinaryIO, answers: BinaryIO) -> None:
@@ -22,9 +26,11 @@ def serve(requests: BinaryIO, answers: BinaryIO) -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     gc.set_threshold(50_000, 20, 20)
     with suppress(EOFError, BrokenPipeError, pickle.UnpicklingError):
-        while True:
+        for served in count(1):
             answers.write(_answer(requests))
             answers.flush()
+            if served % _REQUESTS_PER_COLLECTION == 0:
+                gc.collect()
 
 
 def _answer(requests: BinaryIO) -> bytes:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import time
 import unicodedata
 from contextlib import suppress
 from pathlib import Path
@@ -14,6 +15,8 @@ PDF_FILE = "report.pdf"
 CSV_FILE = "pages.csv"
 # A PNG's text chunks come before its pixels, and so within this many bytes.
 _HEADER_BYTES = 1024
+_PARTIAL = re.compile(r"\..+\.(?:png|pdf|csv)\.[0-9a-f]{8}\.tmp")
+_ABANDONED_SECONDS = 600
 
 
 class Folder:
@@ -21,6 +24,10 @@ class Folder:
         path.mkdir(parents=True, exist_ok=True)
         self._path = path
         self._written: set[str] = set()
+        for partial in path.glob(".*.????????.tmp"):  # Left by a report that was killed.
+            with suppress(OSError):
+                if _PARTIAL.fullmatch(partial.name) and time.time() - partial.stat().st_mtime > _ABANDONED_SECONDS:
+                    partial.unlink()
 
     def write(self, name: str, content: bytes) -> Path:
         """A reader sees the old file or the new one, never a part."""

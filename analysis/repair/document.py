@@ -49,10 +49,7 @@ class Spot(Node):
 class Model:
     spots: list[Spot]
     text: str  # With a space after each piece.
-
-    @cached_property
-    def tree(self) -> StructureTree:
-        return StructureTree(list(self.spots), 0, 0, 0)
+    tree: StructureTree  # Of the same spots.
 
     def text_of(self, spot: Spot, limit: int = 600) -> str:
         return self.text[spot.start : min(spot.end, spot.start + limit)].strip()
@@ -129,7 +126,7 @@ class Document:
                 close_node(parent, own, len(spots))
                 if len(parent.children) > 1:
                     _number(parent.children)
-        return Model(spots, " ".join(pieces) + " ")
+        return Model(spots, " ".join(pieces) + " ", StructureTree(list(spots), 0, 0, 0))
 
 
 def absolute_paths(spots: list[Spot]) -> list[str]:

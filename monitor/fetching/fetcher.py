@@ -63,7 +63,7 @@ class Fetcher:
         began = self._clock.now()
         trail = [request.url]
         try:
-            answer = self._follow(request, trail, keep_bytes)
+            answer = self._render(request, trail) if request.rendering else self._follow(request, trail, keep_bytes)
         except FetchError as error:
             seconds = round((self._clock.now() - began).total_seconds(), 3)
             return (
@@ -78,6 +78,17 @@ class Fetcher:
         attempt = Attempt(format_time(began), round(answer.seconds, 3), answer.url, answer.status, headers)
         return attempt, answer, answer.status in _WORTH_RETRYING
 
+    def _render(self, request: Request, trail: list[str]) -> Answer:
+        from monitor.fetching.browser import Browser
+
+        browser = Browser(request, self.settings)
+        answer = self._follow(browser.first_request(), trail, None)
+
+        def fetch_part(part: Request) -> Answer:
+            return self._follow(replace(part, reach=self._reach_after(request, answer, part.url)), [part.url], None)
+
+        return browser.render(answer, fetch_part)
+
     def _follow(self, request: Request, trail: list[str], keep_bytes: int | None) -> Answer:
         """Our own pauses, and reading robots.txt, do not count against the time for the fetch."""
         settings, jar, hop, spent = self.settings, RequestsCookieJar(), request, 0.0
@@ -91,9 +102,9 @@ class Fetcher:
                 for address in known:  # The proxy may choose any of them.
                     reach.admitted(host, [address])
             pause = self._robots.permit(hop) if hop.robots else 0
-            if (left := settings.timeout - spent) <= 0:
+            if (left := (request.time_left or settings.timeout) - spent) <= 0:
                 raise out_of_time(settings)
-            with self._gates.turn(host, max(pause, settings.host_delay)):
+            with self._gates.turn(host, 0 if request.time_left else max(pause, settings.host_delay)):
                 answer = exchange(
                     prepared, settings, jar=jar, proxy=proxy, reach=reach, seconds=left, keep_bytes=keep_bytes
                 )

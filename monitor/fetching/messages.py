@@ -10,6 +10,15 @@ from snapshots.pages import Page
 
 
 @dataclass(frozen=True)
+class Rendering:
+    """How a browser is to load the page."""
+
+    fragment: str = ""
+    wait_for: str | None = None
+    login_state: str | None = None
+
+
+@dataclass(frozen=True)
 class Request:
     url: str
     method: str = "GET"
@@ -22,6 +31,9 @@ class Request:
     validators: tuple[str, dict[str, str]] | None = None
     reach: Reach = Reach.ANY  # Narrower when a page, and not the operator, supplied the URL.
     least_redirects: int = 0  # Followed even when fetch.max_redirects is lower.
+    rendering: Rendering | None = None
+    # For a part of a page that a browser is loading: the seconds that the page has left. It takes no pause.
+    time_left: float | None = None
 
     @classmethod
     def for_page(cls, page: Page) -> "Request":
@@ -30,8 +42,10 @@ class Request:
         if options.login and "authorization" not in map(str.lower, headers):
             login = expand(unquote(options.login if ":" in options.login else options.login + ":"))
             headers["Authorization"] = "Basic " + b64encode(as_bytes(login)).decode()
+        url, _, fragment = expand(page.url).partition("#")
         return cls(
-            url=expand(page.url),
+            url=url,
+            rendering=Rendering(fragment, options.wait_for, options.login_state) if options.browser else None,
             method=options.method,
             body=None if options.body is None else as_bytes(expand(options.body)),
             headers=headers,
