@@ -111,9 +111,9 @@ def _commit(
             return False
         if captures.following(db, page.id, began.position, len(steps)) != [step.capture for step in steps]:
             return False
+        series.save_progress(db, page.id, recipe, steps[-1].capture.position, memory)
         for step in steps:
             series.record(db, step.capture.id, step.assessment)
             if captures.clear_backlog(db, step.capture.id):
                 _alert(db, home, page, attached, step)
-        series.save_progress(db, page.id, recipe, steps[-1].capture.position, memory)
     return True

@@ -15,6 +15,7 @@ from snapshots.incidents import (
     LOW_SPACE,
     OUTAGE,
     OVERDUE,
+    PAGE_LIST,
     STALE,
     STORE,
     UNRESOLVED,
@@ -51,6 +52,7 @@ _HEADLINES = {
     FAULT: ("cannot be analysed", "analysed again"),
     OVERDUE: ("pages are overdue", "pages are checked again"),
     LOW_SPACE: ("disk is nearly full", "disk has room again"),
+    PAGE_LIST: ("page list cannot be used", "page list is usable again"),
     STORE: ("store cannot be written", "store can be written again"),
 }
 
@@ -138,7 +140,10 @@ def _account(event: Event, incident: Incident, program: Sequence[str]) -> list[s
 
 def _listing(event: Event, incidents: Sequence[Incident]) -> list[str]:
     lines = []
-    for incident in incidents[:_MOST_LISTED]:
+    sizes, last = Counter(incident.evidence.template for incident in incidents), ""
+    for incident in sorted(incidents[:_MOST_LISTED], key=lambda incident: incident.evidence.template):
+        if (template := incident.evidence.template) != last and len(sizes) < len(incidents):
+            lines.append(f"{counted(sizes[last := template], 'page')} that had the template of {template}:")
         told = f"recovered after {_duration(incident)}" if event is Event.RECOVERED else incident.evidence.reason
         where = " ".join(filter(None, (name_of(incident), incident.evidence.url)))
         lines.append(f"- {where} (incident {incident.id}): {one_line(told, _LONGEST_NAME)}")

@@ -5,6 +5,7 @@ from datetime import datetime
 
 from reports.digest import Digest, changed_most, digest_of, failed_most
 from reports.phrases import period
+from reports.templates import groups_line, groups_of
 from snapshots import incidents, pages
 from snapshots.incidents import Incident
 from snapshots.store import Store
@@ -23,6 +24,7 @@ class Contents:
     detailed: list[Digest]
     rest: list[Digest]
     incidents: list[Incident]  # Those that were open at some time in the range.
+    templates: str = ""  # How few templates the pages have, where that is news.
 
     @property
     def digests(self) -> list[Digest]:
@@ -37,12 +39,22 @@ def gather(store: Store, since: datetime, until: datetime, tag: str | None) -> C
     with store.read() as db:
         digests = by_importance([digest_of(db, page, since, until) for page in pages.listed(db, tag)])
         opened = incidents.open_during(db, since, until)
+        groups = groups_of(db, (digest.page for digest in digests))
+    templates = groups_line(groups) if 2 * len(groups) <= sum(len(group.members) for group in groups) > 0 else ""
     covered = {digest.page.id for digest in digests} | ({None} if tag is None else set())
     chosen = {digest.page.id for digest in _worth_a_sheet(digests)}
     detailed = [digest for digest in digests if digest.page.id in chosen]
     detailed.sort(key=lambda digest: not digest.checks)  # Their plots hold nothing from the range.
     rest = [digest for digest in digests if digest.page.id not in chosen]
-    return Contents(since, until, tag, detailed, rest, [incident for incident in opened if incident.page_id in covered])
+    return Contents(
+        since,
+        until,
+        tag,
+        detailed,
+        rest,
+        [incident for incident in opened if incident.page_id in covered],
+        templates=templates,
+    )
 
 
 def by_importance(digests: list[Digest]) -> list[Digest]:

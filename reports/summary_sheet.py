@@ -31,6 +31,8 @@ def summary_sheet(contents: Contents) -> Sheet:
     checks = sum(digest.checks for digest in digests)
     sheet.line(_headline(digests), size=10, bold=True)
     sheet.line(f"{counted(checks, 'check')} of {counted(len(digests), 'page')}. {_guide(contents)}")
+    if contents.templates:
+        sheet.line(f"{contents.templates} “domdrift classes groups” lists them.")
     broken = [incident for incident in contents.incidents if incident.kind == WRAPPER]
     others = [incident for incident in contents.incidents if incident.kind != WRAPPER]
     leading = [wrapper_section(broken, contents.until)] if broken else []

@@ -19,6 +19,7 @@ FAULT = "fault"
 OVERDUE = "overdue"
 LOW_SPACE = "low-space"
 STORE = "store"
+PAGE_LIST = "page-list"
 _LARGEST_ID = 2**63 - 1
 _ONGOING = select(incidents).where(incidents.c.ongoing == true()).order_by(incidents.c.id).with_for_update()
 _ONGOING_OF_PAGE = _ONGOING.where(incidents.c.page_id == bindparam("page"))
@@ -46,6 +47,7 @@ class Evidence:
     name: str = ""
     url: str = ""
     site: str = ""
+    template: str = ""  # For a change, the first by name of the site's pages that had the same template before it.
 
 
 @dataclass(frozen=True)

@@ -2,15 +2,15 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Collection, Iterable
-from dataclasses import asdict, dataclass, field
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 from hashlib import sha256
 from itertools import islice
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, delete, func, insert, or_, select, update
+from sqlalchemy import ColumnElement, Connection, Row, bindparam, delete, func, insert, or_, select, update
 
 from snapshots import bodies
 from snapshots.schema import captures, page_tags, pages
@@ -19,6 +19,8 @@ from snapshots.store import rows_by
 # Well under both databases' limits on the values in one statement.
 _IDS_PER_QUERY = 5_000
 _LOCK = rows_by(pages, "id").with_for_update()
+_UPDATE = update(pages).where(pages.c.id == bindparam("key"))
+_UNTAG = delete(page_tags).where(page_tags.c.page_id == bindparam("key"))
 
 
 class State(StrEnum):
@@ -47,6 +49,12 @@ class Options:
     sensitivity: str | None = None
     owner: str | None = None
     stale_after: str | None = None  # A duration: alert when the content has not changed for so long.
+    reach: str | None = None  # The addresses that it may be fetched from, where someone else supplied its URL.
+    listed_in: str | None = None  # The key of the page list that it follows.
+    paused_by_list: bool = False  # So that a list resumes only what it paused.
+
+
+DEFAULT_OPTIONS = vars(Options())
 
 
 @dataclass(frozen=True)
@@ -73,14 +81,22 @@ class Page:
 
 def add(db: Connection, page: Page, now: datetime) -> int:
     page_id: int = db.execute(insert(pages).returning(pages.c.id), _row(page) | {"added_at": now}).scalar_one()
-    _tag(db, page_id, page.tags)
+    _tag(db, {page_id: page.tags})
     return page_id
 
 
-def save(db: Connection, page: Page) -> None:
-    db.execute(update(pages).where(pages.c.id == page.id).values(_row(page)))
-    db.execute(delete(page_tags).where(page_tags.c.page_id == page.id))
-    _tag(db, page.id, page.tags)
+def add_many(db: Connection, new: Sequence[Page], now: datetime) -> None:
+    if new:
+        rows = [_row(page) | {"added_at": now} for page in new]
+        ids = {row.name: row.id for row in db.execute(insert(pages).returning(pages.c.name, pages.c.id), rows)}
+        _tag(db, {ids[page.name]: page.tags for page in new})
+
+
+def save(db: Connection, *changed: Page) -> None:
+    if changed:
+        db.execute(_UPDATE, [_row(page) | {"key": page.id} for page in changed])
+        db.execute(_UNTAG, [{"key": page.id} for page in changed])
+        _tag(db, {page.id: page.tags for page in changed})
 
 
 def purge(db: Connection, page_id: int) -> None:
@@ -120,6 +136,10 @@ def with_request(db: Connection, request_key: str) -> Page | None:
     return next(iter(_select(db, pages.c.request_key == request_key)), None)
 
 
+def with_requests(db: Connection, request_keys: Collection[str]) -> list[Page]:
+    return _select(db, pages.c.request_key.in_(request_keys))
+
+
 def at_url(db: Connection, url: str) -> list[Page]:
     return _select(db, pages.c.url == url)
 
@@ -139,6 +159,12 @@ def listed(
     if tag is not None:
         condition &= pages.c.id.in_(select(page_tags.c.page_id).where(page_tags.c.tag == tag))
     return _select(db, condition)
+
+
+def of_site(db: Connection, site: str, most: int) -> list[Page]:
+    """The first that were added, of those that are active."""
+    query = select(pages.c.id).where(pages.c.site == site, pages.c.state == State.ACTIVE).order_by(pages.c.id)
+    return with_ids(db, db.scalars(query.limit(most)).all())
 
 
 def active_urls(db: Connection, due_by: datetime | None = None) -> dict[int, str]:
@@ -161,14 +187,13 @@ def due_by_other_rule(db: Connection, default: str, zone: str) -> list[Page]:
 
 
 def _row(page: Page) -> dict[str, Any]:
-    defaults = asdict(Options())
-    options = {name: value for name, value in asdict(page.options).items() if value != defaults[name]}
+    options = {name: value for name, value in vars(page.options).items() if value != DEFAULT_OPTIONS[name]}
     columns = ("name", "url", "request_key", "site", "rank", "state")
     return {column: getattr(page, column) for column in columns} | {"options": options}
 
 
-def _tag(db: Connection, page_id: int, tags: Iterable[str]) -> None:
-    if rows := [{"page_id": page_id, "tag": tag} for tag in set(tags)]:
+def _tag(db: Connection, tags: dict[int, tuple[str, ...]]) -> None:
+    if rows := [{"page_id": page_id, "tag": tag} for page_id, own in tags.items() for tag in set(own)]:
         db.execute(insert(page_tags), rows)
 
 

@@ -1,6 +1,5 @@
 """Reads the edits off a mapping. Each is found once, at its top."""
 
-from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,6 +7,7 @@ from enum import StrEnum
 from itertools import pairwise
 
 from analysis.aligned.mapping import Mapping
+from analysis.sequences import longest_rising
 from analysis.tree import Node
 
 
@@ -173,20 +173,5 @@ def _reordered(pairs: list[tuple[Node, Node]]) -> Iterator[Change]:
         return
     items = _listed([old for old, _ in pairs]) | _listed([new for _, new in pairs])
     sections = [(old, new) for old, new in pairs if old not in items and new not in items]
-    kept = _longest_rising([old.index for old, _ in sections])
+    kept = longest_rising([old.index for old, _ in sections])
     yield from (Change(Kind.MOVED, old, new) for place, (old, new) in enumerate(sections) if place not in kept)
-
-
-def _longest_rising(values: list[int]) -> set[int]:
-    """The places of a longest rising subsequence."""
-    ends: list[int] = []
-    earlier: list[int | None] = []
-    for place, value in enumerate(values):
-        length = bisect_left(ends, value, key=values.__getitem__)
-        earlier.append(ends[length - 1] if length else None)
-        ends[length : length + 1] = [place]
-    kept, at = set(), ends[-1] if ends else None
-    while at is not None:
-        kept.add(at)
-        at = earlier[at]
-    return kept

@@ -5,9 +5,10 @@ from dataclasses import replace
 from analysis.assessment import Assessment
 from analysis.times import format_time, parse_duration
 from analysis.verdicts import Verdict
-from analysis.words import one_line
+from analysis.words import counted, one_line
 from monitor.alerting.lifecycle import about_page, confirmable_at, end, open_incident, raise_incident, resolve
 from monitor.home import Home
+from reports.templates import class_left
 from snapshots import captures, decisions, incidents, series, standings
 from snapshots.captures import Capture
 from snapshots.incidents import CHANGE, OUTAGE, STALE, UNRESOLVED, Evidence, Incident, State
@@ -67,7 +68,11 @@ def _notice_change(db: Connection, page: Page, capture: Capture, assessment: Ass
         return None
     baseline_id = next(iter(series.good_ids(db, page.id, 1, before=capture.position)), None)
     if assessment.verdict is Verdict.MAJOR:
-        evidence = Evidence(assessment.reason, assessment.severity, assessment.details)
+        template, still = class_left(db, page)
+        kin = f"It has left the class of {counted(len(still), 'other page')} of the site, such as {min(still, default='')}."
+        evidence = Evidence(
+            assessment.reason, assessment.severity, assessment.details + (kin,) * bool(still), template=template
+        )
     elif assessment.template_id == standings.template_of(db, baseline_id):
         return None
     else:

@@ -9,11 +9,13 @@ import click
 from analysis.errors import DomdriftError, InputError, nearest_hint
 from monitor.cli import (
     alerts,
+    classes,
     comparing,
     exporting,
     history,
     importing,
     judging,
+    lists,
     operating,
     repairing,
     status,
@@ -26,10 +28,19 @@ from monitor.cli.invocation import BAD_INPUT, FAILURE, Invocation, say
 
 SECTIONS: dict[str, list[click.Command]] = {
     "Start here": [watching.demo, watchlist.add, watching.check, watching.run, watching.report],
-    "Pages": [watchlist.list_, watchlist.show, watchlist.edit, watchlist.pause, watchlist.resume, watchlist.remove],
+    "Pages": [
+        watchlist.list_,
+        watchlist.show,
+        watchlist.edit,
+        watchlist.pause,
+        watchlist.resume,
+        watchlist.remove,
+        lists.sync,
+    ],
     "Alerts": [alerts.incidents, alerts.ack, alerts.resolve, judging.accept, judging.label, alerts.alerts],
     "Scrapers": [wrappers.wrapper, repairing.repair, wrapper_history.extract],
     "History": [comparing.diff, history.series, history.cat, importing.import_, exporting.export],
+    "Knowing the pages": [classes.classes],
     "The home": [
         operating.init,
         status.status,

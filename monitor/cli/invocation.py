@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import click
 
@@ -30,12 +30,16 @@ class Invocation:
         return home_path(self.given_home)
 
     def home(self, *, create: bool = False) -> "Home":
-        """It is closed when the command ends."""
+        """It is opened once, and closed when the command ends."""
         from monitor.home import Home, create_home
 
+        context = click.get_current_context()
+        if "home" in context.meta:
+            return cast(Home, context.meta["home"])
         if create and create_home(self.home_path):
             say(f"Made a home at {self.home_path}")
-        return click.get_current_context().with_resource(Home(self.home_path, self.clock))
+        opened = context.meta["home"] = context.with_resource(Home(self.home_path, self.clock))
+        return opened
 
     def home_and_page(self, reference: str) -> tuple["Home", "Page"]:
         home, (page,) = self.home_and_pages((reference,))

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from analysis.errors import InputError
+from monitor.cli.comparing import read_side
 from monitor.cli.invocation import Invocation, exit_if, say
 from monitor.cli.output import format_option, print_lines, print_records
 from monitor.cli.wrapper_history import audit, extract, suggest
@@ -180,6 +181,26 @@ def export(invocation: Invocation, name: str, form: str) -> None:
     read = find_wrapper(invocation.home(), name).wrapper
     records = [{"field": one.path, "engine": read.engine} | vars(one) for one in read.walk()]
     print_records(records, ("field", "selector", "regex", "jmespath", "optional", "engine"), form)
+
+
+@wrapper.command()
+@click.argument("reference", metavar="PAGE|FILE|URL")
+@format_option
+@click.pass_obj
+def pick(invocation: Invocation, reference: str, form: str) -> None:
+    """Rank the wrappers by how well they fit a page, watched or not. It exits with 1 if none does."""
+    from monitor.wrappers.picking import PICK_COLUMNS, ranked_wrappers
+    from monitor.wrappers.standalone import sample_at
+
+    home = invocation.home()
+    try:
+        sample, _ = read_side(invocation, reference)
+    except InputError:
+        if "://" not in reference:
+            raise
+        sample = sample_at(reference, home.clock, home.settings.fetch)
+    print_records(records := ranked_wrappers(home, sample), PICK_COLUMNS, form)
+    exit_if(not any(record["fits"] for record in records))
 
 
 def _standing(home: "Home", read: "Wrapper") -> list[tuple[str, "Wrapper", "States"]]:

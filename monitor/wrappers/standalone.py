@@ -15,7 +15,7 @@ from monitor.settings import FetchSettings
 from monitor.watchlist import draft_page
 
 
-def sample_at(reference: str, clock: Clock) -> Sample:
+def sample_at(reference: str, clock: Clock, settings: FetchSettings | None = None) -> Sample:
     """A file or a URL."""
     from monitor.fetching.fetcher import Fetcher
     from monitor.fetching.messages import Request
@@ -23,7 +23,7 @@ def sample_at(reference: str, clock: Clock) -> Sample:
     if is_file(reference) or ("://" not in reference and reference.endswith((".html", ".htm"))):
         return Sample(read_page_file(Path(reference)))
     page = draft_page(reference)
-    fetched = Fetcher(FetchSettings(), clock).fetch(Request.for_page(page))
+    fetched = Fetcher(settings or FetchSettings(), clock).fetch(Request.for_page(page))
     last = fetched.attempts[-1]
     sample = Sample(
         fetched.answer.body if fetched.answer else None,

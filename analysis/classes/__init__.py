@@ -1,0 +1,1 @@
+"""Page classes: which pages come from one template."""
