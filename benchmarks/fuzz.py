@@ -3,14 +3,20 @@
 python benchmarks/fuzz.py [SECONDS_FOR_EACH] [SEED]
 """
 
+import gzip
+import io
 import random
 import re
 import sys
 import tempfile
 import time
 import traceback
+import zipfile
+from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
+
+from openpyxl import Workbook
 
 from analysis.assessment import assess
 from analysis.comparison import compare
@@ -20,8 +26,10 @@ from analysis.repair.document import Document, absolute_paths
 from analysis.sample import Lens, Sample
 from analysis.wrappers.mending import repair_selectors
 from monitor.demo.sites import SITES
-from monitor.page_lists import read_list
+from monitor.lists.drafting import Trust, draft_of
+from monitor.lists.formats import read_sheet
 from monitor.settings import load_settings
+from monitor.watchlist import check_page
 from monitor.wrappers.files import load_wrapper, with_field
 from reports.change_tree import change_tree
 from reports.comparison_page import comparison_page
@@ -89,6 +97,16 @@ PIECES = [
 SETTINGS = re.sub(rb"(?m)^# (\w+ = )", rb"\1", files("monitor").joinpath("domdrift.toml").read_bytes())
 SETTINGS += b'\n[[alerts.routes]]\ntags = ["a"]\nurls = ["json://example.org/"]\n'
 LIST = b"# shops\nhttps://example.org/a?b=c#d\nme:pw@example.net:8080/x\nhttp://[::1]/\n"
+SITEMAP = b"<urlset><url><loc>example.org/?a&amp;b</loc></url><url><loc><![CDATA[a.example]]></loc></url></urlset>"
+LISTS = [
+    LIST,
+    SITEMAP,
+    b'sep=;\nShops\nURL;name;rank;tags;headers\nexample.org;"a;b";5;x, y;"{""A"": ""b""}"\n',
+    b"1,example.org\n2,example.net\n",
+    b'{"pages": [{"url": "example.org", "cookies": {"a": "b"}, "robots": false, "ignore": ["p"]}, "a.example"]}',
+    b"pages:\n- &a {url: example.org, schedule: 6h, login_state: ~/a}\n- <<: *a\n  tags: [b]\n  region: main\n",
+    b'<!DOCTYPE NETSCAPE-Bookmark-file-1><DL><DT><H3>a</H3><DL><DT><A HREF="http://example.org" TAGS="b">c</A></DL></DL>',
+]
 WRAPPER = b"version: 1\npages: [a]\nfields:\n  a: 'p::text' # c\n"
 WRAPPER += b"  b:\n    selector: //li\n    regex: (a)\n    fields: {c: b}\n"
 SELECTORS = [b"a::attr(href)", b"li", b"//h1/text()", b"(//a)[2]/@href", b"main p ::text", b"xpath:string(//td)", b"*"]
@@ -121,6 +139,27 @@ def reading(reader, seed):
     return read
 
 
+def mangled_workbook(rng):
+    book, whole, damaged = Workbook(), io.BytesIO(), io.BytesIO()
+    for row in (["url", "rank"], ["example.org", 5]):
+        book.active.append(row)
+    book.save(whole)
+    with zipfile.ZipFile(whole) as source, zipfile.ZipFile(damaged, "w") as target:
+        chosen = rng.choice(source.namelist())
+        for name in source.namelist():
+            target.writestr(name, mangled(rng, source.read(name)) if name == chosen else source.read(name))
+    return damaged.getvalue()
+
+
+def listing(rng, _):
+    """It stops short of an index's sitemaps, so nothing is fetched."""
+    seed = rng.choice([*LISTS, gzip.compress(SITEMAP, mtime=0)])
+    data = mangled_workbook(rng) if rng.random() < 0.01 else mangled(rng, seed)
+    for entry in read_sheet(data, rng.choice(["", "", "a.csv", "a.yaml"])).entries:
+        with suppress(InputError):
+            check_page(draft_of(entry.values, Trust()))
+
+
 def editing(file):
     load_wrapper(file)
     with_field(file.read_text(errors="replace"), file, "b.c", {"selector": "i"})
@@ -144,7 +183,7 @@ def repairing(rng, _):
 
 TARGETS = {
     "settings": reading(load_settings, SETTINGS),
-    "list": reading(read_list, LIST),
+    "list": listing,
     "wrapper file": reading(editing, WRAPPER),
     "comparison": comparing,
     "repair": repairing,

@@ -19,6 +19,7 @@ from monitor.alerting.delivery import deliver, unmarked_flags
 from monitor.due import due_urls, follow_changed_schedules
 from monitor.fetching.fetcher import Fetcher
 from monitor.home import Home
+from monitor.lists.following import ListWatch
 from monitor.operating.heartbeat import ping
 from monitor.operating.jobs import Job
 from monitor.operating.overdue import OverdueWatch
@@ -44,10 +45,13 @@ class Daemon:
         self._round_ended = threading.Event()
         self._round = self._job("The round", self.check_due_pages)
         self._delivery = self._job("Delivery", self.deliver_alerts)
+        page_list = ListWatch(home, self._fetcher)
+        self._listing: Job = self._job("The page list", lambda: page_list.look(self._listing.advance))
         self._overdue = OverdueWatch(home, self._round)
         pause = min(home.settings.operations.overdue_after / 4, _LOOK_SECONDS) or _LOOK_SECONDS
         # Each has a thread of its own, so that a stuck round holds up neither the alerts nor the watch on it.
         self.jobs = [
+            self._listing,
             self._round,
             self._job("The watch for overdue pages", self.watch_overdue, pause),
             self._job("The watch on the disk", lambda: watch_space(home), _LOOK_SECONDS),

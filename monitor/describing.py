@@ -7,7 +7,7 @@ from snapshots import captures, decisions, series
 from snapshots.pages import Page, State
 
 # These say what is wanted and never who asks, so they can be shown.
-_HARMLESS_HEADERS = frozenset({"accept", "accept-language", "content-type", "user-agent"})
+HARMLESS_HEADERS = frozenset({"accept", "accept-language", "content-type", "user-agent"})
 
 
 def describe_page(home: Home, page: Page) -> dict[str, object]:
@@ -42,7 +42,7 @@ def _request(page: Page) -> dict[str, object]:
     return {
         "method": options.method,
         "headers": {
-            name: value if name.lower() in _HARMLESS_HEADERS else masked(value)
+            name: value if name.lower() in HARMLESS_HEADERS else masked(value)
             for name, value in options.headers.items()
         },
         "cookies": {name: masked(value) for name, value in options.cookies.items()},

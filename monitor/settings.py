@@ -151,6 +151,7 @@ class StoreSettings(Section):
 
 
 class Settings(Section):
+    page_list: Annotated[str, Field(pattern=r"^[^\x00]+$")] | None = None
     schedule: ScheduleSettings = ScheduleSettings()
     fetch: FetchSettings = FetchSettings()
     analysis: AnalysisSettings = AnalysisSettings()

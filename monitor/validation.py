@@ -36,14 +36,25 @@ def read_text(file: Path) -> str:
         data = file.read_bytes()
     except OSError as error:
         raise InputError(f"{file} cannot be read: {error.strerror}. Check its path and permissions.") from None
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+    return decoded(data)
+
+
+def decoded(data: bytes) -> str:
+    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        text = data.decode("utf-32", "replace")
+    elif data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         text = data.decode("utf-16", "replace")
+    elif data[:4].count(0) == 2 and data[0:1] == data[2:3] == b"\0":
+        text = data.decode("utf-16-be", "replace")
+    elif data[:4].count(0) == 2 and data[1:2] == data[3:4] == b"\0":
+        text = data.decode("utf-16-le", "replace")
     else:
         try:
             text = data.decode("utf-8-sig")
         except UnicodeDecodeError:
             text = data.decode("cp1252", "replace")
-    return re.sub("\r\n?", "\n", text)
+    # Old Windows programs end a file with Ctrl-Z.
+    return re.sub("\r\r\n|\r\n?", "\n", text).lstrip("\ufeff").removesuffix("\x1a")
 
 
 def validated(model: type[Model], data: object, source: object) -> Model:
@@ -81,6 +92,8 @@ def _key_hint(model: type[BaseModel], location: tuple[int | str, ...]) -> str:
     for name, field in model.model_fields.items():
         if any(wrong in inner.model_fields for inner in _models_in(field.annotation)):
             return f" It belongs under {name}."
+    if wrong in model.model_fields and len(location) > 1:
+        return " It belongs at the top of the file, above the sections."
     return nearest_hint(wrong.lower(), section.model_fields) or f" The keys are {', '.join(section.model_fields)}."
 
 

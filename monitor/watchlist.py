@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 from dataclasses import replace
+from functools import lru_cache
 from itertools import count
 
 from analysis.errors import InputError
@@ -22,6 +23,9 @@ _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 # PostgreSQL indexes no more than about 2,700 bytes.
 _LONGEST_LABEL = 600
 _LONGEST_DEFAULT_NAME = 100
+# A long list repeats a few of these many times.
+_check_schedule = lru_cache(maxsize=256)(parse_schedule)
+_check_selector = lru_cache(maxsize=256)(check_selector)
 
 
 def draft_page(typed_url: str, browser: bool = False) -> Page:
@@ -34,9 +38,14 @@ def at_other_url(page: Page, typed_url: str) -> Page:
     draft = draft_page(typed_url, page.options.browser)
     kept_login = page.options.login if origin_of(page.url) == origin_of(draft.url) else None
     site = draft.site if page.site == draft_page(page.url).site else page.site
-    return replace(
-        page, url=draft.url, site=site, options=replace(page.options, login=draft.options.login or kept_login)
-    )
+    options = replace(page.options, login=draft.options.login or kept_login, reach=None)
+    return replace(page, url=draft.url, site=site, options=options)
+
+
+def in_state(page: Page, state: State) -> Page:
+    """As the user decided by hand, which the page's list does not undo."""
+    listed_in = None if page.options.paused_by_list and state is State.ACTIVE else page.options.listed_in
+    return replace(page, state=state, options=replace(page.options, listed_in=listed_in, paused_by_list=False))
 
 
 def with_defaults(page: Page, settings: Collection[str]) -> Page:
@@ -49,7 +58,7 @@ def with_defaults(page: Page, settings: Collection[str]) -> Page:
 
 def add_page(home: Home, draft: Page) -> tuple[Page, bool]:
     """The stored page, and whether it is newly watched. The same request again makes no duplicate."""
-    _check(draft)
+    check_page(draft)
     with home.store.write() as db:
         known = pages.with_request(db, draft.request_key)
         if known is None:
@@ -57,7 +66,7 @@ def add_page(home: Home, draft: Page) -> tuple[Page, bool]:
             _check_name_is_free(db, page)
             return replace(page, id=pages.add(db, page, home.clock.now())), True
         page = replace(known, state=State.ACTIVE) if known.state is State.REMOVED else known
-        if draft.name and (known.state is State.REMOVED or known.name == _default_name(known.url)):
+        if draft.name and (known.state is State.REMOVED or known.name == default_name(known.url)):
             page = replace(page, name=draft.name)
             _check_name_is_free(db, page)
         if page != known:
@@ -66,7 +75,7 @@ def add_page(home: Home, draft: Page) -> tuple[Page, bool]:
 
 
 def save_page(home: Home, page: Page) -> None:
-    _check(page)
+    check_page(page)
     if not page.name:
         raise InputError("A page's name cannot be empty. Give it one.")
     with home.store.write() as db:
@@ -81,13 +90,13 @@ def purge_page(home: Home, page: Page) -> None:
         pages.purge(db, page.id)
 
 
-def _default_name(url: str) -> str:
+def default_name(url: str) -> str:
     # Without the query, which may hold a key.
     return one_line(url.partition("://")[2].partition("?")[0].removeprefix("www.").rstrip("/"), _LONGEST_DEFAULT_NAME)
 
 
 def _free_name(db: Connection, url: str) -> str:
-    plain = _default_name(url)
+    plain = default_name(url)
     if not pages.named(db, plain):
         return plain
     first = pages.count_named_like(db, plain + "-") + 2
@@ -100,7 +109,7 @@ def _check_name_is_free(db: Connection, page: Page) -> None:
         raise InputError(f"The name {page.name!r} is taken by {holder.url}{removed}. Choose another with --name.")
 
 
-def _check(page: Page) -> None:
+def check_page(page: Page) -> None:
     options = page.options
     for label in (page.name, page.site, options.owner or "", *page.tags):
         if _UNSTORABLE.search(label) or len(label) > _LONGEST_LABEL or label.isspace():
@@ -114,9 +123,9 @@ def _check(page: Page) -> None:
     if _UNSTORABLE.search(options.body or ""):
         raise InputError("The request body is not UTF-8 text. Give it percent-encoded, or as JSON.")
     if options.schedule:
-        parse_schedule(options.schedule)
+        _check_schedule(options.schedule)
     for selector in filter(None, (options.region, options.wait_for, *options.ignore)):
-        check_selector(selector)
+        _check_selector(selector)
     if options.stale_after:
         parse_duration(options.stale_after)
     if options.proxy:

@@ -17,7 +17,8 @@ def test_the_command_reference_is_current():
 
 def test_every_setting_is_documented():
     text = (DOCS / "settings.md").read_text()
-    keys = [f"{name}.{key}" for name, section in Settings() for key in type(section).model_fields]
+    keys = [f"{name}.{key}" for name, section in Settings() if section for key in type(section).model_fields]
+    keys += [name for name, section in Settings() if section is None]
     assert [key for key in keys if f"`{key}`" not in text] == []
 
 

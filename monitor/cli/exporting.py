@@ -2,7 +2,12 @@
 
 import click
 
+from monitor.cli.lists import export_pages
+
 
 @click.group()
 def export() -> None:
     """Write what is stored in formats that other tools read."""
+
+
+export.add_command(export_pages)

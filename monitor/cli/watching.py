@@ -103,16 +103,20 @@ def report(invocation: Invocation, out: Path | None, since: str | None, until: s
 
 def _check_pages(home: "Home", chosen: list["Page"]) -> list[dict[str, object]]:
     from monitor.fetching.fetcher import Fetcher
+    from monitor.lists.following import apply_page_list
     from monitor.rounds import run_round
     from snapshots import pages
 
+    fetcher = Fetcher(home.settings.fetch, home.clock)
+    if not chosen and (told := apply_page_list(home, fetcher)[1]):
+        say(told)
     with home.store.read() as db:
         urls = {page.id: page.url for page in chosen} or pages.active_urls(db)
     if not urls:
         say("No page is active. Add one with `domdrift add URL`.")
     records = []
     with progress("Checking", len(urls)) as advance:
-        for outcome in run_round(home, Fetcher(home.settings.fetch, home.clock), urls):
+        for outcome in run_round(home, fetcher, urls):
             values = outcome.page.name, outcome.page.url, outcome.capture_id, outcome.verdict, outcome.reason
             records.append(dict(zip(_CHECK_COLUMNS, (*values, outcome.broken_fields), strict=True)))
             if outcome.broken_fields:

@@ -1,14 +1,13 @@
 """Commands for the list of pages."""
 
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import click
 
 from analysis.errors import InputError
-from analysis.words import counted
-from monitor.cli.invocation import BAD_INPUT, Invocation, say
+from monitor.cli.invocation import Invocation, say
+from monitor.cli.lists import add_listed, dry_run_option
 from monitor.cli.output import format_option, print_record, print_records
 from monitor.cli.page_options import needs_browser, page_options, with_options
 
@@ -19,35 +18,39 @@ _pages_argument = click.argument("references", metavar="PAGE...", nargs=-1, requ
 
 @click.command()
 @click.argument("urls", metavar="[URL]...", nargs=-1)
-@click.option("--from", "source", type=click.Path(path_type=Path), help="A text file with a URL on each line.")
+@click.option(
+    "--from", "source", metavar="FILE|URL|-", help="A list: text, CSV, xlsx, YAML, JSON, sitemap or bookmarks."
+)
 @page_options
+@dry_run_option
+@format_option
 @click.pass_obj
-def add(invocation: Invocation, /, urls: tuple[str, ...], source: Path | None, **given: Any) -> None:
+def add(
+    invocation: Invocation, /, urls: tuple[str, ...], source: str | None, dry_run: bool, form: str, **given: Any
+) -> None:
     """Watch pages.
 
     Adding the same request again makes no duplicate. Write a secret as ${VARIABLE}, in single quotes: it is read from
-    the environment at each fetch, and never stored.
+    the environment at each fetch, and never stored. A list's bad rows are reported, and its good rows are added.
     """
-    from monitor.page_lists import read_list
-    from monitor.watchlist import add_page, draft_page
+    from monitor.watchlist import add_page, check_page, draft_page, save_page
 
     if not urls and not source:
         raise click.UsageError("Give a URL, or a list of them with --from FILE.")
-    drafts, problems = read_list(source) if source else ([], [])
-    drafts = [with_options(draft, given) for draft in (*(draft_page(url, needs_browser(given)) for url in urls), *drafts)]
+    drafts = [with_options(draft_page(url, needs_browser(given)), given) for url in urls]
     if given["name"] is not None and len(drafts) > 1:
         raise InputError("--name fits one page only. Add the pages one by one, or leave it out.")
+    for draft in drafts:
+        check_page(draft)
+    if source or dry_run:
+        add_listed(invocation, source, drafts, given, dry_run, form)
+        return
     home = invocation.home(create=True)
-    results = [add_page(home, draft) for draft in drafts]
-    if source:
-        new = sum(is_new for _, is_new in results)
-        say(f"Added {counted(new, 'page')}; {len(results) - new:,} already watched.")
-    else:
-        for page, is_new in results:
-            say(f"Added {page.name}" if is_new else f"{page.name} is watched already; `domdrift edit` changes it.")
-    if problems:
-        say("\n".join(problems))
-        click.get_current_context().exit(BAD_INPUT)
+    for draft in drafts:
+        page, is_new = add_page(home, draft)
+        if page.options.reach:  # It came from someone else's list, and now the operator has typed it.
+            save_page(home, replace(page, options=replace(page.options, reach=None)))
+        say(f"Added {page.name}" if is_new else f"{page.name} is watched already; `domdrift edit` changes it.")
 
 
 @click.command("list")
@@ -143,10 +146,10 @@ def remove(invocation: Invocation, references: tuple[str, ...], purge: bool) -> 
 
 
 def _set_state(invocation: Invocation, references: tuple[str, ...], state: str, message: str) -> None:
-    from monitor.watchlist import save_page
+    from monitor.watchlist import in_state, save_page
     from snapshots.pages import State
 
     home, chosen = invocation.home_and_pages(references)
     for page in chosen:
-        save_page(home, replace(page, state=State(state)))
+        save_page(home, in_state(page, State(state)))
         say(message.format(page.name))

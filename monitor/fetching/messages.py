@@ -52,6 +52,7 @@ class Request:
             cookies={name: expand(value) for name, value in options.cookies.items()},
             proxy=expand(options.proxy) if options.proxy else None,
             robots=options.robots,
+            reach=Reach(options.reach) if options.reach else Reach.ANY,
         )
 
 
