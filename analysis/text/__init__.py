@@ -1,0 +1,1 @@
+"""What pages say: their words, near-duplicates, topics and queries."""
