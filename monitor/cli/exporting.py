@@ -2,10 +2,11 @@
 
 import click
 
+from monitor.cli import exporting_history
 from monitor.cli.lists import export_pages
 
 
-@click.group()
+@click.group(commands=[exporting_history.warc, exporting_history.folder])
 def export() -> None:
     """Write what is stored in formats that other tools read."""
 

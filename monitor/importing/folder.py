@@ -2,17 +2,15 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 from pathlib import Path
 
 from analysis.errors import InputError
 from monitor.importing.dated_names import times_in
-from monitor.importing.history import Saved
+from monitor.importing.history import FURTHEST_ZONE, Saved
 from monitor.reading import read_page_file
 
 _PAGE_SUFFIXES = (".html", ".htm", ".xhtml", ".shtml")
-# A name in local time can be this far ahead of UTC.
-_FURTHEST_ZONE = timedelta(hours=14)
 
 
 @dataclass(frozen=True)
@@ -31,7 +29,7 @@ def list_folder(folder: Path, now: datetime) -> Listing:
             listing.skipped.append(f"{entry} is not an .html file.")
         elif entry.name not in times:
             listing.skipped.append(f"{entry} has no date in its name.")
-        elif times[entry.name] > now + _FURTHEST_ZONE:
+        elif times[entry.name] > now + FURTHEST_ZONE:
             listing.skipped.append(f"{entry} is dated in the future.")
         else:
             listing.files.append((times[entry.name], entry))

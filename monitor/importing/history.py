@@ -2,24 +2,37 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 
+from analysis.times import format_time
 from monitor.home import Home
 from monitor.lookup import find_page
+from monitor.secrets import VARIABLE
 from monitor.watchlist import add_page, draft_page
 from snapshots import captures, pages
-from snapshots.captures import Capture
+from snapshots.captures import Attempt, Capture
 from snapshots.pages import Page
+from snapshots.store import Connection
 
 # Enough to spare the disk a wait for each capture, and little enough to keep a daemon's writes flowing.
 _BYTES_PER_COMMIT = 4_000_000
 _CAPTURES_PER_COMMIT = 50
+# A time that was local can be this far ahead of UTC.
+FURTHEST_ZONE = timedelta(hours=14)
+
+# Told of each thing that is left out, in a sentence.
+Skip = Callable[[str], None]
 
 
 @dataclass(frozen=True)
 class Saved:
     captured_at: datetime
-    body: bytes
+    body: bytes | None
+    status: int | None = None
+    content_type: str | None = None
+    error: str | None = None
+    attempts: tuple[Attempt, ...] = ()
+    request_key: str | None = None  # Where the request is known. Captures of different requests are not compared.
 
 
 def page_for_import(home: Home, url: str, name: str | None) -> Page:
@@ -40,19 +53,45 @@ def store_history(
     for batch in _batches(history):
         with home.store.write() as db:
             for saved in batch:
-                if not captures.holds(db, page.id, saved.captured_at, saved.body):
-                    capture = Capture(page.id, saved.captured_at, "imported", transport)
-                    captures.add(db, capture, saved.body)
+                if not _is_held(db, page, saved):
+                    captures.add(db, _capture_of(page, saved, transport), saved.body)
                     added += 1
         advance(len(batch))
     return added
+
+
+def only_past(home: Home, page: Page, history: Iterable[Saved], skip: Skip) -> Iterator[Saved]:
+    """A capture from the future would stand as the page's latest, in front of every check until then."""
+    for saved in history:
+        if saved.captured_at > home.clock.now() + FURTHEST_ZONE:
+            skip(f"{page.name} at {format_time(saved.captured_at)} is dated in the future.")
+        else:
+            yield saved
+
+
+def inert_url(url: str) -> str:
+    """The same address, spelt so that a stranger's `${NAME}` in it cannot send out an environment variable."""
+    return VARIABLE.sub(r"$%7B\1%7D", url)
+
+
+def _is_held(db: Connection, page: Page, saved: Saved) -> bool:
+    if saved.body is not None:
+        return captures.holds(db, page.id, saved.captured_at, saved.body)
+    at = saved.captured_at.replace(microsecond=0)
+    nearby = captures.following(db, page.id, (at, 0), _CAPTURES_PER_COMMIT)
+    return any(held.captured_at == at and held.body_id is None for held in nearby)
+
+
+def _capture_of(page: Page, saved: Saved, transport: str) -> Capture:
+    answer = saved.status, saved.content_type, saved.error, saved.attempts
+    return Capture(page.id, saved.captured_at, "imported", transport, saved.request_key, *answer)
 
 
 def _batches(history: Iterable[Saved]) -> Iterator[list[Saved]]:
     batch: list[Saved] = []
     for saved in history:
         batch.append(saved)
-        if len(batch) >= _CAPTURES_PER_COMMIT or sum(len(held.body) for held in batch) >= _BYTES_PER_COMMIT:
+        if len(batch) >= _CAPTURES_PER_COMMIT or sum(len(held.body or b"") for held in batch) >= _BYTES_PER_COMMIT:
             yield batch
             batch = []
     if batch:

@@ -1,0 +1,1 @@
+"""The file formats in which history comes and goes."""
