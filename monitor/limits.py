@@ -78,7 +78,7 @@ class _Worker:
                 pass
 
     def _start(self) -> subprocess.Popen[bytes]:
-        command = python_running("monitor.worker")
+        command = python_running("monitor.sandbox")
         process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
         self._process = process
         # A worker that cannot run at all is no fault of the page's, and must not be recorded as one.

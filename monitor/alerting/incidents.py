@@ -69,7 +69,8 @@ def _notice_change(db: Connection, page: Page, capture: Capture, assessment: Ass
     baseline_id = next(iter(series.good_ids(db, page.id, 1, before=capture.position)), None)
     if assessment.verdict is Verdict.MAJOR:
         template, still = class_left(db, page)
-        kin = f"It has left the class of {counted(len(still), 'other page')} of the site, such as {min(still, default='')}."
+        others = f"{counted(len(still), 'other page')} of the site, such as {min(still, default='')}"
+        kin = f"It has left the class of {others}."
         evidence = Evidence(
             assessment.reason, assessment.severity, assessment.details + (kin,) * bool(still), template=template
         )
