@@ -105,7 +105,7 @@ LISTS = [
     b"1,example.org\n2,example.net\n",
     b'{"pages": [{"url": "example.org", "cookies": {"a": "b"}, "robots": false, "ignore": ["p"]}, "a.example"]}',
     b"pages:\n- &a {url: example.org, schedule: 6h, login_state: ~/a}\n- <<: *a\n  tags: [b]\n  region: main\n",
-    b'<!DOCTYPE NETSCAPE-Bookmark-file-1><DL><DT><H3>a</H3><DL><DT><A HREF="http://example.org" TAGS="b">c</A></DL></DL>',
+    b'<!DOCTYPE NETSCAPE-Bookmark-file-1><DL><H3>a</H3><DL><DT><A HREF="http://example.org" TAGS="b">c</A></DL></DL>',
 ]
 WRAPPER = b"version: 1\npages: [a]\nfields:\n  a: 'p::text' # c\n"
 WRAPPER += b"  b:\n    selector: //li\n    regex: (a)\n    fields: {c: b}\n"

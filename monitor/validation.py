@@ -2,20 +2,42 @@
 
 import codecs
 import re
+import unicodedata
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 
 from analysis.errors import InputError, nearest_hint
 
 Model = TypeVar("Model", bound=BaseModel)
 
+_FENCED = re.compile(r"\A(\s*)```\w* *(\n.*\n)```\s*\Z", re.DOTALL)
+_BEFORE_VALUE = re.compile(r"(?m)^[ \xa0-]*(?:[\w.-]+[ \xa0]*[:=]\xa0*)?")
+
 
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _forgive_spelling(cls, data: object) -> object:
+        if not isinstance(data, dict):
+            return data
+        fields = cls.model_fields
+        return {key: _respelt(value, fields[key].annotation) if key in fields else value for key, value in data.items()}
+
+
+def _respelt(value: object, annotation: object) -> object:
+    """A keyword in capitals, or a whole number in quotes, has only one meaning."""
+    if not isinstance(value, str):
+        return value
+    word = unicodedata.normalize("NFKC", value).strip().lower()
+    if get_origin(annotation) is Literal:
+        return next((choice for choice in get_args(annotation) if str(choice) == word), value)
+    return int(word) if annotation is int and re.fullmatch("[0-9]{1,15}", word) else value
 
 
 def read_by(reader: Callable[[Any], Any]) -> BeforeValidator:
@@ -36,7 +58,12 @@ def read_text(file: Path) -> str:
         data = file.read_bytes()
     except OSError as error:
         raise InputError(f"{file} cannot be read: {error.strerror}. Check its path and permissions.") from None
-    return decoded(data)
+    return with_plain_spaces(decoded(data))
+
+
+def with_plain_spaces(text: str) -> str:
+    """YAML or TOML copied from a web page has no-break spaces in its indentation and around its keys."""
+    return _BEFORE_VALUE.sub(lambda found: found[0].replace("\xa0", " "), text) if "\xa0" in text else text
 
 
 def decoded(data: bytes) -> str:
@@ -54,7 +81,8 @@ def decoded(data: bytes) -> str:
         except UnicodeDecodeError:
             text = data.decode("cp1252", "replace")
     # Old Windows programs end a file with Ctrl-Z.
-    return re.sub("\r\r\n|\r\n?", "\n", text).lstrip("\ufeff").removesuffix("\x1a")
+    text = re.sub("\r\r\n|\r\n?", "\n", text).lstrip("\ufeff").removesuffix("\x1a")
+    return _FENCED.sub(r"\1\2", text)  # As it was copied from Markdown.
 
 
 def validated(model: type[Model], data: object, source: object) -> Model:

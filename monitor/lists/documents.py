@@ -10,11 +10,13 @@ import yaml
 
 from analysis.errors import InputError
 from analysis.words import one_line
+from monitor.lists.cells import LABELS, from_text
 from monitor.lists.entries import MAX_BYTES, Entry, Sheet, field_named, looks_like_url, unknown_columns, url_likeness
+from monitor.validation import with_plain_spaces
 
 _Item = tuple[int, Any]  # Its line, and its value.
 _DEEPEST = 20
-_SPACE = re.compile(r"\s*")
+_SPACE = re.compile(r"(?:\s+|//.*)*")
 _YAML_NULLS = ("", "~", "null", "Null", "NULL")
 # PyYAML's parser in C is some fifty times quicker than ruamel's, which only editing needs.
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
@@ -40,7 +42,7 @@ def read_json(text: str) -> Sheet:
 
 def read_yaml(text: str) -> Sheet:
     try:
-        return _sheet(_yaml_documents(text))
+        return _sheet(_yaml_documents(with_plain_spaces(text)))
     except yaml.YAMLError as error:
         mark, cause = getattr(error, "problem_mark", None), one_line(str(getattr(error, "problem", error)), 200)
         where = f"line {mark.line + 1}: " if mark else ""
@@ -108,6 +110,7 @@ def _yaml_documents(text: str) -> list[_Item]:
     """Built from events, so that no tag is run, `no` and 03:00 stay text, and aliases cannot swell without bound."""
     stack, size = [_Open(None, 0, [])], 0
     anchors: dict[str, tuple[Any, int]] = {}
+    event: Any
     for event in yaml.parse(text, _LOADER):
         before = size
         value: Any
@@ -116,7 +119,7 @@ def _yaml_documents(text: str) -> list[_Item]:
             size += len(event.value) + 10
         elif isinstance(event, yaml.AliasEvent):
             if event.anchor not in anchors:
-                raise yaml.MarkedYAMLError(problem="an alias has no anchor", problem_mark=event.start_mark)
+                raise InputError(f"*{one_line(str(event.anchor), 40)} is an alias with no anchor. Put it in quotes.")
             value, weight = anchors[event.anchor]
             size += weight
         elif isinstance(event, yaml.CollectionStartEvent):
@@ -130,7 +133,7 @@ def _yaml_documents(text: str) -> list[_Item]:
         if size > 2 * MAX_BYTES or len(stack) > _DEEPEST:
             raise InputError("its YAML is nested too deeply, or its aliases repeat too much. Write the pages out.")
         if event is not stack[-1].event:
-            stack[-1].items.append((event.start_mark.line + 1, value))
+            stack[-1].items.append((event.start_mark.line + 1 if event.start_mark else 0, value))
             if event.anchor and not isinstance(event, yaml.AliasEvent):
                 anchors[event.anchor] = value, size - before
     return stack[0].items
@@ -204,7 +207,7 @@ def _entry(line: int, item: Any, unknown: dict[str, None]) -> Entry:
         if (name := "url" if key == url else field_named(key)) in values:
             return Entry(line, {}, f"Two keys give the {name}. Keep one.")
         if name:
-            values[name] = value
+            values[name] = from_text(value) if name in LABELS and isinstance(value, str) else value
         else:
             unknown[key] = None
     return Entry(line, values)

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from ipaddress import ip_address
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,7 @@ from monitor.lists.entries import OPTION_FIELDS, TITLE, bare_url, trimmed
 from monitor.secrets import VARIABLE
 from monitor.urls import host_of
 from monitor.watchlist import draft_page
-from snapshots.pages import DEFAULT_OPTIONS, Options, Page, State
+from snapshots.pages import DEFAULT_OPTIONS, Page, State
 
 # All that someone else's list may set. The rest shapes the request, or names a file of ours.
 HARMLESS = frozenset(
@@ -43,7 +43,10 @@ _CHOICES = {
     "sensitivity": ["low", "normal", "high"],
     "reach": [Reach.PUBLIC.value, Reach.NOT_LINK_LOCAL.value],
 }
-_WHOLE_NUMBER = re.compile(r"\+?(\d{1,12}|\d{1,3}(?:[,' \u00a0\u202f’]\d{3}){1,3})(?:[.,]0{1,2})?")
+# 1.000 could be one or a thousand, but 1.200 is whole in only one reading.
+_GROUPED = re.compile(r"(?!\d+\.000$)[1-9]\d{0,2}([,.' \xa0\u202f’])\d{3}(\1\d{3})*")
+_NUMBER = re.compile(r"(?i)\+?\d{1,13}([.,]0{1,2}|(\.\d{1,15})?e\+?\d{1,2})?")
+_NO_RANK = ("", "-", "n/a", "#n/a", "na", "nan", "null", "none")
 
 
 @dataclass(frozen=True)
@@ -78,7 +81,7 @@ def draft_of(values: dict[str, object], trust: Trust, *, browser: bool = False) 
         site=given.get("site") or page.site,
         tags=given.get("tags", ()),
         rank=given.get("rank"),
-        options=Options(**{"login": page.options.login} | options) if options else page.options,
+        options=replace(page.options, **options) if options else page.options,
         state=State(given.get("state", State.ACTIVE)),
     )
 
@@ -142,11 +145,14 @@ def _flag(name: str, value: object) -> bool:
     return _FLAGS[word]
 
 
-def _rank(name: str, value: object) -> int:
-    found = _WHOLE_NUMBER.fullmatch(text := trimmed(_text(name, value)))
-    if not found or not (rank := int(re.sub(r"\D", "", found[1]))):
+def _rank(name: str, value: object) -> int | None:
+    if (text := trimmed(_text(name, value))).lower() in _NO_RANK:
+        return None
+    plain = re.sub(r"\D", "", text) if _GROUPED.fullmatch(text) else text
+    rank = float(plain.replace(",", ".")) if _NUMBER.fullmatch(plain) else 0.0
+    if not (rank.is_integer() and 1 <= rank <= 10**12):
         raise InputError(f"{one_line(text, 40)!r} is not a rank. Give a whole number from 1, in plain digits.")
-    return rank
+    return int(rank)
 
 
 def _structured(value: object) -> object:

@@ -10,7 +10,7 @@ from typing import TextIO
 import yaml
 
 from monitor.describing import HARMLESS_HEADERS
-from monitor.lists.cells import to_cell
+from monitor.lists.cells import LABELS, to_cell, to_text
 from monitor.lists.entries import FIELDS, OPTION_FIELDS
 from monitor.secrets import HIDDEN, VARIABLE
 from snapshots.pages import DEFAULT_OPTIONS, Options, Page
@@ -35,7 +35,7 @@ def without_secrets(options: Options) -> Options:
 
 
 def write_list(pages: Iterable[Page], form: str, out: TextIO) -> None:
-    records = map(_record, pages)
+    records = (_record(page) if form == "csv" else _with_exact_labels(_record(page)) for page in pages)
     if form == "json":
         out.write("[\n" + ",\n".join(f"  {json.dumps(record)}" for record in records) + "\n]\n")
     elif form == "yaml":
@@ -58,6 +58,10 @@ def _record(page: Page) -> dict[str, object]:
     if page.options.wait_for or page.options.login_state:
         chosen["browser"] = page.options.browser
     return own | {"state": page.state.value} | chosen
+
+
+def _with_exact_labels(record: dict[str, object]) -> dict[str, object]:
+    return record | {name: to_text(str(record[name])) for name in LABELS if name in record}
 
 
 def _cell(name: str, value: object) -> str:

@@ -71,6 +71,8 @@ def load_wrapper(file: Path) -> Wrapper:
 @lru_cache(maxsize=512)
 def parse_wrapper(text: str, file: Path) -> Wrapper:
     data = _parsed(text, file, YAML(typ="safe", pure=True))
+    if data is None:
+        raise InputError(f"{file} is empty. Give it `fields`, each a name and a selector.")
     if isinstance(data, dict) and isinstance(version := data.get("version"), int) and version > SCHEMA_VERSION:
         raise InputError(
             f"{file} has version {version}, and this domdrift reads up to {SCHEMA_VERSION}. Upgrade domdrift."

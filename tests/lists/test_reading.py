@@ -6,6 +6,9 @@ from datetime import time
 import pytest
 from openpyxl import Workbook
 
+from monitor.settings import load_settings
+from monitor.wrappers.files import load_wrapper
+
 A, B = "https://example.org/a?x=1&y=2", "https://xn--bcher-kva.example/"
 CSV = f'url,name,tags\n{A},Café,"a, b"\nbücher.example,Books,\n'
 SITEMAP = f"""
@@ -37,6 +40,7 @@ WITH_NAMES = {
     "bom": CSV.encode("utf-8-sig"),
     "utf-16": CSV.replace("\n", "\r\n").encode("utf-16"),
     "windows-1252": CSV.encode("cp1252"),
+    "pasted": "```csv\n" + CSV.replace(",Books", ",\xa0Books") + "```\n",
     "sep": "sep=;\n" + CSV.replace(",", ";"),
     "untidy": f"Pages of example.org\n\n Tags \tPage URL\tNAME\n# it's \"old\n\t\t\n"
     f"a|b\t {A}#top \tCafé\n\t{B}\tBooks\n\t{A}\t",
@@ -79,7 +83,7 @@ def test_urls_alone(cli, home, kind):
         (f'url,body\n{A},"a\nb"\n{B},a,b', "line 4: It has more cells"),
         (f"url,name\n{A},a\n{B},a", "line 3: The name 'a' is taken"),
         (f"- {A}\n- url: {B}\n  schedule: often", "line 2: 'often' is not a schedule"),
-        (f'[\n"{A}",\n{{"url": "{B}", "rank": "1.234"}}]', "line 3: '1.234' is not a rank"),
+        (f'[\n"{A}",\n{{"url": "{B}", "rank": "1.000"}}]', "line 3: '1.000' is not a rank"),
         (SITEMAP.replace(B, "file:///a"), "line 4: 'file:///a'"),
     ],
 )
@@ -126,6 +130,19 @@ def test_options_apply_to_each_row_and_only_a_browser_keeps_a_fragment(cli, home
     cli("add", "--from=-", "--tag=t", stdin=workbook(rows))
     found = [(page["url"], page["tags"], page.get("schedule")) for page in cli.json("export", "pages")]
     assert sorted(found) == [(B, ["t"], None), (B + "#/a", ["t"], "03:00")]
+
+
+@pytest.mark.parametrize(("typed", "rank"), [("1,200", 1200), ("1.2E+03", 1200), ("1200.0", 1200), ("n/a", None)])
+def test_a_rank_as_a_spreadsheet_writes_it(cli, home, typed, rank):
+    cli("add", "--from=-", stdin=f"url;rank\n{A};{typed}")
+    assert cli.json("export", "pages")[0]["rank"] == rank
+
+
+def test_settings_and_wrappers_forgive_what_has_one_meaning(tmp_path):
+    (file := tmp_path / "file").write_text('```toml\n[fetch]\nretries =\xa0"3"\n[analysis]\nparser = "HTML5lib"\n```')
+    assert (load_settings(file).fetch.retries, load_settings(file).analysis.parser) == (3, "html5lib")
+    file.write_text('version: "1"\nengine:\xa0HTML5\nfields:\n\xa0\xa0a: p', "utf-16-le")
+    assert load_wrapper(file).engine == "html5"
 
 
 def test_a_long_list_is_added_in_batches_and_once(cli, home, monkeypatch):

@@ -140,7 +140,7 @@ def test_a_file_that_breaks_is_told_and_the_last_good_one_is_checked(cli, shop):
         ("fields:\n  a: #price\n", "Put it in quotes"),
         ("fields:\n  a: p\n  a: b", "duplicate key"),
         ("version: 2\nfields: {a: p}", "Upgrade domdrift"),
-        ("", "should be a section"),
+        ("", "is empty"),
     ],
 )
 def test_a_bad_file_is_explained(cli, home, tmp_path, text, said):
