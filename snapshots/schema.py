@@ -22,7 +22,7 @@ from sqlalchemy import (
 
 from analysis.measures import COLUMNS
 
-REVISION = "0001"
+REVISION = "0002"
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MILLISECOND = timedelta(milliseconds=1)
@@ -236,4 +236,26 @@ marks = Table(
     Column("name", Words, primary_key=True),
     Column("at", Instant, nullable=False),
     Column("note", Words, nullable=False),
+)
+
+# The full-text index on it, page_index, differs between the databases; snapshots/text_index.py knows both.
+page_texts = Table(
+    "page_texts",
+    metadata,
+    _owned_by("page_id", "pages.id", primary_key=True),
+    Column("body_id", Id, nullable=False),
+    Column("recipe", Words, nullable=False),
+    Column("frame", LargeBinary, nullable=False),
+    Column("terms", Words, nullable=False),
+)
+
+page_sketches = Table(
+    "page_sketches",
+    metadata,
+    _owned_by("page_id", "pages.id", primary_key=True),
+    Column("body_id", Id, nullable=False),
+    Column("recipe", Words, nullable=False),
+    Column("title", Words, nullable=False),
+    Column("text", LargeBinary, nullable=False),
+    Column("structure", LargeBinary, nullable=False),
 )

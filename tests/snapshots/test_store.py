@@ -25,7 +25,8 @@ def file(tmp_path, empty_database):
 
 
 def test_the_migrations_give_the_schema(db):
-    context = MigrationContext.configure(db)
+    # The full-text index is made in each database's own SQL.
+    context = MigrationContext.configure(db, opts={"include_name": lambda name, *_: "page_index" not in (name or "")})
     assert compare_metadata(context, schema.metadata) == []
     assert context.get_current_revision() == schema.REVISION
 

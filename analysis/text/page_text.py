@@ -1,0 +1,81 @@
+"""A page's text in reading order. The structure tree will not do: it keeps a link's words apart from their sentence."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from analysis.parsing import Element, Text
+from analysis.sample import Lens, Sample, View, refuse_if_too_large, view_of
+from analysis.text.words import normalised
+
+# Stored texts and sketches are made again when this changes.
+TEXT_VERSION = 1
+LONGEST_TEXT = 500_000
+_LONGEST_FIELD = 1_000
+_UNSEEN = frozenset({"head", "script", "noscript", "style", "template", "svg", "iframe"})
+# These can stand inside a word. Links and spans are often laid out apart with no space between them.
+_IN_WORD = frozenset({"b", "i", "u", "s", "em", "strong", "mark", "font", "wbr"})
+
+
+@dataclass(frozen=True)
+class PageText:
+    title: str = ""
+    keywords: str = ""
+    description: str = ""
+    language: str | None = None
+    body: str = ""
+    main: str = ""  # The body without header, footer, navigation and the like.
+
+    @property
+    def searched(self) -> str:
+        return f"{self.title} {self.body}".strip()
+
+
+def read_text(sample: Sample, lens: Lens) -> PageText:
+    refuse_if_too_large(sample, lens)
+    view = view_of(sample, lens)
+    root = view.tree.root.element
+    title = root.select_one("head > title")
+    metas = {(meta.attr("name") or "").lower(): meta.attr("content") or "" for meta in root.select("meta[name]")}
+    fields = title.text if title else "", metas.get("keywords", ""), metas.get("description", "")
+    title_text, keywords, description = (_tidy(field, _LONGEST_FIELD) for field in fields)
+    body, main = (_tidy("".join(pieces), LONGEST_TEXT) for pieces in _pieces(view))
+    return PageText(title_text, keywords, description, (root.attr("lang") or "")[:20] or None, body, main or body)
+
+
+def read_structure(sample: Sample, lens: Lens) -> list[str]:
+    """A token for each structure node, in document order."""
+    refuse_if_too_large(sample, lens)
+    return [f"{node.depth} {node.label}" for node in view_of(sample, lens).tree.nodes]
+
+
+def read_page(sample: Sample, lens: Lens) -> tuple[PageText, list[str]]:
+    return read_text(sample, lens), read_structure(sample, lens)
+
+
+def _pieces(view: View) -> tuple[list[str], list[str]]:
+    """Of all the text, and of the main text."""
+    masses = view.content.masses
+    is_main = {node.element: node in masses for node in view.tree.nodes}
+    whole: list[str] = []
+    main: list[str] = []
+    open_elements: list[tuple[Iterator[object], bool, str]] = [(iter(view.tree.root.element), False, "")]
+    while open_elements:
+        children, inside, gap = open_elements[-1]
+        child = next(children, None)
+        if child is None:
+            open_elements.pop()
+            piece = gap
+        elif type(child) is Text:
+            piece = child.data
+        elif type(child) is Element and child.tag not in _UNSEEN:
+            piece = "" if child.tag in _IN_WORD else " "
+            open_elements.append((iter(child), is_main.get(child, inside), piece))
+        else:
+            continue
+        whole.append(piece)
+        main.append(piece if inside else " ")
+    return whole, main
+
+
+def _tidy(text: str, longest: int) -> str:
+    return normalised(" ".join(text.split())[:longest])[:longest]

@@ -1,0 +1,14 @@
+"""The report's section on pages that serve the same text."""
+
+from reports.duplicates import Duplicates
+from reports.sections import Column, Row, Section
+
+
+def duplicate_section(groups: list[Duplicates]) -> Section:
+    columns = [Column("Pages", 32, "right"), Column("Serve", 125), Column("Titled", 130), Column("Which", 228)]
+    rows = []
+    for group in groups:
+        served = "one parked or error page" if group.stand_in else "copies of one page"
+        names = ", ".join(name for name, _ in group.members[:20])
+        rows.append(Row((f"{len(group.members):,}", served, group.title, names), group.stand_in))
+    return Section("What serves the same text", columns, rows, most_rows=6)
