@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint docs clean
+.PHONY: demo test lint bench docs clean
 
 demo: .venv/run-ready
 	$(BIN)/domdrift demo
@@ -14,6 +14,14 @@ lint: .venv/dev-ready
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# PAGES is a folder of page histories; by default the demo's sites are served.
+bench: .venv/dev-ready .venv/urlwatch/bin/urlwatch
+	$(BIN)/python benchmarks/round.py $(PAGES) --urlwatch .venv/urlwatch/bin/urlwatch
+
+.venv/urlwatch/bin/urlwatch: | $(BIN)/python
+	$(PYTHON) -m venv .venv/urlwatch
+	.venv/urlwatch/bin/pip install -q --disable-pip-version-check urlwatch
 
 docs: .venv/dev-ready
 	$(BIN)/python -m monitor.cli.reference > docs/commands.md

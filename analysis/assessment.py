@@ -5,6 +5,7 @@ from functools import cached_property
 
 from analysis import explaining
 from analysis.aligned.strategy import Alignment, align
+from analysis.freshness import reads_otherwise
 from analysis.habits import Habits
 from analysis.judging import Judgement, Lineage, judge, known_variant
 from analysis.loss import Aligned, Loss, template_loss
@@ -32,6 +33,7 @@ class Assessment:
     # The capture that brought in this capture's template. It is the same again when a page reverts. None in an outage.
     template_id: int | None = None
     text_changed: bool = False  # Whether the main content reads otherwise than in the last good capture.
+    renewed: bool = False  # Whether its structure changed, or its main text in more than rotating tokens.
 
 
 def outage(reason: str) -> Assessment:
@@ -94,6 +96,7 @@ def _begin(sample: Sample, lens: Lens, memory: Memory) -> tuple[Assessment, Memo
     begun = Memory(
         sample.capture_id, lineage=lineage, vitals=_suspect(sample, view).vitals, habits=Habits.begun_by(tree)
     )
+    begun = replace(begun, fingerprint=view.fingerprint, is_as_first=True)
     return Assessment(Verdict.FIRST, reason, measures, template_id=sample.capture_id, text_changed=True), begun
 
 
@@ -110,7 +113,7 @@ class _Step:
 
     @cached_property
     def before(self) -> View:
-        return view_of(self.previous, self.lens)
+        return self.after if self.after.fingerprint == self.memory.fingerprint else view_of(self.previous, self.lens)
 
     @cached_property
     def after(self) -> View:
@@ -141,9 +144,11 @@ class _Step:
             details=explaining.details(self.alignment, before, after) if judgement.major else (),
             template_id=judgement.lineage.origin.id,
             text_changed=text_changed,
+            renewed=verdict is not Verdict.CONTENT or reads_otherwise(before.text, after.text),
         )
         habits = self.memory.habits.after(before.tree, after.tree, text_changed)
-        return assessment, replace(self.memory, lineage=judgement.lineage, vitals=suspect.vitals, habits=habits)
+        memory = replace(self.memory, fingerprint=after.fingerprint, is_as_first=self.memory.is_as_first and same_form)
+        return assessment, replace(memory, lineage=judgement.lineage, vitals=suspect.vitals, habits=habits)
 
     def _stand_in(self, suspect: Suspect, same_form: bool) -> str | None:
         if self.after.region_missing:  # The rest of the page tells a redesign from an outage.
@@ -185,8 +190,13 @@ class _Step:
     def _measures(self, same_form: bool) -> Measures:
         tree = self.after.tree
         measures = self.memory.measures | tree_measures(tree) | consecutive_measures(self.alignment)
-        return measures if same_form else measures | cumulative_measures(view_of(self.first, self.lens).tree, tree)
+        if same_form:
+            return measures
+        first = self.before if self.memory.is_as_first else view_of(self.first, self.lens)
+        return measures | cumulative_measures(first.tree, tree)
 
 
 def _spelled_alike(before: View, after: View) -> bool:
-    return [node.classes for node in before.tree.nodes] == [node.classes for node in after.tree.nodes]
+    return before is after or [node.classes for node in before.tree.nodes] == [
+        node.classes for node in after.tree.nodes
+    ]

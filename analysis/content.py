@@ -8,6 +8,7 @@ from itertools import accumulate
 from analysis.tree import Node, StructureTree
 
 _FURNITURE_TAGS = frozenset({"nav", "footer", "aside", "dialog", "select", "template"})
+_SUSPECT_TAGS = _FURNITURE_TAGS | {"header"}
 _FURNITURE_ROLES = frozenset({"banner", "navigation", "contentinfo", "complementary", "dialog", "alertdialog", "menu"})
 _OVERLAY = re.compile(r"cookie|consent|gdpr|onetrust|cybot|modal|popup|overlay|lightbox")
 _FURNITURE = re.compile(
@@ -58,7 +59,10 @@ def main_content(tree: StructureTree) -> Content:
 class _Weigher:
     def __init__(self, tree: StructureTree) -> None:
         self._tree = tree
-        self.own = [min(len(node.text), _MOST_FOR_A_TEXT) + _LEAST_FOR_A_NODE for node in tree.nodes]
+        self.own = [
+            _LEAST_FOR_A_NODE + (n if (n := len(node.text)) < _MOST_FOR_A_TEXT else _MOST_FOR_A_TEXT)
+            for node in tree.nodes
+        ]
         self._before = [0, *accumulate(self.own)]
 
     def mass(self, node: Node) -> int:
@@ -77,9 +81,11 @@ class _Weigher:
     def without_furniture(self, scope: Node) -> list[Node]:
         nodes, whole = self._tree.nodes, self.mass(scope)
         kept, index, end = [scope], scope.index + 1, scope.index + scope.size
+        roomy = min(scope.size // 100, 10)  # Only a node with some others in it is asked for its role.
         while index < end:
             node = nodes[index]
-            if (node.names or node.children or node.tag in _FURNITURE_TAGS) and self._is_furniture(node, whole):
+            suspect = node.size > roomy or node.tag in _SUSPECT_TAGS or (node.names and _most_share_by_name(node.label))
+            if suspect and self._is_furniture(node, whole):
                 index += node.size
             else:
                 kept.append(node)
@@ -87,9 +93,12 @@ class _Weigher:
         return kept
 
     def _is_furniture(self, node: Node, whole: int) -> bool:
-        share = self.mass(node) / whole
-        if share > _MOST_PROSE_IN_FURNITURE and node.tag != "footer" and self._is_prose(node):
-            return False
+        share = (self._before[node.index + node.size] - self._before[node.index]) / whole
+        return self._looks_it(node, share) and not (
+            share > _MOST_PROSE_IN_FURNITURE and node.tag != "footer" and self._is_prose(node)
+        )
+
+    def _looks_it(self, node: Node, share: float) -> bool:
         if node.tag in _FURNITURE_TAGS or (node.tag == "header" and not _in_article(node)):
             return share < 0.9  # More, and it is a tag that was never closed.
         if share > _ROLE_SOUGHT_ABOVE and node.element.attr("role") in _FURNITURE_ROLES:

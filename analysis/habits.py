@@ -45,7 +45,8 @@ class Habits:
         return None if not self.page.seen else "dynamic" if self.page.text > _RESTLESS * self.page.seen else "static"
 
     def after(self, before: StructureTree, tree: StructureTree, text_changed: bool) -> "Habits":
-        old, new = survey(before), survey(tree)
+        new = survey(tree)
+        old = new if before is tree else survey(before)
         regions = {
             region: self.regions.get(region, Tally()).plus(old[region][1] != text, old[region][0] != form)
             if region in old

@@ -13,7 +13,7 @@ from analysis.tree import StructureTree, build_tree
 
 Sensitivity = Literal["low", "normal", "high"]
 # Small pages are cheap to keep, and a round of a few of them need not parse each three times.
-_SMALL_BODY = 100_000
+_SMALL_BODY = 60_000
 
 
 @dataclass(frozen=True)
@@ -54,6 +54,12 @@ class View:
     @cached_property
     def content(self) -> Content:
         return main_content(self.tree)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Equal for two views that the analysis cannot tell apart: only scripts and other attributes differ."""
+        lines = [f"{node.size} {node.label} {node.classes} {node.text}" for node in self.tree.nodes]
+        return sha256("\0".join(lines).encode(errors="replace")).hexdigest()[:32] + "!" * self.region_missing
 
     @cached_property
     def text(self) -> str:
@@ -97,4 +103,4 @@ def _page_of(root: Element, regions: list[Element]) -> Element:
 
 # A replay needs the first, the previous and the present tree, and should parse each once.
 _large_view = lru_cache(maxsize=3)(_view)
-_small_view = lru_cache(maxsize=16)(_view)
+_small_view = lru_cache(maxsize=12)(_view)

@@ -1,7 +1,9 @@
 """The structure tree: a page without its content, style and script nodes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from typing import cast
 
 from analysis.names import names_of
 from analysis.parsing import Element, Text
@@ -10,6 +12,7 @@ _SCRIPT_TAGS = frozenset({"script", "noscript"})
 _CONTENT_TAGS = frozenset({"img", "svg"})
 _UNWRAPPED_TAGS = frozenset({"basefont", "i", "u", "s", "b", "font", "strong", "em"} | {f"h{n}" for n in range(1, 7)})
 _NOT_STRUCTURE = _SCRIPT_TAGS | _CONTENT_TAGS | _UNWRAPPED_TAGS | {"style"}
+_MOST_TEXT = 200_000
 _ASCII_SPACE = " \t\n\f\r"
 
 
@@ -21,23 +24,22 @@ class Node:
         *("label", "names", "parent", "shape", "size", "tag", "text"),
     )
 
-    def __init__(self, element: Element, tag: str, parent: "Node | None", index: int) -> None:
-        self.tag = tag
-        self.id = element.attr("id") or ""
-        self.classes = element.attr("class") or ""
-        self.names = names_of(self.id, self.classes) if self.id or self.classes else ()
-        self.label = tag + "".join(self.names) if self.names else tag
-        self.element = element
-        self.text = ""
-        self.parent = parent
-        self.children: list[Node] = []
-        self.index = index
-        self.depth: int = parent.depth + 1 if parent else 1
-        self.height = 0
-        self.size = 1
-        # Equal for subtrees with the same tags in the same places. It holds within one process: never store it.
-        self.shape = 0
-        self.form = 0  # The same, for labels: it tells apart subtrees whose meaningful ids or classes differ.
+    # Making nodes is most of what a capture costs, so they have no `__init__`: `build_tree` fills them in.
+    tag: str
+    id: str
+    classes: str
+    names: tuple[str, ...]
+    label: str
+    element: Element
+    text: str
+    parent: "Node | None"
+    children: list["Node"]
+    index: int
+    depth: int
+    height: int
+    size: int
+    shape: int  # Equal for subtrees with the same tags in the same places. It holds within one process: never store it.
+    form: int  # The same, for labels: it tells apart subtrees whose meaningful ids or classes differ.
 
     def ancestors(self) -> Iterator["Node"]:
         node = self.parent
@@ -77,48 +79,71 @@ class StructureTree:
 
 
 def build_tree(html: Element) -> StructureTree:
-    nodes = [Node(html, html.tag, None, 0)]
+    nodes: list[Node] = []
     content = style = script = 0
-    open_elements: list[tuple[Iterator[object], Node, list[str]]] = [(iter(html), nodes[0], [])]
-    while open_elements:
-        children, parent, texts = open_elements[-1]
+    above = Node()  # It stands in as the root's parent.
+    above.depth, above.children, above.text = 0, [], ""
+    parent, children = above, cast(Iterator[object], iter([html]))
+    suspended: list[tuple[Iterator[object], Node]] = []
+    while True:
         for child in children:
             if type(child) is Text:
                 if text := child.data.strip(_ASCII_SPACE):
                     content += 1
-                    texts.append(text)
-            elif type(child) is Element:  # A template's contents hang under a fragment, so they are passed over.
-                tag = child.tag
-                if tag not in _NOT_STRUCTURE:
-                    node = Node(child, tag, parent, len(nodes))
-                    nodes.append(node)
-                    parent.children.append(node)
-                    open_elements.append((iter(child), node, []))
+                    # Only the start of it tells nodes apart, and joining on for ever would be quadratic.
+                    if len(parent.text) < _MOST_TEXT:
+                        parent.text = f"{parent.text} {text}" if parent.text else text
+            elif type(child) is not Element:  # A template's contents hang under a fragment, so they are passed over.
+                continue
+            elif (tag := child.tag) not in _NOT_STRUCTURE:
+                node = Node()
+                node.id = own = child.attr("id") or ""
+                node.classes = classes = child.attr("class") or ""
+                node.names, node.label = _naming(tag, own, classes) if own or classes else ((), tag)
+                node.tag, node.element, node.text = tag, child, ""
+                node.parent, node.children, node.index = parent, [], len(nodes)
+                node.depth = parent.depth + 1
+                nodes.append(node)
+                parent.children.append(node)
+                suspended.append((children, parent))
+                parent, children = node, iter(child)
+                break
+            elif tag in _SCRIPT_TAGS:
+                script += 1
+            elif tag in _CONTENT_TAGS:
+                content += 1
+            else:
+                style += 1
+                if tag != "style":
+                    suspended.append((children, parent))
+                    children = iter(child)
                     break
-                if tag in _SCRIPT_TAGS:
-                    script += 1
-                elif tag in _CONTENT_TAGS:
-                    content += 1
-                else:
-                    style += 1
-                    if tag != "style":
-                        open_elements.append((iter(child), parent, texts))
-                        break
         else:
-            open_elements.pop()
-            if not open_elements or open_elements[-1][1] is not parent:
-                close_node(parent, texts, len(nodes))
+            if not suspended:
+                break
+            children, parent = suspended.pop()
+    nodes[0].parent = None
+    measure_nodes(nodes)
     return StructureTree(nodes, content, style, script)
 
 
-def close_node(node: Node, texts: list[str], next_index: int) -> None:
-    if texts:
-        node.text = " ".join(texts)
-    if node.children:
-        node.size = next_index - node.index
-        node.height = 1 + max([child.height for child in node.children])
-        node.shape = hash((node.tag, *[child.shape for child in node.children]))
-        node.form = hash((node.label, *[child.form for child in node.children]))
-    else:
-        node.shape = hash(node.tag)
-        node.form = hash(node.label)
+def measure_nodes(nodes: Sequence[Node]) -> None:
+    """Fill in what each node takes from those below it."""
+    for node in reversed(nodes):
+        if not (children := node.children):
+            node.size, node.height = 1, 0
+            node.shape, node.form = hash(node.tag), hash(node.label)
+            continue
+        height, shapes, forms = 0, [hash(node.tag)], [hash(node.label)]
+        for child in children:
+            height = child.height if child.height > height else height
+            shapes.append(child.shape)
+            forms.append(child.form)
+        node.size, node.height = child.index + child.size - node.index, height + 1
+        node.shape, node.form = hash(tuple(shapes)), hash(tuple(forms))
+
+
+@lru_cache(maxsize=20_000)
+def _naming(tag: str, element_id: str, classes: str) -> tuple[tuple[str, ...], str]:
+    names = names_of(element_id, classes)
+    return names, tag + "".join(names)

@@ -1,24 +1,32 @@
 """Runs a function of the analysis in the worker, and turns what can go wrong there into a reason."""
 
 import atexit
+import os
 import pickle
 import select
 import signal
 import subprocess
-import threading
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from queue import LifoQueue
 from typing import Any, Literal, TypeVar, cast
 
 from analysis.errors import DomdriftError
 from analysis.words import in_bytes
 from monitor.home import Home
 from monitor.processes import python_running
+from monitor.settings import MOST_WORKERS
 
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 Setting = Literal["timeout", "selector_timeout"]
 
+# Fetching and storing take most of one core, and can feed no more than this many.
+_WORKERS_KEPT_BUSY = 2
+_ITEMS_FOR_A_WORKER = 10
 _POLL_SECONDS = 0.2
 # The worker's own limit counts CPU time. This many times that, by the wall clock, means that it is stuck.
 _PATIENCE = 10
@@ -33,11 +41,11 @@ def within_limits(home: Home, setting: Setting, function: Callable[..., Result],
     limits = home.settings.analysis
     seconds = getattr(limits, setting)
     request = pickle.dumps((function, arguments, seconds, limits.max_memory))
-    with _worker.turn:
-        outcome, value = _worker.ask(request, seconds, home)
+    with _a_worker() as worker:
+        outcome, value = worker.ask(request, seconds, home)
         # It may have been killed from outside, or be full of what earlier pages left in its caches.
-        if outcome in ("died", "memory") and not _worker.was_fresh:
-            outcome, value = _worker.ask(request, seconds, home)
+        if outcome in ("died", "memory") and not worker.was_fresh:
+            outcome, value = worker.ask(request, seconds, home)
     if outcome == "done":
         return cast(Result, value)
     reasons = {
@@ -51,10 +59,9 @@ def within_limits(home: Home, setting: Setting, function: Callable[..., Result],
 
 
 class _Worker:
-    """One for the whole process, started when it is first needed and again after each failure."""
+    """Its process is started when it is first needed and again after each failure."""
 
     def __init__(self) -> None:
-        self.turn = threading.Lock()
         self.was_fresh = False
         self._process: subprocess.Popen[bytes] | None = None
 
@@ -106,5 +113,34 @@ class _Worker:
 
 
 _GREETING = pickle.dumps((int, (), 60.0, 2**62))
-_worker = _Worker()
-atexit.register(_worker.stop)
+_workers = [_Worker() for _ in range(MOST_WORKERS)]
+# The one that was used last is taken first, so that the others never start unless they are needed.
+_idle: LifoQueue[_Worker] = LifoQueue()
+for _one in _workers:
+    _idle.put(_one)
+    atexit.register(_one.stop)
+
+
+@contextmanager
+def _a_worker() -> Iterator[_Worker]:
+    worker = _idle.get()
+    try:
+        yield worker
+    finally:
+        _idle.put(worker)
+
+
+def in_parallel(home: Home, work: Callable[[Item], Result], items: Iterable[Item], count: int) -> Iterator[Result]:
+    """In order. For `count` items that mostly wait for workers; a few are not worth starting another."""
+    threads = min(home.settings.analysis.workers or max((os.cpu_count() or 1) - 1, 1), count // _ITEMS_FOR_A_WORKER)
+    threads = threads if home.settings.analysis.workers else min(threads, _WORKERS_KEPT_BUSY)
+    if threads <= 1:
+        yield from map(work, items)
+        return
+    running: deque[Future[Result]] = deque()
+    with ThreadPoolExecutor(threads) as pool:
+        for item in items:
+            running.append(pool.submit(work, item))
+            while running and (len(running) > threads or running[0].done()):
+                yield running.popleft().result()
+        yield from (future.result() for future in running)

@@ -14,6 +14,7 @@ from monitor.analysing import bring_up_to_date
 from monitor.capturing import capture_page, stops_every_page
 from monitor.fetching.fetcher import Fetcher
 from monitor.home import Home
+from monitor.limits import in_parallel
 from monitor.logs import fault_text
 from monitor.urls import host_of
 from monitor.wrappers.registry import subject_of, watch_files
@@ -51,9 +52,7 @@ def run_round(
         abandoned = threading.Event()
         arrivals = _fetch_all(home, fetcher, urls, abandoned)
         try:
-            for page_id, capture_id in arrivals:
-                if outcome := _outcome(home, page_id, capture_id, advance):
-                    yield outcome
+            yield from filter(None, in_parallel(home, lambda new: _outcome(home, *new, advance), arrivals, len(urls)))
         except Exception:
             abandoned.set()
             deque(arrivals, 0)  # A fetch that is left running would be doubled by the next round.

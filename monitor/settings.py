@@ -15,10 +15,11 @@ from analysis.parsing import MAX_NODES, Parser
 from analysis.times import parse_duration
 from monitor.alerting.services import check_http_url, check_service_url
 from monitor.reading import DEFAULT_MAX_BODY
-from monitor.schedule import parse_schedule
+from monitor.schedule import Adaptive, parse_schedule
 from monitor.secrets import VARIABLE
 from monitor.validation import Section, read_by, read_text, validated
 
+MOST_WORKERS = 16
 _SIZE = re.compile(r"(\d+(?:\.\d+)?)\s*(?:([kmg])(i?))?b?")
 
 
@@ -64,6 +65,17 @@ class ScheduleSettings(Section):
     check: ScheduleText = "03:00"
     report: ScheduleText = "monday 07:00"
     timezone: Annotated[str, read_by(_zone_name)] | None = None
+    adaptive_min: Annotated[float, Field(ge=1), read_by(parse_duration)] = 3600
+    adaptive_max: Duration = 7 * 86_400
+
+    @model_validator(mode="after")
+    def _can_adapt(self) -> Self:
+        if self.adaptive_min > self.adaptive_max:
+            bounds = f"adaptive_min ({self.adaptive_min:g} s) is above adaptive_max ({self.adaptive_max:g} s)"
+            raise ValueError(f"{bounds}. Lower the one, or raise the other.")
+        if isinstance(parse_schedule(self.report), Adaptive):
+            raise ValueError('Only checks can be adaptive. Give report a time, such as "monday 07:00".')
+        return self
 
     @property
     def zone(self) -> tzinfo:
@@ -100,6 +112,7 @@ class AnalysisSettings(Section):
     max_nodes: Annotated[int, Field(ge=10, strict=True)] = MAX_NODES
     timeout: Limit = 60
     selector_timeout: Limit = 10
+    workers: Annotated[int, Field(ge=1, le=MOST_WORKERS, strict=True)] | None = None
     # The worker needs some for itself.
     max_memory: Annotated[int, Field(ge=100_000_000, le=2**60), read_by(_byte_count)] = 2_000_000_000
 
@@ -146,6 +159,10 @@ class OperationsSettings(Section):
     log_format: Literal["plain", "json"] = "plain"
 
 
+class DiscoverSettings(Section):
+    searxng: Annotated[str, read_by(check_http_url)] | None = None
+
+
 class StoreSettings(Section):
     url: str | None = None
 
@@ -157,6 +174,7 @@ class Settings(Section):
     analysis: AnalysisSettings = AnalysisSettings()
     alerts: AlertSettings = AlertSettings()
     operations: OperationsSettings = OperationsSettings()
+    discover: DiscoverSettings = DiscoverSettings()
     store: StoreSettings = StoreSettings()
 
 

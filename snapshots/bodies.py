@@ -29,6 +29,7 @@ _HELD_WITH_DIGEST = _WITH_DIGEST.with_for_update(read=True, key_share=True)
 _LOCKED_LINK = select(bodies.c.base_id).where(bodies.c.id == bindparam("body")).with_for_update()
 _IS_USED = select(exists().where(captures.c.body_id == bindparam("body")))
 _DEPENDANTS = select(bodies.c.id).where(bodies.c.base_id == bindparam("body"))
+_ADD = insert(bodies).returning(bodies.c.id)
 
 
 class DamagedBodyError(DomdriftError):
@@ -57,7 +58,7 @@ def write(db: Connection, body: bytes, base_id: int | None) -> int:
         return int(known)
     base = None if base_id is None else _usable_base(db, base_id)
     row = {"sha256": digest, "size": len(body), "base_id": base_id if base else None, "frame": _compress(body, base)}
-    return int(db.execute(insert(bodies).returning(bodies.c.id), row).scalar_one())
+    return int(db.execute(_ADD, row).scalar_one())
 
 
 def damage(db: Connection, body_id: int) -> str | None:

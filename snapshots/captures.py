@@ -1,6 +1,6 @@
 """Captures: one unchanging row for each check or imported file."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, Literal
 
@@ -16,10 +16,10 @@ Position = tuple[datetime, int]
 _LARGEST_ID = 2**63 - 1
 _BEGINNING, _END = datetime(1, 1, 2, tzinfo=UTC), datetime(9999, 12, 30, tzinfo=UTC)
 
-_POSITION = tuple_(captures.c.captured_at, captures.c.id)
+POSITION_COLUMNS = tuple_(captures.c.captured_at, captures.c.id)
 _OF_PAGE = select(captures).where(captures.c.page_id == bindparam("page"))
 _FOLLOWING = (
-    _OF_PAGE.where(tuple_(bindparam("at", type_=Instant), bindparam("id", type_=Id)) < _POSITION)
+    _OF_PAGE.where(tuple_(bindparam("at", type_=Instant), bindparam("id", type_=Id)) < POSITION_COLUMNS)
     .order_by(captures.c.captured_at, captures.c.id)
     .limit(bindparam("most"))
 )
@@ -29,6 +29,11 @@ _LATEST = (
     .limit(1)
 )
 _LATEST_WITH_BODY = _LATEST.where(captures.c.body_id.is_not(None))
+_ADD, _ADD_TO_BACKLOG = insert(captures).returning(captures.c.id), insert(backlog)
+_CLEAR = delete(backlog).where(backlog.c.capture_id == bindparam("key"))
+_FORGET_LATER = delete(memories).where(
+    memories.c.page_id == bindparam("page"), memories.c.captured_at > bindparam("at")
+)
 # An error page makes a poor base for the page itself.
 _BASE = _LATEST_WITH_BODY.where(func.coalesce(captures.c.status, 0) < 400)
 
@@ -68,17 +73,16 @@ class Capture:
 
 def add(db: Connection, capture: Capture, body: bytes | None) -> int:
     """Store the capture with its bytes. A fetched one stays in the backlog until it has been analysed."""
-    row = asdict(capture) | {"captured_at": capture.captured_at.replace(microsecond=0)}
+    row = vars(capture) | {"captured_at": capture.captured_at.replace(microsecond=0)}
+    row["attempts"] = [vars(attempt) for attempt in capture.attempts]
     del row["id"]
     if body is not None:
         row["body_id"] = bodies.write(db, body, _base_for(db, capture))
-    capture_id: int = db.execute(insert(captures).returning(captures.c.id), row).scalar_one()
+    capture_id: int = db.execute(_ADD, row).scalar_one()
     if capture.source == "fetched":
-        db.execute(insert(backlog), {"capture_id": capture_id, "page_id": capture.page_id})
+        db.execute(_ADD_TO_BACKLOG, {"capture_id": capture_id, "page_id": capture.page_id})
     # One that slots in before captures already analysed changes what follows it.
-    db.execute(
-        delete(memories).where(memories.c.page_id == capture.page_id, memories.c.captured_at > row["captured_at"])
-    )
+    db.execute(_FORGET_LATER, {"page": capture.page_id, "at": row["captured_at"]})
     return capture_id
 
 
@@ -100,7 +104,7 @@ def following(db: Connection, page_id: int, position: Position | None, limit: in
 
 
 def after(position: Position) -> ColumnElement[bool]:
-    return tuple_(literal(position[0], Instant), literal(position[1], Id)) < _POSITION
+    return tuple_(literal(position[0], Instant), literal(position[1], Id)) < POSITION_COLUMNS
 
 
 def holds(db: Connection, page_id: int, captured_at: datetime, body: bytes) -> bool:
@@ -136,7 +140,7 @@ def in_backlog(db: Connection, page_id: int) -> set[int]:
 
 def clear_backlog(db: Connection, capture_id: int) -> bool:
     """Whether the capture was waiting: true just once for a fetched capture, and never for an imported one."""
-    return db.execute(delete(backlog).where(backlog.c.capture_id == capture_id)).rowcount > 0
+    return db.execute(_CLEAR, {"key": capture_id}).rowcount > 0
 
 
 def _base_for(db: Connection, capture: Capture) -> int | None:

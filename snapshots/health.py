@@ -3,7 +3,7 @@
 import secrets
 from datetime import datetime
 
-from sqlalchemy import Connection, delete, func, select
+from sqlalchemy import Connection, bindparam, delete, func, select
 from sqlalchemy.exc import InterfaceError, OperationalError
 
 from snapshots import marks, schema
@@ -17,6 +17,9 @@ _PROBE = "probe"
 _PROBE_BYTES = 256_000
 _ACTIVE = pages.c.state == "active"
 _DUE_AT = func.coalesce(pages.c.due_at, pages.c.added_at)
+
+_ONGOING = select(incidents.c.id).where(incidents.c.ongoing, incidents.c.kind == bindparam("kind")).limit(1)
+_ONGOING_OF_PAGE = _ONGOING.where(incidents.c.page_id == bindparam("page"))
 
 
 def count_active(db: Connection) -> int:
@@ -57,8 +60,8 @@ def count_unresolved(db: Connection) -> dict[str, int]:
 
 
 def has_ongoing(db: Connection, page_id: int | None, kind: str) -> bool:
-    own = incidents.c.page_id == page_id, incidents.c.ongoing, incidents.c.kind == kind
-    return db.scalar(select(incidents.c.id).where(*own).limit(1)) is not None
+    query = _ONGOING.where(incidents.c.page_id.is_(None)) if page_id is None else _ONGOING_OF_PAGE
+    return db.scalar(query, {"page": page_id, "kind": kind}) is not None
 
 
 def store_bytes(store: Store) -> int:

@@ -18,6 +18,7 @@ from snapshots.store import rows_by
 
 # Well under both databases' limits on the values in one statement.
 _IDS_PER_QUERY = 5_000
+_UPDATE = update(pages).where(pages.c.id == bindparam("key"))
 _LOCK = rows_by(pages, "id").with_for_update()
 _UPDATE = update(pages).where(pages.c.id == bindparam("key"))
 _UNTAG = delete(page_tags).where(page_tags.c.page_id == bindparam("key"))
@@ -177,7 +178,7 @@ def active_urls(db: Connection, due_by: datetime | None = None) -> dict[int, str
 
 def set_due(db: Connection, page_id: int, due_at: datetime | None, rule: str | None) -> None:
     """`rule` names the schedule that gave the time, so that a change of schedule is noticed."""
-    db.execute(update(pages).where(pages.c.id == page_id).values(due_at=due_at, due_rule=rule))
+    db.execute(_UPDATE, {"key": page_id, "due_at": due_at, "due_rule": rule})
 
 
 def due_by_other_rule(db: Connection, default: str, zone: str) -> list[Page]:

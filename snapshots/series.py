@@ -2,25 +2,34 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import datetime
-from functools import cache
+from datetime import UTC, datetime
+from functools import cache, lru_cache
 from typing import Any
 
 import zstandard
-from sqlalchemy import Connection, Select, bindparam, delete, select
+from sqlalchemy import Connection, Select, bindparam, delete, select, tuple_
 
 from analysis.assessment import ANALYSIS_VERSION, Assessment
 from analysis.measures import COLUMNS as MEASURE_COLUMNS
 from analysis.memory import Memory
 from analysis.verdicts import Verdict
-from snapshots.captures import Position, after
-from snapshots.schema import assessments, captures, memories, pages
+from snapshots.captures import POSITION_COLUMNS, Position
+from snapshots.schema import Id, Instant, assessments, captures, memories, pages
 from snapshots.store import rows_by, upsert
 
 COLUMNS = ("capture_id", "captured_at", "verdict", "reason", *MEASURE_COLUMNS, "severity")
 
 # One capture's values under the names in COLUMNS. The verdict is None until the capture has been analysed.
 SeriesRow = dict[str, Any]
+
+_GOOD_BEFORE = (
+    select(captures.c.id)
+    .join(assessments)
+    .where(captures.c.page_id == bindparam("page"), assessments.c.verdict != Verdict.OUTAGE)
+    .where(tuple_(bindparam("at", type_=Instant), bindparam("id", type_=Id)) > POSITION_COLUMNS)
+    .order_by(captures.c.captured_at.desc(), captures.c.id.desc())
+    .limit(bindparam("most"))
+)
 
 
 @dataclass(frozen=True)
@@ -50,14 +59,8 @@ def row_of(db: Connection, capture_id: int) -> SeriesRow | None:
 
 def good_ids(db: Connection, page_id: int, limit: int, before: Position | None = None) -> list[int]:
     """Of the newest analysed captures that are not outages, the newest first."""
-    query = (
-        select(captures.c.id)
-        .join(assessments)
-        .where(captures.c.page_id == page_id, assessments.c.verdict != Verdict.OUTAGE)
-    )
-    if before:
-        query = query.where(~after(before), captures.c.id != before[1])
-    return list(db.scalars(query.order_by(captures.c.captured_at.desc(), captures.c.id.desc()).limit(limit)))
+    at, capture_id = before or (datetime.max.replace(tzinfo=UTC), 0)
+    return list(db.scalars(_GOOD_BEFORE, {"page": page_id, "at": at, "id": capture_id, "most": limit}))
 
 
 def latest_rows(db: Connection) -> dict[int, SeriesRow]:
@@ -102,7 +105,7 @@ def progress(db: Connection, page_id: int, recipe: str | None = None) -> Progres
     if row is None or not (row.recipe == recipe if recipe else row.recipe.startswith(f"{ANALYSIS_VERSION}:")):
         return Progress(None, Memory())
     try:
-        return Progress((row.captured_at, row.capture_id), Memory.loads(zstandard.decompress(row.frame)))
+        return Progress((row.captured_at, row.capture_id), _memory_in(bytes(row.frame)))
     except (zstandard.ZstdError, MemoryError, OverflowError):  # It is derived, so damage only costs a replay.
         return Progress(None, Memory())
 
@@ -116,6 +119,12 @@ def save_progress(db: Connection, page_id: int, recipe: str, position: Position,
 def forget(db: Connection, page_id: int) -> None:
     """Have the page's history analysed again from its start."""
     db.execute(delete(memories).where(memories.c.page_id == page_id))
+
+
+# It is read before a capture is analysed, and again as that is committed.
+@lru_cache(maxsize=8)
+def _memory_in(frame: bytes) -> Memory:
+    return Memory.loads(zstandard.decompress(frame))
 
 
 @cache

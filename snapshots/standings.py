@@ -8,7 +8,7 @@ from sqlalchemy import Connection, func, or_, select
 
 from snapshots.incidents import OUTAGE, State
 from snapshots.schema import assessments, captures, incidents, pages, text_changes
-from snapshots.store import upsert
+from snapshots.store import rows_by, upsert
 
 _LAST_CHECK = select(func.max(captures.c.captured_at)).where(captures.c.page_id == pages.c.id).scalar_subquery()
 
@@ -53,13 +53,13 @@ def outages_begun(db: Connection, since: datetime, until: datetime) -> Iterator[
 
 
 def template_of(db: Connection, capture_id: int | None) -> int | None:
-    found: int | None = db.scalar(select(assessments.c.template_id).where(assessments.c.capture_id == capture_id))
-    return found
+    row = db.execute(rows_by(assessments, "capture_id"), {"key": capture_id}).first()
+    return row.template_id if row else None
 
 
 def text_changed_at(db: Connection, page_id: int) -> datetime | None:
-    found: datetime | None = db.scalar(select(text_changes.c.at).where(text_changes.c.page_id == page_id))
-    return found
+    row = db.execute(rows_by(text_changes, "page_id"), {"key": page_id}).first()
+    return row.at if row else None
 
 
 def note_text_change(db: Connection, page_id: int, at: datetime) -> None:

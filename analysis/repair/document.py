@@ -9,7 +9,7 @@ from typing import Any
 from analysis.names import names_of
 from analysis.repair.engines import EngineName, open_engine
 from analysis.repair.selector import Selector
-from analysis.tree import Node, StructureTree, close_node
+from analysis.tree import Node, StructureTree, measure_nodes
 
 _STEP = re.compile(r"/([a-zA-Z][\w.-]*(?::[\w.-]+)*)\[([1-9]\d{0,8})\]")
 _ABSOLUTE_PATH = re.compile(rf"/html\[1\](?:{_STEP.pattern})*")
@@ -33,7 +33,6 @@ class Spot(Node):
         self.label = self.tag + "".join(self.names)
         self.text, self.children = "", []
         self.depth = parent.depth + 1 if parent else 1
-        self.height, self.size = 0, 1
         self.start = self.end = start
         self.place = 1  # Among the siblings with its tag.
 
@@ -123,9 +122,10 @@ class Document:
             else:
                 pending.pop()
                 parent.end = length
-                close_node(parent, own, len(spots))
+                parent.text = " ".join(own)
                 if len(parent.children) > 1:
                     _number(parent.children)
+        measure_nodes(spots)
         return Model(spots, " ".join(pieces) + " ", StructureTree(list(spots), 0, 0, 0))
 
 

@@ -56,6 +56,7 @@ def label(invocation: Invocation, reference: str, false_alarm: bool | None, note
 def reanalyse(invocation: Invocation, references: tuple[str, ...]) -> None:
     """Rebuild all measures and verdicts from the captures. It raises no alerts."""
     from monitor.analysing import bring_up_to_date
+    from monitor.limits import in_parallel
     from snapshots import captures, pages, series
 
     home, chosen = invocation.home_and_pages(references)
@@ -63,8 +64,11 @@ def reanalyse(invocation: Invocation, references: tuple[str, ...]) -> None:
         chosen = chosen or pages.listed(db, states=list(pages.State))
         total = sum(captures.count(db, page.id) for page in chosen)
     with progress("Analysing", total) as advance:
-        for page in chosen:
+
+        def again(page: pages.Page) -> None:
             with home.store.write() as db:
                 series.forget(db, page.id)
             bring_up_to_date(home, page, advance)
-    say(f"Analysed {counted(total, 'capture')} of {counted(len(chosen), 'page')} again.")
+
+        done = list(in_parallel(home, again, chosen, total))
+    say(f"Analysed {counted(total, 'capture')} of {counted(len(done), 'page')} again.")

@@ -1,0 +1,116 @@
+"""How costs grow with the number of pages and the length of a history, as ratios within one run. Linux only.
+
+python benchmarks/scale.py [rounds] [history] [commands] [report]
+"""
+
+import random
+import sys
+import tempfile
+import time
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from round import domdrift, measure, serve
+from sqlalchemy import insert, select, update
+
+from analysis.measures import COLUMNS
+from monitor.daemon import Daemon
+from monitor.demo.sites import SITES
+from monitor.home import Home
+from snapshots import schema
+
+NOW = datetime.now(UTC).replace(microsecond=0)
+
+
+def small_page(number, day):
+    items = "".join(f'<li class="item"><a>Lamp {number} {n}</a>' for n in range(20 + day))
+    return f"<html><body><main><ul>{items}</ul></main></body></html>".encode()
+
+
+def rounds(scratch):
+    costs = {}
+    for number in (1_000, 10_000):
+        state = {"day": 0}
+        urls = serve([[small_page(n, day) for day in range(2)] for n in range(number)], state)
+        command = domdrift(scratch / f"rounds{number}", urls)
+        measure(command, scratch)
+        state["day"] = 1
+        costs[number] = measure(command, scratch)
+    few, many = costs.values()
+    print(
+        f"10,000 pages against 1,000: CPU for each {many.cpu / few.cpu / 10:.2f}, memory {many.memory / few.memory:.2f}"
+    )
+
+
+def history(scratch):
+    costs = {}
+    for number in (100, 1_000):
+        (saved := scratch / f"saved{number}").mkdir()
+        for day in range(number):
+            body = SITES[0].page(day % 140) + f"<!-- {day} -->"
+            (saved / f"{NOW - timedelta(days=number - day):%Y-%m-%d}.html").write_text(body)
+        program = domdrift(scratch / f"history{number}", ["example.org"])[:-1]
+        costs[number] = measure([*program, "import", "folder", saved, "--url", "example.org"], scratch)
+    few, many = costs.values()
+    print(
+        f"1,000 captures against 100: CPU for each {many.cpu / few.cpu / 10:.2f}, memory {many.memory / few.memory:.2f}"
+    )
+
+
+def filled(folder, pages, days):
+    """Rows are written directly: analysing so many captures would take hours, and is not what is measured."""
+    program, rng = domdrift(folder, [f"site{n % 300}.example/{n}" for n in range(pages)])[:-1], random.Random(0)
+    with Home(folder) as home, home.store.write() as db:
+        settings = home.settings.schedule
+        db.execute(
+            update(schema.pages).values(due_at=NOW + timedelta(days=1), due_rule=f"{settings.check} in {settings.zone}")
+        )
+        page_ids = db.scalars(select(schema.pages.c.id)).all()
+        for day in range(days):
+            ids, at = range(day * pages + 1, (day + 1) * pages + 1), NOW - timedelta(days=days - day - 1, hours=1)
+            common = {"captured_at": at, "source": "imported", "transport": "folder", "attempts": []}
+            db.execute(
+                insert(schema.captures),
+                [common | {"id": n, "page_id": page} for n, page in zip(ids, page_ids, strict=True)],
+            )
+            measures = dict.fromkeys(COLUMNS, rng.randint(400, 500)) | {
+                "version": 1,
+                "reason": "made up",
+                "severity": 5,
+            }
+            db.execute(
+                insert(schema.assessments),
+                [measures | {"capture_id": n, "verdict": rng.choice(["minor", "content"])} for n in ids],
+            )
+    return program
+
+
+def commands(scratch):
+    def best(command):
+        return min(measure(command, scratch).cpu for _ in range(5))
+
+    small, large = filled(scratch / "small", 10, 1), filled(scratch / "large", 100_000, 1)
+    floor = best([sys.executable, "-c", "import sqlalchemy, pydantic, click; from pydantic import BaseModel"])
+    print(f"`list` of 10 pages against importing SQLAlchemy, pydantic and click: {best([*small, 'list']) / floor:.2f}")
+    for name in ("list", "status"):
+        print(f"`{name}` with 100,000 pages: {measure([*large, name], scratch).cpu:.1f} s of CPU")
+    with Home(scratch / "large") as home:
+        daemon = Daemon(home)
+        daemon.check_due_pages()
+        began = time.process_time()
+        daemon.check_due_pages()
+        print(f"A tick with 100,000 pages: {(time.process_time() - began) * 1000:.0f} ms of CPU")
+
+
+def report(scratch):
+    cost = measure([*filled(scratch / "report", 1_000, 365), "report"], scratch)
+    print(
+        f"The weekly report for 1,000 pages with a year of history: {cost.cpu:.0f} s of CPU, {cost.memory / 1e6:.0f} MB"
+    )
+
+
+if __name__ == "__main__":
+    for part in (rounds, history, commands, report):
+        if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
+            with tempfile.TemporaryDirectory() as folder:
+                part(Path(folder))
