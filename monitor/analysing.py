@@ -10,6 +10,7 @@ from analysis.verdicts import Verdict
 from analysis.wrappers.definition import Wrapper
 from analysis.wrappers.judging import States
 from monitor.alerting.incidents import observe
+from monitor.due import adapt_next_check
 from monitor.home import Home
 from monitor.limits import LimitError, within_limits
 from monitor.lookup import sample_of, stored_sample
@@ -61,7 +62,11 @@ def _assess_all(
     for capture in waiting:
         home.clock.raise_if_stopping()
         if sample := sample_of(home, capture):
+            freshness = memory.freshness  # It outlasts a new baseline.
             assessment, memory = _assess(home, replace(sample, accepted=capture.id in accepted), memory, lens)
+            if assessment.verdict is not Verdict.OUTAGE:
+                changed = None if assessment.verdict is Verdict.FIRST else assessment.renewed
+                memory = replace(memory, freshness=freshness.after(capture.captured_at.timestamp(), changed))
         else:
             assessment = outage("the stored body is damaged; see `domdrift verify`")
         steps.append(_Step(capture, assessment))
@@ -116,4 +121,5 @@ def _commit(
             series.record(db, step.capture.id, step.assessment)
             if captures.clear_backlog(db, step.capture.id):
                 _alert(db, home, page, attached, step)
+                adapt_next_check(db, home, page, step.capture.captured_at)
     return True

@@ -2,7 +2,7 @@
 
 from monitor.home import Home
 from monitor.secrets import masked, without_login
-from reports.habit_text import rate_of_change, region_lines
+from reports.habit_text import estimated_rate, rate_of_change, region_lines
 from snapshots import captures, decisions, series
 from snapshots.pages import Page, State
 
@@ -12,11 +12,12 @@ HARMLESS_HEADERS = frozenset({"accept", "accept-language", "content-type", "user
 
 def describe_page(home: Home, page: Page) -> dict[str, object]:
     with home.store.read() as db:
-        habits = series.progress(db, page.id).memory.habits
+        memory = series.progress(db, page.id).memory
         decided = decisions.of_page(db, page.id)
         last = captures.latest(db, page.id)
         row = (series.row_of(db, last.id) if last else None) or {}
         stored = captures.count(db, page.id)
+    habits, rate = memory.habits, memory.freshness.per_day
     return {
         **{name: getattr(page, name) for name in ("name", "id", "url", "site", "tags", "rank", "state")},
         "schedule": page.options.schedule or home.settings.schedule.check,
@@ -32,6 +33,8 @@ def describe_page(home: Home, page: Page) -> dict[str, object]:
         "final_url": last.attempts[-1].url if last and last.attempts else None,
         "kind": habits.kind,
         "rate_of_change": rate_of_change(habits),
+        "changes_per_day": rate and float(f"{rate:.3g}"),
+        "estimate": estimated_rate(memory.freshness),
         "regions": region_lines(habits),
         "decisions": [f"{made.kind} on capture {made.capture_id} {made.note}".strip() for made in decided],
     }

@@ -1,4 +1,4 @@
-"""Schedules: a daily time, a weekday and time, an interval, or a cron expression as crontab reads it."""
+"""Schedules: a daily time, a weekday and time, an interval, a cron expression as crontab reads it, or adaptive."""
 
 import re
 from dataclasses import dataclass
@@ -44,11 +44,23 @@ class Cron:
         return next(run for run in runs if run > now)
 
 
-Schedule = Interval | Cron
+@dataclass(frozen=True)
+class Adaptive:
+    """Its length is set anew for each page and check, from the page's rate of change."""
+
+    length: timedelta = timedelta(days=1)
+
+    def next_after(self, now: datetime, zone: tzinfo, last_due: datetime | None = None) -> datetime:
+        return now + self.length
+
+
+Schedule = Interval | Cron | Adaptive
 
 
 def parse_schedule(text: str) -> Schedule:
     spelled = text.strip().lower()
+    if spelled == "adaptive":
+        return Adaptive()
     if found := _TIME_OF_DAY.fullmatch(spelled):
         return Cron(f"{int(found[3])} {int(found[2])} * * {_weekday_field(found[1])}")
     spelled = _NICKNAMES.get(spelled, spelled)
@@ -57,7 +69,7 @@ def parse_schedule(text: str) -> Schedule:
     try:
         seconds = parse_duration(spelled)
     except InputError:
-        raise InputError(f"{text!r} is not a schedule. {_FORMS}") from None
+        raise InputError(f"{text!r} is not a schedule.{nearest_hint(spelled, ['adaptive'])} {_FORMS}") from None
     if seconds < 1:
         raise InputError(f"{text!r} is too short an interval. Give a second or more.")
     return Interval(timedelta(seconds=seconds))

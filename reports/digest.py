@@ -55,6 +55,7 @@ class Digest:
     nodes: dict[str, Mean] = field(default_factory=lambda: {kind: Mean() for kind in NODE_KINDS})
     shares: dict[str, Mean] = field(default_factory=lambda: {name: Mean() for name in STRATEGIES})
     change_sites: Mean = field(default_factory=Mean)
+    changes_per_day: float | None = None  # As estimated at its latest check, whatever the range.
 
     @property
     def checks(self) -> int:
@@ -106,6 +107,7 @@ def digest_of(db: Connection, page: Page, since: datetime, until: datetime) -> D
     digest = Digest(page, last_good=overview.last_good_row(db, page.id, before=since))
     for row in series.rows(db, page.id, since, until):
         digest.add(row)
+    digest.changes_per_day = series.progress(db, page.id).memory.freshness.per_day
     if not digest.checks and (last := captures.latest(db, page.id, until)):
         digest.last_checked_at = last.captured_at
     return digest

@@ -1,6 +1,8 @@
 """What a page's history has shown, in words."""
 
+from analysis.freshness import DAY, Freshness
 from analysis.habits import Habits
+from analysis.words import counted
 
 
 def rate_of_change(habits: Habits) -> str | None:
@@ -8,6 +10,22 @@ def rate_of_change(habits: Habits) -> str | None:
     if not page.seen:
         return None
     return f"the main text changed in {page.text:,} of {page.seen:,} comparisons, the structure in {page.structure:,}"
+
+
+def estimated_rate(freshness: Freshness) -> str | None:
+    if (rate := freshness.per_day) is None:
+        return None
+    seen, gaps = freshness.changes_seen, len(freshness.gaps)
+    if not seen:
+        return f"no change in the last {_span(sum(length for length, _ in freshness.gaps))}"
+    pace = f"a change about every {_span(DAY / rate)}{', or more often' * (seen == gaps)}"
+    return f"{pace} (seen in {seen} of the last {counted(gaps, 'comparison')})"
+
+
+def _span(seconds: float) -> str:
+    units = (("day", DAY), ("hour", 3600), ("minute", 60))
+    unit, length = next((pair for pair in units if seconds >= 2 * pair[1]), ("second", 1))
+    return counted(max(round(seconds / length), 1), unit)
 
 
 def region_lines(habits: Habits) -> list[str]:

@@ -18,6 +18,7 @@ class Site:
     shares: dict[str, float | None]
     changes: float | None
     rank: int | None
+    changes_per_day: float | None = None
 
     @property
     def total_nodes(self) -> float:
@@ -38,12 +39,14 @@ def sites_of(digests: Iterable[Digest]) -> list[Site]:
 
 
 def _site(name: str, digests: list[Digest]) -> Site:
+    rates = [digest.changes_per_day for digest in digests if digest.changes_per_day is not None]
     return Site(
         name,
         nodes={kind: _mean(digest.nodes[kind] for digest in digests) or 0 for kind in NODE_KINDS},
         shares={strategy: _mean(digest.shares[strategy] for digest in digests) for strategy in digests[0].shares},
         changes=_mean(digest.change_sites for digest in digests),
         rank=min((digest.page.rank for digest in digests if digest.page.rank and digest.page.rank > 0), default=None),
+        changes_per_day=fmean(rates) if rates else None,
     )
 
 

@@ -1,10 +1,10 @@
-"""The sheet that compares sites: the paper's three figures, and each strategy's mean matched share."""
+"""The sheet that compares sites: the paper's three figures, rates of change, and each strategy's matched share."""
 
 from statistics import fmean
 
 import numpy as np
 from matplotlib.patches import Patch
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import NullLocator, PercentFormatter
 
 from analysis.words import counted
 from reports.digest import NODE_KINDS
@@ -12,12 +12,17 @@ from reports.phrases import percent
 from reports.sheet import LEFT, RIGHT, SMALL_SIZE, Sheet
 from reports.site_scatter import Point, draw_scatter
 from reports.sites import Site
-from reports.styles import MUTED, NODE_STROKES, strategy_strokes
+from reports.styles import ACCENT, MUTED, NODE_STROKES, strategy_strokes
 
 _MOST_BARS = 30
 _NAME_WIDTH = 140.0
 _BARS_LEFT = LEFT + _NAME_WIDTH + 6
-_BARS_WIDTH = RIGHT - _BARS_LEFT - 48
+_NUMBER_WIDTH = 38.0
+_RATES_LEFT = RIGHT - 160
+_KINDS_RIGHT = _RATES_LEFT - 16
+# Changes a day. A rate beyond the axis is drawn at its end.
+_RATE_TICKS = {1 / 365: "yearly", 1 / 7: "weekly", 24: "hourly"}
+_SLOWEST, _FASTEST = 1 / 1000, 100
 _HALF = (RIGHT - LEFT) / 2 + 8
 _SCATTER_HEIGHT = 170.0
 _NOTHING_COMPARED = "No site has two captures to compare."
@@ -35,13 +40,34 @@ def sites_sheet(sites: list[Site]) -> Sheet:
 def _node_kinds(sheet: Sheet, sites: list[Site]) -> None:
     shown = sites[:_MOST_BARS]
     _title(sheet, "Node kinds" if shown == sites else f"Node kinds, {len(shown)} largest sites")
+    sheet.y += 11  # For the key.
     top = sheet.y
     rows = [(site.name, f"{site.total_nodes:,.0f}") for site in shown]
     bars = [[site.nodes[kind] / site.total_nodes for site in shown] for kind in NODE_KINDS]
-    _bars(sheet, rows, bars, [[NODE_STROKES[kind].colour] for kind in NODE_KINDS], "share of a page’s nodes")
+    label = "share of a page’s nodes"
+    _bars(sheet, rows, bars, [[NODE_STROKES[kind].colour] for kind in NODE_KINDS], label, _KINDS_RIGHT)
     key = [Patch(facecolor=NODE_STROKES[kind].colour, label=kind) for kind in NODE_KINDS]
-    sheet.legend(key, top - 10, right=_BARS_LEFT + _BARS_WIDTH)
-    sheet.text(RIGHT, top - 7.5, "nodes", size=SMALL_SIZE, colour=MUTED, align="right")
+    sheet.legend(key, top - 10, right=_KINDS_RIGHT - _NUMBER_WIDTH)
+    sheet.text(_KINDS_RIGHT, top - 7.5, "nodes", size=SMALL_SIZE, colour=MUTED, align="right")
+    _rates(sheet, [site.changes_per_day for site in shown], top)
+
+
+def _rates(sheet: Sheet, rates: list[float | None], top: float) -> None:
+    """Beside the node kinds, whose rows name the sites."""
+    pitch = _pitch(len(rates))
+    sheet.text(_RATES_LEFT, top - 19, "Rate of change", size=9, bold=True)
+    sheet.text(RIGHT, top - 7.5, "changes a day", size=SMALL_SIZE, colour=MUTED, align="right")
+    axes = sheet.axes(_RATES_LEFT, top, RIGHT - _NUMBER_WIDTH - _RATES_LEFT, pitch * len(rates))
+    dots = {row: min(max(rate, _SLOWEST), _FASTEST) for row, rate in enumerate(rates) if rate}
+    axes.set(xscale="log", xlim=(_SLOWEST, _FASTEST), ylim=(len(rates) - 0.5, -0.5), yticks=[])
+    axes.hlines(list(dots), _SLOWEST, list(dots.values()), color=ACCENT, linewidth=0.6, alpha=0.4)
+    axes.plot(list(dots.values()), list(dots), "o", color=ACCENT, markersize=4.5, markeredgewidth=0, clip_on=False)
+    axes.set_xticks(list(_RATE_TICKS), list(_RATE_TICKS.values()))
+    axes.xaxis.set_minor_locator(NullLocator())
+    axes.set_xlabel("latest estimate (log scale)", fontsize=SMALL_SIZE)
+    for row, rate in enumerate(rates):
+        number = "–" if rate is None else f"{rate:,.0f}" if rate >= 10 else f"{round(rate, 4):.2g}"
+        sheet.text(RIGHT, top + (row + 0.5) * pitch + 2.6, number, size=SMALL_SIZE, align="right")
 
 
 def _changes(sheet: Sheet, sites: list[Site]) -> None:
@@ -77,11 +103,16 @@ def _matched_shares(sheet: Sheet, sites: list[Site]) -> None:
 
 
 def _bars(
-    sheet: Sheet, rows: list[tuple[str, str]], layers: list[list[float]], colours: list[list[str]], label: str
+    sheet: Sheet,
+    rows: list[tuple[str, str]],
+    layers: list[list[float]],
+    colours: list[list[str]],
+    label: str,
+    right: float = RIGHT,
 ) -> None:
     """Stacked shares, each between a name and a number."""
-    pitch = 11.0 if len(rows) > 15 else 15.0
-    axes = sheet.axes(_BARS_LEFT, sheet.y, _BARS_WIDTH, pitch * len(rows))
+    pitch = _pitch(len(rows))
+    axes = sheet.axes(_BARS_LEFT, sheet.y, right - _NUMBER_WIDTH - _BARS_LEFT, pitch * len(rows))
     filled = np.zeros(len(rows))
     for shares, colour in zip(layers, colours, strict=True):
         axes.barh(range(len(rows)), shares, 0.78, filled, color=colour, edgecolor="white", linewidth=0.5)
@@ -92,9 +123,13 @@ def _bars(
     for name, number in rows:
         baseline = sheet.y + pitch / 2 + 2.6
         sheet.text(_BARS_LEFT - 6, baseline, name, width=_NAME_WIDTH, size=SMALL_SIZE, align="right")
-        sheet.text(RIGHT, baseline, number, size=SMALL_SIZE, align="right")
+        sheet.text(right, baseline, number, size=SMALL_SIZE, align="right")
         sheet.y += pitch
     sheet.y += 30
+
+
+def _pitch(rows: int) -> float:
+    return 11.0 if rows > 15 else 15.0
 
 
 def _title(sheet: Sheet, title: str) -> None:

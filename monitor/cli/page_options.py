@@ -17,7 +17,7 @@ _OPTIONS = (
     click.option("--site", help="The site that reports group it under. By default its host."),
     click.option("--tag", "tags", multiple=True, help="A tag. Repeat it for more."),
     click.option("--rank", type=click.IntRange(1, 10**12), help="The site's traffic rank; 1 is the most visited."),
-    click.option("--schedule", help="Its own schedule: a daily time, a duration or a cron expression."),
+    click.option("--schedule", help="Its own schedule: a daily time, a duration, a cron expression or adaptive."),
     click.option("--header", "headers", multiple=True, metavar="'NAME: VALUE'", help="A request header."),
     click.option("--cookie", "cookies", multiple=True, metavar="NAME=VALUE", help="A cookie to send."),
     click.option("--method", help="The HTTP method. GET by default, or POST where there is a body."),
