@@ -1,0 +1,1 @@
+"""Finds other pages that are worth watching."""

@@ -1,0 +1,173 @@
+"""A polite crawl outwards from one page, which skips duplicates and ends at its limits."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from hashlib import sha256
+from urllib.parse import urlsplit
+
+from analysis.errors import DomdriftError
+from analysis.related.frontier import Frontier, Order
+from analysis.related.outline import Link, Outline, outline_of
+from analysis.sample import Lens, Sample
+from analysis.text.shingles import VALUE_BYTES, resemblance
+from analysis.words import counted
+from monitor.discovery.leads import Lead, key_of, plain_url
+from monitor.fetching.addresses import Reach, resolve_if_possible
+from monitor.fetching.fetcher import Fetcher
+from monitor.fetching.messages import Request
+from monitor.home import Home
+from monitor.limits import LimitError, within_limits
+from monitor.lists.sources import reach_of
+from monitor.lookup import stored_sample
+from monitor.secrets import conceal
+from monitor.urls import host_of, origin_of
+from snapshots import series
+from snapshots.pages import Page
+
+_DUPLICATE = 0.9
+# Sixteen bands of eight values miss one pair in 8,000 at that resemblance.
+_BAND = 8 * VALUE_BYTES
+_NOT_A_PAGE = re.compile(
+    r"\.(pdf|jpe?g|png|gif|webp|svg|ico|css|js|zip|gz|tgz|xz|exe|dmg|iso|mp[34]|webm|docx?|xlsx?|pptx?)$", re.IGNORECASE
+)
+
+
+class VisitError(DomdriftError):
+    """The URL gave no page. A crawl goes on without it."""
+
+
+@dataclass(frozen=True)
+class Bounds:
+    pages: int
+    depth: int
+    seconds: float
+    order: Order = "breadth"
+
+
+@dataclass(frozen=True)
+class Visit:
+    lead: Lead  # After any redirects. Its reach is that of the page's own links too.
+    sample: Sample
+    outline: Outline
+
+
+class Crawler:
+    """For one crawl."""
+
+    def __init__(
+        self, home: Home, fetcher: Fetcher, seed: Page, bounds: Bounds, advance: Callable[[], None] = lambda: None
+    ) -> None:
+        self.home, self.seed, self.notes = home, seed, list[str]()
+        self._fetcher, self._bounds, self._advance = fetcher, bounds, advance
+        self._began = home.clock.now()
+        self._frontier = Frontier[Lead](bounds.order)
+        self._bodies: set[bytes] = set()
+        self._bands: dict[tuple[int, bytes], list[bytes]] = defaultdict(list)
+        self._skipped: Counter[str] = Counter()
+        self._too_deep = False
+        self._tried = 0
+
+    def start(self) -> Visit:
+        """The page is fetched anew, since only the address that answers tells how far its links may lead."""
+        request = Request.for_page(self.seed)
+        lead = Lead(self.seed.url, request.reach, trusted=True)
+        try:
+            visit = self._fetch(lead, request)
+        except VisitError as error:
+            if (sample := last_good_sample(self.home, self.seed)) is None:
+                raise DomdriftError(f"{self.seed.name!r} cannot be read: {error}. Check its URL.") from None
+            self.notes.append(f"{self.seed.name!r} cannot be read now ({error}), so its last good capture was used.")
+            visit = self._read(replace(lead, reach=Reach.PUBLIC), sample)
+        self._frontier.close(key_of(lead.url))
+        self._is_new(lead, visit)
+        return visit
+
+    def visit(self, lead: Lead) -> Visit | None:
+        """None for a failure or a duplicate."""
+        self._tried += 1
+        self._frontier.close(key_of(lead.url))
+        try:
+            visit = self._fetch(lead, Request.for_page(lead.draft(self.seed)))
+            if not self._is_new(lead, visit):
+                raise VisitError("a duplicate")
+        except VisitError as error:
+            self._skipped[str(error)] += 1
+            return None
+        finally:
+            self._advance()
+        return visit
+
+    def follow(self, visit: Visit, links: Iterable[Link], how: str = "linked from") -> None:
+        source, leads = visit.lead, []
+        trusted = source.trusted and origin_of(source.url) == origin_of(self.seed.url)
+        for link in links:
+            if (url := plain_url(link.url, self.seed)) and not _NOT_A_PAGE.search(urlsplit(url).path):
+                why = f"{how} {source.url if source.depth else 'the page'}" + f" as “{link.text}”" * bool(link.text)
+                leads.append((key_of(url), Lead(url, source.reach, why, source.depth + 1, trusted)))
+        if source.depth >= self._bounds.depth:  # They still count towards the rank of pages that are known.
+            known = [pair for pair in leads if self._frontier.knows(pair[0])]
+            self._too_deep, leads = self._too_deep or len(known) < len(leads), known
+        self._frontier.add(key_of(source.url), leads)
+
+    def visits(self) -> Iterator[Visit]:
+        """The caller says which links of each to `follow`."""
+        while self._frontier and not self._limit_met():
+            if visit := self.visit(self._frontier.pop()):
+                yield visit
+
+    def account(self) -> list[str]:
+        told = f"The crawl tried {counted(self._tried, 'page')}."
+        if self._frontier and (limit := self._limit_met()):
+            told += f" It stopped at {limit}, with {counted(len(self._frontier), 'link')} left."
+        if self._too_deep:
+            told += f" Some links lay beyond --max-depth ({self._bounds.depth})."
+        return [*self.notes, told, *(f"  Skipped {count}: {cause}" for cause, count in self._skipped.most_common(5))]
+
+    def _limit_met(self) -> str | None:
+        if self._tried >= self._bounds.pages:
+            return f"--max-pages ({self._bounds.pages})"
+        is_late = (self.home.clock.now() - self._began).total_seconds() >= self._bounds.seconds
+        return f"--max-time ({self._bounds.seconds:g} s)" if is_late else None
+
+    def _fetch(self, lead: Lead, request: Request) -> Visit:
+        fetched, template = self._fetcher.fetch(request), f"{self.seed.url} {self.seed.options}"
+        if (answer := fetched.answer) is None:
+            # The cure that follows robots.txt's refusal is for watched pages.
+            raise VisitError(conceal(str(fetched.attempts[-1].error), template).partition("; `domdrift")[0])
+        if answer.status != 200:
+            raise VisitError(f"the server answered {answer.status}")
+        if "html" not in (kind := answer.headers.get("content-type", "text/html")).lower():
+            raise VisitError("it is not HTML")
+        timeout = self._fetcher.settings.timeout
+        addresses = [answer.address] if answer.address else resolve_if_possible(host_of(answer.url), timeout)
+        reach = Reach.PUBLIC if lead.reach is Reach.PUBLIC else reach_of(addresses)
+        url = plain_url(answer.url, self.seed) or lead.url
+        trusted = lead.trusted and origin_of(lead.url) == origin_of(url)
+        return self._read(replace(lead, url=url, reach=reach, trusted=trusted), Sample(answer.body, content_type=kind))
+
+    def _read(self, lead: Lead, sample: Sample) -> Visit:
+        lens = Lens(self.home.settings.analysis.parser, max_nodes=self.home.settings.analysis.max_nodes)
+        try:
+            return Visit(lead, sample, within_limits(self.home, "timeout", outline_of, sample, lead.url, lens))
+        except LimitError as error:
+            raise VisitError(str(error)) from None
+
+    def _is_new(self, asked: Lead, visit: Visit) -> bool:
+        key, digest, sketch = key_of(visit.lead.url), sha256(visit.sample.body or b"").digest(), visit.outline.sketch
+        if (key != key_of(asked.url) and not self._frontier.close(key)) or digest in self._bodies:
+            return False
+        bands = [self._bands[start, sketch[start : start + _BAND]] for start in range(0, len(sketch), _BAND)]
+        if any(resemblance(sketch, other) >= _DUPLICATE for band in bands for other in band):
+            return False
+        self._bodies.add(digest)
+        for band in bands:
+            band.append(sketch)
+        return True
+
+
+def last_good_sample(home: Home, page: Page) -> Sample | None:
+    with home.store.read() as db:
+        capture_id = next(iter(series.good_ids(db, page.id, 1)), None)
+    return stored_sample(home, capture_id)
