@@ -14,7 +14,7 @@ from analysis.measures import COLUMNS as MEASURE_COLUMNS
 from analysis.memory import Memory
 from analysis.verdicts import Verdict
 from snapshots.captures import POSITION_COLUMNS, Position
-from snapshots.schema import Id, Instant, assessments, captures, memories, pages
+from snapshots.schema import Id, Instant, assessments, captures, memories
 from snapshots.store import rows_by, upsert
 
 COLUMNS = ("capture_id", "captured_at", "verdict", "reason", *MEASURE_COLUMNS, "severity")
@@ -61,19 +61,6 @@ def good_ids(db: Connection, page_id: int, limit: int, before: Position | None =
     """Of the newest analysed captures that are not outages, the newest first."""
     at, capture_id = before or (datetime.max.replace(tzinfo=UTC), 0)
     return list(db.scalars(_GOOD_BEFORE, {"page": page_id, "at": at, "id": capture_id, "most": limit}))
-
-
-def latest_rows(db: Connection) -> dict[int, SeriesRow]:
-    """The time, verdict and reason of each page's newest capture, by the page's id."""
-    own = captures.alias()
-    newest = select(own.c.id).where(own.c.page_id == pages.c.id).order_by(own.c.captured_at.desc(), own.c.id.desc())
-    query = (
-        select(pages.c.id, captures.c.captured_at, assessments.c.verdict, assessments.c.reason)
-        .select_from(pages)
-        .join(captures, captures.c.id == newest.limit(1).correlate(pages).scalar_subquery())
-        .outerjoin(assessments, assessments.c.capture_id == captures.c.id)
-    )
-    return {row.id: row._asdict() for row in db.execute(query)}
 
 
 def record(db: Connection, capture_id: int, assessment: Assessment) -> None:

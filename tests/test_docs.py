@@ -1,12 +1,15 @@
 import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
 
+import click
 import pytest
 
+from monitor.cli.app import domdrift
 from monitor.cli.reference import reference
-from monitor.settings import Settings
+from monitor.settings import Settings, load_settings
 
 DOCS = Path(__file__).parents[1] / "docs"
 
@@ -40,3 +43,43 @@ def test_the_python_example_runs(cli, home, site):
 def test_help_loads_nothing_heavy():
     code = "import sys, monitor.cli.app; print({'sqlalchemy', 'pandas', 'matplotlib', 'requests'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+PAGES = [DOCS.parent / "README.md", *sorted(DOCS.glob("*.md"))]
+
+
+def examples(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)
+
+
+def commands_in(page):
+    lines = "".join(examples(page, "sh")).replace("\\\n", "").splitlines()
+    return [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("domdrift ")]
+
+
+def test_every_example_names_real_commands_and_options():
+    for words in (words for page in PAGES for words in commands_in(page)):
+        command, known = domdrift, {"--home"}
+        for word in words:
+            if isinstance(command, click.Group) and word in command.commands:
+                command = command.commands[word]
+                known |= {name for option in command.params for name in option.opts + option.secondary_opts}
+        assert not isinstance(command, click.Group), words
+        assert {word.partition("=")[0] for word in words if word.startswith("--")} <= known, words
+
+
+def test_every_example_of_settings_is_valid(tmp_path):
+    found = [example for page in PAGES for example in examples(page, "toml")]
+    for example in found:
+        (tmp_path / "domdrift.toml").write_text(example)
+        assert load_settings(tmp_path / "domdrift.toml") != Settings(), example
+    assert found
+
+
+def test_the_readmes_first_steps_run(cli, site, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    site["/shop"] = "<h1>Lamps</h1><span class=price>12.00</span>"
+    steps = commands_in(PAGES[0])
+    for words in steps[: steps.index(["run"])]:
+        said = cli(*(word.replace("https://example.org", site.origin) for word in words))
+    assert "12.00" in said.stdout

@@ -22,11 +22,12 @@ class Model:
     patterns: frozenset[str] = frozenset()
     excluded: frozenset[str] = frozenset()  # For ALPM, the negatives' link patterns.
     families: dict[str, Family] = field(default_factory=dict)
+    edge: float = 1.0  # For `auto`, the difference at which the class ends.
 
     def similarity(self, sample: Sample) -> float:
         """From 0 to 1."""
         if self.scheme == "auto":
-            return float(THRESHOLD ** difference(self.families, features_of(sample)))
+            return float(THRESHOLD ** (difference(self.families, features_of(sample)) / self.edge))
         if self.scheme in ("tpm", "atpm"):
             return len(self.patterns & string_patterns(tokens_of(sample))) / len(self.patterns)
         links = link_patterns(tokens_of(sample)) - self.excluded
@@ -48,7 +49,13 @@ class Model:
             if data["format"] > _FORMAT:
                 raise InputError(f"{source} was written by a newer domdrift. Upgrade, or learn the class again.")
             families = {name: _family(**kept) for name, kept in data["families"].items()}
-            model = cls(data["scheme"], frozenset(data["patterns"]), frozenset(data["excluded"]), families)
+            model = cls(
+                data["scheme"],
+                frozenset(data["patterns"]),
+                frozenset(data["excluded"]),
+                families,
+                max(data["edge"], 0.3),
+            )
             if model.scheme in SCHEMES and (model.families if model.scheme == "auto" else model.patterns):
                 return model
         except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
@@ -69,7 +76,9 @@ def learn(scheme: Scheme, positives: list[Sample], negatives: list[Sample]) -> M
         )
     if scheme == "auto":
         families = learn_families(*([features_of(sample) for sample in samples] for samples in (positives, negatives)))
-        model = Model(scheme, families=families)
+        nearest = min((difference(families, features_of(sample)) for sample in negatives), default=2)
+        # It stops short of every negative, unless that is so like the positives as to be a mistake.
+        model = Model(scheme, families=families, edge=min(max(0.9 * nearest, 0.3), 1.0))
     else:
         own, others = ([tokens_of(sample) for sample in samples] for samples in (positives, negatives))
         if scheme in ("tpm", "atpm"):

@@ -58,14 +58,8 @@ def print_json(value: object) -> None:
 
 def print_table(rows: Sequence[Sequence[str]], *, heading: bool = True) -> None:
     """Nothing is cut or wrapped, so that names and selectors can be copied."""
-    from rich.cells import cell_len
-
-    cells = [[one_line(cell) for cell in row] for row in rows]
-    widths = [min(max(map(cell_len, column)), _WIDEST_PADDING) for column in zip(*cells, strict=True)]
-    lines = [
-        "  ".join(cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)).rstrip()
-        for row in cells
-    ]
+    columns = [_padded(list(column)) for column in zip(*rows, strict=True)]
+    lines = ["  ".join(row).rstrip() for row in zip(*columns, strict=True)]
     if heading:
         lines[0] = click.style(lines[0], bold=True)
     click.echo("\n".join(lines))
@@ -86,11 +80,24 @@ def progress(label: str, total: int | None) -> Iterator[Callable[..., None]]:
         yield lambda steps=1: bar.advance(task, steps)
 
 
+def _padded(cells: list[str]) -> list[str]:
+    if (together := "".join(cells)).isascii() and together.isprintable():
+        width = min(max(map(len, cells)), _WIDEST_PADDING)
+        return [cell.ljust(width) for cell in cells]
+    from rich.cells import cell_len
+
+    cells = [one_line(cell) for cell in cells]
+    width = min(max(map(cell_len, cells)), _WIDEST_PADDING)
+    return [cell + " " * (width - cell_len(cell)) for cell in cells]
+
+
 def _cell(value: object) -> object:
     return value if type(value) in (int, float) else safe_cell(_text(value))
 
 
 def _text(value: object) -> str:
+    if type(value) is str:
+        return value
     if value is None:
         return ""
     if isinstance(value, datetime):

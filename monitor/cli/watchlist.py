@@ -60,7 +60,7 @@ def add(
 @click.pass_obj
 def list_(invocation: Invocation, tag: str | None, everything: bool, form: str) -> None:
     """List the pages, each with its latest verdict."""
-    from reports.page_facts import LIST_COLUMNS, listed_pages
+    from snapshots.listing import LIST_COLUMNS, listed_pages
 
     with invocation.home().store.read() as db:
         records = listed_pages(db, tag, with_removed=everything)

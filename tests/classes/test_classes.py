@@ -44,6 +44,12 @@ def test_the_papers_similarities():
     assert learn("alpm", first, [home]).similarity(PLAYERS[2]) == 2 / 3
 
 
+def test_a_negative_is_no_member_even_of_a_class_from_one_tiny_sample():
+    home = Sample(b"<ul class=links><li><a>a</a></ul>")
+    model = learn("auto", [Sample(b"<ul class=links><li><a>a</a></ul><p class=text>b")], [home])
+    assert not model.is_member(model.similarity(home))
+
+
 def listing(number):
     return page(INTRO + products(3 + number, number) + REVIEWS * (number % 3 > 0), title=f"Lamps, page {number}")
 

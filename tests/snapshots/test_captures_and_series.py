@@ -8,6 +8,7 @@ from analysis.assessment import ANALYSIS_VERSION, Assessment, Memory
 from analysis.verdicts import Verdict
 from snapshots import bodies, captures, schema, series
 from snapshots.captures import Attempt, Capture
+from snapshots.listing import listed_pages
 from snapshots.series import Progress
 from tests.snapshots.records import add_capture, add_page, day, versions
 
@@ -95,5 +96,5 @@ def test_a_series_has_a_row_for_every_capture(db):
         (last, "outage", None, None),
     ]
     assert list(series.rows(db, page, day(1), day(1))) == [rows[1]] == [series.row_of(db, middle)]
-    newest = {key: (row["captured_at"], row["verdict"]) for key, row in series.latest_rows(db).items()}
+    newest = {row["id"]: (row["checked_at"], row["verdict"]) for row in listed_pages(db) if row["checked_at"]}
     assert newest == {page: (day(2), "outage"), other: (day(7), None)}
