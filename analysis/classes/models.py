@@ -14,6 +14,7 @@ Scheme = Literal["lpm", "alpm", "tpm", "atpm", "auto"]
 SCHEMES: tuple[Scheme, ...] = get_args(Scheme)
 THRESHOLD = 0.75
 _FORMAT = 1
+_NEAREST_EDGE = 0.1
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ class Model:
                 frozenset(data["patterns"]),
                 frozenset(data["excluded"]),
                 families,
-                max(data["edge"], 0.3),
+                max(data["edge"], _NEAREST_EDGE),
             )
             if model.scheme in SCHEMES and (model.families if model.scheme == "auto" else model.patterns):
                 return model
@@ -78,7 +79,7 @@ def learn(scheme: Scheme, positives: list[Sample], negatives: list[Sample]) -> M
         families = learn_families(*([features_of(sample) for sample in samples] for samples in (positives, negatives)))
         nearest = min((difference(families, features_of(sample)) for sample in negatives), default=2)
         # It stops short of every negative, unless that is so like the positives as to be a mistake.
-        model = Model(scheme, families=families, edge=min(max(0.9 * nearest, 0.3), 1.0))
+        model = Model(scheme, families=families, edge=min(max(0.9 * nearest, _NEAREST_EDGE), 1.0))
     else:
         own, others = ([tokens_of(sample) for sample in samples] for samples in (positives, negatives))
         if scheme in ("tpm", "atpm"):
