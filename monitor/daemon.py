@@ -6,7 +6,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from datetime import UTC, datetime
 
 from apscheduler.schedulers.background import BackgroundScheduler
@@ -19,6 +19,7 @@ from monitor.alerting.delivery import deliver, unmarked_flags
 from monitor.due import due_urls, follow_changed_schedules
 from monitor.fetching.fetcher import Fetcher
 from monitor.home import Home
+from monitor.knowing.indexing import index_between_rounds
 from monitor.lists.following import ListWatch
 from monitor.operating.heartbeat import ping
 from monitor.operating.jobs import Job
@@ -27,16 +28,19 @@ from monitor.operating.space import watch_space
 from monitor.operating.store_alarm import StoreAlarm, is_store_failure
 from monitor.operating.systemd import Watchdog, notify
 from monitor.reporting import report_if_due
-from monitor.rounds import finish_backlog, run_round
+from monitor.rounds import Outcome, finish_backlog, run_round
 
 _TICK_SECONDS = 0.5
 _LOOK_SECONDS = 30
+_INDEX_SECONDS = 300
 _LOCK_TRIES = 5
 
 log = logging.getLogger(__name__)
 
 
 class Daemon:
+    shares_home = False
+
     def __init__(self, home: Home) -> None:
         self._home = home
         self._fetcher = Fetcher(home.settings.fetch, home.clock)
@@ -47,6 +51,7 @@ class Daemon:
         self._delivery = self._job("Delivery", self.deliver_alerts)
         page_list = ListWatch(home, self._fetcher)
         self._listing: Job = self._job("The page list", lambda: page_list.look(self._listing.advance))
+        self._indexing: Job = self._job("The index", self._index, _INDEX_SECONDS)
         self._overdue = OverdueWatch(home, self._round)
         pause = min(home.settings.operations.overdue_after / 4, _LOOK_SECONDS) or _LOOK_SECONDS
         # Each has a thread of its own, so that a stuck round holds up neither the alerts nor the watch on it.
@@ -55,6 +60,7 @@ class Daemon:
             self._round,
             self._job("The watch for overdue pages", self.watch_overdue, pause),
             self._job("The watch on the disk", lambda: watch_space(home), _LOOK_SECONDS),
+            self._indexing,
             self._job("The report", lambda: report_if_due(home)),
             self._delivery,
             self._job("The heartbeat", self.send_heartbeat),
@@ -68,16 +74,19 @@ class Daemon:
             due = due_urls(db, home)
         if due:
             self._alarm.probe(home)
-            self._check(due)
+            self._tell(run_round(home, self._fetcher, due, self._round.advance))
         else:
             finish_backlog(home, self._round.advance)
+        self._clear_alarm()
+
+    def _clear_alarm(self) -> None:
         # Only once all that failed has succeeded: a disk with a little room must not alert over and over.
         if not any(is_store_failure(job.failure) for job in self.jobs):
-            self._alarm.clear(home)
+            self._alarm.clear(self._home)
 
-    def _check(self, due: dict[int, str]) -> None:
+    def _tell(self, outcomes: Iterator[Outcome]) -> None:
         verdicts: Counter[str] = Counter()
-        for outcome in run_round(self._home, self._fetcher, due, self._round.advance):
+        for outcome in outcomes:
             verdicts[outcome.verdict] += 1
             if outcome.verdict in (Verdict.MAJOR, Verdict.OUTAGE):
                 fields = {"page": outcome.page.name, "verdict": outcome.verdict, "capture_id": outcome.capture_id}
@@ -85,6 +94,11 @@ class Daemon:
         tally = ", ".join(f"{number} {verdict}" for verdict, number in sorted(verdicts.items()))
         log.info("Checked %s: %s.", counted(verdicts.total(), "page"), tally, extra={"fields": {"verdicts": verdicts}})
         self._round_ended.set()
+
+    def _index(self) -> None:
+        with self._home.lock("indexing") as held:  # Of many machines, one is enough.
+            if held:
+                index_between_rounds(self._home, self._round, self._indexing.advance)
 
     def deliver_alerts(self) -> None:
         for attempt in deliver(self._home, unmarked=self._unmarked, advance=self._delivery.advance):
@@ -100,15 +114,17 @@ class Daemon:
             if failure := ping(self._home.settings):
                 log.warning("%s", failure)
 
-    def run(self) -> None:
-        """Until SIGTERM or SIGINT."""
+    def run(self, beside: AbstractContextManager[None] | None = None) -> None:
+        """Until SIGTERM or SIGINT. `beside` is entered once this is the home's only daemon."""
         home = self._home
-        with self._alone():
+        with self._alone(), ExitStack() as stack:
             for number in (signal.SIGTERM, signal.SIGINT):
                 signal.signal(number, lambda *_: home.clock.stopping.set())
             log.info("Watching from %s; checks follow the schedule %r.", home.path, home.settings.schedule.check)
             if not all_channels(home.settings.alerts):
                 log.warning("alerts.urls is empty, so incidents show only in `domdrift incidents` and the report.")
+            if beside:
+                stack.enter_context(beside)
             scheduler, watchdog = self._scheduler(), Watchdog(home, self.jobs)
             scheduler.start()
             notify("READY=1")
@@ -122,7 +138,7 @@ class Daemon:
     @contextmanager
     def _alone(self) -> Iterator[None]:
         for _ in range(_LOCK_TRIES):  # `status` holds the lock for an instant, to see whether we do.
-            with self._home.lock("daemon") as held:
+            with self._home.lock("daemon", shared=self.shares_home) as held:
                 if held:
                     yield
                     return

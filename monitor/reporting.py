@@ -1,15 +1,17 @@
 """Makes reports, on request and on their schedule."""
 
 import logging
+import platform
 import re
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from monitor.alerting.queueing import queue_report
 from monitor.home import Home
+from monitor.knowing.indexing import update_index
 from monitor.schedule import parse_schedule
 from reports.alert_text import report_text
-from snapshots import incidents, marks
+from snapshots import incidents, locks, marks, report_files
 from snapshots.marks import Mark
 from snapshots.outbox import Report
 
@@ -34,13 +36,26 @@ def make_report(home: Home, since: datetime, until: datetime, tag: str | None = 
         name = f"{since.date().isoformat()}_{name}"
     if tag:
         name += "_" + re.sub(r"\W+", "-", tag)[:40]
+    update_index(home)
     return write_report(home.store, out or home.path / "reports" / name, since, until, tag)
 
 
 def report_if_due(home: Home) -> Path | None:
-    """After downtime there is one report, which reaches back to the one before."""
-    settings, now = home.settings.schedule, home.clock.now()
-    rule = f"{settings.report} in {settings.zone}"
+    """After downtime there is one report, which reaches back to the one before. Of many machines, one makes it."""
+    with home.store.read() as db:
+        planned = marks.get(db, _NEXT_REPORT)
+    if planned and planned.note == _rule(home) and planned.at > home.clock.now():
+        return None
+    with home.lock("report") as held:
+        return _report_and_plan(home) if held else None
+
+
+def _rule(home: Home) -> str:
+    return f"{home.settings.schedule.report} in {home.settings.schedule.zone}"
+
+
+def _report_and_plan(home: Home) -> Path | None:
+    settings, now, rule = home.settings.schedule, home.clock.now(), _rule(home)
     with home.store.read() as db:
         planned, last = marks.get(db, _NEXT_REPORT), marks.get(db, _LAST_REPORT)
     due_at = planned.at if planned and planned.note == rule else None
@@ -50,10 +65,16 @@ def report_if_due(home: Home) -> Path | None:
     pdf = make_report(home, since, now) if due_at else None
     following = parse_schedule(settings.report).next_after(home.clock.now(), settings.zone, due_at)
     with home.store.write() as db:
+        locks.take(db, _NEXT_REPORT)
+        if marks.get(db, _NEXT_REPORT) != planned:  # The server restarted, and another machine got the lock.
+            return None
         marks.put(db, _NEXT_REPORT, Mark(following, rule))
         if pdf:
             marks.put(db, _LAST_REPORT, Mark(now))
-            text = report_text(since, now, str(pdf), incidents.open_during(db, since, now))
+            place = f"{platform.node()}:{pdf}" if home.machine else str(pdf)
+            text = report_text(since, now, place, incidents.open_during(db, since, now))
             queue_report(db, home, Report(str(pdf), text.title, text.body))
+            if home.machine:
+                report_files.keep(db, str(pdf), pdf.read_bytes(), now)
             log.info("The report is at %s", pdf)
     return pdf

@@ -1,12 +1,13 @@
 """What one report covers, and which pages get a sheet of their own."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from reports.digest import Digest, changed_most, digest_of, failed_most
+from reports.duplicates import Duplicates, duplicates_among
 from reports.phrases import period
 from reports.templates import groups_line, groups_of
-from snapshots import incidents, pages
+from snapshots import incidents, pages, texts
 from snapshots.incidents import Incident
 from snapshots.store import Store
 
@@ -25,6 +26,7 @@ class Contents:
     rest: list[Digest]
     incidents: list[Incident]  # Those that were open at some time in the range.
     templates: str = ""  # How few templates the pages have, where that is news.
+    duplicates: list[Duplicates] = field(default_factory=list)
 
     @property
     def digests(self) -> list[Digest]:
@@ -39,6 +41,7 @@ def gather(store: Store, since: datetime, until: datetime, tag: str | None) -> C
     with store.read() as db:
         digests = by_importance([digest_of(db, page, since, until) for page in pages.listed(db, tag)])
         opened = incidents.open_during(db, since, until)
+        sketches = texts.current_sketches(db, until)
         groups = groups_of(db, (digest.page for digest in digests))
     templates = groups_line(groups) if 2 * len(groups) <= sum(len(group.members) for group in groups) > 0 else ""
     covered = {digest.page.id for digest in digests} | ({None} if tag is None else set())
@@ -54,6 +57,7 @@ def gather(store: Store, since: datetime, until: datetime, tag: str | None) -> C
         rest,
         [incident for incident in opened if incident.page_id in covered],
         templates=templates,
+        duplicates=duplicates_among({d.page.name: sketches[d.page.id] for d in digests if d.page.id in sketches}),
     )
 
 

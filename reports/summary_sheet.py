@@ -4,6 +4,7 @@ from analysis.verdicts import Verdict
 from analysis.words import counted
 from reports.contents import Contents
 from reports.digest import RANKING_STRATEGY, Digest, changed_most, failed_most
+from reports.duplicate_table import duplicate_section
 from reports.incident_table import incident_section, wrapper_section
 from reports.phrases import day, percent
 from reports.sections import Column, Row, Section, draw_sections
@@ -38,7 +39,8 @@ def summary_sheet(contents: Contents) -> Sheet:
     leading = [wrapper_section(broken, contents.until)] if broken else []
     if others or not broken:
         leading.append(incident_section(others, contents.until))
-    draw_sections(sheet, [*leading, *_sections(digests)], BOTTOM - 16)
+    same = [duplicate_section(contents.duplicates)] if contents.duplicates else []
+    draw_sections(sheet, [*leading, *_sections(digests), *same], BOTTOM - 16)
     if any(digest.changes for digest in digests):
         sheet.y = BOTTOM - 8
         meaning = f"Matched: the share of structure nodes that the {RANKING_STRATEGY} strategy paired"

@@ -34,7 +34,8 @@ def document_of(text: PageText, *, by_type: bool = False) -> Document:
     stops = stop_words(text.language, words or title)
     every = Counter(words)
     filtered = Counter({word: count for word, count in every.items() if word not in stops})
-    prominent = filtered + Counter({word: 2 for word in title if word not in stops})
+    prominent = filtered.copy()
+    prominent.update({word: 2 for word in title if word not in stops})
     naming = [word for word, _ in prominent.most_common(3 * _KEYWORDS) if word[1:] and not word.isdigit()][:_KEYWORDS]
     if by_type:
         typed: list[Bag] = [{}, {}, {}]

@@ -14,7 +14,7 @@ from analysis.text.page_text import PageText
 
 # These three keep a document's cost from growing with the number of documents.
 _MOST_DEFINING = 25
-_MOST_COMPARED = 100
+_MOST_COMPARED = 50
 _MOST_CLUSTERS_FOR_A_KEYWORD = 200
 _WORDS_IN_A_LABEL = 3
 

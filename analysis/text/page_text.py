@@ -58,22 +58,23 @@ def _pieces(view: View) -> tuple[list[str], list[str]]:
     is_main = {node.element: node in masses for node in view.tree.nodes}
     whole: list[str] = []
     main: list[str] = []
-    open_elements: list[tuple[Iterator[object], bool, str]] = [(iter(view.tree.root.element), False, "")]
+    open_elements: list[tuple[Iterator[object], bool, bool]] = [(iter(view.tree.root.element), False, False)]
     while open_elements:
-        children, inside, gap = open_elements[-1]
-        child = next(children, None)
-        if child is None:
-            open_elements.pop()
-            piece = gap
-        elif type(child) is Text:
-            piece = child.data
-        elif type(child) is Element and child.tag not in _UNSEEN:
-            piece = "" if child.tag in _IN_WORD else " "
-            open_elements.append((iter(child), is_main.get(child, inside), piece))
+        children, inside, _ = open_elements[-1]
+        for child in children:
+            if type(child) is Text:
+                whole.append(piece := child.data)
+                main.append(piece if inside else " ")
+            elif type(child) is Element and (tag := child.tag) not in _UNSEEN:
+                if apart := tag not in _IN_WORD:
+                    whole.append(" ")
+                    main.append(" ")
+                open_elements.append((iter(child), is_main.get(child, inside), apart))
+                break
         else:
-            continue
-        whole.append(piece)
-        main.append(piece if inside else " ")
+            if open_elements.pop()[2]:
+                whole.append(" ")
+                main.append(" ")
     return whole, main
 
 
