@@ -21,6 +21,7 @@ from monitor.validation import Section, read_by, read_text, validated
 
 MOST_WORKERS = 16
 _SIZE = re.compile(r"(\d+(?:\.\d+)?)\s*(?:([kmg])(i?))?b?")
+_PUBLIC_URL = re.compile(r"https?://([\w.-]+|\[[0-9a-fA-F:]{2,39}\])(:\d{1,5})?(/[\w.~-]+)*", re.ASCII)
 
 
 def check_proxy(proxy: object) -> str:
@@ -31,6 +32,12 @@ def check_proxy(proxy: object) -> str:
     except ValueError:
         pass
     raise InputError("The proxy is not an HTTP proxy's URL. Write it as http://HOST:PORT.")
+
+
+def _public_url(value: object) -> str:
+    if not _PUBLIC_URL.fullmatch(url := str(value).rstrip("/")):
+        raise InputError("It is not the dashboard's address. Write it as https://HOST or https://HOST/PREFIX.")
+    return url
 
 
 def _schedule_text(value: object) -> str:
@@ -155,12 +162,21 @@ class OperationsSettings(Section):
     heartbeat: Annotated[str, read_by(check_http_url)] | None = None
     overdue_after: Duration = 1800
     stalled_after: Limit = 7200
+    worker_timeout: Annotated[float, Field(ge=1, le=86_400), read_by(parse_duration)] = 60
     min_free: Annotated[int, read_by(_byte_count)] = 200_000_000
     log_format: Literal["plain", "json"] = "plain"
 
 
 class DiscoverSettings(Section):
     searxng: Annotated[str, read_by(check_http_url)] | None = None
+
+
+class WebSettings(Section):
+    enabled: bool = True
+    host: Annotated[str, Field(pattern=r"^[A-Za-z0-9.:-]{1,63}$")] = "127.0.0.1"
+    port: Annotated[int, Field(ge=1, le=65_535, strict=True)] = 8377
+    url: Annotated[str, read_by(_public_url)] | None = None
+    token: str | None = None
 
 
 class StoreSettings(Section):
@@ -175,6 +191,7 @@ class Settings(Section):
     alerts: AlertSettings = AlertSettings()
     operations: OperationsSettings = OperationsSettings()
     discover: DiscoverSettings = DiscoverSettings()
+    web: WebSettings = WebSettings()
     store: StoreSettings = StoreSettings()
 
 

@@ -73,13 +73,20 @@ def severity_word(severity: int) -> str:
 
 
 def alert_text(
-    event: Event, incidents: Sequence[Incident], program: Sequence[str], network: NetworkFailure | None = None
+    event: Event,
+    incidents: Sequence[Incident],
+    program: Sequence[str],
+    network: NetworkFailure | None = None,
+    link: str | None = None,
 ) -> Text:
-    """One message for incidents of one kind, the worst first. `program` is how to call domdrift on this home."""
+    """One message for incidents of one kind, the worst first.
+
+    `program` is how to call domdrift on this home, and `link` is the dashboard's list of incidents.
+    """
     worst = incidents[0]
     if len(incidents) == 1:
         title = f"{one_line(name_of(worst), _LONGEST_NAME)}: {headline(worst, event)}"
-        parts = [_account(event, worst, program)]
+        parts = [_account(event, worst, program, link)]
     else:
         pages = len({incident.page_id for incident in incidents} - {None})
         extent = f"on {counted(pages, 'page')}" if pages > 1 else f"({counted(len(incidents), 'incident')})"
@@ -87,8 +94,9 @@ def alert_text(
         title = f"{place}: {headline(worst, event)} {extent}".removeprefix(": ")
         parts = [_listing(event, incidents)]
         if event is not Event.RECOVERED:  # First, because some channels cut a long message.
-            parts.insert(0, ["The worst of them:", *_account(event, worst, program)])
+            parts.insert(0, ["The worst of them:", *_account(event, worst, program, link)])
         parts.append([f"See them all: {command_line(program, 'incidents', '--all')}"])
+        parts[-1] += [f"{link}?state=all"] if link else []
     if network:
         verb = "was" if event is Event.RECOVERED else "is"
         title += f"; our own network {verb} the likely cause"
@@ -123,17 +131,19 @@ def command_line(program: Sequence[str], *arguments: object) -> str:
     return shlex.join([*program, *map(str, arguments)])
 
 
-def _account(event: Event, incident: Incident, program: Sequence[str]) -> list[str]:
+def _account(event: Event, incident: Incident, program: Sequence[str], link: str | None) -> list[str]:
     evidence = incident.evidence
     lines = [name_of(incident), *filter(None, [evidence.url])]
     reason = one_line(evidence.reason, _LONGEST_LINE)
+    linked = [f"Dashboard: {link}/{incident.id}"] if link else []
     if event is Event.RECOVERED:
         lines += [f"Recovered at {_time(incident.closed_at)}, after {_duration(incident)}.", f"It was: {reason}"]
-        return [*lines, f"Incident {incident.id}: {command_line(program, 'incidents', incident.id)}"]
+        return [*lines, *linked, f"Incident {incident.id}: {command_line(program, 'incidents', incident.id)}"]
     lines.append(f"{headline(incident).capitalize()}: {reason}")
     lines += [f"- {one_line(detail, _LONGEST_LINE)}" for detail in evidence.details]
     lines.append(f"Severity: {severity_word(evidence.severity)} ({evidence.severity} of 100)")
     lines.append(f"Incident {incident.id}, first seen at {_time(incident.noticed_at)}")
+    lines += linked
     lines.append(f"See more: {command_line(program, *evidence.command or ('incidents', incident.id))}")
     return [*lines, f"Acknowledge: {command_line(program, 'ack', incident.id)}"]
 

@@ -1,0 +1,73 @@
+"""Times the dashboard's screens over HTTP, on a home with many pages. It exits with 1 if the overview is too slow.
+
+python benchmarks/dashboard.py [PAGES] [CAPTURES_EACH]
+"""
+
+import sys
+import time
+from datetime import timedelta
+from pathlib import Path
+from random import Random
+from statistics import median
+from tempfile import TemporaryDirectory
+
+import requests
+from sqlalchemy import insert
+
+from monitor.home import Home, create_home
+from monitor.web.server import serving
+from snapshots import incidents, pages, schema
+from snapshots.incidents import Evidence, Incident, State
+from snapshots.pages import Page
+
+LIMIT_MS = 300
+TRIES = 15
+VERDICTS = {"unchanged": 30, "content": 50, "minor": 17, "major": 1, "outage": 2}
+
+
+def fill(home: Home, size: int, days: int) -> None:
+    """Rows only, a day at a time as a daemon writes them. The overview reads no body."""
+    random, now, ids = Random(1), home.clock.now(), range(1, size + 1)
+    listed = [Page(f"page-{n}", f"https://s{n % 500}.test/{n}", f"s{n % 500}.test", (f"tag-{n % 20}",)) for n in ids]
+    with home.store.write() as db:
+        pages.add_many(db, listed, now)
+        for day in range(days):
+            common = {"captured_at": now - timedelta(days - day), "source": "fetched", "transport": "http"}
+            rows = [common | {"id": day * size + n, "page_id": n, "attempts": []} for n in ids]
+            db.execute(insert(schema.captures), rows)
+            verdicts = random.choices(list(VERDICTS), list(VERDICTS.values()), k=size)
+            common = {"version": 1, "reason": "a reason of the usual length " * 2, "severity": 0}
+            rows = [
+                common | {"capture_id": day * size + n, "verdict": verdict, "structure_nodes": random.randint(900, 999)}
+                for n, verdict in zip(ids, verdicts, strict=True)
+            ]
+            db.execute(insert(schema.assessments), rows)
+        for n in ids[::10]:
+            evidence = Evidence("the main content has a new template", random.randint(50, 100), name=f"page-{n}")
+            incidents.add(db, Incident("change", n, now, evidence, state=State.OPEN, opened_at=now))
+
+
+def milliseconds(url: str) -> float:
+    began = time.perf_counter()
+    requests.get(url, timeout=60, proxies={"http": ""}).raise_for_status()
+    return (time.perf_counter() - began) * 1000
+
+
+def main(size: int = 10_000, days: int = 30) -> bool:
+    overviews = ["/", f"/?offset={size - 50}", "/?q=s49", "/?verdict=major", "/?verdict=minor&tag=tag-3"]
+    with TemporaryDirectory() as folder:
+        create_home(Path(folder))
+        with Home(Path(folder)) as home:
+            fill(home, size, days)
+            print(f"{size:,} pages, {size * days:,} captures\n{'path':30}median ms  slowest ms")
+            medians = {}
+            with serving(home, 0) as port:
+                for path in (*overviews, "/incidents", "/api/v1/pages", "/metrics", "/healthz"):
+                    times = [milliseconds(f"http://127.0.0.1:{port}{path}") for _ in range(TRIES)]
+                    medians[path] = median(times)
+                    print(f"{path:30}{medians[path]:9.0f}{max(times):12.0f}")
+    return all(medians[path] < LIMIT_MS for path in overviews)
+
+
+if __name__ == "__main__":
+    sys.exit(not main(*map(int, sys.argv[1:])))

@@ -1,0 +1,78 @@
+"""Puts the Flask application together, and turns failures into answers."""
+
+import json
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+from urllib.parse import unquote, urlsplit
+
+from flask import Flask, render_template, request
+from flask.json.provider import DefaultJSONProvider
+from flask.typing import ResponseReturnValue
+from werkzeug.exceptions import HTTPException
+from werkzeug.routing import IntegerConverter
+
+from analysis.errors import DomdriftError, InputError
+from analysis.times import format_time
+from monitor.clock import StoppingError
+from monitor.home import Home
+from monitor.limits import LimitError
+from monitor.web import api, capture_screens, incident_screens, monitoring, page_screens, wording
+from monitor.web.access import Access
+from monitor.web.acting import Checker
+from monitor.web.address import token_of
+
+if TYPE_CHECKING:
+    from _typeshed.wsgi import StartResponse, WSGIApplication, WSGIEnvironment
+
+
+class _Id(IntegerConverter):
+    regex = "[0-9]{1,18}"  # What a database's integer holds.
+
+
+class _Json(DefaultJSONProvider):
+    def dumps(self, obj: Any, **kwargs: Any) -> str:
+        return json.dumps(obj, default=format_time, **kwargs)
+
+
+def create_app(home: Home) -> Flask:
+    app, settings = Flask(__name__), home.settings.web
+    app.extensions.update(home=home, checker=Checker(home))
+    app.json = _Json(app)
+    app.url_map.converters["id"] = _Id
+    app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
+    app.jinja_env.filters.update(wording.FILTERS)
+    app.jinja_env.globals.update(wording.GLOBALS)
+    Access(settings, token_of(home)).guard(app)
+    app.before_request(home.reload_settings)
+    for module in (page_screens, capture_screens, incident_screens, monitoring, api):
+        app.register_blueprint(module.routes)
+    for failure in (HTTPException, DomdriftError, StoppingError):
+        app.register_error_handler(failure, _explain)
+    app.wsgi_app = _under(unquote(urlsplit(settings.url or "").path), app.wsgi_app)  # type: ignore[method-assign, assignment]
+    return app
+
+
+def _under(prefix: str, inner: "WSGIApplication") -> "WSGIApplication":
+    """Some proxies strip the prefix and some pass it on, so both are taken."""
+
+    def answer(environ: "WSGIEnvironment", start: "StartResponse") -> Iterable[bytes]:
+        path = environ.get("PATH_INFO", "")
+        if f"{path}/".startswith(f"{prefix}/"):
+            path = path.removeprefix(prefix) or "/"
+        return inner(environ | {"SCRIPT_NAME": prefix, "PATH_INFO": path}, start)
+
+    return answer
+
+
+def _explain(error: Exception) -> ResponseReturnValue:
+    if isinstance(error, HTTPException):
+        status, message = error.code or 500, error.description or error.name
+        headers = [header for header in error.get_headers() if header[0] != "Content-Type"]
+    else:
+        status = 400 if isinstance(error, InputError) else 422 if isinstance(error, LimitError) else 503
+        message, headers = str(error) or "domdrift is stopping.", []
+    if request.path.startswith(("/api/", "/metrics")):
+        return {"error": message}, status, headers
+    if status == 401:
+        return render_template("sign_in.html", onward=wording.here()), status, headers
+    return render_template("error.html", status=status, message=message), status, headers

@@ -1,0 +1,352 @@
+openapi: 3.1.0
+info:
+  title: domdrift
+  version: "1"
+  description: Writing needs the token. Reading needs it too, except on loopback. Times are UTC.
+security: [{token: []}]
+paths:
+  /openapi.json:
+    get:
+      summary: This document.
+      responses:
+        "200": {description: The document., content: {application/json: {schema: {type: object}}}}
+  /status:
+    get:
+      summary: How the monitor itself stands.
+      responses:
+        "200":
+          description: Its standing.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Status"}}}
+        default: &error {$ref: "#/components/responses/Error"}
+  /pages:
+    get:
+      summary: The pages, in the order of their names.
+      parameters:
+        - {name: q, in: query, description: Part of the name or URL., schema: &text {type: string}}
+        - {name: verdict, in: query, schema: {enum: [first, unchanged, content, minor, major, outage, unchecked]}}
+        - {name: tag, in: query, schema: *text}
+        - {name: state, in: query, description: By default any but removed., schema: &state {enum: [active, paused, removed]}}
+        - &offset {name: offset, in: query, schema: {type: integer, minimum: 0, default: 0}}
+        - &limit {name: limit, in: query, schema: {type: integer, minimum: 0, maximum: 1000, default: 100}}
+      responses:
+        "200":
+          description: Those in the range, and how many match in all.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  pages: {type: array, items: {$ref: "#/components/schemas/ListedPage"}}
+                  total: &whole {type: integer}
+        default: *error
+    post:
+      summary: Watch a page. It needs a url, and is fetched from public addresses only.
+      requestBody: &settings
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/PageSettings"}}}
+      responses:
+        "201": &page {$ref: "#/components/responses/Page"}
+        "200": *page
+        default: *error
+  /pages/{page_id}:
+    parameters: [&page_id {name: page_id, in: path, required: true, schema: *whole}]
+    get:
+      summary: A page and its settings.
+      responses: &page_or_error {"200": *page, default: *error}
+    patch:
+      summary: Change the given settings; null is the default. It is then fetched from public addresses only.
+      requestBody: *settings
+      responses: *page_or_error
+  /pages/{page_id}/{action}:
+    parameters: [*page_id, {name: action, in: path, required: true, schema: {enum: [pause, resume]}}]
+    post: {summary: Pause or resume a page., responses: *page_or_error}
+  /pages/{page_id}/check:
+    parameters: [*page_id]
+    post:
+      summary: Fetch and analyse the page now.
+      responses: &capture_or_error
+        "200":
+          description: The capture.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Capture"}}}
+        default: *error
+  /pages/{page_id}/series:
+    parameters: [*page_id]
+    get:
+      summary: A row for each capture, oldest first, with the columns of `domdrift series`.
+      parameters: [{name: since, in: query, schema: *text}, {name: until, in: query, schema: *text}, *offset, *limit]
+      responses:
+        "200":
+          description: The rows in the range, and how many there are in all.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  series: {type: array, items: {$ref: "#/components/schemas/SeriesRow"}}
+                  total: *whole
+        default: *error
+  /pages/{page_id}/fields:
+    parameters: [*page_id]
+    get:
+      summary: How the fields of the page's wrappers stand, with their repairs.
+      responses: &fields_or_error
+        "200":
+          description: The fields.
+          content:
+            application/json:
+              schema: {type: object, properties: {fields: {type: array, items: {$ref: "#/components/schemas/Field"}}}}
+        default: *error
+  /pages/{page_id}/repairs:
+    parameters: [*page_id]
+    post:
+      summary: Write a broken field's repair into its wrapper's file.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [wrapper, field]
+              properties:
+                wrapper: *text
+                field: *text
+                selector: {type: string, description: The one on offer. Without it the present values are accepted.}
+      responses: *fields_or_error
+  /captures/{capture_id}:
+    parameters: [&capture_id {name: capture_id, in: path, required: true, schema: *whole}]
+    get: {summary: A capture., responses: *capture_or_error}
+  /captures/{capture_id}/body:
+    parameters: [*capture_id]
+    get:
+      summary: Its exact bytes.
+      responses: {"200": {description: The body., content: {application/octet-stream: {}}}, default: *error}
+  /captures/{capture_id}/matches:
+    parameters: [*capture_id]
+    get:
+      summary: Try a selector on it.
+      parameters:
+        - {name: selector, in: query, required: true, schema: *text}
+        - {name: engine, in: query, schema: &engine {enum: [parsel, html5]}}
+      responses:
+        "200":
+          description: How many elements match, and the first 100.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  count: *whole
+                  matches: {type: array, items: {type: object, properties: {path: *text, value: *text}}}
+        default: *error
+  /captures/{capture_id}/change/{old_id}:
+    parameters: [*capture_id, {name: old_id, in: path, required: true, schema: *whole}]
+    get:
+      summary: Compare it with an older capture, as `domdrift diff` does.
+      responses:
+        "200":
+          description: The comparison.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Comparison"}}}
+        default: *error
+  /incidents:
+    get:
+      summary: The incidents, the most urgent first.
+      parameters:
+        - {name: state, in: query, schema: {enum: [unresolved, all, pending, open, acknowledged, resolved, dismissed], default: unresolved}}
+        - {name: page, in: query, description: A page's id., schema: *whole}
+        - *offset
+        - *limit
+      responses:
+        "200":
+          description: Those in the range, and how many match in all.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  incidents: {type: array, items: {$ref: "#/components/schemas/ListedIncident"}}
+                  total: *whole
+        default: *error
+  /incidents/{incident_id}:
+    parameters: [&incident_id {name: incident_id, in: path, required: true, schema: *whole}]
+    get:
+      summary: An incident, with its evidence and alerts.
+      responses: &incident_or_error
+        "200":
+          description: The incident.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Incident"}}}
+        default: *error
+  /incidents/{incident_id}/{action}:
+    parameters:
+      - *incident_id
+      - {name: action, in: path, required: true, schema: &action {enum: [acknowledge, accept, false-alarm, resolve]}}
+    post:
+      summary: Take one of the incident's `actions`.
+      requestBody: {content: {application/json: {schema: {type: object, properties: {note: *text}}}}}
+      responses: *incident_or_error
+  /search:
+    get:
+      summary: Search the pages' latest text, as `domdrift search` does.
+      parameters: [{name: q, in: query, required: true, schema: *text}, *limit]
+      responses:
+        "200":
+          description: The best first.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  hits:
+                    type: array
+                    items: {type: object, properties: {page_id: *whole, name: *text, score: {type: number}, snippet: *text}}
+        default: *error
+  /reports:
+    get:
+      summary: The reports in the home, the newest first.
+      responses:
+        "200":
+          description: Their names and sizes.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties: {reports: {type: array, items: {type: object, properties: {name: *text, bytes: *whole}}}}
+        default: *error
+  /reports/{name}.pdf:
+    parameters: [{name: name, in: path, required: true, schema: *text}]
+    get:
+      summary: A report.
+      responses: {"200": {description: The PDF., content: {application/pdf: {}}}, default: *error}
+components:
+  securitySchemes:
+    token: {type: http, scheme: bearer}
+  responses:
+    Error:
+      description: 400 for bad input, 401 without the token, 404, 422 past a limit of the analysis, 503 if the store fails.
+      content: {application/json: {schema: {type: object, properties: {error: *text}}}}
+    Page:
+      description: The page.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Page"}}}
+  schemas:
+    Status:
+      type: object
+      properties:
+        daemon_running: {type: boolean}
+        last_round: &maybe_time {type: [string, "null"], format: date-time}
+        overdue_pages: *whole
+        undelivered_alerts: *whole
+        failing_alerts: *whole
+        trouble: &maybe_text {type: [string, "null"]}
+    PageSettings:
+      type: object
+      additionalProperties: false
+      properties: &page_settings
+        url: *text
+        name: *text
+        site: *maybe_text
+        tags: &texts {type: array, items: *text}
+        rank: &maybe_whole {type: [integer, "null"]}
+        schedule: *maybe_text
+        region: *maybe_text
+        ignore: *texts
+        sensitivity: {enum: [low, normal, high, null]}
+        owner: *maybe_text
+        stale_after: *maybe_text
+    ListedPage:
+      type: object
+      properties: &listed_page
+        id: *whole
+        name: *text
+        url: *text
+        site: *text
+        tags: *texts
+        rank: *maybe_whole
+        state: *state
+        verdict: &verdict {enum: [first, unchanged, content, minor, major, outage, null]}
+        reason: *maybe_text
+        checked_at: *maybe_time
+    Page:
+      type: object
+      properties: {<<: [*listed_page, *page_settings]}
+    Capture:
+      type: object
+      properties:
+        id: *whole
+        page_id: *whole
+        captured_at: &time {type: string, format: date-time}
+        source: {enum: [fetched, imported]}
+        transport: *text
+        status: *maybe_whole
+        content_type: *maybe_text
+        error: *maybe_text
+        verdict: *verdict
+        reason: *maybe_text
+        has_body: {type: boolean}
+        previous_id: {type: [integer, "null"], description: The last good capture before it.}
+    SeriesRow:
+      type: object
+      properties: {capture_id: *whole, captured_at: *time, verdict: *verdict, reason: *maybe_text, severity: *maybe_whole}
+      additionalProperties: {type: [number, "null"], description: A measure.}
+    Comparison:
+      type: object
+      properties:
+        verdict: *verdict
+        severity: *whole
+        reason: *text
+        details: *texts
+        old_nodes: *whole
+        new_nodes: *whole
+        edits:
+          type: array
+          items: {type: object, properties: {kind: *text, path: *text, description: *text, count: *whole, nodes: *whole}}
+      additionalProperties: {type: number, description: A strategy's measure.}
+    Field:
+      type: object
+      properties:
+        wrapper: *text
+        field: *text
+        selector: *text
+        engine: *engine
+        status: {enum: [ok, absent, broken, unchecked]}
+        count: *whole
+        values: *texts
+        problem: *maybe_text
+        checked_id: *maybe_whole
+        worked_id: *maybe_whole
+        repair:
+          type: [object, "null"]
+          properties:
+            status: {enum: [ok, repaired, gone, unsure]}
+            reason: *text
+            selector: *maybe_text
+            old_values: *texts
+            new_values: *texts
+            candidates: *texts
+            passed: *texts
+            failed: *texts
+    ListedIncident:
+      type: object
+      properties: &listed_incident
+        id: *whole
+        state: {enum: [pending, open, acknowledged, resolved, dismissed]}
+        kind: *text
+        page: *text
+        page_id: *maybe_whole
+        url: *text
+        subject: *text
+        severity: *whole
+        reason: *text
+        noticed_at: *time
+        opened_at: *maybe_time
+        closed_at: *maybe_time
+        note: *text
+    Incident:
+      type: object
+      properties:
+        <<: *listed_incident
+        confirm_at: *maybe_time
+        details: *texts
+        capture_id: *maybe_whole
+        baseline_id: *maybe_whole
+        command: *maybe_text
+        alerts: *texts
+        actions: {type: array, items: *action}
