@@ -1,5 +1,6 @@
 """Fetches one page and commits what came, before anything looks at it."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime
 from http import HTTPStatus
@@ -18,25 +19,28 @@ from monitor.secrets import conceal, expand
 from snapshots import bodies, captures, health, pages
 from snapshots.captures import Attempt, Capture
 from snapshots.pages import Page
+from snapshots.store import Connection
 
 _CONDITIONS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
 # Content security policies run to kilobytes, and would outweigh a day's delta.
 _LONGEST_HEADER_KEPT = 400
 
+_Wanted = Callable[[Connection], bool]
 
-def capture_page(home: Home, fetcher: Fetcher, page: Page) -> int | None:
-    """The new capture's id, or None if the page was purged meanwhile.
+
+def capture_page(home: Home, fetcher: Fetcher, page: Page, wanted: _Wanted = lambda _: True) -> int | None:
+    """The new capture's id, or None if the page was purged meanwhile, or the capture is no longer `wanted`.
 
     A fault of ours is stored as the check's error, so that the page is alerted, and is not due again at once.
     """
     began = home.clock.now()
     try:
-        return _store(home, page, *_fetch(home, fetcher, page))
+        return _store(home, page, *_fetch(home, fetcher, page), wanted)
     except Exception as error:
         if stops_every_page(error):
             raise
         failed = Fetched((Attempt(format_time(began), 0, page.url, error=fault_text(error)),), None)
-        return _store(home, page, *_capture_of(page, failed, None, home.clock.now()))
+        return _store(home, page, *_capture_of(page, failed, None, home.clock.now()), wanted)
 
 
 def stops_every_page(error: Exception) -> bool:
@@ -53,9 +57,9 @@ def _fetch(home: Home, fetcher: Fetcher, page: Page) -> tuple[Capture, bytes | N
     return _capture_of(page, fetched, held, home.clock.now())
 
 
-def _store(home: Home, page: Page, capture: Capture, body: bytes | None) -> int | None:
+def _store(home: Home, page: Page, capture: Capture, body: bytes | None, wanted: _Wanted) -> int | None:
     with home.store.write() as db:
-        if not pages.lock(db, page.id):
+        if not pages.lock(db, page.id) or not wanted(db):
             return None
         plan_next_check(db, home, page)
         return captures.add(db, capture, body)

@@ -12,12 +12,21 @@ from snapshots.store import Connection
 
 def due_urls(db: Connection, home: Home) -> dict[int, str]:
     """By page id: those that are due, and those whose pending incident needs its one confirming fetch."""
+    return pages.active_urls(db, home.clock.now()) | _to_confirm(db, home)
+
+
+def is_due(db: Connection, home: Home, page: Page) -> bool:
+    on_schedule = page.due_at is None or page.due_at <= home.clock.now()
+    return page.state is pages.State.ACTIVE and (on_schedule or page.id in _to_confirm(db, home))
+
+
+def _to_confirm(db: Connection, home: Home) -> dict[int, str]:
     now = home.clock.now()
-    due = pages.active_urls(db, now)
-    for pending in standings.pending(db):
-        if (pending.checked_at or pending.noticed_at) < confirmable_at(home, pending.noticed_at) <= now:
-            due[pending.page_id] = pending.url
-    return due
+    return {
+        pending.page_id: pending.url
+        for pending in standings.pending(db)
+        if (pending.checked_at or pending.noticed_at) < confirmable_at(home, pending.noticed_at) <= now
+    }
 
 
 def plan_next_check(db: Connection, home: Home, page: Page) -> None:

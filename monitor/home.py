@@ -3,8 +3,9 @@
 import fcntl
 import logging
 import os
+import platform
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import lru_cache
 from importlib.resources import files
 from pathlib import Path
@@ -15,7 +16,7 @@ from analysis.sample import Lens, Sensitivity
 from monitor.clock import Clock
 from monitor.secrets import expand
 from monitor.settings import load_settings
-from snapshots import bodies
+from snapshots import bodies, locks
 from snapshots.pages import Page
 from snapshots.store import Store
 
@@ -56,6 +57,11 @@ class Home:
     def __exit__(self, *_: object) -> None:
         self.store.close()
 
+    @property
+    def machine(self) -> str:
+        """Tells this home from the others on its store. Empty on SQLite, where there are none."""
+        return "" if self.store.file else f"{platform.node()}:{self.path.resolve()}"
+
     def lens(self, page: Page) -> Lens:
         options, analysis = page.options, self.settings.analysis
         sensitivity = cast(Sensitivity, options.sensitivity or "normal")
@@ -73,13 +79,18 @@ class Home:
         else:
             log.info("The settings were read again.")
 
+    def lock(self, name: str, *, wait: bool = False, shared: bool = False) -> AbstractContextManager[bool]:
+        """Yields whether the lock was had. It ends with its holder, and all but "daemon" hold across machines."""
+        if self.store.file or name == "daemon":
+            return self._file_lock(name, wait, shared)
+        return locks.held(self.store, name, wait=wait, shared=shared)
+
     @contextmanager
-    def lock(self, name: str, *, wait: bool = False) -> Iterator[bool]:
-        """Yields whether the lock was had. The system lets go of it when its holder dies."""
+    def _file_lock(self, name: str, wait: bool, shared: bool) -> Iterator[bool]:
         descriptor = os.open(self.path / f"{name}.lock", os.O_CREAT | os.O_RDWR, 0o600)
         try:
             try:
-                fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+                fcntl.flock(descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | (0 if wait else fcntl.LOCK_NB))
                 held = True
             except BlockingIOError:
                 held = False

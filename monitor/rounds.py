@@ -52,7 +52,7 @@ def run_round(
         abandoned = threading.Event()
         arrivals = _fetch_all(home, fetcher, urls, abandoned)
         try:
-            yield from filter(None, in_parallel(home, lambda new: _outcome(home, *new, advance), arrivals, len(urls)))
+            yield from filter(None, in_parallel(home, lambda new: outcome_of(home, *new, advance), arrivals, len(urls)))
         except Exception:
             abandoned.set()
             deque(arrivals, 0)  # A fetch that is left running would be doubled by the next round.
@@ -72,7 +72,7 @@ def finish_backlog(home: Home, advance: _Advance = lambda _: None) -> None:
                 _analyse(home, page, advance)
 
 
-def _outcome(home: Home, page_id: int, capture_id: int, advance: _Advance) -> Outcome | None:
+def outcome_of(home: Home, page_id: int, capture_id: int, advance: _Advance) -> Outcome | None:
     with home.store.read() as db:
         page = pages.with_id(db, page_id)
     if page is None:

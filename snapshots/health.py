@@ -59,8 +59,10 @@ def count_unresolved(db: Connection) -> dict[str, int]:
     return {row[0]: row[1] for row in db.execute(query)}
 
 
-def has_ongoing(db: Connection, page_id: int | None, kind: str) -> bool:
+def has_ongoing(db: Connection, page_id: int | None, kind: str, subject: str | None = None) -> bool:
     query = _ONGOING.where(incidents.c.page_id.is_(None)) if page_id is None else _ONGOING_OF_PAGE
+    if subject is not None:
+        query = query.where(incidents.c.subject == subject)
     return db.scalar(query, {"page": page_id, "kind": kind}) is not None
 
 

@@ -206,6 +206,7 @@ def _postgres_engine(location: str) -> Engine:
     if url is None or url.get_backend_name() not in ("postgres", "postgresql"):
         raise InputError("store.url is not a PostgreSQL URL. Write it as postgresql://USER@HOST/DATABASE.")
     try:
-        return create_engine(url.set(drivername="postgresql+psycopg"), pool_pre_ping=True)
+        # Overflow would connect anew for nearly every transaction of a round.
+        return create_engine(url.set(drivername="postgresql+psycopg"), pool_pre_ping=True, pool_size=15, max_overflow=0)
     except ImportError:
         raise InputError("PostgreSQL needs a driver. Install domdrift with its [postgres] extra.") from None

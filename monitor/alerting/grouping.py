@@ -1,10 +1,8 @@
 """Which waiting alerts make one message, and which should wait for others of their kind."""
 
-import fcntl
-import os
 from collections import defaultdict
-from collections.abc import Hashable, Iterator
-from contextlib import contextmanager
+from collections.abc import Hashable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -42,15 +40,9 @@ class Group:
         return {_topic(incident) for incident in self.incidents}
 
 
-@contextmanager
-def round_in_progress(home: Home) -> Iterator[None]:
+def round_in_progress(home: Home) -> AbstractContextManager[bool]:
     """A shared lock, which every process can see, and which a crash cannot leave behind."""
-    descriptor = os.open(home.path / "round.lock", os.O_CREAT | os.O_RDWR, 0o600)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_SH)
-        yield
-    finally:
-        os.close(descriptor)
+    return home.lock("round", wait=True, shared=True)
 
 
 def is_round_in_progress(home: Home) -> bool:

@@ -7,7 +7,7 @@ from math import ceil
 from analysis.errors import InputError
 from monitor.alerting.queueing import queue_alert
 from monitor.home import Home
-from snapshots import incidents, outbox
+from snapshots import incidents, locks, outbox
 from snapshots.captures import Capture
 from snapshots.incidents import UNRESOLVED, Evidence, Incident, State
 from snapshots.outbox import Event
@@ -33,7 +33,7 @@ def raise_incident(
     seen_at = capture.captured_at if capture else home.clock.now()
     page_id, capture_id = page.id if page else None, capture.id if capture else None
     evidence = about_page(evidence, page) if page else evidence
-    incident = incidents.ongoing(db, page_id).get((kind, subject))
+    incident = _ongoing(db, page_id).get((kind, subject))
     if incident is None:
         incident = incidents.add(db, Incident(kind, page_id, seen_at, evidence, subject, capture_id=capture_id))
     if incident.state is State.PENDING and (not confirm or seen_at >= confirmable_at(home, incident.noticed_at)):
@@ -45,7 +45,7 @@ def end_incident(
     db: Connection, home: Home, kind: str, *, page: Page | None = None, subject: str = "", quietly: bool = False
 ) -> None:
     """Say that all is well, as often as it is seen. Whoever was alerted gets a recovery notice."""
-    if incident := incidents.ongoing(db, page.id if page else None).get((kind, subject)):
+    if incident := _ongoing(db, page.id if page else None).get((kind, subject)):
         end(db, home, incident, "it recovered", quietly=quietly)
 
 
@@ -97,6 +97,12 @@ def find_incident(db: Connection, incident_id: int, *, lock: bool = False) -> In
     if incident := incidents.with_id(db, incident_id, lock=lock):
         return incident
     raise InputError(f"There is no incident {incident_id}. `domdrift incidents --all` lists them.")
+
+
+def _ongoing(db: Connection, page_id: int | None) -> dict[tuple[str, str], Incident]:
+    if page_id is None:  # There is no page's row to lock, and two machines would each raise one.
+        locks.take(db, "incidents")
+    return incidents.ongoing(db, page_id)
 
 
 def _withdraw_reminders(db: Connection, incident: Incident) -> None:

@@ -20,8 +20,9 @@ from monitor.alerting.grouping import Group
 from monitor.alerting.services import Attachment, DeliveryError
 from monitor.home import Home
 from monitor.settings import Settings
+from monitor.web.address import incidents_url
 from reports.alert_text import TEST, Text, alert_text
-from snapshots import pages
+from snapshots import pages, report_files
 from snapshots.outbox import Event
 
 Result = TypeVar("Result")
@@ -87,7 +88,8 @@ class Sender:
     def text(self, group: Group) -> Text:
         if report := group.rows[0].report:
             return Text(report.title, report.body)
-        return alert_text(group.event, group.incidents, program_of(self._home), group.network)
+        link = incidents_url(self._home.settings.web)
+        return alert_text(group.event, group.incidents, program_of(self._home), group.network, link)
 
     def send(self, channel: Channel, group: Group) -> None:
         attachment = self._attachment(channel, group)
@@ -122,7 +124,7 @@ class Sender:
             return None
         try:
             if report:
-                return Attachment("domdrift-report.pdf", "application/pdf", Path(report.path).read_bytes())
+                return Attachment("domdrift-report.pdf", "application/pdf", self._pdf(report.path))
             worst = group.incidents[0]
             if worst.page_id is None or group.network or group.event is Event.RECOVERED:
                 return None
@@ -131,6 +133,10 @@ class Sender:
         except Exception as error:  # noqa: BLE001 - the alert matters more than its picture
             log.warning("An alert goes without its attachment, which failed with %s.", type(error).__name__)
             return None
+
+    def _pdf(self, path: str) -> bytes:
+        with self._home.store.read() as db:
+            return report_files.read(db, path) or Path(path).read_bytes()
 
     def _draw(self, page_id: int, since: datetime) -> Attachment | None:
         from reports.folder import png_name

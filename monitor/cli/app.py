@@ -10,6 +10,7 @@ from analysis.errors import DomdriftError, InputError, nearest_hint
 from monitor.cli import (
     alerts,
     classes,
+    cluster,
     comparing,
     discovering,
     exporting,
@@ -20,6 +21,7 @@ from monitor.cli import (
     lists,
     operating,
     repairing,
+    serving,
     status,
     watching,
     watchlist,
@@ -29,7 +31,7 @@ from monitor.cli import (
 from monitor.cli.invocation import BAD_INPUT, FAILURE, Invocation, say
 
 SECTIONS: dict[str, list[click.Command]] = {
-    "Start here": [watching.demo, watchlist.add, watching.check, watching.run, watching.report],
+    "Start here": [watching.demo, watchlist.add, watching.check, watching.run, serving.serve, watching.report],
     "Pages": [
         watchlist.list_,
         watchlist.show,
@@ -59,6 +61,7 @@ SECTIONS: dict[str, list[click.Command]] = {
         operating.prune,
         judging.reanalyse,
     ],
+    "Many machines": [cluster.worker, cluster.copy_store],
 }
 
 

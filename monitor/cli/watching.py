@@ -37,6 +37,7 @@ def demo(folder: Path) -> None:
     click.echo(f"The report, with its PNGs beside it:\n  {result.report}\n")
     here = f"{_program()} --home {shlex.quote(str(result.home))}"
     click.echo(f"Look around, and accept the repair:\n  {here} list\n  {here} wrapper accept prices\n")
+    click.echo(f"Or do that in the dashboard, which the alerts link to:\n  {here} serve\n")
     click.echo(f"Watch your own pages:\n  {_program()} add https://example.org/\n  {_program()} run")
 
 
@@ -74,16 +75,20 @@ def check(invocation: Invocation, references: tuple[str, ...], form: str) -> Non
 @click.option("--log-format", type=click.Choice(["plain", "json"]), help="By default, operations.log_format.")
 @click.pass_obj
 def run(invocation: Invocation, log_format: str | None) -> None:
-    """Run the daemon: checks, alerts and reports, each on its schedule."""
-    from monitor.daemon import Daemon
+    """Run the daemon: checks, alerts and reports, each on its schedule.
+
+    It serves the dashboard too, unless web.enabled is false.
+    """
+    from monitor.cluster.joining import daemon_for
     from monitor.home import create_home
     from monitor.logs import start_logging
+    from monitor.web.server import beside_daemon
 
     create_home(invocation.home_path)  # Without a word: the log names the home, and may have to be JSON.
     with _store_alarm(invocation).armed():
         home = invocation.home()
     start_logging(logging.INFO, log_format or home.settings.operations.log_format)
-    Daemon(home).run()
+    daemon_for(home).run(beside_daemon(home))
 
 
 @click.command()

@@ -10,12 +10,15 @@ from monitor.alerting.lifecycle import end, end_incident, raise_incident
 from monitor.home import Home
 from monitor.validation import read_text
 from monitor.wrappers.files import parse_wrapper
-from snapshots import incidents, pages, wrappers
+from snapshots import incidents, marks, pages, wrappers
 from snapshots.incidents import UNRESOLVED, WRAPPER, WRAPPER_FILE, Evidence
+from snapshots.marks import Mark
 from snapshots.pages import Page
+from snapshots.store import Connection
 from snapshots.wrappers import Registration
 
 WRAPPER_COLUMNS = ("name", "owner", "pages", "fields", "broken", "file", "fault")
+_KEEPER = "wrapper_keeper:"
 
 
 @dataclass(frozen=True)
@@ -23,13 +26,14 @@ class Registered:
     wrapper: Wrapper
     file: Path
     fault: str | None = None  # Why its file cannot be used. The wrapper is then as it last was.
+    elsewhere: bool = False  # Its file is on another machine, which keeps the stored text current.
 
 
 def all_wrappers(home: Home) -> list[Registered]:
     """As their files have them now."""
     with home.store.read() as db:
-        known = wrappers.registered(db)
-    return [_refreshed(home, registration) for registration in known]
+        known = [(registration, _keeper(db, home, registration.name)) for registration in wrappers.registered(db)]
+    return [_refreshed(home, registration, keeper) for registration, keeper in known]
 
 
 def wrappers_on(home: Home, page: Page) -> list[Wrapper]:
@@ -81,7 +85,7 @@ def register(home: Home, file: Path) -> Wrapper:
             if other.path == str(file) and other.name != wrapper.name:
                 wrappers.unregister(db, other.name)
                 end_incident(db, home, WRAPPER_FILE, subject=other.name, quietly=True)
-        wrappers.register(db, Registration(wrapper.name, str(file), text))
+        _store(db, home, Registration(wrapper.name, str(file), text))
     return wrapper
 
 
@@ -96,7 +100,7 @@ def unregister(home: Home, wrapper: Wrapper) -> None:
 
 def watch_files(home: Home) -> None:
     """A wrapper whose file is missing or wrong is checked as it last was, and its owner is told."""
-    if known := all_wrappers(home):
+    if known := [found for found in all_wrappers(home) if not found.elsewhere]:
         with home.store.write() as db:
             for found in known:
                 if found.fault:
@@ -110,15 +114,30 @@ def subject_of(name: str, path: str) -> str:
     return f"{name}.{path}"
 
 
-def _refreshed(home: Home, registration: Registration) -> Registered:
+def _keeper(db: Connection, home: Home, name: str) -> str:
+    """The one machine whose file counts. If each went by its own, a missing or stale copy would flap."""
+    mark = marks.get(db, _KEEPER + name) if home.machine else None
+    return mark.note if mark else ""
+
+
+def _store(db: Connection, home: Home, registration: Registration) -> None:
+    wrappers.register(db, registration)
+    if home.machine:
+        marks.put(db, _KEEPER + registration.name, Mark(home.clock.now(), home.machine))
+
+
+def _refreshed(home: Home, registration: Registration, keeper: str) -> Registered:
+    """One that came from SQLite has no keeper, until a machine can read its file."""
     file = Path(registration.path)
+    if keeper and keeper != home.machine:
+        return Registered(parse_wrapper(registration.text, file), file, elsewhere=True)
     try:
         wrapper = parse_wrapper(text := read_text(file), file)
         if wrapper.name != registration.name:
             raise InputError(f"{file} now names the wrapper {wrapper.name!r}. Run `domdrift wrapper add` on it again.")
     except InputError as error:
-        return Registered(parse_wrapper(registration.text, file), file, str(error))
-    if text != registration.text:
+        return Registered(parse_wrapper(registration.text, file), file, str(error), elsewhere=keeper != home.machine)
+    if text != registration.text or keeper != home.machine:
         with home.store.write() as db:
-            wrappers.register(db, Registration(registration.name, registration.path, text))
+            _store(db, home, Registration(registration.name, registration.path, text))
     return Registered(wrapper, file)

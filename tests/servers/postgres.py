@@ -24,7 +24,7 @@ def free_port():
 
 
 class Postgres:
-    def __init__(self, programs):
+    def __init__(self, programs, fsync=False):
         self._programs = programs
         self._folder = Path(tempfile.mkdtemp(prefix="domdrift-postgres-"))
         self._user = "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root.
@@ -33,8 +33,19 @@ class Postgres:
         if self._user:
             shutil.chown(self._folder, self._user)
         self._run("initdb", "--no-sync", "--auth=trust", "--username=tester", "--encoding=UTF8", "--locale=C")
-        options = f"-h 127.0.0.1 -p {self.port} -k '' -c fsync=off"
-        self._run("pg_ctl", "start", "--wait", "--log", self._folder / "log", "-o", options)
+        self._options = f"-h 127.0.0.1 -p {self.port} -k '' -c fsync={fsync}"
+        self.start()
+
+    def start(self):
+        self._run("pg_ctl", "start", "--wait", "--log", self._folder / "log", "-o", self._options)
+
+    def crash(self):
+        """With no checkpoint, so the next start has to recover."""
+        self._run("pg_ctl", "stop", "--mode=immediate")
+
+    @property
+    def pid(self):
+        return int((self._folder / "data" / "postmaster.pid").read_text().split()[0])
 
     def new_database(self):
         name = f"test_{next(self._numbers)}"
@@ -42,8 +53,13 @@ class Postgres:
             db.execute(f"CREATE DATABASE {name}")
         return self._url(name)
 
+    def drop_database(self, url):
+        """Its files are far quicker to delete before the system has written them out."""
+        with psycopg.connect(self._url("postgres"), autocommit=True) as db:
+            db.execute(f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")
+
     def close(self):
-        self._run("pg_ctl", "stop", "--mode=immediate")
+        self.crash()
         shutil.rmtree(self._folder)
 
     def _url(self, database):

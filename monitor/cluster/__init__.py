@@ -1,0 +1,1 @@
+"""Many machines on one PostgreSQL store. docs/cluster.md describes it."""

@@ -1,0 +1,50 @@
+"""The daemon of a cluster. Its checks come from the queue, which it also helps to fill."""
+
+import time
+
+from monitor.cluster.agreement import Agreement
+from monitor.cluster.joining import CHECKS_LOCK
+from monitor.cluster.pacing import PacedFetcher
+from monitor.cluster.planning import plan_batches
+from monitor.cluster.shift import Shift
+from monitor.daemon import Daemon
+from monitor.home import Home
+from monitor.wrappers.registry import watch_files
+from snapshots import batches
+
+_LOOK_SECONDS = 10
+# Planning reads every page that is due. However many those are, it gets a tenth of the time at most.
+_REST_PER_SECOND_PLANNED = 9
+
+
+class Worker(Daemon):
+    shares_home = True
+
+    def __init__(self, home: Home) -> None:
+        super().__init__(home)
+        self._paced = PacedFetcher(home.settings.fetch, home.clock)
+        self._plan_at = 0.0
+        with home.store.write() as db:
+            batches.install(db)
+        self.jobs += [
+            self._job("Planning", self.plan),
+            self._job("The watch on the wrappers' files", lambda: watch_files(home), _LOOK_SECONDS),
+            self._job("The watch on the settings", Agreement(home).look, _LOOK_SECONDS),
+        ]
+
+    def plan(self) -> None:
+        self._home.reload_settings()
+        if (began := time.monotonic()) >= self._plan_at:
+            plan_batches(self._home)
+            self._plan_at = time.monotonic() + (time.monotonic() - began) * _REST_PER_SECOND_PLANNED
+
+    def check_due_pages(self) -> None:
+        home = self._home
+        with home.store.read() as db:
+            has_work = batches.can_take(db)
+        if has_work:
+            self._alarm.probe(home)
+            with home.lock(CHECKS_LOCK, shared=True) as held:
+                if held:
+                    self._tell(Shift(home, self._paced, self._round.advance).work())
+        self._clear_alarm()
