@@ -29,6 +29,9 @@ def show(capture_id: int) -> str:
         trial = records.tried(home, capture, selector, engine) if selector else None
     except (InputError, LimitError) as refusal:
         error = str(refusal)
+    is_cut = len(body) > _SOURCE_SHOWN
+    # Cut at a tag, since half a character would make UTF-8 look like another encoding.
+    shown = body[:_SOURCE_SHOWN].rsplit(b"<", 1)[0] if is_cut else body
     return render_template(
         "capture.html",
         page=page,
@@ -38,8 +41,8 @@ def show(capture_id: int) -> str:
         trial=trial,
         error=error,
         size=len(body),
-        source=decode(body[:_SOURCE_SHOWN], charset_of(capture.content_type)),
-        is_cut=len(body) > _SOURCE_SHOWN,
+        source=decode(shown, charset_of(capture.content_type)),
+        is_cut=is_cut,
     )
 
 

@@ -24,7 +24,8 @@ def serving(home: Home, port: int | None = None) -> Iterator[int]:
     """Yields the port. Given 0, it takes one that is free."""
     settings = home.settings.web
     with _listening(settings.host, settings.port if port is None else port) as listener:
-        from waitress import create_server, wasyncore
+        from waitress import wasyncore
+        from waitress.server import create_server
 
         from monitor.web.app import create_app
 

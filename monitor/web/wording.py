@@ -1,5 +1,6 @@
 """What the templates use to put values into words and links."""
 
+import re
 from collections.abc import Callable
 from datetime import datetime
 from typing import Any
@@ -23,6 +24,12 @@ def worded(sentence: str | None) -> Markup:
 
 def sentence(text: str | None) -> Markup:
     return worded(text and text[0].upper() + text[1:])
+
+
+def marked(snippet: str) -> Markup:
+    """A snippet has its match in square brackets."""
+    found = re.fullmatch(r"([^\[]*)\[([^\[\]]*)\]([^\[]*)", snippet)
+    return Markup("{}<mark>{}</mark>{}").format(*found.groups()) if found else escape(snippet)
 
 
 def minute(moment: datetime) -> str:
@@ -54,7 +61,7 @@ def query_with(**changes: object) -> str:
 
 FILTERS: dict[str, Callable[..., Any]] = {
     **{one.__name__: one for one in (worded, sentence, minute, ago, counted, in_bytes, one_line, format_time)},
-    **{one.__name__: one for one in (headline, name_of, severity_word, sparkline)},
+    **{one.__name__: one for one in (headline, name_of, severity_word, marked, sparkline)},
     "thousands": "{:,}".format,
 }
 GLOBALS: dict[str, Any] = {"here": here, "query_with": query_with}

@@ -42,7 +42,8 @@ def test_beyond_loopback_reading_needs_the_token(home, settings, headers):
 def test_other_hosts_and_sites_are_refused(home):
     client = visitor(home)
     hosts = {"localhost:1": 200, "127.0.0.1": 200, "[::1]:80": 200, "other.test": 400, "127.0.0.1.test": 400}
-    assert {host: client.get("/", headers={"Host": host}).status_code for host in hosts} == hosts
+    hosts |= {"[": 400, "a b": 400}
+    assert {host: client.get("/", environ_overrides={"HTTP_HOST": host}).status_code for host in hosts} == hosts
     for use, status in (("image", 403), ("document", 200)):
         assert client.get("/", headers={"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": use}).status_code == status
 
