@@ -21,7 +21,7 @@ class Cluster:
     def home(self, name, clock=None, host_delay=0, confirm_after=0):
         (path := self._folder / name).mkdir()
         (path / SETTINGS_FILE).write_text(
-            f'[store]\nurl = "{self.url}"\n[schedule]\ncheck = "1d"\ntimezone = "UTC"\n'
+            f'[store]\nurl = "{self.url}"\n[schedule]\ncheck = "1d"\ntimezone = "UTC"\n[web]\nenabled = false\n'
             f"[fetch]\nhost_delay = {host_delay}\nretries = 0\n[operations]\nworker_timeout = 2\nmin_free = 0\n"
             f'[alerts]\nconfirm_after = {confirm_after}\nwebhooks = [{{url = "{self._hook}", secret = "s"}}]\n'
         )
