@@ -13,6 +13,7 @@ _FURNITURE_ROLES = frozenset({"banner", "navigation", "contentinfo", "complement
 _OVERLAY = re.compile(r"cookie|consent|gdpr|onetrust|cybot|modal|popup|overlay|lightbox")
 _FURNITURE = re.compile(
     r"header|footer|masthead|navbar|navigation|sidebar|breadcrumb|banner|newsletter|advert|sponsor|promo|topbar|topnav"
+    r"|announce|(?<![a-z])(?:alert|notice|sale|flash)(?![a-z])"
     r"|(?<![a-z])(?:nav|menu|mainmenu|megamenu|ads?|foot|toc|social|share|related|recommend\w*)(?![a-z])"
 )
 # One long text should not outweigh a whole list of short ones.
@@ -22,6 +23,8 @@ _LEAST_FOR_A_NODE = 2
 # A `main` with less of the page than this is a placeholder, and the content is elsewhere.
 _LEAST_SHARE_OF_MAIN = 0.1
 _MOST_PROSE_IN_FURNITURE = 0.45
+_OVERLAY_SHARE = 0.85
+_BANNER_NODES = 4
 _ROLE_SOUGHT_ABOVE = 0.02
 
 
@@ -104,12 +107,13 @@ class _Weigher:
         if share > _ROLE_SOUGHT_ABOVE and node.element.attr("role") in _FURNITURE_ROLES:
             return share < 0.9
         # A wrapper of the whole page may be named `with-sidebar`, and a dish may be a `menu-item`.
-        return share < _most_share_by_name(node.label) and not _is_repeated(node)
+        most = _most_share_by_name(node.label)
+        return share < (_OVERLAY_SHARE if most and node.size <= _BANNER_NODES else most) and not _is_repeated(node)
 
     def _is_prose(self, node: Node) -> bool:
         """Whatever it is called, it is mostly paragraphs, and no overlay."""
         role = node.element.attr("role") or node.tag
-        if "dialog" in role or _most_share_by_name(node.label) > 0.5:
+        if "dialog" in role or node.size <= _BANNER_NODES or _most_share_by_name(node.label) > 0.5:
             return False
         paragraphs = sum([self.own[inner.index] for inner in self._tree.subtree(node) if len(inner.text) > 80])
         return paragraphs > self.mass(node) / 2
@@ -120,7 +124,7 @@ def _most_share_by_name(label: str) -> float:
     if "." not in label and "#" not in label:
         return 0
     words = re.sub(r"(?<=[a-z])(?=[A-Z])", "-", label).lower()
-    return 0.85 if _OVERLAY.search(words) else 0.5 if _FURNITURE.search(words) else 0
+    return _OVERLAY_SHARE if _OVERLAY.search(words) else 0.5 if _FURNITURE.search(words) else 0
 
 
 def _in_article(node: Node) -> bool:

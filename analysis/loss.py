@@ -84,7 +84,9 @@ class Aligned:
                 for node in change.others or (change.node,):
                     if missed := _missed(node, present, heat, is_list=is_list):
                         left = sum(map(bool, forward[node.index : node.index + node.size])) / node.size
-                        share += self.content.share(node) * missed * (1 - left)
+                        # One long paragraph is much of the text, but little of the template.
+                        extent = min(self.content.share(node), 3 * node.size / max(len(self.content.nodes), 1))
+                        share += extent * missed * (1 - left)
         return share
 
     def unpaired(self) -> float:

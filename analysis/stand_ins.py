@@ -17,7 +17,7 @@ _ERROR_TITLE = re.compile(
     r"^\W*(?:error\W+|http\W+)?(?:40[0-9]|410|429|5[0-2]\d)(?:\W+(?:error|not|forb|bad|serv|inter|gate|too|page)|\W*$)"
     r"|^\W*(?:error|forbidden|maintenance|not found)\W*$|page not found|access denied|bad gateway|gateway time-?out"
     r"|(?:service|temporarily) unavailable|internal server error|too many requests|database (?:connection|error)"
-    r"|(?:under|for|scheduled|undergoing) maintenance|maintenance mode|be (?:right )?back (?:soon|shortly)"
+    r"|(?:under|down for|scheduled|undergoing) maintenance|maintenance mode|be (?:right )?back (?:soon|shortly)"
     r"|something went wrong|just a moment|attention required|checking your browser|are you (?:a )?(?:robot|human)",
     re.IGNORECASE,
 )
@@ -44,6 +44,7 @@ class Vitals:
     characters: int
     page_characters: int
     asks_password: bool
+    ends_in_tag: bool = False
 
     @classmethod
     def of(cls, body: bytes, tree: StructureTree, content: Content) -> "Vitals":
@@ -58,6 +59,7 @@ class Vitals:
             characters=content.characters,
             page_characters=content.page_characters,
             asks_password=any((field.attr("type") or "").lower() == "password" for field in inputs),
+            ends_in_tag=body[-200:].rstrip().endswith(b">"),
         )
 
 
@@ -92,17 +94,31 @@ class Suspect:
         text, nodes = now.characters / max(usual.characters, 1), now.main_nodes / max(usual.main_nodes, 1)
         hollow = now.characters < 20 and usual.characters > 200 and (nodes > 0.3 or not now.characters)
         replaced = loss > 0.75 or (now.title != usual.title and (loss > 0.5 or self._error_title()))
-        if hollow or (replaced and (self._has_collapsed(usual, text, nodes) or self._is_wall(usual, text, loss))):
+        # These can come in the page's own containers.
+        replaced |= text < 0.35 and (self._error_title() or (now.asks_password and not usual.asks_password))
+        if (
+            hollow
+            or (loss >= 1 and nodes < 1 and self._is_notice())
+            or (replaced and (self._has_collapsed(usual, text, nodes) or self._is_wall(usual, text, loss)))
+        ):
             left = f"{counted(now.characters, 'character')} of main text, down from {usual.characters:,}"
             return f"{self._kind()}: {left}" if text < 0.6 else self._kind()
         return None
 
     def _is_cut_off(self, usual: Vitals) -> bool:
         now = self.vitals
-        if now.closed or not usual.closed or now.size > 0.98 * usual.size or now.title not in (usual.title, ""):
+        if now.closed or now.size > 0.98 * usual.size:
             return False
-        # A minifier also drops the end tags, but it keeps the text and stops after a tag.
-        return not self.body.rstrip().endswith(b">") or now.page_characters < 0.9 * usual.page_characters
+        if not now.ends_in_tag:
+            return usual.closed or (usual.ends_in_tag and usual.size > 1_000)
+        # A minifier also drops the end tags, but it keeps the text.
+        return usual.closed and now.title in (usual.title, "") and now.page_characters < 0.9 * usual.page_characters
+
+    def _is_notice(self) -> bool:
+        """A heading and a few plain sentences."""
+        inner = [node for node in self.content.nodes if self.content.share(node) < 0.85 or not node.children]
+        plain = all(node.tag in ("p", "br", "div", "main", "center") and not node.names for node in inner)
+        return plain and len(inner) <= 4 and self.vitals.characters < _LONGEST_NOTICE
 
     def _has_collapsed(self, usual: Vitals, text: float, nodes: float) -> bool:
         now = self.vitals
@@ -115,9 +131,9 @@ class Suspect:
 
     def _is_wall(self, usual: Vitals, text: float, loss: float) -> bool:
         now = self.vitals
-        if self._error_title() and now.title != usual.title:
+        if self._error_title() and (loss > 0.5 or text < 0.35):
             return True
-        if now.asks_password and not usual.asks_password and now.characters < 1_200 and loss >= 1:
+        if now.asks_password and not usual.asks_password and now.characters < 1_200 and (loss >= 1 or text < 0.35):
             return True
         if text < 0.7 and now.characters < _LONGEST_NOTICE and self.on_its_own():
             return True

@@ -123,9 +123,15 @@ def _sections(content: Content) -> list[Section]:
 def _is_item(node: Node) -> bool:
     """Or a part of one: a story that is marked `featured` may stand anywhere in its list."""
     return any(
-        step.tag in ("li", "tr", "article") and step.parent and sum(c.tag == step.tag for c in step.parent.children) > 3
+        step.parent and sum(_kind(c) == _kind(step) for c in step.parent.children[:20]) > 3
         for step in (node, *node.ancestors())
+        if _kind(step)
     )
+
+
+def _kind(node: Node) -> str:
+    """Empty for a container with no class, of which a layout may have many."""
+    return node.tag if node.tag in ("li", "tr", "article") else node.classes.partition(" ")[0]
 
 
 def _heaviest(features: Features) -> Features:

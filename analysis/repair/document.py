@@ -1,18 +1,16 @@
 """A page as one engine sees it. Running a selector is cheap; the model of every element is built when it is needed."""
 
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import dropwhile
 from typing import Any
 
 from analysis.names import names_of
 from analysis.repair.engines import EngineName, open_engine
-from analysis.repair.selector import Selector
+from analysis.repair.selector import PATH_STEP, Selector
 from analysis.tree import Node, StructureTree, measure_nodes
 
-_STEP = re.compile(r"/([a-zA-Z][\w.-]*(?::[\w.-]+)*)\[([1-9]\d{0,8})\]")
-_ABSOLUTE_PATH = re.compile(rf"/html\[1\](?:{_STEP.pattern})*")
 _UNREAD_TAGS = frozenset({"script", "style", "noscript", "template"})
 
 
@@ -62,14 +60,14 @@ class Document:
         self.engine = open_engine(engine, body, charset)
 
     def find(self, selector: Selector, within: Any = None) -> list[Any]:
-        if _ABSOLUTE_PATH.fullmatch(selector.finder):
+        if selector.is_absolute:
             return self._at_path(selector.finder)
         return self.engine.find(selector, self.engine.root if within is None else within)
 
     def _at_path(self, path: str) -> list[Any]:
         """By hand, because XPath cannot name an element such as `fb:like`, and the paths that we print must work."""
         found = [self.engine.root]
-        for tag, place in _STEP.findall(path)[1:]:
+        for tag, place in PATH_STEP.findall(path)[1:]:
             children = [
                 child for child in self.engine.contents(found[0]) if getattr(child, "tag", "").lower() == tag.lower()
             ]
@@ -81,6 +79,9 @@ class Document:
         """What the selector reads from the element, with its white space tidied."""
         if selector.attribute:
             return self.engine.attributes(element).get(selector.attribute, "").strip()
+        if selector.reading.startswith("/following") and (parent := self.engine.parent(element)) is not None:
+            later = dropwhile(lambda part: isinstance(part, str) or part != element, self.engine.contents(parent))
+            return " ".join(next((part for part in later if isinstance(part, str)), "").split())
         if selector.reads_own_text:
             return " ".join(" ".join(part for part in self.engine.contents(element) if isinstance(part, str)).split())
         return " ".join(self.engine.text(element).split())

@@ -1,5 +1,6 @@
 """The two trees that a scraper may see. Scrapy's differs from a browser's: it adds no `tbody`, for one."""
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any, Literal, Protocol
 
@@ -79,7 +80,7 @@ class _Parsel:
         scope = self._selector(root=within, type="html")
         try:
             found = scope.css(selector.finder) if selector.language == "css" else scope.xpath(selector.finder)
-        except (SelectorError, ValueError, RecursionError) as error:
+        except (SelectorError, ValueError, RecursionError, TypeError, re.error) as error:
             raise invalid_selector(selector.finder, selector.language, error) from None
         if any(isinstance(item.root, str | bool | float) for item in found):
             raise InputError(

@@ -7,6 +7,7 @@ from itertools import islice
 
 from analysis.aligned.mapping import map_nodes
 from analysis.repair.anchors import Anchors
+from analysis.repair.certainties import Certainties
 from analysis.repair.document import Document, Spot
 from analysis.repair.traits import Bag, Index, Traits, kind_of, overlap, words_in
 from analysis.repair.values import EMPTY, WORDS
@@ -35,6 +36,7 @@ class Pair:
     def __init__(self, old: Document, new: Document) -> None:
         self.old, self.new = Index(old.model), Index(new.model)
         self._mapping = map_nodes(old.model.tree, new.model.tree)
+        self.certainties = Certainties(old.model, new.model)
         self._anchors = Anchors(self.old, self.new)
 
     @cached_property
@@ -57,7 +59,8 @@ class Pair:
         found = [*islice(selected, 6), *self._by_tokens(traits), *self._by_words(traits), *self._by_place(old)]
         found += self.new.by_text.get(traits.key, [])[:8] + self._by_label(traits)
         chains = [link for spot in found for link in chain_of(spot)[:4] if link.tag == old.tag or link.text]
-        return list(dict.fromkeys(found + chains))
+        found += chains + self.certainties.under_its_term(old)
+        return [spot for spot in dict.fromkeys(found) if not self.certainties.rule_out(old, spot)]
 
     def _by_tokens(self, traits: Traits) -> list[Spot]:
         votes: dict[Spot, float] = defaultdict(float)
@@ -136,9 +139,9 @@ class Pair:
                 spot for spot in spots[images[len(images) // 2]].lineage() if old.size / 4 <= spot.size <= 4 * old.size
             )
             expected += islice(around, 5)
-        return [spot for spot in (self.partner(old), self.at_same_path(old), *siblings, *expected) if spot]
+        return [spot for spot in (self.partner(old), self._at_same_path(old), *siblings, *expected) if spot]
 
-    def at_same_path(self, old: Spot) -> Spot | None:
+    def _at_same_path(self, old: Spot) -> Spot | None:
         here: Spot | None = self.new.model.spots[0]
         for step in reversed(list(old.lineage())[:-1]):
             alike = [child for child in here.children if child.tag == step.tag] if here else []
@@ -171,12 +174,9 @@ class Pair:
             else 0.0
         )
 
-    def presence(self, old: Spot, new: Spot, same_path: Spot | None) -> Evidence:
+    def presence(self, old: Spot, new: Spot) -> Evidence:
         a, b = self.old.traits(old), self.new.traits(new)
-        evidence = _by_name(a, b) | self._by_text(a, b) | _by_surroundings(a, b) | self._by_tree(a, b)
-        evidence["same_path"] = float(new is same_path)
-        evidence["same_path_and_label"] = float(new is same_path and new.label == old.label)
-        return evidence
+        return _by_name(a, b) | self._by_text(a, b) | _by_surroundings(a, b) | self._by_tree(a, b)
 
     def _by_text(self, a: Traits, b: Traits) -> Evidence:
         alike, same = overlap(a.words, b.words), bool(a.text) and a.text.lower() == b.text.lower()
@@ -196,14 +196,11 @@ class Pair:
             "same_outline": float(a.outline == b.outline and "9" in a.outline),
             "text_is_anothers": float(not same and _held_by_another(self.old, b.key, a.spot)),
             "own_text_elsewhere": float(not same and _held_by_another(self.new, a.key, b.spot)),
-            "holds_text_alike": float(bool(a.spot.text) == bool(b.spot.text)),
         }
 
     def _by_tree(self, a: Traits, b: Traits) -> Evidence:
         old, new = a.spot, b.spot
         rival = self._mapping.backward[new.index]
-        homes = (self.partner(above) for above in islice(old.lineage(), 1, 5))
-        home = next(filter(None, homes), None)
         settled = rival is not None and rival is not old and not rival.holds(old) and not old.holds(rival)
         was, now = (old.parent or old).children, (new.parent or new).children
         in_slot = len(was) == len(now) and old.parent and new.parent and was.index(old) == now.index(new)
@@ -213,7 +210,6 @@ class Pair:
             "anchor_after": self._anchors.agreement_after(old, new),
             "others_anchor": float(self._anchors.claimed_by_another(old, new)),
             "same_slot": float(bool(in_slot) and self.partner(old.parent) is new.parent),
-            "same_form": float(old.form == new.form and (old.size > 1 or bool(old.names))),
             "telling_word": max(
                 (
                     self.old.spread(word) * self.new.spread(word) * min(a.near[word], b.near[word])
@@ -222,12 +218,8 @@ class Pair:
                 default=0.0,
             )
             ** 0.5,
-            "paired": float(rival is old),
             "paired_with_an_equal": float(settled and rival is not None and rival.form == new.form != old.form),
-            "paired_on_kept_tree": (rival is old) * self.tree_kept,
             "paired_with_another": float(settled and rival is not None and rival.label == new.label != old.label),
-            "parents_paired": float(new.parent is not None and self.partner(old.parent) is new.parent),
-            "in_its_home": float(home is not None and home.holds(new) and home.size < 10 * new.size + 20),
             "distance": abs(old.start / len(self.old.lowered) - new.start / len(self.new.lowered)) ** 0.5,
         }
 
@@ -268,22 +260,16 @@ def _by_name(a: Traits, b: Traits) -> Evidence:
         "same_tag": float(old.tag == new.tag),
         "same_rare_tag": min(a.tokens[old.tag], b.tokens[new.tag]) * (old.tag == new.tag),
         "kindred_tag": float(old.tag == new.tag or any({old.tag, new.tag} <= family for family in _FAMILIES)),
-        "other_headline": float((old.tag == "h1") != (new.tag == "h1") and old.tag not in _FAMILIES[0]),
         "headline": float(new.tag == "h1" and bool(a.text) and a.text == b.text),
         "same_id": rarest("#"),
-        "other_id": float(bool(old.id) and old.id != new.id),
         "classes": overlap(a.classes, b.classes),
         "rare_class": rarest("."),
         "name_words": overlap(a.names, b.names),
-        "both_nameless": float(not a.classes and not b.classes),
         "same_role": rarest("@"),
         "other_role": float(not all(roles)),
         "same_link": float(bool(a.link) and a.link == b.link),
         "same_link_end": rarest("^"),
-        "link_words": overlap(a.link_words, b.link_words) ** 2,
-        "other_link": float(bool(a.link) and not rarest("^")),
         "same_saying": rarest("="),
-        "within": overlap(a.within, b.within),
         "both_leaves": float(old.size == new.size == 1),
         "size_of_container": (min(old.size, new.size) / max(old.size, new.size)) ** 2 * (old.size > 4),
         "same_id_in_place": float(bool(old.id) and old.id == new.id and a.places == b.places),

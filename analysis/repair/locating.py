@@ -11,6 +11,8 @@ from analysis.repair.evidence import Evidence, Pair, chain_of
 from analysis.repair.weights import WEIGHTS
 
 SURE = 0.45
+# In log odds, like the weights. The labelled pages have too few tables and terms to fit it.
+_SAME_TERM = 3.0
 _LEAST_CHANCE = 0.25
 _LEAD = 1.5
 _AGAINST_GONE = 0.85
@@ -40,10 +42,9 @@ def stands_out(chance: float, runner_up: float, gone: float) -> bool:
 
 def options(pair: Pair, old: Spot, selected: Collection[Spot]) -> dict[Spot | None, Evidence]:
     """`selected` is what a selector that goes by names, and not by position, finds now. None stands for gone."""
-    same_path = pair.at_same_path(old)
     found: dict[Spot | None, Evidence] = {None: pair.absence(old)}
     for new in pair.candidates(old, selected):
-        found[new] = pair.presence(old, new, same_path) | {"selected": float(new in selected)}
+        found[new] = pair.presence(old, new) | {"selected": float(new in selected)}
     return found
 
 
@@ -53,6 +54,8 @@ def locate(pair: Pair, old: Spot, selected: Collection[Spot] = (), unreliable: C
         option: sum([WEIGHTS[name] * value for name, value in evidence.items() if value and name not in unreliable])
         for option, evidence in options(pair, old, selected).items()
     }
+    for spot in filter(None, scores):
+        scores[spot] += _SAME_TERM * pair.certainties.share_a_term(old, spot)
     highest = max(scores.values())
     whole = sum(exp(score - highest) for score in scores.values())
     chances = {option: exp(scores[option] - highest) / whole for option in sorted(scores, key=lambda o: -scores[o])}

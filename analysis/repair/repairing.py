@@ -79,15 +79,7 @@ class Repairer:
         odds = [locate(self.pair, old, selected, _ABOUT_TEXT if volatile else ()) for old in _spread(olds)]
         if len(olds) == 1 and scopes.old is None:
             right = self._one(selector, odds[0], current)
-            if (
-                volatile
-                and right
-                and right != current
-                and (like := peers(self.old.model, olds))[0] is olds[0]
-                and like[1:]
-            ):
-                # It read whatever leads a list, and not the item that happened to lead it then.
-                right = peers(self.new.model, right)[:1]
+            right = right if right == current else self._leading(selector, olds[0], right, current, volatile) or right
         else:
             right = self._many(selector, olds, odds, current, scopes)
         if right and right == current:
@@ -113,8 +105,33 @@ class Repairer:
         else:
             stays = (sure is None or any(spot in current for spot in chain_of(sure))) and held >= _IMPLAUSIBLE
             # Something else has taken its name too, and comes first.
-            stays = stays and not (sure in current and sure and setting_of(sure) != setting_of(current[0]))
+            stays = stays and not (
+                sure in current
+                and sure
+                and (setting_of(sure), sure.label) != (setting_of(current[0]), current[0].label)
+            )
         return current if stays else [sure] if sure else []
+
+    def _leading(
+        self, selector: Selector, old: Spot, found: list[Spot], current: list[Spot], volatile: bool
+    ) -> list[Spot]:
+        """A selector for the top of a list is after whatever leads it, and not the item that happened to."""
+        if (
+            self.pair.certainties.old_terms.of(old)
+            or (like := peers(self.old.model, [old]))[0] is not old
+            or not like[1:]
+        ):
+            return []
+        if len(current) == 1 and setting_of(current[0]) == setting_of(old) and not selector.is_absolute:
+            return current if peers(self.new.model, current)[:1] == current else []
+        return peers(self.new.model, found)[:1] if volatile and found else []
+
+    def _in_their_places(self, olds: list[Spot]) -> list[Spot]:
+        """Where the tree is much as it was, a list's fields are known by place alone, whatever they now say."""
+        pairs = [(old, new) for old in olds[:50] if (new := self.pair.partner(old))]
+        found = [new for old, new in pairs if not self.pair.certainties.rule_out(old, new) and old.size == new.size]
+        alike = len({setting_of(spot) for spot in found}) <= len({setting_of(spot) for spot in olds[:50]})
+        return _spread(found) if 2 * len(found) > len(olds[:50]) > 1 and alike and self.pair.tree_kept > 0.6 else []
 
     def _many(
         self, selector: Selector, olds: list[Spot], odds: list[Odds], current: list[Spot], scopes: Scopes
@@ -122,22 +139,21 @@ class Repairer:
         """The items of a list are much alike, so it is the list that must be sure, and not each item."""
         found = [spot for one in odds if (spot := _likeliest_item(one))]
         if current:
-            links = set(current) | {
-                link
-                for one in odds
-                for s in one.chances
-                for link in chain_of(s)
-                if set(chain_of(s)) & set(current[:2000])
-            }
+            links = set(current)
+            links |= {spot for one in odds for spot in one.chances if not links.isdisjoint(chain_of(spot))}
             strays = [spot for spot in found if spot not in links]
             held = sum(one.of(links) for one in odds) / len(odds)
             if 2 * len(strays) <= len(found) and (found or held >= _IMPLAUSIBLE):
                 return current
         if 2 * len(found) < len(odds):
-            return []
+            found = self._in_their_places(olds)
         if scopes.new is not None:
             found = [spot for spot in found if any(scope.holds(spot) and scope is not spot for scope in scopes.new)]
         right = widen(self.old.model, olds, self.new.model, _agreeing(found, olds)) if found else []
+        if len(terms := set(map(self.pair.certainties.old_terms.of, olds))) == 1 and found:
+            right = (
+                [spot for spot in right if not self.pair.certainties.rule_out(olds[0], spot)] if all(terms) else right
+            )
         if scopes.new is not None:
             inside = {inner for scope in scopes.new for inner in self.new.model.inside(scope)}
             right = [spot for spot in right if spot in inside]

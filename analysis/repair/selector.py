@@ -6,8 +6,10 @@ from dataclasses import dataclass, replace
 from analysis.names import is_handwritten
 from analysis.selecting import Language, split_selector
 
+PATH_STEP = re.compile(r"/([a-zA-Z][\w.-]*(?::[\w.-]+)*)\[([1-9]\d{0,8})\]")
+ABSOLUTE_PATH = re.compile(rf"/html\[1\](?:{PATH_STEP.pattern})*")
 _CSS_READING = re.compile(r"""\s*::(?:text|attr\(\s*["']?([^)"'\s]+)["']?\s*\))(?=\s*(?:,|$))""")
-_XPATH_READING = re.compile(r"""/(?:/?text\(\)(?:\[\d+\])?|@([\w:.-]+))(?=\s*(?:\||$))""")
+_XPATH_READING = re.compile(r"""/(?:(?:/|following-sibling::)?text\(\)(?:\[\d+\])?|@([\w:.-]+))(?=\s*(?:\||$))""")
 _XPATH_FUNCTION = re.compile(r"(normalize-space|string)\((.*)\)", re.DOTALL)
 _FIRST_OF = re.compile(r"\((.*)\)\[1\]", re.DOTALL)
 _POSITION = re.compile(r"(?<!\))\[\d+\]|:nth-|:(?:first|last)-(?:child|of-type)")
@@ -48,6 +50,11 @@ class Selector:
     def reads_own_text(self) -> bool:
         """Only the text directly in the element, and not its descendants'."""
         return self.reading.startswith(("::text", "/text"))
+
+    @property
+    def is_absolute(self) -> bool:
+        """It names one element by every step to it."""
+        return bool(ABSOLUTE_PATH.fullmatch(self.finder))
 
     @property
     def is_brittle(self) -> bool:

@@ -131,7 +131,6 @@ def _class_steps(word: str, tag: str, language: Language) -> Iterator[Step]:
     if is_handwritten(word):
         cost = 4.0 if _UTILITY.fullmatch(word) else 1.5
         yield Step(tag, cost, "class" if language == "css" else "class part", "class", word)
-        if language == "xpath":
-            yield Step(tag, cost + 0.5, "equals", "class", word)
+        yield Step(tag, cost + (0.5 if language == "xpath" else 2.5), "equals", "class", word)
     elif len(kept := stem(word)) > 3 and kept in word:
         yield Step(tag, 2.5, "class part", "class", kept)

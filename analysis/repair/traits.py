@@ -31,7 +31,6 @@ _WORD = re.compile(r"[\u2e80-\ud7ff]|[^\W\d_\u2e80-\ud7ff]+|\d+")
 _NAME_WORD = re.compile(r"[A-Z]?[a-z]{2,}|[A-Z]{2,}(?![a-z])")
 _NEARBY = 40
 _ANCESTORS = 5
-_DESCENDANTS = 40
 
 Bag = dict[str, float]
 
@@ -160,10 +159,6 @@ class Traits:
         return next((spot.attributes["alt"] for spot in inner if spot.attributes.get("alt")), "")
 
     @cached_property
-    def link_words(self) -> Bag:
-        return dict.fromkeys(set(words_in(self.link[:200])) - {"http", "https", "www", "com"}, 1.0)
-
-    @cached_property
     def around(self) -> Bag:
         return {word: self._index.rarity(f"~{word}") * nearness for word, nearness in self.near.items()}
 
@@ -177,12 +172,6 @@ class Traits:
                     if token[0] == "~":
                         bag.setdefault(token[1:], 0.8**level)
         return bag
-
-    @cached_property
-    def within(self) -> Bag:
-        """Its descendants' tags, names and links."""
-        spots = self._index.model.spots[self.spot.index + 1 : self.spot.index + min(self.spot.size, _DESCENDANTS)]
-        return {token: self._index.rarity(token) for spot in spots for token in tokens_of(spot) if token[0] != "."}
 
     @cached_property
     def tags(self) -> list[str]:

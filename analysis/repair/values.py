@@ -3,13 +3,13 @@
 import re
 
 _CURRENCY = r"[$€£¥₹₩₽₺₪฿₫]|\b(?:usd|eur|gbp|chf|jpy|cny|aud|cad|sek|nok|dkk|pln|inr|brl|kr|zł|kč)\b|[元円]"
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_MONTH = r"[^\W\d_]{3,10}\.?"  # In any language.
 _SHAPES = {
     "a link": re.compile(r"(?:https?:|//|/|\.\.?/|#|mailto:)\S*|[\w./-]+\.(?:html?|php|jpe?g|png|webp|pdf)(?:\?\S*)?"),
     "a date": re.compile(
-        rf".{{0,20}}?(?:\d{{4}}[-/.年]\d\d?[-/.月]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{{2,4}}"
-        rf"|\d\d?\w{{0,2}}\.? {_MONTH},? \d{{4}}"
-        rf"|\b{_MONTH} \d\d?\w{{0,2}},? \d{{4}}).{{0,25}}"
+        rf".{{0,20}}?(?:\d{{4}}[-/.年]\d\d?[-/.月]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{{4}}|\d\d?/\d\d?/\d\d"
+        rf"|\d\d?\w{{0,2}}\.? (?:de )?{_MONTH},? (?:de )?(?:19|20)\d\d"
+        rf"|\b{_MONTH} \d\d?\w{{0,2}},? (?:19|20)\d\d).{{0,25}}"
     ),
     "a price": re.compile(rf"\D{{0,12}}(?:(?:{_CURRENCY})\s?\d[\d.,' ]*|\d[\d.,' -]*\s?(?:{_CURRENCY})).{{0,12}}"),
     "a number": re.compile(r"[-+−(#~]?\d[\d.,' ]*(?:%|[km]\b|\)|/\s?\d+)?"),

@@ -63,9 +63,10 @@ class Expectation:
 
     def is_elsewhere(self, reading: Reading) -> bool:
         """A reason to look closer: it may have found another element than before."""
-        return self.seen > 0 and (
-            reading.setting not in self.settings or bool(self.label and self.label != reading.label)
-        )
+        return self.seen > 0 and (reading.setting not in self.settings or self.has_other_label(reading))
+
+    def has_other_label(self, reading: Reading) -> bool:
+        return bool(self.label) and self.label != reading.label
 
     def _is_blank_as_usual(self, reading: Reading) -> bool:
         return bool(reading.values) and self.shapes.get(EMPTY, 0) > self.seen / 2

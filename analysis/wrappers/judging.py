@@ -79,7 +79,9 @@ def _without_values(one: Field, state: FieldState, reading: Reading, mender: Men
 def _with_values(one: Field, state: FieldState, reading: Reading, mender: Mender, capture_id: int) -> FieldState:
     shortfall = state.expectation.shortfall(reading)
     found = mender(one, state) if shortfall or state.expectation.is_elsewhere(reading) else None
-    if shortfall or (found and found.status in (Status.REPAIRED, Status.GONE)):
+    # Doubt is enough when the label that it always had is another.
+    excused = (Status.OK,) if state.expectation.has_other_label(reading) else (Status.OK, Status.UNSURE)
+    if shortfall or (found and found.status not in excused):
         return replace(state, problem=shortfall or "it matches another element than before", mend=found)
     return replace(taught(state, reading, capture_id), problem=None, mend=None)
 

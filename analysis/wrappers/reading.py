@@ -131,8 +131,19 @@ def _setting(document: Document, element: Any) -> str:
     )
 
 
+def _column_heading(document: Document, lineage: list[Any]) -> str:
+    cell = next((step for step in lineage[:3] if step.tag == "td"), None)
+    if cell is None or (row := document.engine.parent(cell)) is None:
+        return ""
+    place = [part for part in document.engine.contents(row) if not isinstance(part, str)].index(cell) + 1
+    found = document.find(Selector("xpath", f"((./ancestor::table[1]//tr)[1][not(td)]/th)[{place}]"), row)
+    return " ".join(document.engine.text(found[0]).split())[:_LONGEST_LABEL] if found else ""
+
+
 def _label(document: Document, element: Any) -> str:
     lineage = _lineage(document, element)
+    if heading := _column_heading(document, lineage):
+        return heading
     for inner, parent in islice(pairwise(lineage), 2):
         before = []
         for part in document.engine.contents(parent):

@@ -9,6 +9,7 @@ from analysis.sample import Lens, Sample
 from tests.analysis.shop import FOOTER, HEADER, INTRO, REDESIGNED, REVIEWS, bare, page, products, renamed
 from tests.analysis.test_tree import soup
 
+LAMPS = ["desk", "floor", "wall", "table", "garden", "reading"]
 MAIN = INTRO + products() + REVIEWS
 COOKIES = (
     '<div class="cookie-notice"><p>' + "We use cookies to measure our audience. " * 30 + "</p><button>OK</button></div>"
@@ -60,6 +61,10 @@ ON_THE_SECOND_DAY = {
     },
     "outage": {
         "cut off": page()[:1500],
+        "cut off, with another title": page(title="Lamps today")[: page().index("sturdy")],
+        "an error in the page's containers": page(
+            '<section class="intro"><h1>Service unavailable</h1><p class="lead">Sorry.</section>'
+        ),
         "cut off after a tag": page()[: page().index("</ul>")],
         "maintenance": bare("<h1>Wartungsarbeiten</h1><p>Wir sind bald wieder da.</p>", "Wartung"),
         "an error in the layout": page("<h1>ページが見つかりません</h1><p>URLをご確認ください。</p>"),
@@ -98,6 +103,25 @@ def test_generated_names_rotate_quietly_unless_the_tree_is_rebuilt_too():
 def test_a_page_without_names_is_judged_by_its_tags():
     table = bare("<table>" + "<tr><td>Desk lamp<td>12.00" * 20 + "</table>")
     assert verdicts(table, bare("<ul>" + "<li><span>Desk lamp</span> 12.00" * 20 + "</ul>")) == ["first", "major"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (page(f'<div class="note"><p>{"Closed on Monday. " * 20}</p></div>{products(4)}'), page(products(4))),
+        tuple(
+            page("".join(f'<div class="lamp" id="{name}"><p>A lamp, {name}</p></div>' for name in order))
+            for order in (LAMPS, LAMPS[::-1])
+        ),
+        tuple(
+            page(f"<article><h1>{title}</h1><p>{title * 9}</p></article>", title=title)
+            for title in ("Bridge opens at last", "Bridge shut for maintenance")
+        ),
+    ],
+    ids=["a notice goes", "a list is ranked anew", "a story about maintenance"],
+)
+def test_ordinary_days(old, new):
+    assert verdicts(old, new)[1] in ("content", "minor")
 
 
 def test_an_outage_never_becomes_the_baseline():

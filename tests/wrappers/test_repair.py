@@ -132,3 +132,46 @@ def test_the_command(cli, tmp_path):
     for engine in ENGINES:
         assert "not valid CSS" in cli("repair", old, new, "--selector=p[", "--engine", engine, status=2).stderr
     assert not (tmp_path / "home").exists()
+
+
+def rates(columns, day=0):
+    cells = {"Name": "Lamp", "Low": "{}.10", "High": "{}.90", "Code": "X{}"}
+    rows = ("<tr>" + "".join("<td>" + cells[name].format(day + n) for name in columns.split()) for n in range(6))
+    return page("<table><tr>" + "".join(f"<th>{name}" for name in columns.split()) + "".join(rows) + "</table>")
+
+
+@pytest.mark.parametrize(
+    ("columns", "status", "values"),
+    [
+        ("Name Low High", "ok", ["7.10"]),
+        ("Name High Low", "repaired", ["7.10"]),
+        ("Name Code Low High", "repaired", ["7.10"]),
+        ("Name High", "gone", []),
+    ],
+)
+def test_a_column_is_known_by_its_heading(columns, status, values):
+    answer = repair(rates("Name Low High"), rates(columns, day=7), "td:nth-child(2)::text")
+    assert (answer["status"], answer["new_values"][:1], len(answer["matches"])) == (status, values, 6 * len(values))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "selector"),
+    [
+        (
+            product(),
+            product(facts=FACTS.replace("<tr><th>Weight<td>2 kg", "")),
+            "//th[.='Weight']/following-sibling::td",
+        ),
+        (product(PRICE + '<span class="tax">$2.00</span>'), product('<span class="tax">$2.00</span>'), ".price"),
+        (product(), product('<span class="none">Sold out</span>'), ".price"),
+        (product(), product('<del class="before">$19.99</del>'), ".price"),
+    ],
+    ids=["another label", "its old neighbour", "words for a price", "struck out"],
+)
+def test_what_is_plainly_something_else_is_not_offered(old, new, selector):
+    assert repair(old, new, selector)["matches"] == []
+
+
+def test_the_top_of_a_list_is_whatever_leads_it():
+    new = page().replace('<ul class="products">', products(1).replace("number 0", "of the day").removesuffix("</ul>"))
+    assert repair(page(), new, "li:first-child a.title::text")["status"] == "ok"
