@@ -12,7 +12,7 @@ from itertools import accumulate
 from pathlib import Path
 from random import Random
 
-COMMANDS = {"duplicates": ["duplicates"], "clusters": ["clusters"]}
+COMMANDS = {"duplicates": ["duplicates"], "clusters": ["clusters"], "groups": ["classes", "groups"]}
 PAGES_PER_TOPIC = 50
 TEMPLATES = 20
 STOP_WORDS = ["the", "of", "and", "to", "in", "is", "for", "with", "that", "on", "as", "by", "this", "from", "are"]

@@ -76,7 +76,8 @@ def test_an_alert_that_cannot_be_marked_is_sent_once(
     pragma("query_only = OFF")
     tick(daemon, times=3)
     deliver(home, everything=True)
-    assert receiver.titles() == [f"{pages[0].name}: outage", FAILED, BACK]
+    # The first two come from jobs of their own, in either order.
+    assert (sorted(receiver.titles()[:2]), receiver.titles()[2:]) == ([f"{pages[0].name}: outage", FAILED], [BACK])
     with home.store.read() as db:
         assert not outbox.waiting(db)
     assert not list(home.path.glob("*.flag"))
