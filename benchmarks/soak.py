@@ -48,6 +48,8 @@ alerts = {{confirm_after = 0, webhooks = [{{url = "{0}/alerts", secret = "soak"}
 operations = {{heartbeat = "{0}/heartbeat", min_free = 0}}
 """
 TAGS = ("section", "article", "div", "blockquote", "figure")
+# Real words: names that look generated are noise, and would make a design the return of an earlier one.
+MARKS = [first + second for first in ("shelf", "grid", "panel", "tile") for second in ("", "box", "row", "list", "set")]
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,7 +71,7 @@ def plan_page(random: Random, days: int) -> list[Plan]:
 
 def body_of(page: int, day: int, design: int) -> bytes:
     outer, inner = TAGS[design % len(TAGS)], TAGS[(design + 2) % len(TAGS)]
-    mark = "".join(Random(design).choices("abcdefghijklmnopqrstuvwxyz", k=6))
+    mark = MARKS[design]
     item = f'<{inner} class="{mark}-item"><b class="{mark}-name">Lamp {page}</b> Brass, linen shade, {day}.00</{inner}>'
     return f'<!doctype html><title>Shop</title><main><{outer} class="{mark}">{item * 6}</{outer}></main>'.encode()
 
@@ -120,7 +122,8 @@ def be_the_daemon(path: Path) -> None:
     gc.set_threshold(50_000, 20, 20)  # As the command does.
     clock = SimulatedClock(START)
     with Home(path, clock) as home:
-        round_, *others = (job for job in Daemon(home).jobs if job.name != "The report")
+        jobs = {job.name: job for job in Daemon(home).jobs if job.name != "The report"}
+        round_, others = jobs.pop("The round"), list(jobs.values())
         print("ready", flush=True)
         for line in sys.stdin:
             clock.moment = START + timedelta(days=int(line))
