@@ -4,6 +4,7 @@ from analysis.errors import InputError, nearest_hint
 from analysis.sample import Sample
 from analysis.times import format_time, parse_time
 from monitor.home import Home
+from monitor.secrets import fit_to_quote
 from monitor.urls import split_url
 from snapshots import captures, pages
 from snapshots.bodies import DamagedBodyError
@@ -16,7 +17,7 @@ def find_page(db: Connection, reference: str) -> Page:
     if page := _page_or_none(db, reference):
         return page
     hint = nearest_hint(reference, pages.names(db)) or " `domdrift list` shows the pages."
-    raise InputError(f"No page has the name or URL {reference!r}.{hint}")
+    raise InputError(f"No page has the name or URL {fit_to_quote(reference)!r}.{hint}")
 
 
 def find_capture(db: Connection, reference: str, at: str | None = None) -> tuple[Page, Capture]:

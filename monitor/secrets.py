@@ -34,5 +34,10 @@ def masked(value: str) -> str:
     return " ".join(found[0] for found in VARIABLE.finditer(value)) or HIDDEN
 
 
+def fit_to_quote(typed: str) -> str:
+    """For text that may be a mistyped URL, where a password can hold anything."""
+    return re.sub(r"^((?:\w+://)?)[^/@\s]*:(?!//).*@", rf"\1{HIDDEN}@", typed, flags=re.DOTALL)
+
+
 def without_login(url: str) -> str:
     return re.sub(r"^([^/?#]*//)[^/?#]*@", r"\1", url)

@@ -7,7 +7,7 @@ import idna
 
 from analysis.errors import InputError
 from analysis.words import one_line
-from monitor.secrets import without_login
+from monitor.secrets import fit_to_quote, without_login
 
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 _HAS_SCHEME = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*:(?!\d+([/?#]|$))")
@@ -28,8 +28,11 @@ def split_url(typed: str, *, keep_fragment: bool = False) -> tuple[str, str | No
         host = _ascii_host(parts.hostname or "")
         port = "" if parts.port in (None, _DEFAULT_PORTS[parts.scheme]) else f":{parts.port}"
     except ValueError as error:
-        shown = one_line(without_login(text), 100)
-        raise InputError(f"{shown!r} is not a page's URL: {error}. Write it as https://example.org/page.") from None
+        shown = fit_to_quote(without_login(text))
+        cause = error if shown == without_login(text) else "a login needs the scheme before it, and %-escapes for / ? #"
+        raise InputError(
+            f"{one_line(shown, 100)!r} is not a page's URL: {cause}. Write it as https://example.org/page."
+        ) from None
     url = urlunsplit((parts.scheme, host + port, parts.path or "/", parts.query, parts.fragment * keep_fragment))
     return url, parts.netloc.rpartition("@")[0] or None
 

@@ -100,6 +100,8 @@ def _explain(model: type[BaseModel], error: ErrorDetails) -> str:
         return f"{key} is not a known key.{_key_hint(model, error['loc'])}"
     if error["type"] == "missing":
         return f"{key} is missing. Add it."
+    if error["type"] == "string_pattern_mismatch":
+        return f"{key} holds a character that it cannot. Give plain ASCII, with no space at the start."
     if error["type"] == "value_error":
         return f"{key}: {error['ctx']['error']}"
     if error["type"] in ("model_type", "dict_type"):

@@ -113,7 +113,9 @@ def check_page(page: Page) -> None:
     options = page.options
     for label in (page.name, page.site, options.owner or "", *page.tags):
         if _UNSTORABLE.search(label) or len(label) > _LONGEST_LABEL or label.isspace():
-            raise InputError(f"{label[:40]!r} cannot be a name, site or tag. Give up to {_LONGEST_LABEL} characters.")
+            raise InputError(
+                f"{label[:40]!r} cannot be a name, site or tag. Give UTF-8 text, up to {_LONGEST_LABEL} characters."
+            )
     for name in (options.method, *options.headers, *options.cookies):
         if not _HTTP_TOKEN.fullmatch(name):
             raise InputError(f"{name!r} cannot be a method, header or cookie name. Use letters, digits and hyphens.")

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
+from analysis.errors import InputError
 from analysis.times import format_time
 from monitor.home import Home
 from monitor.lookup import find_page
@@ -42,7 +43,10 @@ def page_for_import(home: Home, url: str, name: str | None) -> Page:
         known = [page for page in pages.at_url(db, draft.url) if name in (None, page.name)]
         if known:
             return known[0] if len(known) == 1 else find_page(db, url)
-    return add_page(home, draft)[0]
+    page = add_page(home, draft)[0]
+    if name and page.name != name:
+        raise InputError(f"That URL is watched as {page.name!r}. Give that name, or rename it with `domdrift edit`.")
+    return page
 
 
 def store_history(

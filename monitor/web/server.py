@@ -75,4 +75,6 @@ def _listening(host: str, port: int) -> socket.socket:
         return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "no such host"
-        raise InputError(f"Port {port} of {host} cannot be used: {cause}. Change web.port or web.host.") from None
+        raise InputError(
+            f"Port {port} of {host} cannot be used: {cause}. Change web.port or --port, or web.host."
+        ) from None

@@ -35,6 +35,10 @@ def test_import_repeats_safely_and_slots_older_files_in(cli, imported):
     assert rows[1]["captured_at"] == "2025-01-02T03:04:05Z"
 
 
+def test_import_under_another_name_is_refused(cli, imported):
+    assert "watched as 'shop'" in cli("import", "folder", imported, "--url=example.org", "--name=b", status=2).stderr
+
+
 def test_the_cumulative_comparison_from_another_date(cli, imported):
     assert [row["strict_cumulative"] for row in cli.json("series", "shop", "--baseline=2025-01-04")] == [None, 9, 9]
 

@@ -77,6 +77,13 @@ def test_secrets_are_not_shown(cli, home):
         )
 
 
+@pytest.mark.parametrize(
+    "url", ["http://u:hunter2/x@example.org/", "http://u:hunter2#@example.org", "u:hunter2@example.org"]
+)
+def test_a_password_in_a_wrong_url_is_not_shown(cli, home, url):
+    assert "hunter2" not in cli("add", url, status=2).output + cli("show", url, status=2).output
+
+
 def test_a_name_stays_text(cli, home):
     name = "=1+[red]价格\x1b[2J"
     cli("add", "example.org", "--name", name)
