@@ -76,16 +76,6 @@ def record(db: Connection, capture_id: int, assessment: Assessment) -> None:
     upsert(db, assessments, [dict.fromkeys(MEASURE_COLUMNS) | assessment.measures | row])
 
 
-def assessment_of(db: Connection, capture_id: int) -> Assessment | None:
-    row = db.execute(select(assessments).where(assessments.c.capture_id == capture_id)).first()
-    if row is None:
-        return None
-    measures = {name: value for name in MEASURE_COLUMNS if (value := getattr(row, name)) is not None}
-    return Assessment(
-        Verdict(row.verdict), row.reason, measures, row.severity, tuple(row.details or ()), row.template_id
-    )
-
-
 def progress(db: Connection, page_id: int, recipe: str | None = None) -> Progress:
     """With a `recipe`, work done by another one counts as not done."""
     row = db.execute(rows_by(memories, "page_id"), {"key": page_id}).first()

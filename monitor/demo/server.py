@@ -1,28 +1,23 @@
 """Serves a made-up site on loopback, as it stands on a given day."""
 
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from hashlib import sha256
 from http import HTTPStatus
-from http.server import BaseHTTPRequestHandler
-from socketserver import TCPServer
 
+from monitor.demo.loopback import QuietHandler, listening
 from monitor.demo.markup import document
 from monitor.demo.sites import Site
 
 _ROBOTS = "User-agent: *\nDisallow: /search\n"
 _MAINTENANCE = document("Down for maintenance", "<h1>Down for maintenance</h1><p>We will be back soon.</p>", ())
-_STOP_CHECK_SECONDS = 0.05
 
 
 @contextmanager
 def serving(site: Site, today: Callable[[], int]) -> Iterator[str]:
     """Yields the page's URL."""
 
-    class Handler(BaseHTTPRequestHandler):
-        timeout = 5  # So that a browser's idle connection cannot hold up the demo.
-
+    class Handler(QuietHandler):
         def do_GET(self) -> None:
             if self.path == "/robots.txt":
                 self._send(HTTPStatus.OK, _ROBOTS, "text/plain")
@@ -47,13 +42,5 @@ def serving(site: Site, today: Callable[[], int]) -> Iterator[str]:
             if not known:
                 self.wfile.write(body)
 
-        def log_message(self, format: str, *args: object) -> None:
-            pass
-
-    # Not HTTPServer, whose start waits for a reverse DNS look-up.
-    with TCPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=(_STOP_CHECK_SECONDS,), daemon=True).start()
-        try:
-            yield f"http://127.0.0.1:{server.server_address[1]}{site.path}"
-        finally:
-            server.shutdown()
+    with listening(Handler) as origin:
+        yield origin + site.path
