@@ -12,11 +12,14 @@ from analysis.loss import Aligned, Loss, template_loss
 from analysis.measures import Measures, consecutive_measures, cumulative_measures, tree_measures, unchanged_measures
 from analysis.memory import Memory
 from analysis.outages import failed_fetch
+from analysis.outlines import fingerprint_of, outline_of, view_in
 from analysis.parsing import too_many_nodes
 from analysis.sample import Lens, Sample, View, view_of
+from analysis.sequences import differing_middles
 from analysis.stand_ins import Suspect, Vitals
 from analysis.template import Template, template_of
 from analysis.verdicts import Verdict
+from analysis.words import spaced
 
 # Raise this when measures or verdicts would come out differently: stored series are then rebuilt.
 ANALYSIS_VERSION = 2
@@ -43,7 +46,7 @@ def outage(reason: str) -> Assessment:
 def assess(
     sample: Sample, previous: Sample | None, first: Sample | None, memory: Memory, lens: Lens
 ) -> tuple[Assessment, Memory]:
-    """`previous` and `first` are the good captures that `memory` names."""
+    """`previous` and `first` are the good captures that `memory` names. `needs_body` says when theirs are read."""
     if plain := assess_unparsed(sample, previous, memory, lens):
         return plain
     if previous and memory.lineage and not _begins_anew(sample, previous):
@@ -66,6 +69,11 @@ def assess_unparsed(
         return assessment, _moved_on(replace(memory, habits=memory.habits.after_no_change()), sample, assessment)
     excess = too_many_nodes(sample.body or b"", lens.max_nodes)
     return (outage(excess), memory) if excess else None
+
+
+def needs_body(fingerprint: str, memory: Memory, lens: Lens) -> bool:
+    """Of the previous or the first capture. An outline knows nothing of what is outside a region."""
+    return fingerprint not in memory.outlines or bool(lens.region)
 
 
 def _begins_anew(sample: Sample, previous: Sample) -> bool:
@@ -96,7 +104,9 @@ def _begin(sample: Sample, lens: Lens, memory: Memory) -> tuple[Assessment, Memo
     begun = Memory(
         sample.capture_id, lineage=lineage, vitals=_suspect(sample, view).vitals, habits=Habits.begun_by(tree)
     )
-    begun = replace(begun, fingerprint=view.fingerprint, is_as_first=True)
+    fingerprint = fingerprint_of(view)
+    begun = replace(begun, fingerprint=fingerprint, first_fingerprint=fingerprint, is_as_first=True)
+    begun = replace(begun, outlines={fingerprint: outline_of(view)})
     return Assessment(Verdict.FIRST, reason, measures, template_id=sample.capture_id, text_changed=True), begun
 
 
@@ -113,7 +123,12 @@ class _Step:
 
     @cached_property
     def before(self) -> View:
-        return self.after if self.after.fingerprint == self.memory.fingerprint else view_of(self.previous, self.lens)
+        is_same = self.fingerprint == self.memory.fingerprint
+        return self.after if is_same else self._recalled(self.previous, self.memory.fingerprint)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return fingerprint_of(self.after)
 
     @cached_property
     def after(self) -> View:
@@ -134,7 +149,8 @@ class _Step:
         if reason := self._stand_in(suspect, same_form):
             return outage(reason), self.memory
         judgement = self._judge(same_form)
-        text_changed = before.text != after.text
+        old_text, new_text = _changed_text(before, after)
+        text_changed = old_text != new_text
         verdict, reason = self._verdict(judgement)
         assessment = Assessment(
             verdict,
@@ -144,11 +160,27 @@ class _Step:
             details=explaining.details(self.alignment, before, after) if judgement.major else (),
             template_id=judgement.lineage.origin.id,
             text_changed=text_changed,
-            renewed=verdict is not Verdict.CONTENT or reads_otherwise(before.text, after.text),
+            renewed=verdict is not Verdict.CONTENT or reads_otherwise(old_text, new_text),
         )
         habits = self.memory.habits.after(before.tree, after.tree, text_changed)
-        memory = replace(self.memory, fingerprint=after.fingerprint, is_as_first=self.memory.is_as_first and same_form)
+        memory = replace(self._outlined(), is_as_first=self.memory.is_as_first and same_form)
         return assessment, replace(memory, lineage=judgement.lineage, vitals=suspect.vitals, habits=habits)
+
+    def _recalled(self, sample: Sample, fingerprint: str) -> View:
+        outline = self.memory.outlines.get(fingerprint)
+        return view_in(outline) if outline else view_of(sample, self.lens)
+
+    def _outlined(self) -> Memory:
+        """With the outlines of this capture and the first."""
+        held, first = self.memory.outlines, self.memory.first_fingerprint
+        outlines = {self.fingerprint: held.get(self.fingerprint) or outline_of(self.after)}
+        if first in held:
+            outlines[first] = held[first]
+        else:
+            view = view_of(self.first, self.lens)
+            first = fingerprint_of(view)
+            outlines[first] = outline_of(view)
+        return replace(self.memory, fingerprint=self.fingerprint, first_fingerprint=first, outlines=outlines)
 
     def _stand_in(self, suspect: Suspect, same_form: bool) -> str | None:
         if self.after.region_missing:  # The rest of the page tells a redesign from an outage.
@@ -192,11 +224,22 @@ class _Step:
         measures = self.memory.measures | tree_measures(tree) | consecutive_measures(self.alignment)
         if same_form:
             return measures
-        first = self.before if self.memory.is_as_first else view_of(self.first, self.lens)
+        first = self.before if self.memory.is_as_first else self._recalled(self.first, self.memory.first_fingerprint)
         return measures | cumulative_measures(first.tree, tree)
 
 
 def _spelled_alike(before: View, after: View) -> bool:
-    return before is after or [node.classes for node in before.tree.nodes] == [
-        node.classes for node in after.tree.nodes
-    ]
+    return before is after or _classes(before) == _classes(after)
+
+
+def _classes(view: View) -> list[str]:
+    columns = view.tree.columns
+    return columns.spread([start.classes for start in columns.start_tags])
+
+
+def _changed_text(before: View, after: View) -> tuple[str, str]:
+    """The stretch of the main text in which the two may differ."""
+    if before is after:
+        return "", ""
+    old, new = differing_middles(before.content.texts, after.content.texts)
+    return spaced(old), spaced(new)

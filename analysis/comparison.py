@@ -42,8 +42,8 @@ def compare(old: Sample, new: Sample, lens: Lens) -> tuple[Comparison, Alignment
         severity=assessment.severity,
         reason=assessment.reason,
         details=assessment.details,
-        old_nodes=len(before.nodes),
-        new_nodes=len(after.nodes),
+        old_nodes=len(before),
+        new_nodes=len(after),
         edits=tuple(telling.edit for telling in alignment.tellings),
         **matches(alignment),
     )

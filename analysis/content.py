@@ -1,9 +1,11 @@
 """Finds a page's main content: what is left without its header, footer, navigation, asides and overlays."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
-from itertools import accumulate
+from functools import cached_property, lru_cache
+from itertools import accumulate, compress
+from operator import mul
 
 from analysis.tree import Node, StructureTree
 
@@ -28,95 +30,163 @@ _BANNER_NODES = 4
 _ROLE_SOUGHT_ABOVE = 0.02
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Content:
     """The mass of a node is the amount of main content in it: about a unit for each character."""
 
-    nodes: list[Node]  # The main content and the elements that lead to it, in document order, without `body`.
-    masses: dict[Node, int]
-    total: int
-    characters: int  # Of main text.
-    page_characters: int
+    tree: StructureTree
+    scope: int  # The node that holds it all.
+    furniture: Sequence[int]  # The nodes within that which are left out, with all that they hold.
+
+    @cached_property
+    def indexes(self) -> list[int]:
+        """Of the main content and the elements that lead to it, in document order, without `body`."""
+        found = list(compress(range(len(self.tree)), self.is_main))
+        return found[1:] if self.scope == self.tree.body.index else found
+
+    @cached_property
+    def nodes(self) -> list[Node]:
+        return [self.tree.node(index) for index in self.indexes]
+
+    @cached_property
+    def masses(self) -> list[int]:
+        """For each of `indexes`."""
+        before, sizes = self._mass_before, self.tree.columns.sizes
+        return [before[index + sizes[index]] - before[index] for index in self.indexes]
+
+    @cached_property
+    def texts(self) -> list[str]:
+        texts = self.tree.columns.texts
+        return [text for index in self.indexes if (text := texts[index])]
+
+    @cached_property
+    def is_main(self) -> bytearray:
+        """For each node of the tree."""
+        flags, body = self._is_kept[:], self.tree.body
+        for above in self.tree.node(self.scope).ancestors():
+            flags[above.index] = above.depth > body.depth
+        return flags
+
+    @property
+    def total(self) -> int:
+        return self._mass_before[-1]
+
+    @property
+    def characters(self) -> int:
+        """Of main text."""
+        return sum(map(len, compress(self.tree.columns.texts, self._is_kept)))
+
+    @property
+    def page_characters(self) -> int:
+        body = self.tree.body
+        return sum(map(len, self.tree.columns.texts[body.index : body.index + body.size]))
 
     def share(self, node: Node) -> float:
-        return self.masses.get(node, 0) / self.total
+        """0 for furniture, and for a node of another tree."""
+        if node not in self.tree or not self.is_main[node.index]:
+            return 0.0
+        return (self._mass_before[node.index + node.size] - self._mass_before[node.index]) / self.total
+
+    @cached_property
+    def _is_kept(self) -> bytearray:
+        flags, sizes = bytearray(len(self.tree)), self.tree.columns.sizes
+        flags[self.scope : self.scope + sizes[self.scope]] = b"\1" * sizes[self.scope]
+        for index in self.furniture:
+            flags[index : index + sizes[index]] = bytes(sizes[index])
+        return flags
+
+    @cached_property
+    def _mass_before(self) -> list[int]:
+        return [0, *accumulate(map(mul, _own_masses(self.tree), self._is_kept))]
 
 
 def main_content(tree: StructureTree) -> Content:
-    body = tree.root.children[-1] if tree.root.children else tree.root
     weigher = _Weigher(tree)
-    scope = weigher.main_element(body) or body
-    kept = weigher.without_furniture(scope)
-    characters = sum([len(node.text) for node in kept])
-    if len(kept) == 1 and not characters:  # A page that is all furniture has nothing else to be judged by.
-        scope, kept = body, tree.subtree(body)
-    masses = {node: weigher.own[node.index] for node in kept}
-    for node in reversed(kept[1:]):
-        masses[node.parent] += masses[node]  # type: ignore[index]
-    leading = [node for node in scope.ancestors() if node.depth > body.depth][::-1]
-    masses |= dict.fromkeys(leading, masses[scope])
-    nodes = leading + (kept[1:] if scope is body else kept)
-    return Content(nodes, masses, masses[scope], characters, sum([len(node.text) for node in tree.subtree(body)]))
+    scope = weigher.main_element(tree.body.index)
+    furniture, sizes = weigher.furniture(scope), tree.columns.sizes
+    if sum([sizes[index] for index in furniture]) == sizes[scope] - 1 and not tree.columns.texts[scope]:
+        return Content(tree, tree.body.index, ())  # A page that is all furniture has nothing else to be judged by.
+    return Content(tree, scope, furniture)
+
+
+def _own_masses(tree: StructureTree) -> list[int]:
+    least, most = _LEAST_FOR_A_NODE, _MOST_FOR_A_TEXT
+    return [least + (length if length < most else most) for length in map(len, tree.columns.texts)]
 
 
 class _Weigher:
     def __init__(self, tree: StructureTree) -> None:
-        self._tree = tree
-        self.own = [
-            _LEAST_FOR_A_NODE + (n if (n := len(node.text)) < _MOST_FOR_A_TEXT else _MOST_FOR_A_TEXT)
-            for node in tree.nodes
-        ]
-        self._before = [0, *accumulate(self.own)]
+        self._tree, self._columns = tree, tree.columns
+        self._own = _own_masses(tree)
+        self._before = [0, *accumulate(self._own)]
 
-    def mass(self, node: Node) -> int:
-        return self._before[node.index + node.size] - self._before[node.index]
+    def mass(self, index: int) -> int:
+        return self._before[index + self._columns.sizes[index]] - self._before[index]
 
-    def main_element(self, body: Node) -> Node | None:
-        least = _LEAST_SHARE_OF_MAIN * self.mass(body)
+    def main_element(self, body: int) -> int:
+        """Or the body, if there is none."""
+        least, columns = _LEAST_SHARE_OF_MAIN * self.mass(body), self._columns
         pending = [body]
         while pending:
-            node = pending.pop()
-            if node.tag == "main" or node.element.attr("role") == "main":
-                return node
-            pending += sorted((child for child in node.children if self.mass(child) >= least), key=self.mass)
-        return None
+            index = pending.pop()
+            if columns.start_tags[columns.numbers[index]].tag == "main" or self._role(index) == "main":
+                return index
+            pending += sorted([child for child in columns.children(index) if self.mass(child) >= least], key=self.mass)
+        return body
 
-    def without_furniture(self, scope: Node) -> list[Node]:
-        nodes, whole = self._tree.nodes, self.mass(scope)
-        kept, index, end = [scope], scope.index + 1, scope.index + scope.size
-        roomy = min(scope.size // 100, 10)  # Only a node with some others in it is asked for its role.
+    def furniture(self, scope: int) -> list[int]:
+        columns, whole = self._columns, self.mass(scope)
+        numbers, sizes = columns.numbers, columns.sizes
+        suspect = [
+            start.tag in _SUSPECT_TAGS or (start.names and _most_share_by_name(start.label))
+            for start in columns.start_tags
+        ]
+        roomy = min(sizes[scope] // 100, 10)  # Only a node with some others in it is asked for its role.
+        found, index, end = [], scope + 1, scope + sizes[scope]
         while index < end:
-            node = nodes[index]
-            suspect = node.size > roomy or node.tag in _SUSPECT_TAGS or (node.names and _most_share_by_name(node.label))
-            if suspect and self._is_furniture(node, whole):
-                index += node.size
+            if (
+                suspect[numbers[index]] or (sizes[index] > roomy and self._has_furniture_role(index, whole))
+            ) and self._is_furniture(self._tree.node(index), whole):
+                found.append(index)
+                index += sizes[index]
             else:
-                kept.append(node)
                 index += 1
-        return kept
+        return found
+
+    def _role(self, index: int) -> str | None:
+        role: str | None = self._columns.elements[index].attr("role")
+        return role
+
+    def _has_furniture_role(self, index: int, whole: int) -> bool:
+        return self.mass(index) / whole > _ROLE_SOUGHT_ABOVE and self._role(index) in _FURNITURE_ROLES
 
     def _is_furniture(self, node: Node, whole: int) -> bool:
-        share = (self._before[node.index + node.size] - self._before[node.index]) / whole
-        return self._looks_it(node, share) and not (
-            share > _MOST_PROSE_IN_FURNITURE and node.tag != "footer" and self._is_prose(node)
+        return self._looks_it(node, whole) and not (
+            self.mass(node.index) / whole > _MOST_PROSE_IN_FURNITURE and node.tag != "footer" and self._is_prose(node)
         )
 
-    def _looks_it(self, node: Node, share: float) -> bool:
+    def _looks_it(self, node: Node, whole: int) -> bool:
+        share = self.mass(node.index) / whole
         if node.tag in _FURNITURE_TAGS or (node.tag == "header" and not _in_article(node)):
             return share < 0.9  # More, and it is a tag that was never closed.
-        if share > _ROLE_SOUGHT_ABOVE and node.element.attr("role") in _FURNITURE_ROLES:
+        if self._has_furniture_role(node.index, whole):
             return share < 0.9
         # A wrapper of the whole page may be named `with-sidebar`, and a dish may be a `menu-item`.
         most = _most_share_by_name(node.label)
-        return share < (_OVERLAY_SHARE if most and node.size <= _BANNER_NODES else most) and not _is_repeated(node)
+        return share < (_OVERLAY_SHARE if most and node.size <= _BANNER_NODES else most) and not self._is_repeated(node)
+
+    def _is_repeated(self, node: Node) -> bool:
+        columns = self._columns
+        siblings = columns.children(columns.parents[node.index], 12)
+        return [columns.start_tags[columns.numbers[index]].label for index in siblings].count(node.label) > 2
 
     def _is_prose(self, node: Node) -> bool:
         """Whatever it is called, it is mostly paragraphs, and no overlay."""
-        role = node.element.attr("role") or node.tag
+        role = self._role(node.index) or node.tag
         if "dialog" in role or node.size <= _BANNER_NODES or _most_share_by_name(node.label) > 0.5:
             return False
-        paragraphs = sum([self.own[inner.index] for inner in self._tree.subtree(node) if len(inner.text) > 80])
-        return paragraphs > self.mass(node) / 2
+        texts, inside = self._columns.texts, range(node.index, node.index + node.size)
+        return sum([self._own[index] for index in inside if len(texts[index]) > 80]) > self.mass(node.index) / 2
 
 
 @lru_cache(maxsize=10_000)
@@ -129,8 +199,3 @@ def _most_share_by_name(label: str) -> float:
 
 def _in_article(node: Node) -> bool:
     return any(above.tag in ("article", "main", "li") for above in node.ancestors())
-
-
-def _is_repeated(node: Node) -> bool:
-    siblings = node.parent.children if node.parent else []
-    return len(siblings) > 2 and sum(sibling.label == node.label for sibling in siblings[:12]) > 2

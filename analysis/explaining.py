@@ -6,7 +6,7 @@ from analysis.aligned.wording import Telling, name, path
 from analysis.content import Content
 from analysis.sample import View
 from analysis.tree import Node
-from analysis.words import counted, one_line
+from analysis.words import counted, one_line, spaced
 
 _MOST_LINES = 5
 _NAMES_LISTED = 5
@@ -64,9 +64,9 @@ def _names(old: Content, new: Content) -> list[str]:
     for heading, one, other in (("Gone", old, new), ("New", new, old)):
         present = {word for node in other.nodes for word in node.names}
         masses: dict[str, int] = {}
-        for node in one.nodes:
+        for node, mass in zip(one.nodes, one.masses, strict=True):
             if node.names and sum(word not in present for word in node.names) * 2 > len(node.names):
-                masses[name(node)] = masses.get(name(node), 0) + one.masses[node]
+                masses[name(node)] = masses.get(name(node), 0) + mass
         if heaviest := sorted(masses, key=masses.__getitem__, reverse=True)[:_NAMES_LISTED]:
             more = f" and {len(masses) - len(heaviest):,} more" if len(masses) > len(heaviest) else ""
             lines.append(f"{heading}: {', '.join(f'`{word}`' for word in heaviest)}{more}.")
@@ -77,8 +77,8 @@ def _extent(alignment: Alignment, before: View, after: View) -> str:
     # Runs of letters, so that scripts without spaces are compared too.
     old, new = (
         {text[start : start + 12] for start in range(0, min(len(text), 200_000), step)}
-        for text, step in ((before.text, 12), (after.text, 1))
+        for text, step in ((spaced(before.content.texts), 12), (spaced(after.content.texts), 1))
     )
     kept = f"; {len(old & new) / len(old):.0%} of the main text is still there" if old else ""
-    sizes = f"{len(before.tree.nodes):,} to {len(after.tree.nodes):,} nodes"
+    sizes = f"{len(before.tree):,} to {len(after.tree):,} nodes"
     return f"The tree went from {sizes}, of which {alignment.mapping.matched:,} could be paired{kept}."

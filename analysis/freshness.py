@@ -62,7 +62,7 @@ class Freshness:
         return max(shortest, min(even_odds, 2 * max(length for length, _ in self.gaps), longest))
 
     @classmethod
-    def from_json(cls, data: dict[str, Any] | None) -> "Freshness":
+    def from_plain(cls, data: dict[str, Any] | None) -> "Freshness":
         return cls(data["checked_at"], tuple(map(tuple, data["gaps"]))) if data else cls()
 
 

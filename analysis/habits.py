@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from analysis.aligned.wording import name
-from analysis.tree import Node, StructureTree
+from analysis.columns import Columns
+from analysis.tree import StructureTree
 
 _MOST_REGIONS = 12
 _LEAST_REGION = 0.03
@@ -64,30 +65,31 @@ class Habits:
         return cls(regions=dict.fromkeys(survey(tree), Tally()))
 
     @classmethod
-    def from_json(cls, data: dict[str, Any]) -> "Habits":
+    def from_plain(cls, data: dict[str, Any]) -> "Habits":
         return cls(Tally(**data["page"]), {region: Tally(**tally) for region, tally in data["regions"].items()})
 
 
 def survey(tree: StructureTree) -> Survey:
     regions: Survey = {}
-    for node in _regions(tree.root.children[-1] if tree.root.children else tree.root):
+    for node in map(tree.node, _regions(tree.columns, tree.body.index)):
         own = name(node)
         own = own if own != node.tag or node.parent is None else f"{name(node.parent)} > {own}"
         own = own if own not in regions else f"{own} ({sum(other.startswith(own) for other in regions) + 1})"
-        regions[own] = node.form, hash(tuple([inner.text for inner in tree.subtree(node)]))
+        regions[own] = node.form, hash(tuple(tree.columns.texts[node.index : node.index + node.size]))
     return regions
 
 
-def _regions(body: Node) -> list[Node]:
+def _regions(columns: Columns, body: int) -> list[int]:
     """The page is split until no part is most of it, or that part is a list."""
-    regions = [body]
-    while True:
-        largest = max(regions, key=lambda node: node.size)
-        parts = [child for child in largest.children if child.size >= max(_LEAST_REGION * body.size, 2)]
-        is_list = (
-            len(largest.children) > 3 and len({child.label for child in largest.children}) <= len(largest.children) / 2
-        )
-        if largest.size <= _LARGEST_REGION * body.size or is_list or not 0 < len(parts) <= _MOST_REGIONS - len(regions):
-            return regions
+    sizes, regions = columns.sizes, [body]
+    least = max(_LEAST_REGION * sizes[body], 2)
+    while sizes[largest := max(regions, key=sizes.__getitem__)] > _LARGEST_REGION * sizes[body]:
+        children = columns.children(largest)
+        parts = [child for child in children if sizes[child] >= least]
+        labels = {columns.start_tags[columns.numbers[child]].label for child in children}
+        is_list = len(children) > 3 and len(labels) <= len(children) / 2
+        if is_list or not 0 < len(parts) <= _MOST_REGIONS - len(regions):
+            break
         place = regions.index(largest)
         regions[place : place + 1] = parts
+    return regions

@@ -38,13 +38,12 @@ class Lineage:
         return cls(Variant(capture_id, template.heaviest()), template.heaviest())
 
     @classmethod
-    def from_json(cls, data: dict[str, Any]) -> "Lineage":
+    def from_plain(cls, data: dict[str, Any]) -> "Lineage":
         origin, *others = (
-            Variant(variant["id"], Template.from_json(variant["template"]))
+            Variant(variant["id"], Template.from_plain(variant["template"]))
             for variant in (data["origin"], *data["others"])
         )
-        heat = {int(key): value for key, value in data["heat"].items()}
-        return cls(origin, Template.from_json(data["latest"]), tuple(others), heat)
+        return cls(origin, Template.from_plain(data["latest"]), tuple(others), data["heat"])
 
     def cooled(self) -> "Lineage":
         return replace(self, heat={key: round(heat * _COOLING, 3) for key, heat in self.heat.items() if heat > _COLD})

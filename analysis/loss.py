@@ -83,18 +83,18 @@ class Aligned:
             if change.kind is Kind.DELETED or (is_list and len(change.others) <= _MOST_SECTIONS_ALIKE):
                 for node in change.others or (change.node,):
                     if missed := _missed(node, present, heat, is_list=is_list):
-                        left = sum(map(bool, forward[node.index : node.index + node.size])) / node.size
+                        left = (node.size - forward[node.index : node.index + node.size].count(None)) / node.size
                         # One long paragraph is much of the text, but little of the template.
-                        extent = min(self.content.share(node), 3 * node.size / max(len(self.content.nodes), 1))
+                        extent = min(self.content.share(node), 3 * node.size / max(len(self.content.indexes), 1))
                         share += extent * missed * (1 - left)
         return share
 
     def unpaired(self) -> float:
         """The share of the main content's kinds of place that have no counterpart with the same tag."""
-        forward = self.alignment.mapping.forward
+        mapping = self.alignment.mapping
         places: dict[tuple[int, str], bool] = {}
         for node in self.content.nodes:
-            partner = forward[node.index]
+            partner = mapping.new_of(node)
             place = node.depth, node.tag + node.classes
             places[place] = places.get(place, False) or (partner is not None and partner.tag == node.tag)
         return 1 - sum(places.values()) / len(places) if places else 0.0

@@ -1,7 +1,7 @@
 """The numbers of one row of a series."""
 
 from analysis.aligned.strategy import Alignment, align
-from analysis.positional import Match, flexible, strict
+from analysis.positional import Match, both
 from analysis.tree import StructureTree
 
 STRATEGIES = ("strict", "flexible", "aligned")
@@ -19,11 +19,11 @@ Measures = dict[str, float]
 def matches(alignment: Alignment) -> dict[str, Match]:
     """Each strategy's, for the two aligned trees."""
     old, new = alignment.mapping.old, alignment.mapping.new
-    return dict(zip(STRATEGIES, (strict(old, new), flexible(old, new), alignment.match), strict=True))
+    return dict(zip(STRATEGIES, (*both(old, new), alignment.match), strict=True))
 
 
 def tree_measures(tree: StructureTree) -> Measures:
-    values = (len(tree.nodes), tree.content_nodes, tree.style_nodes, tree.script_nodes, round(tree.mean_depth, 4))
+    values = (len(tree), tree.content_nodes, tree.style_nodes, tree.script_nodes, round(tree.mean_depth, 4))
     return dict(zip(TREE_COLUMNS, values, strict=True))
 
 
@@ -37,7 +37,7 @@ def unchanged_measures(measures: Measures) -> Measures:
 
 
 def cumulative_measures(first: StructureTree, tree: StructureTree) -> Measures:
-    matched = strict(first, tree).matched, flexible(first, tree).matched, align(first, tree).mapping.matched
+    matched = *(match.matched for match in both(first, tree)), align(first, tree).mapping.matched
     return {f"{name}_cumulative": number for name, number in zip(STRATEGIES, matched, strict=True)}
 
 

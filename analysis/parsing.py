@@ -50,7 +50,7 @@ def parse(body: bytes, charset: str | None = None, parser: Parser = "fast") -> E
 
 def too_many_nodes(body: bytes, most: int) -> str | None:
     """Why the body is not to be parsed, judged by its start tags."""
-    if body.count(b"<") > most and next(islice(_START_TAG.finditer(body), most, None), None):
+    if len(body) > most and body.count(b"<") > most and next(islice(_START_TAG.finditer(body), most, None), None):
         return f"the page has more elements than analysis.max_nodes ({most:,})"
     return None
 

@@ -1,7 +1,7 @@
 """A capture as the analysis sees it, and how it is read into a tree."""
 
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from hashlib import sha256
 from typing import Literal
 
@@ -12,8 +12,6 @@ from analysis.selecting import select_elements
 from analysis.tree import StructureTree, build_tree
 
 Sensitivity = Literal["low", "normal", "high"]
-# Small pages are cheap to keep, and a round of a few of them need not parse each three times.
-_SMALL_BODY = 60_000
 
 
 @dataclass(frozen=True)
@@ -44,26 +42,13 @@ class Lens:
         return sha256(repr(self).encode()).hexdigest()[:16]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class View:
     """A body through a lens."""
 
     tree: StructureTree
+    content: Content
     region_missing: bool
-
-    @cached_property
-    def content(self) -> Content:
-        return main_content(self.tree)
-
-    @cached_property
-    def fingerprint(self) -> str:
-        """Equal for two views that the analysis cannot tell apart: only scripts and other attributes differ."""
-        lines = [f"{node.size} {node.label} {node.classes} {node.text}" for node in self.tree.nodes]
-        return sha256("\0".join(lines).encode(errors="replace")).hexdigest()[:32] + "!" * self.region_missing
-
-    @cached_property
-    def text(self) -> str:
-        return " ".join(" ".join([node.text for node in self.content.nodes if node.text]).split())
 
 
 def refuse_if_too_large(sample: Sample, lens: Lens) -> None:
@@ -72,14 +57,15 @@ def refuse_if_too_large(sample: Sample, lens: Lens) -> None:
 
 
 def view_of(sample: Sample, lens: Lens) -> View:
-    body = sample.body or b""
-    return (_small_view if len(body) < _SMALL_BODY else _large_view)(body, charset_of(sample.content_type), lens)
+    return _view(sample.body or b"", charset_of(sample.content_type), lens)
 
 
 def tree_of(sample: Sample, lens: Lens) -> StructureTree:
     return view_of(sample, lens).tree
 
 
+# A comparison asks for each of its two more than once.
+@lru_cache(maxsize=2)
 def _view(body: bytes, charset: str | None, lens: Lens) -> View:
     root = parse(body, charset, lens.parser)
     regions = select_elements(root, lens.region) if lens.region else []
@@ -88,7 +74,8 @@ def _view(body: bytes, charset: str | None, lens: Lens) -> View:
             element.extract()
     if lens.region and not any(region.tag in ("html", "body") for region in regions):
         root = _page_of(root, regions)
-    return View(build_tree(root), region_missing=bool(lens.region) and not regions)
+    tree = build_tree(root)
+    return View(tree, main_content(tree), region_missing=bool(lens.region) and not regions)
 
 
 def _page_of(root: Element, regions: list[Element]) -> Element:
@@ -99,8 +86,3 @@ def _page_of(root: Element, regions: list[Element]) -> Element:
     chosen = set(regions)
     body.extend([region for region in regions if chosen.isdisjoint(region.ancestors)])
     return page
-
-
-# A replay needs the first, the previous and the present tree, and should parse each once.
-_large_view = lru_cache(maxsize=3)(_view)
-_small_view = lru_cache(maxsize=12)(_view)

@@ -48,14 +48,15 @@ class Vitals:
 
     @classmethod
     def of(cls, body: bytes, tree: StructureTree, content: Content) -> "Vitals":
-        title = next((node.text for node in tree.root.children[0].children if node.tag == "title"), "")
-        inputs = (node.element for node in content.nodes if node.tag == "input")
+        columns, tags = tree.columns, tree.columns.tags
+        title = next((columns.texts[index] for index in columns.children(1) if tags[index] == "title"), "")
+        inputs = [columns.elements[index] for index in content.indexes if tags[index] == "input"]
         return cls(
             size=len(body),
             closed=any(body.rfind(tag) > len(body) / 2 for tag in _END_TAGS),
             title=one_line(" ".join(title.split()), 80),
-            nodes=len(tree.nodes),
-            main_nodes=len(content.nodes),
+            nodes=len(tree),
+            main_nodes=len(content.indexes),
             characters=content.characters,
             page_characters=content.page_characters,
             asks_password=any((field.attr("type") or "").lower() == "password" for field in inputs),
@@ -164,17 +165,17 @@ class Suspect:
 
     def _is_bare(self) -> bool:
         """With too few elements to be a page that merely has a notice about cookies on it."""
-        return sum(bool(node.text) for node in self.content.nodes) < 15
+        return len(self.content.texts) < 15
 
     def _is_shell(self) -> bool:
-        few = self.vitals.page_characters < 30 and sum(node.tag == "a" for node in self.tree.nodes) < 3
+        few = self.vitals.page_characters < 30 and self.tree.columns.tags.count("a") < 3
         runs = self.tree.root.element.select_one("script[src], noscript") or self.vitals.size > 2_000
         return few and bool(self.tree.script_nodes and runs) and not self._has_own_text()
 
     def _has_own_text(self) -> bool:
-        texts = [node.text.lower() for node in self.tree.subtree(self.tree.root.children[-1]) if node.text]
+        texts = [text.lower() for text in self.tree.columns.texts[self.tree.body.index :] if text]
         return len(texts) > 1 or any("load" not in text and not text.endswith(("...", "…")) for text in texts)
 
     def _is_blank(self) -> bool:
-        body = self.tree.root.children[-1]
+        body = self.tree.body
         return not body.children and not body.text and not body.element.select_one("img, svg")

@@ -2,14 +2,15 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
+from functools import lru_cache
 from heapq import nlargest
 from math import sqrt
 from typing import Any
 from zlib import crc32
 
+from analysis.columns import Columns
 from analysis.content import Content
 from analysis.names import is_passing
-from analysis.tree import Node
 
 # A feature's weight, by its checksum.
 Features = dict[int, float]
@@ -44,27 +45,25 @@ class Template:
         return Template(wrappers, names, spellings, layout, self.sections)
 
     @classmethod
-    def from_json(cls, data: dict[str, Any]) -> "Template":
-        sections = [tuple(section) for section in data.pop("sections")]
-        features = {kind: {int(key): weight for key, weight in kept.items()} for kind, kept in data.items()}
-        return cls(sections=sections, **features)
+    def from_plain(cls, data: dict[str, Any]) -> "Template":
+        return cls(sections=list(map(tuple, data.pop("sections"))), **data)
 
 
 def template_of(content: Content) -> Template:
-    named: dict[tuple[bool, str, str, tuple[str, ...]], int] = defaultdict(int)
+    columns, total = content.tree.columns, content.total
+    numbers, parents, tags, wrapping = columns.numbers, columns.parents, columns.tags, _WRAPPER_SHARE * total
+    named: dict[tuple[bool, int], int] = defaultdict(int)
     settings: dict[tuple[str, str], int] = defaultdict(int)
-    masses, total = content.masses, content.total
-    for node in content.nodes:
-        mass = masses[node]
-        if node.id or node.classes:
-            named[mass > _WRAPPER_SHARE * total, node.id, node.classes, node.names] += mass
-        settings[(node.parent or node).tag, node.tag] += mass
-    meant: dict[bool, _Named] = defaultdict(Counter)
-    written: dict[bool, _Named] = defaultdict(Counter)
-    for (wraps, element_id, classes, names), mass in named.items():
-        meant[wraps][names] += mass
-        written[wraps][_written(element_id, classes)] += mass
-    layout: _Named = Counter()
+    for index, mass in zip(content.indexes, content.masses, strict=True):
+        named[mass > wrapping, numbers[index]] += mass
+        settings[tags[parents[index]], tags[index]] += mass
+    meant: dict[bool, _Named] = {True: defaultdict(int), False: defaultdict(int)}
+    written: dict[bool, _Named] = {True: defaultdict(int), False: defaultdict(int)}
+    for (wraps, number), mass in named.items():
+        start = columns.start_tags[number]
+        meant[wraps][start.names] += mass
+        written[wraps][_written(start.id, start.classes)] += mass
+    layout: _Named = defaultdict(int)
     for (parent, tag), mass in settings.items():
         layout[(f"{'div' if parent in ('body', 'main') else parent}>{tag}",)] += mass
     return Template(
@@ -84,6 +83,7 @@ def key_of(word: str) -> int:
     return crc32(word.encode(errors="replace"))
 
 
+@lru_cache(maxsize=10_000)
 def _written(element_id: str, classes: str) -> tuple[str, ...]:
     own = (f"#{element_id}",) if element_id and not any(map(str.isdigit, element_id)) else ()
     return (*own, *sorted({word for word in classes.split() if not is_passing(word)}))
@@ -91,7 +91,7 @@ def _written(element_id: str, classes: str) -> tuple[str, ...]:
 
 def _weighed(groups: _Named, total: int) -> Features:
     """An element's weight is split among its names, so that ten utility classes count no more than one name."""
-    masses: Counter[str] = Counter()
+    masses: dict[str, int] = defaultdict(int)
     portions: dict[str, float] = defaultdict(float)
     for words, mass in groups.items():
         for word in words:
@@ -113,25 +113,29 @@ def _capped(features: Features) -> Features:
 def _sections(content: Content) -> list[Section]:
     """The large parts that can be told from all others, in document order."""
     least, most = _LEAST_SECTION * content.total, _WRAPPER_SHARE * content.total
-    large = [node for node in content.nodes if node.children and least < content.masses[node] <= most]
-    labels = Counter(node.label for node in content.nodes) if large else Counter()
-    single = [node for node in large if labels[node.label] == 1 and not _is_item(node)]
+    tree, sizes, labels = content.tree, content.tree.columns.sizes, content.tree.columns.labels
+    weighed = zip(content.indexes, content.masses, strict=True)
+    large = [index for index, mass in weighed if least < mass <= most and sizes[index] > 1]
+    alike = Counter([labels[index] for index in content.indexes] if large else ())
+    single = [tree.node(index) for index in large if alike[labels[index]] == 1 and not _is_item(tree.columns, index)]
     chosen = sorted(nlargest(_MOST_SECTIONS, single, key=content.share), key=lambda node: node.index)
     return [(key_of(node.label), round(content.share(node), 3), node.index, node.index + node.size) for node in chosen]
 
 
-def _is_item(node: Node) -> bool:
+def _is_item(columns: Columns, index: int) -> bool:
     """Or a part of one: a story that is marked `featured` may stand anywhere in its list."""
-    return any(
-        step.parent and sum(_kind(c) == _kind(step) for c in step.parent.children[:20]) > 3
-        for step in (node, *node.ancestors())
-        if _kind(step)
-    )
+    while (parent := columns.parents[index]) >= 0:
+        kind, siblings = _kind(columns, index), columns.children(parent, 20)
+        if kind and [_kind(columns, sibling) for sibling in siblings].count(kind) > 3:
+            return True
+        index = parent
+    return False
 
 
-def _kind(node: Node) -> str:
+def _kind(columns: Columns, index: int) -> str:
     """Empty for a container with no class, of which a layout may have many."""
-    return node.tag if node.tag in ("li", "tr", "article") else node.classes.partition(" ")[0]
+    start = columns.start_tags[columns.numbers[index]]
+    return start.tag if start.tag in ("li", "tr", "article") else start.classes.partition(" ")[0]
 
 
 def _heaviest(features: Features) -> Features:

@@ -1,10 +1,12 @@
 """The structure tree: a page without its content, style and script nodes."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import lru_cache
-from typing import cast
+from functools import cached_property, lru_cache
+from itertools import count, starmap
+from typing import Self, cast
 
+from analysis.columns import Columns, StartTag, depths_and_sizes
 from analysis.names import names_of
 from analysis.parsing import Element, Text
 
@@ -17,29 +19,35 @@ _ASCII_SPACE = " \t\n\f\r"
 
 
 class Node:
-    """A structure node. It keeps the text directly under it, which helps to tell it from its like."""
+    """A structure node. It is made when it is first asked for, and `Columns` explains its fields."""
 
     __slots__ = (
-        *("children", "classes", "depth", "element", "form", "height", "id", "index"),
+        *("_children", "_columns", "_made", "classes", "depth", "form", "id", "index"),
         *("label", "names", "parent", "shape", "size", "tag", "text"),
     )
 
-    # Making nodes is most of what a capture costs, so they have no `__init__`: `build_tree` fills them in.
-    tag: str
-    id: str
-    classes: str
-    names: tuple[str, ...]
-    label: str
-    element: Element
-    text: str
-    parent: "Node | None"
-    children: list["Node"]
-    index: int
-    depth: int
-    height: int
-    size: int
-    shape: int  # Equal for subtrees with the same tags in the same places. It holds within one process: never store it.
-    form: int  # The same, for labels: it tells apart subtrees whose meaningful ids or classes differ.
+    def __init__(self, columns: Columns, made: "list[Node | None]", index: int, parent: "Node | None") -> None:
+        self._columns, self._made, self.index, self.parent = columns, made, index, parent
+        self._children: list[Node] | None = None
+        self.tag, self.id, self.classes, self.names, self.label = columns.start_tags[columns.numbers[index]]
+        self.depth, self.size, self.text = columns.depths[index], columns.sizes[index], columns.texts[index]
+        self.shape, self.form = columns.shape(index), columns.form(index)
+        made[index] = self
+
+    @property
+    def children(self) -> list["Node"]:
+        if self._children is None:
+            columns, made = self._columns, self._made
+            self._children = [made[at] or Node(columns, made, at, self) for at in columns.children(self.index)]
+        return self._children
+
+    @property
+    def element(self) -> Element:
+        return cast(Element, self._columns.elements[self.index])
+
+    @property
+    def height(self) -> int:
+        return self._columns.height(self.index)
 
     def ancestors(self) -> Iterator["Node"]:
         node = self.parent
@@ -52,61 +60,100 @@ class Node:
         return self.index <= other.index < self.index + self.size
 
 
-@dataclass(frozen=True, eq=False)
 class StructureTree:
-    """Its nodes know their parents only for as long as it lives."""
+    """Work on a whole page reads `columns`. A node is the same object each time only while its tree lives."""
 
-    nodes: list[Node]  # In document order, so a subtree is a slice.
-    content_nodes: int
-    style_nodes: int
-    script_nodes: int
+    def __init__(self, columns: Columns, content_nodes: int = 0, style_nodes: int = 0, script_nodes: int = 0) -> None:
+        self.columns = columns
+        self.content_nodes, self.style_nodes, self.script_nodes = content_nodes, style_nodes, script_nodes
+        self._made: list[Node | None] = [None] * len(columns)
+
+    @classmethod
+    def of_nodes(cls, nodes: Sequence[Node]) -> Self:
+        """From nodes that were made elsewhere, in document order. Their sizes, shapes and forms are filled in."""
+        table: dict[StartTag, int] = defaultdict(count().__next__)
+        numbers = [table[StartTag(node.tag, node.id, node.classes, node.names, node.label)] for node in nodes]
+        parents = [node.parent.index if node.parent else -1 for node in nodes]
+        texts, elements = [node.text for node in nodes], [node.element for node in nodes]
+        tree = cls(columns := Columns(list(table), numbers, parents, *depths_and_sizes(parents), texts, elements))
+        tree._made = list(nodes)
+        for index, node in enumerate(nodes):
+            node._columns, node.size = columns, columns.sizes[index]
+            node.shape, node.form = columns.shape(index), columns.form(index)
+        return tree
 
     def __del__(self) -> None:
         # The collector would be slow to break these cycles, since it cannot see how large a DOM they hold.
-        for node in self.nodes:
-            node.parent = None
+        for node in filter(None, self._made):
+            node._children = None
+        self._made[:] = [None] * len(self._made)
+
+    def __len__(self) -> int:
+        return len(self._made)
+
+    def __contains__(self, node: Node) -> bool:
+        return node._columns is self.columns
+
+    def node(self, index: int) -> Node:
+        made, missing = self._made, []
+        while index >= 0 and not made[index]:
+            missing.append(index)
+            index = self.columns.parents[index]
+        node = made[index] if index >= 0 else None
+        while missing:
+            node = Node(self.columns, made, missing.pop(), node)
+        assert node is not None
+        return node
 
     @property
     def root(self) -> Node:
-        return self.nodes[0]
+        return self.node(0)
 
-    def subtree(self, node: Node) -> list[Node]:
-        return self.nodes[node.index : node.index + node.size]
+    @property
+    def body(self) -> Node:
+        return self.root.children[-1] if self.root.children else self.root
+
+    @cached_property
+    def nodes(self) -> list[Node]:
+        """All of them, in document order."""
+        columns, made = self.columns, self._made
+        for index, parent in enumerate(columns.parents):
+            if not made[index]:
+                Node(columns, made, index, made[parent] if index else None)
+        return cast(list[Node], made[:])
 
     @property
     def mean_depth(self) -> float:
-        return sum(node.depth for node in self.nodes) / len(self.nodes)
+        return sum(self.columns.depths) / len(self)
 
 
 def build_tree(html: Element) -> StructureTree:
-    nodes: list[Node] = []
+    table: dict[tuple[str, str, str], int] = defaultdict(count().__next__)
+    numbers: list[int] = []
+    parents: list[int] = []
+    texts: list[str] = []
+    elements: list[Element] = []
     content = style = script = 0
-    above = Node()  # It stands in as the root's parent.
-    above.depth, above.children, above.text = 0, [], ""
-    parent, children = above, cast(Iterator[object], iter([html]))
-    suspended: list[tuple[Iterator[object], Node]] = []
+    parent, children = -1, cast(Iterator[object], iter([html]))
+    suspended: list[tuple[Iterator[object], int]] = []
     while True:
         for child in children:
             if type(child) is Text:
                 if text := child.data.strip(_ASCII_SPACE):
                     content += 1
-                    # Only the start of it tells nodes apart, and joining on for ever would be quadratic.
-                    if len(parent.text) < _MOST_TEXT:
-                        parent.text = f"{parent.text} {text}" if parent.text else text
+                    if not (earlier := texts[parent]):
+                        texts[parent] = text
+                    elif len(earlier) < _MOST_TEXT:  # Its start tells nodes apart, and joining on would be quadratic.
+                        texts[parent] = f"{earlier} {text}"
             elif type(child) is not Element:  # A template's contents hang under a fragment, so they are passed over.
                 continue
             elif (tag := child.tag) not in _NOT_STRUCTURE:
-                node = Node()
-                node.id = own = child.attr("id") or ""
-                node.classes = classes = child.attr("class") or ""
-                node.names, node.label = _naming(tag, own, classes) if own or classes else ((), tag)
-                node.tag, node.element, node.text = tag, child, ""
-                node.parent, node.children, node.index = parent, [], len(nodes)
-                node.depth = parent.depth + 1
-                nodes.append(node)
-                parent.children.append(node)
+                numbers.append(table[tag, child.attr("id") or "", child.attr("class") or ""])
+                parents.append(parent)
+                elements.append(child)
                 suspended.append((children, parent))
-                parent, children = node, iter(child)
+                parent, children = len(texts), iter(child)
+                texts.append("")
                 break
             elif tag in _SCRIPT_TAGS:
                 script += 1
@@ -122,28 +169,11 @@ def build_tree(html: Element) -> StructureTree:
             if not suspended:
                 break
             children, parent = suspended.pop()
-    nodes[0].parent = None
-    measure_nodes(nodes)
-    return StructureTree(nodes, content, style, script)
-
-
-def measure_nodes(nodes: Sequence[Node]) -> None:
-    """Fill in what each node takes from those below it."""
-    for node in reversed(nodes):
-        if not (children := node.children):
-            node.size, node.height = 1, 0
-            node.shape, node.form = hash(node.tag), hash(node.label)
-            continue
-        height, shapes, forms = 0, [hash(node.tag)], [hash(node.label)]
-        for child in children:
-            height = child.height if child.height > height else height
-            shapes.append(child.shape)
-            forms.append(child.form)
-        node.size, node.height = child.index + child.size - node.index, height + 1
-        node.shape, node.form = hash(tuple(shapes)), hash(tuple(forms))
+    columns = Columns(list(starmap(_start_tag, table)), numbers, parents, *depths_and_sizes(parents), texts, elements)
+    return StructureTree(columns, content, style, script)
 
 
 @lru_cache(maxsize=20_000)
-def _naming(tag: str, element_id: str, classes: str) -> tuple[tuple[str, ...], str]:
+def _start_tag(tag: str, element_id: str, classes: str) -> StartTag:
     names = names_of(element_id, classes)
-    return names, tag + "".join(names)
+    return StartTag(tag, element_id, classes, names, tag + "".join(names))

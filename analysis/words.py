@@ -1,6 +1,7 @@
 """Small pieces of wording that reasons, reports and messages share."""
 
 import re
+from collections.abc import Iterable
 
 # Control and direction-override characters, which could steer a terminal or split a mail header.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]+")
@@ -14,6 +15,11 @@ def one_line(text: str, limit: int | None = None) -> str:
     """Anyone's text, made safe to show on one line, and cut to `limit` characters."""
     text = _UNPRINTABLE.sub(" ", text).strip()
     return text if limit is None or len(text) <= limit else text[: limit - 1].rstrip() + "…"
+
+
+def spaced(texts: Iterable[str]) -> str:
+    """Their words, with one space between each two."""
+    return " ".join(" ".join(texts).split())
 
 
 def in_bytes(size: float) -> str:

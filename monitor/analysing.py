@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
-from analysis.assessment import ANALYSIS_VERSION, Assessment, assess, assess_unparsed, outage
+from analysis.assessment import ANALYSIS_VERSION, Assessment, assess, assess_unparsed, needs_body, outage
 from analysis.memory import Memory
 from analysis.sample import Lens, Sample
 from analysis.verdicts import Verdict
@@ -13,15 +13,14 @@ from monitor.alerting.incidents import observe
 from monitor.due import adapt_next_check
 from monitor.home import Home
 from monitor.limits import LimitError, within_limits
-from monitor.lookup import sample_of, stored_sample
+from monitor.lookup import sample_of
 from monitor.wrappers.checking import check_wrappers
 from monitor.wrappers.registry import wrappers_on
 from monitor.wrappers.telling import record_states
 from reports.wrapper_text import standing_line
-from snapshots import captures, decisions, pages, series, wrappers
-from snapshots.captures import Capture
+from snapshots import captures, decisions, outlines, pages, series, wrappers
+from snapshots.captures import Capture, Position
 from snapshots.pages import Page
-from snapshots.series import Progress
 from snapshots.store import Connection
 
 # A crash costs at most this many captures' analysis, and a replay does not wait for the disk at each one.
@@ -35,35 +34,57 @@ class _Step:
     states: States | None = None  # Of the fields of the page's wrappers, if they were checked.
 
 
+@dataclass(frozen=True)
+class _Start:
+    """Where a page's analysis stands, and the captures that it goes on with."""
+
+    recipe: str
+    position: Position | None
+    memory: Memory
+    waiting: list[Capture]
+    earlier: list[Capture]  # Those that the memory names.
+    accepted: set[int]
+    fetched: set[int]
+    states: States
+
+
 def bring_up_to_date(home: Home, page: Page, advance: Callable[[int], None] = lambda _: None) -> None:
     """Safe beside another process doing the same: the one that commits second finds out, and looks again."""
     lens = home.lens(page)
-    while True:
-        with home.store.read() as db:
-            accepted = decisions.accepted(db, page.id)
-            recipe = f"{ANALYSIS_VERSION}:{lens.key}:{len(accepted)}"
-            progress = series.progress(db, page.id, recipe)
-            waiting = captures.following(db, page.id, progress.position, _CAPTURES_PER_COMMIT)
-        if not waiting:
-            return
-        steps, memory = _assess_all(home, waiting, progress.memory, lens, accepted)
+    while start := _start(home, page, lens):
+        steps, memory = _assess_all(home, start, lens)
         attached = wrappers_on(home, page)
-        steps = list(_with_wrappers(home, page, attached, steps))
-        if _commit(home, page, attached, recipe, progress, steps, memory):
+        steps = list(_with_wrappers(home, page, attached, start, steps))
+        if _commit(home, page, attached, start, steps, memory):
             advance(len(steps))
-            if len(waiting) < _CAPTURES_PER_COMMIT:
+            if len(steps) < _CAPTURES_PER_COMMIT:
                 return
 
 
-def _assess_all(
-    home: Home, waiting: list[Capture], memory: Memory, lens: Lens, accepted: set[int]
-) -> tuple[list[_Step], Memory]:
-    steps = []
-    for capture in waiting:
+def _start(home: Home, page: Page, lens: Lens) -> _Start | None:
+    with home.store.read() as db:
+        accepted = decisions.accepted(db, page.id)
+        recipe = f"{ANALYSIS_VERSION}:{lens.key}:{len(accepted)}"
+        progress = series.progress(db, page.id, recipe)
+        if not (waiting := captures.following(db, page.id, progress.position, _CAPTURES_PER_COMMIT)):
+            return None
+        memory = progress.memory
+        named = [captures.with_id(db, found) for found in (memory.previous_id, memory.first_id) if found]
+        if named and named[0] and any(capture.body_id not in (None, named[0].body_id) for capture in waiting):
+            memory = replace(memory, outlines=outlines.of_page(db, page.id))
+        fetched, states = captures.in_backlog(db, page.id), wrappers.states_of(db, page.id)
+    return _Start(recipe, progress.position, memory, waiting, list(filter(None, named)), accepted, fetched, states)
+
+
+def _assess_all(home: Home, start: _Start, lens: Lens) -> tuple[list[_Step], Memory]:
+    steps, memory = [], start.memory
+    known: dict[int | None, Capture] = {capture.id: capture for capture in (*start.earlier, *start.waiting)}
+    for capture in start.waiting:
         home.clock.raise_if_stopping()
         if sample := sample_of(home, capture):
             freshness = memory.freshness  # It outlasts a new baseline.
-            assessment, memory = _assess(home, replace(sample, accepted=capture.id in accepted), memory, lens)
+            sample = replace(sample, accepted=capture.id in start.accepted)
+            assessment, memory = _assess(home, sample, known, memory, lens)
             if assessment.verdict is not Verdict.OUTAGE:
                 changed = None if assessment.verdict is Verdict.FIRST else assessment.renewed
                 memory = replace(memory, freshness=freshness.after(capture.captured_at.timestamp(), changed))
@@ -73,26 +94,37 @@ def _assess_all(
     return steps, memory
 
 
-def _assess(home: Home, sample: Sample, memory: Memory, lens: Lens) -> tuple[Assessment, Memory]:
-    previous = stored_sample(home, memory.previous_id)
+def _assess(
+    home: Home, sample: Sample, known: dict[int | None, Capture], memory: Memory, lens: Lens
+) -> tuple[Assessment, Memory]:
+    def earlier(capture_id: int | None, fingerprint: str) -> Sample | None:
+        if (capture := known.get(capture_id)) is None:
+            return None
+        if capture.body_id == known[sample.capture_id].body_id:
+            return captures.with_body(capture, sample.body)
+        is_read = sample.body is not None and needs_body(fingerprint, memory, lens)
+        return sample_of(home, capture) if is_read else captures.with_body(capture, None)
+
+    previous = earlier(memory.previous_id, memory.fingerprint)
     if plain := assess_unparsed(sample, previous, memory, lens):
         return plain
-    first = stored_sample(home, memory.first_id)
+    first = earlier(memory.first_id, memory.first_fingerprint)
     if first is None and previous is not None:
-        first, memory = previous, replace(memory, first_id=memory.previous_id)
+        first, memory = previous, replace(memory, first_id=memory.previous_id, first_fingerprint=memory.fingerprint)
     try:
         return within_limits(home, "timeout", assess, sample, previous, first, memory, lens)
     except LimitError as error:
         return outage(str(error)), memory
 
 
-def _with_wrappers(home: Home, page: Page, attached: list[Wrapper], steps: list[_Step]) -> Iterator[_Step]:
+def _with_wrappers(
+    home: Home, page: Page, attached: list[Wrapper], start: _Start, steps: list[_Step]
+) -> Iterator[_Step]:
     """Only a fetched capture is checked as it comes. A field learns from imported ones when it is first checked."""
-    with home.store.read() as db:
-        states, fetched = wrappers.states_of(db, page.id), captures.in_backlog(db, page.id)
+    states = start.states
     for step in steps:
         verdict = step.assessment.verdict
-        if (attached or states) and step.capture.id in fetched and verdict is not Verdict.OUTAGE:
+        if (attached or states) and step.capture.id in start.fetched and verdict is not Verdict.OUTAGE:
             states = check_wrappers(home, page, attached, step.capture, states, redesigned=verdict is Verdict.MAJOR)
             step = replace(step, states=states)
         yield step
@@ -107,16 +139,16 @@ def _alert(db: Connection, home: Home, page: Page, attached: list[Wrapper], step
     observe(db, home, page, step.capture, told)
 
 
-def _commit(
-    home: Home, page: Page, attached: list[Wrapper], recipe: str, began: Progress, steps: list[_Step], memory: Memory
-) -> bool:
+def _commit(home: Home, page: Page, attached: list[Wrapper], start: _Start, steps: list[_Step], memory: Memory) -> bool:
     with home.store.write() as db:
         pages.lock(db, page.id)
-        if series.progress(db, page.id, recipe).position != began.position:
+        if series.progress(db, page.id, start.recipe).position != start.position:
             return False
-        if captures.following(db, page.id, began.position, len(steps)) != [step.capture for step in steps]:
+        if captures.following(db, page.id, start.position, len(steps)) != [step.capture for step in steps]:
             return False
-        series.save_progress(db, page.id, recipe, steps[-1].capture.position, memory)
+        series.save_progress(db, page.id, start.recipe, steps[-1].capture.position, memory)
+        if memory.outlines.keys() != start.memory.outlines.keys():
+            outlines.replace(db, page.id, start.memory.outlines, memory.outlines)
         for step in steps:
             series.record(db, step.capture.id, step.assessment)
             if captures.clear_backlog(db, step.capture.id):

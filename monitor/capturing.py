@@ -62,7 +62,11 @@ def _store(home: Home, page: Page, capture: Capture, body: bytes | None, wanted:
         if not pages.lock(db, page.id) or not wanted(db):
             return None
         plan_next_check(db, home, page)
-        return captures.add(db, capture, body)
+        capture_id = captures.add(db, capture, body)
+        stored = captures.with_id(db, capture_id)
+    if body is not None and stored and stored.body_id:
+        home.recent_bodies.put(stored.body_id, body)
+    return capture_id
 
 
 def _held_capture(home: Home, page: Page) -> Capture | None:

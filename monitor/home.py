@@ -6,7 +6,6 @@ import os
 import platform
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
-from functools import lru_cache
 from importlib.resources import files
 from pathlib import Path
 from typing import Self, cast
@@ -14,6 +13,7 @@ from typing import Self, cast
 from analysis.errors import InputError
 from analysis.sample import Lens, Sensitivity
 from monitor.clock import Clock
+from monitor.recent_bodies import RecentBodies
 from monitor.secrets import expand
 from monitor.settings import load_settings
 from snapshots import bodies, locks
@@ -48,8 +48,7 @@ class Home:
         self._settings_stamp = self._stamp()
         self.settings = load_settings(path / SETTINGS_FILE)
         self.store = Store(expand(self.settings.store.url) if self.settings.store.url else self._database_file())
-        # A capture's body is asked for by the analysis, by each wrapper, and again as the next one's "before".
-        self.body = lru_cache(maxsize=12)(self._read_body)
+        self.recent_bodies = RecentBodies()
 
     def __enter__(self) -> Self:
         return self
@@ -66,6 +65,13 @@ class Home:
         options, analysis = page.options, self.settings.analysis
         sensitivity = cast(Sensitivity, options.sensitivity or "normal")
         return Lens(analysis.parser, options.region, tuple(options.ignore), sensitivity, analysis.max_nodes)
+
+    def body(self, body_id: int) -> bytes:
+        if (body := self.recent_bodies.get(body_id)) is None:
+            with self.store.read() as db:
+                body = bodies.read(db, body_id)
+            self.recent_bodies.put(body_id, body)
+        return body
 
     def reload_settings(self) -> None:
         """Take up a changed file. A broken one is logged once, and the settings in force stay."""
@@ -97,10 +103,6 @@ class Home:
             yield held
         finally:
             os.close(descriptor)
-
-    def _read_body(self, body_id: int) -> bytes:
-        with self.store.read() as db:
-            return bodies.read(db, body_id)
 
     def _database_file(self) -> Path:
         file = self.path / DATABASE_FILE

@@ -1,34 +1,29 @@
 """A round: many hosts fetched at once, and each capture analysed as it lands."""
 
-import threading
-from collections import defaultdict, deque
+from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from queue import Empty, SimpleQueue
 
 from analysis.errors import DomdriftError
 from analysis.verdicts import Verdict
 from monitor.alerting.grouping import LAST_ROUND, round_in_progress
 from monitor.alerting.lifecycle import end_incident, raise_incident
 from monitor.analysing import bring_up_to_date
-from monitor.capturing import capture_page, stops_every_page
+from monitor.arrivals import Fetching
+from monitor.capturing import stops_every_page
 from monitor.fetching.fetcher import Fetcher
 from monitor.home import Home
 from monitor.limits import in_parallel
 from monitor.logs import fault_text
-from monitor.urls import host_of
 from monitor.wrappers.registry import subject_of, watch_files
 from snapshots import captures, health, marks, pages, series, wrappers
 from snapshots.incidents import FAULT, Evidence
 from snapshots.marks import Mark
 from snapshots.pages import Page
 
-_STOP_CHECK_SECONDS = 0.2
 # As for an outage: nothing is known of the page.
 _FAULT_SEVERITY = 60
 
-# A page's id with its new capture's, a thread's failure, or None when a thread has finished.
-_Arrival = tuple[int, int] | Exception | None
 _Advance = Callable[[int], None]
 
 
@@ -49,12 +44,12 @@ def run_round(
         finish_backlog(home, advance)
         watch_files(home)
         fetcher.begin_round(home.settings.fetch)
-        abandoned = threading.Event()
-        arrivals = _fetch_all(home, fetcher, urls, abandoned)
+        fetching = Fetching(home, fetcher, urls)
+        arrivals = fetching.arrivals()
         try:
             yield from filter(None, in_parallel(home, lambda new: outcome_of(home, *new, advance), arrivals, len(urls)))
         except Exception:
-            abandoned.set()
+            fetching.abandon()
             deque(arrivals, 0)  # A fetch that is left running would be doubled by the next round.
             raise
         with home.store.write() as db:
@@ -103,64 +98,3 @@ def _analyse(home: Home, page: Page, advance: _Advance) -> str | None:
         advance(1)
         return fault
     return None
-
-
-def _fetch_all(
-    home: Home, fetcher: Fetcher, urls: dict[int, str], abandoned: threading.Event
-) -> Iterator[tuple[int, int]]:
-    """A failure is raised once every thread has finished."""
-    by_host: dict[str, list[int]] = defaultdict(list)
-    for page_id, url in urls.items():
-        by_host[host_of(url)].append(page_id)
-    # Taken from the end: the host with most pages starts first, as it decides when the round ends.
-    batches = sorted(by_host.values(), key=len)
-    arrivals: SimpleQueue[_Arrival] = SimpleQueue()
-    failure: Exception | None = None
-    running = min(home.settings.fetch.concurrency, len(batches))
-    for _ in range(running):
-        # Daemon threads, so that a stop need not wait for a slow server. The page stays due.
-        threading.Thread(target=_fetch_hosts, args=(home, fetcher, batches, arrivals, abandoned), daemon=True).start()
-    try:
-        while running:
-            home.clock.raise_if_stopping()
-            try:
-                arrival = arrivals.get(timeout=_STOP_CHECK_SECONDS)
-            except Empty:
-                continue
-            if isinstance(arrival, Exception):
-                failure = failure or arrival
-            elif arrival is None:
-                running -= 1
-            else:
-                yield arrival
-    finally:
-        abandoned.set()
-    if failure:
-        raise failure
-
-
-def _fetch_hosts(
-    home: Home, fetcher: Fetcher, batches: list[list[int]], arrivals: SimpleQueue[_Arrival], abandoned: threading.Event
-) -> None:
-    for page_id in _taken_from(batches):
-        if abandoned.is_set():
-            break
-        try:
-            with home.store.read() as db:
-                page = pages.with_id(db, page_id)
-            if page and (capture_id := capture_page(home, fetcher, page)):
-                arrivals.put((page_id, capture_id))
-        except Exception as error:  # noqa: BLE001 - raised again in the round's own thread
-            arrivals.put(error)
-            if stops_every_page(error):
-                abandoned.set()
-    arrivals.put(None)
-
-
-def _taken_from(batches: list[list[int]]) -> Iterator[int]:
-    while True:
-        try:
-            batch = batches.pop()
-        except IndexError:
-            return
-        yield from batch

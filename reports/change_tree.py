@@ -39,7 +39,7 @@ def _place(alignment: Alignment, change: Change) -> Node:
     if change.kind in (Kind.GREW, Kind.SHRANK):
         return change.node
     if change.new is None:
-        return next(filter(None, (alignment.mapping.forward[above.index] for above in change.node.ancestors())))
+        return next(filter(None, map(alignment.mapping.new_of, change.node.ancestors())))
     top = change.others[0] if change.kind is Kind.WRAPPED else change.new
     return top.parent or top
 

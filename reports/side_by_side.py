@@ -64,14 +64,14 @@ class _Walk:
             return old.form != new.form
         node, partners = (old, self._mapping.forward) if old else (new, self._mapping.backward)
         assert node is not None
-        return node.size <= 6 or any(partners[node.index : node.index + node.size])
+        return node.size <= 6 or partners[node.index : node.index + node.size].count(None) < node.size
 
     def _children(self, old: Node | None, new: Node | None) -> list[_Pair]:
         """In the new order. What was removed stands before the sibling that followed it."""
-        gone = [child for child in (old.children if old else []) if not self._mapping.forward[child.index]][::-1]
+        gone = [child for child in (old.children if old else []) if not self._mapping.new_of(child)][::-1]
         pairs: list[_Pair] = []
         for child in new.children if new else []:
-            partner = self._mapping.backward[child.index]
+            partner = self._mapping.old_of(child)
             while gone and partner and partner.parent is old and gone[-1].index < partner.index:
                 pairs.append((gone.pop(), None))
             pairs.append((partner, child))

@@ -9,6 +9,7 @@ from sqlalchemy import Connection, Row, bindparam, delete, exists, func, insert,
 from sqlalchemy.exc import DBAPIError
 
 from analysis.errors import DomdriftError
+from snapshots.prepared import Prepared
 from snapshots.schema import bodies, captures
 
 # Bounds both the cost of a read and the reach of one damaged frame.
@@ -22,14 +23,14 @@ _links = _links.union_all(
     .join(_links, bodies.c.id == _links.c.base_id)
     .where(_links.c.step < LONGEST_CHAIN)
 )
-_CHAIN = select(bodies).join(_links, bodies.c.id == _links.c.id).order_by(_links.c.step.desc())
+_CHAIN = Prepared(select(bodies).join(_links, bodies.c.id == _links.c.id).order_by(_links.c.step.desc()))
 _WITH_DIGEST = select(bodies.c.id).where(bodies.c.sha256 == bindparam("digest"))
 # On PostgreSQL, these two locks keep a body from being dropped just as a new capture takes it up.
-_HELD_WITH_DIGEST = _WITH_DIGEST.with_for_update(read=True, key_share=True)
+_HELD_WITH_DIGEST = Prepared(_WITH_DIGEST.with_for_update(read=True, key_share=True))
 _LOCKED_LINK = select(bodies.c.base_id).where(bodies.c.id == bindparam("body")).with_for_update()
 _IS_USED = select(exists().where(captures.c.body_id == bindparam("body")))
 _DEPENDANTS = select(bodies.c.id).where(bodies.c.base_id == bindparam("body"))
-_ADD = insert(bodies).returning(bodies.c.id)
+_ADD = Prepared(insert(bodies).returning(bodies.c.id))
 
 
 class DamagedBodyError(DomdriftError):
@@ -41,7 +42,7 @@ class DamagedBodyError(DomdriftError):
 
 
 def read(db: Connection, body_id: int) -> bytes:
-    return _unpack(db.execute(_CHAIN, {"body": body_id}).all())
+    return _unpack(_CHAIN.rows(db, body=body_id))
 
 
 def find(db: Connection, body: bytes) -> int | None:
@@ -52,13 +53,13 @@ def write(db: Connection, body: bytes, base_id: int | None) -> int:
     digest = sha256(body).digest()
     if db.dialect.name == "postgresql":  # Two writers may bring the same new bytes; SQLite has one writer only.
         db.execute(select(func.pg_advisory_xact_lock(int.from_bytes(digest[:8], signed=True))))
-    if (known := db.scalar(_HELD_WITH_DIGEST, {"digest": digest})) is not None:
-        if damage(db, known):  # These are the very bytes that were lost.
-            make_full(db, known, body)
-        return int(known)
+    if known := _HELD_WITH_DIGEST.first(db, digest=digest):
+        if damage(db, known.id):  # These are the very bytes that were lost.
+            make_full(db, known.id, body)
+        return int(known.id)
     base = None if base_id is None else _usable_base(db, base_id)
     row = {"sha256": digest, "size": len(body), "base_id": base_id if base else None, "frame": _compress(body, base)}
-    return int(db.execute(_ADD, row).scalar_one())
+    return int(_ADD.first(db, **row).id)
 
 
 def damage(db: Connection, body_id: int) -> str | None:
@@ -121,7 +122,7 @@ def _rebase(db: Connection, body_id: int, base_id: int | None) -> None:
 
 def _usable_base(db: Connection, base_id: int) -> bytes | None:
     try:
-        chain = db.execute(_CHAIN, {"body": base_id}).all()
+        chain = _CHAIN.rows(db, body=base_id)
         return _unpack(chain) if len(chain) < LONGEST_CHAIN else None
     except DamagedBodyError:
         return None

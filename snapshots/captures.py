@@ -8,8 +8,8 @@ from sqlalchemy import ColumnElement, Connection, Row, bindparam, delete, func, 
 
 from analysis.sample import Sample
 from snapshots import bodies
+from snapshots.prepared import Prepared, row_by, rows_by
 from snapshots.schema import Id, Instant, backlog, captures, memories
-from snapshots.store import rows_by
 
 # Where a capture stands in its page's history: by time, then in the order of arrival.
 Position = tuple[datetime, int]
@@ -18,24 +18,27 @@ _BEGINNING, _END = datetime(1, 1, 2, tzinfo=UTC), datetime(9999, 12, 30, tzinfo=
 
 POSITION_COLUMNS = tuple_(captures.c.captured_at, captures.c.id)
 _OF_PAGE = select(captures).where(captures.c.page_id == bindparam("page"))
-_FOLLOWING = (
+_FOLLOWING = Prepared(
     _OF_PAGE.where(tuple_(bindparam("at", type_=Instant), bindparam("id", type_=Id)) < POSITION_COLUMNS)
     .order_by(captures.c.captured_at, captures.c.id)
     .limit(bindparam("most"))
 )
-_LATEST = (
+_NEWEST = (
     _OF_PAGE.where(captures.c.captured_at <= bindparam("at"))
     .order_by(captures.c.captured_at.desc(), captures.c.id.desc())
     .limit(1)
 )
-_LATEST_WITH_BODY = _LATEST.where(captures.c.body_id.is_not(None))
-_ADD, _ADD_TO_BACKLOG = insert(captures).returning(captures.c.id), insert(backlog)
-_CLEAR = delete(backlog).where(backlog.c.capture_id == bindparam("key"))
-_FORGET_LATER = delete(memories).where(
-    memories.c.page_id == bindparam("page"), memories.c.captured_at > bindparam("at")
+_NEWEST_WITH_BODY = _NEWEST.where(captures.c.body_id.is_not(None))
+_LATEST, _LATEST_WITH_BODY = Prepared(_NEWEST), Prepared(_NEWEST_WITH_BODY)
+_ADD, _ADD_TO_BACKLOG = Prepared(insert(captures).returning(captures.c.id)), Prepared(insert(backlog))
+_CLEAR = Prepared(delete(backlog).where(backlog.c.capture_id == bindparam("key")))
+_FORGET_LATER = Prepared(
+    delete(memories).where(memories.c.page_id == bindparam("page"), memories.c.captured_at > bindparam("at"))
 )
 # An error page makes a poor base for the page itself.
-_BASE = _LATEST_WITH_BODY.where(func.coalesce(captures.c.status, 0) < 400)
+_BASE = Prepared(
+    _NEWEST_WITH_BODY.where(func.coalesce(captures.c.status, 0) < 400).with_only_columns(captures.c.body_id)
+)
 
 
 @dataclass(frozen=True)
@@ -78,29 +81,27 @@ def add(db: Connection, capture: Capture, body: bytes | None) -> int:
     del row["id"]
     if body is not None:
         row["body_id"] = bodies.write(db, body, _base_for(db, capture))
-    capture_id: int = db.execute(_ADD, row).scalar_one()
+    capture_id: int = _ADD.first(db, **row).id
     if capture.source == "fetched":
-        db.execute(_ADD_TO_BACKLOG, {"capture_id": capture_id, "page_id": capture.page_id})
+        _ADD_TO_BACKLOG.change(db, capture_id=capture_id, page_id=capture.page_id)
     # One that slots in before captures already analysed changes what follows it.
-    db.execute(_FORGET_LATER, {"page": capture.page_id, "at": row["captured_at"]})
+    _FORGET_LATER.change(db, page=capture.page_id, at=row["captured_at"])
     return capture_id
 
 
 def with_id(db: Connection, capture_id: int) -> Capture | None:
-    row = db.execute(rows_by(captures, "id"), {"key": capture_id}).first() if 0 <= capture_id <= _LARGEST_ID else None
+    row = row_by(db, captures, "id", capture_id) if 0 <= capture_id <= _LARGEST_ID else None
     return _capture(row) if row else None
 
 
 def latest(db: Connection, page_id: int, at: datetime | None = None, *, with_body: bool = False) -> Capture | None:
-    row = db.execute(_LATEST_WITH_BODY if with_body else _LATEST, {"page": page_id, "at": at or _END}).first()
+    row = (_LATEST_WITH_BODY if with_body else _LATEST).first(db, page=page_id, at=at or _END)
     return _capture(row) if row else None
 
 
 def following(db: Connection, page_id: int, position: Position | None, limit: int) -> list[Capture]:
     at, capture_id = position or (_BEGINNING, 0)
-    return [
-        _capture(row) for row in db.execute(_FOLLOWING, {"page": page_id, "at": at, "id": capture_id, "most": limit})
-    ]
+    return [_capture(row) for row in _FOLLOWING.rows(db, page=page_id, at=at, id=capture_id, most=limit)]
 
 
 def after(position: Position) -> ColumnElement[bool]:
@@ -135,16 +136,16 @@ def backlog_pages(db: Connection) -> list[int]:
 
 
 def in_backlog(db: Connection, page_id: int) -> set[int]:
-    return {row.capture_id for row in db.execute(rows_by(backlog, "page_id"), {"key": page_id})}
+    return {row.capture_id for row in rows_by(db, backlog, "page_id", page_id)}
 
 
 def clear_backlog(db: Connection, capture_id: int) -> bool:
     """Whether the capture was waiting: true just once for a fetched capture, and never for an imported one."""
-    return db.execute(_CLEAR, {"key": capture_id}).rowcount > 0
+    return _CLEAR.change(db, key=capture_id) > 0
 
 
 def _base_for(db: Connection, capture: Capture) -> int | None:
-    base = db.execute(_BASE, {"page": capture.page_id, "at": capture.captured_at}).first()
+    base = _BASE.first(db, page=capture.page_id, at=capture.captured_at)
     return int(base.body_id) if base else None
 
 

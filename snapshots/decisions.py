@@ -6,8 +6,8 @@ from enum import StrEnum
 
 from sqlalchemy import Connection, insert
 
+from snapshots.prepared import rows_by
 from snapshots.schema import decisions
-from snapshots.store import rows_by
 
 
 class Kind(StrEnum):
@@ -31,7 +31,7 @@ def add(db: Connection, decision: Decision) -> None:
 
 
 def of_page(db: Connection, page_id: int) -> list[Decision]:
-    rows = db.execute(rows_by(decisions, "page_id"), {"key": page_id})
+    rows = rows_by(db, decisions, "page_id", page_id)
     return [Decision(row.page_id, row.capture_id, row.at, Kind(row.kind), row.note) for row in rows]
 
 

@@ -2,13 +2,15 @@
 
 from pathlib import Path
 
-from sqlalchemy import Connection, inspect, text
+from sqlalchemy import Connection, column, inspect, select, table, text
 
 from analysis.errors import DomdriftError, InputError
 from snapshots import copies
+from snapshots.prepared import Prepared
 from snapshots.schema import REVISION
 
 _SCRIPTS = "snapshots:migrations"
+_REVISION = Prepared(select(table("alembic_version", column("version_num"))))
 
 
 def revision_of(db: Connection) -> str | None:
@@ -17,7 +19,7 @@ def revision_of(db: Connection) -> str | None:
 
 
 def refuse_newer(db: Connection) -> str | None:
-    revision: str | None = db.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
+    revision: str | None = row.version_num if (row := _REVISION.first(db)) else None
     if revision is not None and revision > REVISION:
         raise InputError(
             f"The store has format {revision}, and this domdrift reads formats up to {REVISION}. "

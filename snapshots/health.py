@@ -9,6 +9,7 @@ from sqlalchemy.exc import InterfaceError, OperationalError
 from snapshots import marks, schema
 from snapshots.incidents import UNRESOLVED
 from snapshots.marks import Mark
+from snapshots.prepared import Prepared
 from snapshots.schema import backlog, captures, incidents, outbox, pages
 from snapshots.store import Store
 
@@ -18,8 +19,9 @@ _PROBE_BYTES = 256_000
 _ACTIVE = pages.c.state == "active"
 _DUE_AT = func.coalesce(pages.c.due_at, pages.c.added_at)
 
-_ONGOING = select(incidents.c.id).where(incidents.c.ongoing, incidents.c.kind == bindparam("kind")).limit(1)
-_ONGOING_OF_PAGE = _ONGOING.where(incidents.c.page_id == bindparam("page"))
+_ONGOING = select(incidents.c.subject).where(incidents.c.ongoing, incidents.c.kind == bindparam("kind"))
+_ONGOING_OF_PAGE = Prepared(_ONGOING.where(incidents.c.page_id == bindparam("page")))
+_ONGOING_OF_NO_PAGE = Prepared(_ONGOING.where(incidents.c.page_id.is_(None)))
 
 
 def count_active(db: Connection) -> int:
@@ -60,10 +62,12 @@ def count_unresolved(db: Connection) -> dict[str, int]:
 
 
 def has_ongoing(db: Connection, page_id: int | None, kind: str, subject: str | None = None) -> bool:
-    query = _ONGOING.where(incidents.c.page_id.is_(None)) if page_id is None else _ONGOING_OF_PAGE
-    if subject is not None:
-        query = query.where(incidents.c.subject == subject)
-    return db.scalar(query, {"page": page_id, "kind": kind}) is not None
+    rows = (
+        _ONGOING_OF_NO_PAGE.rows(db, kind=kind)
+        if page_id is None
+        else _ONGOING_OF_PAGE.rows(db, page=page_id, kind=kind)
+    )
+    return any(subject in (None, row.subject) for row in rows)
 
 
 def store_bytes(store: Store) -> int:

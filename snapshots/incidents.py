@@ -8,6 +8,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, bindparam, insert, or_, select, true, update
 
+from snapshots.prepared import Prepared
 from snapshots.schema import assessments, incidents, outbox, pages
 
 CHANGE = "change"
@@ -22,7 +23,8 @@ STORE = "store"
 PAGE_LIST = "page-list"
 _LARGEST_ID = 2**63 - 1
 _ONGOING = select(incidents).where(incidents.c.ongoing == true()).order_by(incidents.c.id).with_for_update()
-_ONGOING_OF_PAGE = _ONGOING.where(incidents.c.page_id == bindparam("page"))
+_ONGOING_OF_PAGE = Prepared(_ONGOING.where(incidents.c.page_id == bindparam("page")))
+_ONGOING_OF_NO_PAGE = Prepared(_ONGOING.where(incidents.c.page_id.is_(None)))
 
 
 class State(StrEnum):
@@ -85,8 +87,7 @@ def with_id(db: Connection, incident_id: int, *, lock: bool = False) -> Incident
 
 def ongoing(db: Connection, page_id: int | None) -> dict[tuple[str, str], Incident]:
     """By kind and subject. They stay locked until the transaction ends."""
-    query = _ONGOING.where(incidents.c.page_id.is_(None)) if page_id is None else _ONGOING_OF_PAGE
-    found = map(_incident, db.execute(query, {"page": page_id}))
+    found = map(_incident, _ONGOING_OF_NO_PAGE.rows(db) if page_id is None else _ONGOING_OF_PAGE.rows(db, page=page_id))
     return {(incident.kind, incident.subject): incident for incident in found}
 
 

@@ -5,8 +5,8 @@ from datetime import datetime
 
 from sqlalchemy import Connection, select
 
+from snapshots.prepared import upsert
 from snapshots.schema import marks
-from snapshots.store import upsert
 
 
 @dataclass(frozen=True)
@@ -21,4 +21,4 @@ def get(db: Connection, name: str) -> Mark | None:
 
 
 def put(db: Connection, name: str, mark: Mark) -> None:
-    upsert(db, marks, [{"name": name, "at": mark.at, "note": mark.note}])
+    upsert(db, marks, {"name": name, "at": mark.at, "note": mark.note})

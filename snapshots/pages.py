@@ -13,14 +13,14 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Row, bindparam, delete, func, insert, or_, select, update
 
 from snapshots import bodies
+from snapshots.prepared import Prepared, row_by, rows_by
 from snapshots.schema import captures, page_tags, pages
-from snapshots.store import rows_by
 
 # Well under both databases' limits on the values in one statement.
 _IDS_PER_QUERY = 5_000
 _UPDATE = update(pages).where(pages.c.id == bindparam("key"))
-_LOCK = rows_by(pages, "id").with_for_update()
-_UPDATE = update(pages).where(pages.c.id == bindparam("key"))
+_SET_DUE = Prepared(_UPDATE)
+_LOCK = Prepared(select(pages.c.id).where(pages.c.id == bindparam("key")).with_for_update())
 _UNTAG = delete(page_tags).where(page_tags.c.page_id == bindparam("key"))
 
 
@@ -109,7 +109,7 @@ def purge(db: Connection, page_id: int) -> None:
 
 def lock(db: Connection, page_id: int) -> bool:
     """Keep other writers off the page until the transaction ends. False if it has been purged."""
-    return db.scalar(_LOCK, {"key": page_id}) is not None
+    return _LOCK.first(db, key=page_id) is not None
 
 
 def with_ids(db: Connection, page_ids: Iterable[int]) -> list[Page]:
@@ -121,12 +121,8 @@ def with_ids(db: Connection, page_ids: Iterable[int]) -> list[Page]:
 
 
 def with_id(db: Connection, page_id: int) -> Page | None:
-    row = db.execute(rows_by(pages, "id"), {"key": page_id}).first()
-    return (
-        _page(row, [tagged.tag for tagged in db.execute(rows_by(page_tags, "page_id"), {"key": page_id})])
-        if row
-        else None
-    )
+    row = row_by(db, pages, "id", page_id)
+    return _page(row, [tagged.tag for tagged in rows_by(db, page_tags, "page_id", page_id)]) if row else None
 
 
 def named(db: Connection, name: str) -> Page | None:
@@ -178,7 +174,7 @@ def active_urls(db: Connection, due_by: datetime | None = None) -> dict[int, str
 
 def set_due(db: Connection, page_id: int, due_at: datetime | None, rule: str | None) -> None:
     """`rule` names the schedule that gave the time, so that a change of schedule is noticed."""
-    db.execute(_UPDATE, {"key": page_id, "due_at": due_at, "due_rule": rule})
+    _SET_DUE.change(db, key=page_id, due_at=due_at, due_rule=rule)
 
 
 def due_by_other_rule(db: Connection, default: str, zone: str) -> list[Page]:

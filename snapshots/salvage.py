@@ -12,7 +12,7 @@ from snapshots.bodies import DamagedBodyError
 from snapshots.store import Store, StoreError
 
 _ROWS_PER_INSERT = 500
-_DERIVED = (schema.assessments, schema.memories, schema.page_texts, schema.page_sketches)
+_DERIVED = (schema.assessments, schema.memories, schema.outlines, schema.page_texts, schema.page_sketches)
 _DIGESTS = select(schema.bodies.c.id, schema.bodies.c.sha256)
 
 

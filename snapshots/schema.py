@@ -22,7 +22,7 @@ from sqlalchemy import (
 
 from analysis.measures import COLUMNS
 
-REVISION = "0002"
+REVISION = "0003"
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MILLISECOND = timedelta(milliseconds=1)
@@ -146,6 +146,15 @@ memories = Table(
     Column("recipe", Words, nullable=False),
     Column("capture_id", Id, nullable=False),
     Column("captured_at", Instant, nullable=False),
+    Column("frame", LargeBinary, nullable=False),
+)
+
+outlines = Table(
+    "outlines",
+    metadata,
+    _owned_by("page_id", "pages.id", primary_key=True),
+    Column("fingerprint", Words, primary_key=True),
+    Column("checksum", BigInteger, nullable=False),
     Column("frame", LargeBinary, nullable=False),
 )
 

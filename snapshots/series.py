@@ -14,15 +14,15 @@ from analysis.measures import COLUMNS as MEASURE_COLUMNS
 from analysis.memory import Memory
 from analysis.verdicts import Verdict
 from snapshots.captures import POSITION_COLUMNS, Position
+from snapshots.prepared import Prepared, row_by, upsert
 from snapshots.schema import Id, Instant, assessments, captures, memories
-from snapshots.store import rows_by, upsert
 
 COLUMNS = ("capture_id", "captured_at", "verdict", "reason", *MEASURE_COLUMNS, "severity")
 
 # One capture's values under the names in COLUMNS. The verdict is None until the capture has been analysed.
 SeriesRow = dict[str, Any]
 
-_GOOD_BEFORE = (
+_GOOD_BEFORE = Prepared(
     select(captures.c.id)
     .join(assessments)
     .where(captures.c.page_id == bindparam("page"), assessments.c.verdict != Verdict.OUTAGE)
@@ -53,14 +53,14 @@ def rows(
 
 
 def row_of(db: Connection, capture_id: int) -> SeriesRow | None:
-    row = db.execute(_row_by_id(), {"key": capture_id}).first()
+    row = _row_by_id().first(db, key=capture_id)
     return row._asdict() if row else None
 
 
 def good_ids(db: Connection, page_id: int, limit: int, before: Position | None = None) -> list[int]:
     """Of the newest analysed captures that are not outages, the newest first."""
     at, capture_id = before or (datetime.max.replace(tzinfo=UTC), 0)
-    return list(db.scalars(_GOOD_BEFORE, {"page": page_id, "at": at, "id": capture_id, "most": limit}))
+    return [row.id for row in _GOOD_BEFORE.rows(db, page=page_id, at=at, id=capture_id, most=limit)]
 
 
 def record(db: Connection, capture_id: int, assessment: Assessment) -> None:
@@ -73,24 +73,24 @@ def record(db: Connection, capture_id: int, assessment: Assessment) -> None:
         "details": assessment.details or None,
         "template_id": assessment.template_id,
     }
-    upsert(db, assessments, [dict.fromkeys(MEASURE_COLUMNS) | assessment.measures | row])
+    upsert(db, assessments, dict.fromkeys(MEASURE_COLUMNS) | assessment.measures | row)
 
 
 def progress(db: Connection, page_id: int, recipe: str | None = None) -> Progress:
     """With a `recipe`, work done by another one counts as not done."""
-    row = db.execute(rows_by(memories, "page_id"), {"key": page_id}).first()
+    row = row_by(db, memories, "page_id", page_id)
     if row is None or not (row.recipe == recipe if recipe else row.recipe.startswith(f"{ANALYSIS_VERSION}:")):
         return Progress(None, Memory())
     try:
         return Progress((row.captured_at, row.capture_id), _memory_in(bytes(row.frame)))
-    except (zstandard.ZstdError, MemoryError, OverflowError):  # It is derived, so damage only costs a replay.
+    except (zstandard.ZstdError, ValueError, MemoryError, OverflowError):  # Derived, so damage only costs a replay.
         return Progress(None, Memory())
 
 
 def save_progress(db: Connection, page_id: int, recipe: str, position: Position, memory: Memory) -> None:
-    frame = zstandard.ZstdCompressor(write_checksum=True).compress(memory.dumps())
+    frame = zstandard.ZstdCompressor(1, write_checksum=True).compress(memory.dumps())
     row = {"page_id": page_id, "recipe": recipe, "captured_at": position[0], "capture_id": position[1], "frame": frame}
-    upsert(db, memories, [row])
+    upsert(db, memories, row)
 
 
 def forget(db: Connection, page_id: int) -> None:
@@ -105,8 +105,8 @@ def _memory_in(frame: bytes) -> Memory:
 
 
 @cache
-def _row_by_id() -> Select[Any]:
-    return _rows().where(captures.c.id == bindparam("key"))
+def _row_by_id() -> Prepared:
+    return Prepared(_rows().where(captures.c.id == bindparam("key")))
 
 
 @cache

@@ -4,13 +4,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import Connection, func, or_, select
+from sqlalchemy import Connection, bindparam, func, or_, select
 
 from snapshots.incidents import OUTAGE, State
+from snapshots.prepared import Prepared, row_by, upsert
 from snapshots.schema import assessments, captures, incidents, pages, text_changes
-from snapshots.store import rows_by, upsert
 
 _LAST_CHECK = select(func.max(captures.c.captured_at)).where(captures.c.page_id == pages.c.id).scalar_subquery()
+_PENDING = Prepared(
+    select(incidents.c.id).where(
+        incidents.c.page_id == bindparam("page"), incidents.c.ongoing, incidents.c.state == State.PENDING
+    )
+)
 
 
 @dataclass(frozen=True)
@@ -32,8 +37,7 @@ def pending(db: Connection) -> list[Pending]:
 
 
 def has_pending(db: Connection, page_id: int) -> bool:
-    own = incidents.c.page_id == page_id, incidents.c.ongoing, incidents.c.state == State.PENDING
-    return db.scalar(select(incidents.c.id).where(*own).limit(1)) is not None
+    return _PENDING.first(db, page=page_id) is not None
 
 
 def is_check_coming(db: Connection, site: str | None, by: datetime, unchecked_since: datetime) -> bool:
@@ -53,14 +57,14 @@ def outages_begun(db: Connection, since: datetime, until: datetime) -> Iterator[
 
 
 def template_of(db: Connection, capture_id: int | None) -> int | None:
-    row = db.execute(rows_by(assessments, "capture_id"), {"key": capture_id}).first()
+    row = row_by(db, assessments, "capture_id", capture_id)
     return row.template_id if row else None
 
 
 def text_changed_at(db: Connection, page_id: int) -> datetime | None:
-    row = db.execute(rows_by(text_changes, "page_id"), {"key": page_id}).first()
+    row = row_by(db, text_changes, "page_id", page_id)
     return row.at if row else None
 
 
 def note_text_change(db: Connection, page_id: int, at: datetime) -> None:
-    upsert(db, text_changes, [{"page_id": page_id, "at": at}])
+    upsert(db, text_changes, {"page_id": page_id, "at": at})

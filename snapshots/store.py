@@ -5,30 +5,25 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from functools import cache
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 from sqlalchemy import (
     URL,
     Connection,
     Engine,
-    Executable,
-    Select,
-    Table,
-    bindparam,
     create_engine,
     event,
     make_url,
-    select,
     text,
 )
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from analysis.errors import DomdriftError, InputError
 from snapshots import copies, formats
+from snapshots.prepared import run_on_sqlite
 
-__all__ = ["Connection", "DamagedStoreError", "Store", "StoreError", "rows_by", "upsert"]
+__all__ = ["Connection", "DamagedStoreError", "Store", "StoreError"]
 
 # Longer than any of our own transactions, so that commands wait for the daemon and do not fail.
 _BUSY_TIMEOUT_SECONDS = 60
@@ -78,7 +73,7 @@ class Store:
         """A transaction that sees one state of the store throughout."""
         with self._explained(), self._engine.connect() as db:
             if self.file:
-                db.exec_driver_sql("BEGIN")
+                run_on_sqlite(db, "BEGIN")
             else:
                 db.execution_options(isolation_level="REPEATABLE READ")
             yield db
@@ -88,7 +83,7 @@ class Store:
         """A transaction that is committed unless the block raises."""
         with self._writers_turn, self._explained(), self._engine.begin() as db:
             if self.file:  # A reader that turns to writing would fail at once, without waiting its turn.
-                db.exec_driver_sql("BEGIN IMMEDIATE")
+                run_on_sqlite(db, "BEGIN IMMEDIATE")
             formats.refuse_newer(db)  # A newer domdrift may have migrated it under a running daemon.
             yield db
 
@@ -128,28 +123,6 @@ class Store:
                 formats.back_up(self.file, revision)
             formats.upgrade(db)
             db.exec_driver_sql("COMMIT")
-
-
-def upsert(db: Connection, table: Table, rows: list[dict[str, Any]]) -> None:
-    """Insert the rows, replacing those with the same primary key."""
-    db.execute(_upsert_statement(db.dialect.name, table), rows)
-
-
-@cache
-def rows_by(table: Table, column: str) -> Select[Any]:
-    """The rows whose column equals the parameter "key". Building a statement costs more than running it."""
-    return select(table).where(table.c[column] == bindparam("key")).order_by(*table.primary_key)
-
-
-@cache
-def _upsert_statement(dialect: str, table: Table) -> Executable:
-    if dialect == "sqlite":
-        from sqlalchemy.dialects.sqlite import insert
-    else:
-        from sqlalchemy.dialects.postgresql import insert  # type: ignore[assignment]
-    statement = insert(table)
-    changed = {column.name: statement.excluded[column.name] for column in table.c if not column.primary_key}
-    return statement.on_conflict_do_update(index_elements=list(table.primary_key), set_=changed)
 
 
 def _is_damage(cause: str) -> bool:

@@ -13,8 +13,8 @@ from analysis.text.shingles import VALUE_BYTES, VALUES
 from analysis.text.terms import Terms
 from analysis.verdicts import Verdict
 from snapshots import text_index
+from snapshots.prepared import row_by, upsert
 from snapshots.schema import assessments, captures, page_sketches, page_texts, pages
-from snapshots.store import rows_by, upsert
 
 _ROWS_AT_ONCE = 100
 
@@ -52,13 +52,13 @@ def sketch_sources(db: Connection) -> dict[int, Source]:
 def save_text(db: Connection, page_id: int, body_id: int, recipe: str, text: PageText, terms: Terms) -> None:
     frame = zstandard.ZstdCompressor(write_checksum=True).compress(json.dumps(vars(text)).encode())
     row = {"page_id": page_id, "body_id": body_id, "recipe": recipe, "frame": frame}
-    upsert(db, page_texts, [row | {"terms": " ".join(terms.elements())}])
+    upsert(db, page_texts, row | {"terms": " ".join(terms.elements())})
     text_index.enter(db, page_id, terms)
 
 
 def save_sketches(db: Connection, page_id: int, body_id: int, recipe: str, sketches: Sketches) -> None:
     row = {"page_id": page_id, "body_id": body_id, "recipe": recipe, "title": sketches.title}
-    upsert(db, page_sketches, [row | {"text": sketches.text, "structure": sketches.structure}])
+    upsert(db, page_sketches, row | {"text": sketches.text, "structure": sketches.structure})
 
 
 def drop_texts_without_source(db: Connection) -> None:
@@ -72,7 +72,7 @@ def pages_with_text(db: Connection) -> set[int]:
 
 
 def text_of(db: Connection, page_id: int) -> PageText | None:
-    row = db.execute(rows_by(page_texts, "page_id"), {"key": page_id}).first()
+    row = row_by(db, page_texts, "page_id", page_id)
     try:
         return PageText(**json.loads(zstandard.decompress(row.frame))) if row else None
     except (zstandard.ZstdError, MemoryError, OverflowError):  # It is made again when the page next changes.

@@ -7,10 +7,10 @@ from sqlalchemy import Connection, delete, insert, select
 from analysis.wrappers.expecting import Expectation
 from analysis.wrappers.judging import FieldState, States
 from analysis.wrappers.mending import Mend
+from snapshots.prepared import Prepared, rows_by, upsert
 from snapshots.schema import field_states, wrappers
-from snapshots.store import rows_by, upsert
 
-_ALL = select(wrappers).order_by(wrappers.c.name)
+_ALL = Prepared(select(wrappers).order_by(wrappers.c.name))
 
 
 @dataclass(frozen=True)
@@ -21,11 +21,11 @@ class Registration:
 
 
 def registered(db: Connection) -> list[Registration]:
-    return [Registration(**row._asdict()) for row in db.execute(_ALL)]
+    return [Registration(**row._asdict()) for row in _ALL.rows(db)]
 
 
 def register(db: Connection, registration: Registration) -> None:
-    upsert(db, wrappers, [asdict(registration)])
+    upsert(db, wrappers, asdict(registration))
 
 
 def unregister(db: Connection, name: str) -> None:
@@ -35,7 +35,7 @@ def unregister(db: Connection, name: str) -> None:
 
 def states_of(db: Connection, page_id: int) -> States:
     states = {}
-    for row in db.execute(rows_by(field_states, "page_id"), {"key": page_id}):
+    for row in rows_by(db, field_states, "page_id", page_id):
         parts = {
             "expectation": Expectation(**row.state["expectation"]),
             "mend": row.state["mend"] and Mend(**row.state["mend"]),

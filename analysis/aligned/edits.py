@@ -82,18 +82,18 @@ def _is_item(node: Node, alike: int, siblings: list[Node]) -> bool:
 class _Side:
     """One tree's unpaired nodes, and where its paired ones hang."""
 
-    def __init__(self, partners: list[Node | None]) -> None:
+    def __init__(self, partners: list[int | None]) -> None:
         self.partners = partners
 
     def anchor(self, node: Node) -> Node:
         """The nearest paired ancestor."""
-        return next(above for above in node.ancestors() if self.partners[above.index])
+        return next(above for above in node.ancestors() if self.partners[above.index] is not None)
 
     def between(self, node: Node) -> list[Node]:
         """The unpaired nodes above it, outermost first."""
         chain = []
         for above in node.ancestors():
-            if self.partners[above.index]:
+            if self.partners[above.index] is not None:
                 break
             chain.append(above)
         return chain[::-1]
@@ -108,11 +108,11 @@ class _Reader:
     def read(self) -> Iterator[Change]:
         staying: dict[Node | None, list[tuple[Node, Node]]] = defaultdict(list)
         for old, new in self._mapping.tops[1:]:
-            if old.parent and self._old.partners[old.parent.index] is new.parent:
+            if old.parent and new.parent and self._old.partners[old.parent.index] == new.parent.index:
                 staying[new.parent].append((old, new))
                 continue
             home = self._new.anchor(new)
-            if self._old.partners[self._old.anchor(old).index] is home:
+            if self._old.partners[self._old.anchor(old).index] == home.index:
                 staying[home].append((old, new))
             else:
                 yield Change(Kind.MOVED, old, new)
@@ -152,7 +152,7 @@ class _Reader:
             for child in pending.pop().children:
                 if child in self._wrappers:
                     pending.append(child)
-                elif not side.partners[child.index]:
+                elif side.partners[child.index] is None:
                     found.append(child)
         return found
 

@@ -73,16 +73,16 @@ class Likeness:
 
     def _held(self, tree: StructureTree, node: Node) -> _Holdings:
         if node not in self._holdings:
-            start, end = node.index + 1, node.index + node.size
+            columns, start, end = tree.columns, node.index + 1, node.index + node.size
             if node.size <= _SAMPLED_NODES:
-                below = tree.nodes[start:end]
+                below = [*range(start, end)]
             else:
-                below = tree.nodes[start : start + _SAMPLED_NODES // 2] + tree.nodes[end - _SAMPLED_NODES // 2 : end]
+                below = [*range(start, start + _SAMPLED_NODES // 2), *range(end - _SAMPLED_NODES // 2, end)]
             children = node.children[:_SAMPLED_NODES]
             self._holdings[node] = _Holdings(
-                {inner.text for inner in (node, *below)} - {""},
-                {inner.label for inner in below},
-                {inner.shape for inner in below},
+                {node.text, *map(columns.texts.__getitem__, below)} - {""},
+                set(map(columns.labels.__getitem__, below)),
+                set(map(columns.shape, below)),
                 {child.form for child in children} | {child.shape for child in children},
                 {child.label for child in children},
             )

@@ -22,15 +22,18 @@ _BY_INDEX = attrgetter("index")
 class Mapping:
     def __init__(self, old: StructureTree, new: StructureTree) -> None:
         self.old, self.new = old, new
-        # Each node's partner, by the node's index.
-        self.forward: list[Node | None] = [None] * len(old.nodes)
-        self.backward: list[Node | None] = [None] * len(new.nodes)
+        # The index of each node's partner, by its own.
+        self.forward: list[int | None] = [None] * len(old)
+        self.backward: list[int | None] = [None] * len(new)
         self.unequal: list[tuple[Node, Node]] = []  # The pairs in or under which something differs.
         self.tops: list[tuple[Node, Node]] = []  # Every pair but those inside an equal subtree.
+        self.matched = 0
 
-    @property
-    def matched(self) -> int:
-        return len(self.forward) - self.forward.count(None)
+    def new_of(self, old: Node) -> Node | None:
+        return None if (index := self.forward[old.index]) is None else self.new.node(index)
+
+    def old_of(self, new: Node) -> Node | None:
+        return None if (index := self.backward[new.index]) is None else self.old.node(index)
 
 
 def map_nodes(old: StructureTree, new: StructureTree) -> Mapping:
@@ -53,10 +56,12 @@ class _Matcher:
         mapping = self.mapping
         mapping.tops.append((old, new))
         if old.form == new.form and self._is_untouched(old, new):
-            mapping.forward[old.index : old.index + old.size] = mapping.new.subtree(new)
-            mapping.backward[new.index : new.index + new.size] = mapping.old.subtree(old)
+            mapping.forward[old.index : old.index + old.size] = range(new.index, new.index + new.size)
+            mapping.backward[new.index : new.index + new.size] = range(old.index, old.index + old.size)
+            mapping.matched += old.size
         else:
-            mapping.forward[old.index], mapping.backward[new.index] = new, old
+            mapping.forward[old.index], mapping.backward[new.index] = new.index, old.index
+            mapping.matched += 1
             mapping.unequal.append((old, new))
             self._pending.append((old, new))
 
@@ -82,7 +87,7 @@ class _Matcher:
         """Among what is left anywhere in the trees, pair what is alike and has no rival."""
         self._finding_moves = True
         for key in (_telling_form, _telling_label):
-            olds, news = self._free(self.mapping.old.nodes, self.mapping.new.nodes)
+            olds, news = self._left_on_both_sides()
             if not olds or not news:
                 return
             rivals = _grouped(news, key)
@@ -96,11 +101,11 @@ class _Matcher:
 
     def follow_texts(self) -> None:
         """After a redesign only the words are left to go by. Elements that hold the same texts are paired."""
-        olds, news = self._free(self.mapping.old.nodes, self.mapping.new.nodes)
-        rivals = _grouped(news, _telling_text) if olds else {}
+        olds, news = self._left_on_both_sides()
+        rivals = _grouped(news, _telling_text)
         twins = [
             (group[0], rivals[text][0])
-            for text, group in (_grouped(olds, _telling_text) if news else {}).items()
+            for text, group in _grouped(olds, _telling_text).items()
             if text and len(group) == 1 and len(rivals.get(text, ())) == 1
         ]
         votes = Counter((old.parent, new.parent) for old, new in twins)
@@ -112,12 +117,20 @@ class _Matcher:
     def _is_untouched(self, old: Node, new: Node) -> bool:
         if not self._finding_moves:
             return True
-        taken = self.mapping.forward[old.index : old.index + old.size]
-        return not any(taken) and not any(self.mapping.backward[new.index : new.index + new.size])
+        olds = self.mapping.forward[old.index : old.index + old.size]
+        return olds.count(None) == old.size == self.mapping.backward[new.index : new.index + new.size].count(None)
+
+    def _left_on_both_sides(self) -> tuple[Siblings, Siblings]:
+        """The unpaired nodes, unless one tree has none."""
+        mapping = self.mapping
+        if mapping.matched in (len(mapping.old), len(mapping.new)):
+            return [], []
+        olds = [mapping.old.node(index) for index, partner in enumerate(mapping.forward) if partner is None]
+        return olds, [mapping.new.node(index) for index, partner in enumerate(mapping.backward) if partner is None]
 
     def _free(self, olds: Siblings, news: Siblings) -> tuple[Siblings, Siblings]:
         forward, backward = self.mapping.forward, self.mapping.backward
-        return [node for node in olds if not forward[node.index]], [node for node in news if not backward[node.index]]
+        return [old for old in olds if forward[old.index] is None], [new for new in news if backward[new.index] is None]
 
     def _equal_ends(self, olds: Siblings, news: Siblings) -> tuple[Siblings, Siblings]:
         shorter, start, end = min(len(olds), len(news)), 0, 0

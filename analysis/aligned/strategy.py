@@ -26,8 +26,8 @@ class Alignment:
     def match(self) -> Match:
         """Each edit is a change site."""
         subjects = (telling.changes[0] for telling in self.tellings)
-        sites = [(change.old or change.node, change.node) for change in subjects]
-        return Match.of(self.mapping.old, self.mapping.new, self.mapping.matched, sites)
+        sites = [(one.node.depth, max((one.old or one.node).height, one.node.height)) for one in subjects]
+        return Match.of(self.mapping.matched, max(len(self.mapping.old), len(self.mapping.new)), sites)
 
 
 # On a page's second day, the consecutive and the cumulative comparison are the same one.

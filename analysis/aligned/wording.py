@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from analysis.aligned.edits import Change, Kind
 from analysis.aligned.mapping import Mapping
@@ -53,11 +54,16 @@ def tell(mapping: Mapping, changes: list[Change]) -> list[Telling]:
 
 def name(node: Node) -> str:
     """As a CSS selector would have it, in short."""
-    if node.id and is_handwritten(node.id):
-        return one_line(f"{node.tag}#{node.id}", 50)
-    words = [] if node.tag == "body" else _classes(node)
+    return _name(node.tag, node.id, node.classes, node.names)
+
+
+@lru_cache(maxsize=5_000)
+def _name(tag: str, element_id: str, classes: str, names: tuple[str, ...]) -> str:
+    if element_id and is_handwritten(element_id):
+        return one_line(f"{tag}#{element_id}", 50)
+    words = [] if tag == "body" else _classes(classes) or [stem[1:] for stem in names if stem[0] == "."]
     shown = words[: _CLASSES_SHOWN if len("".join(words[:_CLASSES_SHOWN])) < 22 else 1]
-    return one_line(node.tag + "".join(f".{word}" for word in shown), 50)
+    return one_line(tag + "".join(f".{word}" for word in shown), 50)
 
 
 def path(node: Node) -> str:
@@ -71,10 +77,9 @@ def path(node: Node) -> str:
     return " > ".join(reversed(shown))
 
 
-def _classes(node: Node) -> list[str]:
-    written = [word for word in node.classes.split() if not is_passing(word) and is_handwritten(word)]
-    written.sort(key=lambda word: not word.replace("-", "_").isidentifier())
-    return written or [stem[1:] for stem in node.names if stem[0] == "."]
+def _classes(classes: str) -> list[str]:
+    written = [word for word in classes.split() if not is_passing(word) and is_handwritten(word)]
+    return sorted(written, key=lambda word: not word.replace("-", "_").isidentifier())
 
 
 def _telling(description: str, group: list[Change]) -> Telling:
@@ -87,7 +92,9 @@ def _telling(description: str, group: list[Change]) -> Telling:
 
 
 def _renaming(mapping: Mapping, changes: list[Change]) -> Telling:
-    before, after = ({word for node in tree.nodes for word in node.names} for tree in (mapping.old, mapping.new))
+    before, after = (
+        {word for start in tree.columns.start_tags for word in start.names} for tree in (mapping.old, mapping.new)
+    )
     largest = max(changes, key=lambda change: change.extent)
     if before and not any(word[0] == "." for word in before & after):
         opening = "every class was renamed"

@@ -33,7 +33,7 @@ def features_of(sample: Sample) -> Features:
             found["names"].update([node.tag + name for name in node.names])
         if node.depth > 2 and node.parent:
             found["layout"].add(f"{_kind(node.parent)}>{_kind(node)}")
-        if node.size >= _LARGE_PART * len(tree.nodes) and node.parent and node.parent.depth > 1:
+        if node.size >= _LARGE_PART * len(tree) and node.parent and node.parent.depth > 1:
             found["frame"].update(f"{_kind(node)}>{child.label}" for child in node.children[:30] if child.names)
         if 1 < len(node.text) <= _LONGEST_LABEL and node.tag != "title":
             found["labels"].add(f"{node.tag} {_NUMBER.sub('0', node.text)}")

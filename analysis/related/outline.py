@@ -9,7 +9,7 @@ from analysis.sample import Lens, Sample, refuse_if_too_large, view_of
 from analysis.text.shingles import sketch
 from analysis.text.words import words_of
 from analysis.tree import Node
-from analysis.words import one_line
+from analysis.words import one_line, spaced
 
 # Of each kind, so that one page cannot fill the frontier.
 MOST_LINKS = 1_000
@@ -46,7 +46,7 @@ def outline_of(sample: Sample, url: str, lens: Lens) -> Outline:
         _distinct(list(links.values())),
         _distinct([links[node] for node in view.content.nodes if node in links]),
         _distinct(list(_references(nodes, list(links.values())))),
-        sketch(words_of(view.text)),
+        sketch(words_of(spaced(view.content.texts))),
     )
 
 

@@ -16,7 +16,7 @@ _UNSPACED = re.compile(f"[{UNSPACED}]")
 
 def key_phrases(sample: Sample, lens: Lens) -> list[str]:
     view = view_of(sample, lens)
-    return phrases_in([node.text for node in view.content.nodes if node.text], view.tree.root.element.attr("lang"))
+    return phrases_in(view.content.texts, view.tree.root.element.attr("lang"))
 
 
 def phrases_in(texts: list[str], language: str | None) -> list[str]:

@@ -9,7 +9,7 @@ from typing import Any
 from analysis.names import names_of
 from analysis.repair.engines import EngineName, open_engine
 from analysis.repair.selector import PATH_STEP, Selector
-from analysis.tree import Node, StructureTree, measure_nodes
+from analysis.tree import Node, StructureTree
 
 _UNREAD_TAGS = frozenset({"script", "style", "noscript", "template"})
 
@@ -17,7 +17,8 @@ _UNREAD_TAGS = frozenset({"script", "style", "noscript", "template"})
 class Spot(Node):
     """Any element, and not only a structure node. Its whole text is `Model.text[start:end]`."""
 
-    __slots__ = ("attributes", "end", "place", "start")
+    __slots__ = ("attributes", "children", "element", "end", "place", "start")
+    element: Any
     parent: "Spot | None"
     children: list["Spot"]  # type: ignore[assignment]
 
@@ -126,8 +127,7 @@ class Document:
                 parent.text = " ".join(own)
                 if len(parent.children) > 1:
                     _number(parent.children)
-        measure_nodes(spots)
-        return Model(spots, " ".join(pieces) + " ", StructureTree(list(spots), 0, 0, 0))
+        return Model(spots, " ".join(pieces) + " ", StructureTree.of_nodes(spots))
 
 
 def absolute_paths(spots: list[Spot]) -> list[str]:

@@ -50,7 +50,7 @@ class Pair:
         return self._mapping.matched / len(self.old.model.spots)
 
     def partner(self, old: Spot | None) -> Spot | None:
-        found = self._mapping.forward[old.index] if old else None
+        found = self._mapping.new_of(old) if old else None
         return self.new.model.spots[found.index] if found else None
 
     def candidates(self, old: Spot, selected: Collection[Spot]) -> list[Spot]:
@@ -200,7 +200,7 @@ class Pair:
 
     def _by_tree(self, a: Traits, b: Traits) -> Evidence:
         old, new = a.spot, b.spot
-        rival = self._mapping.backward[new.index]
+        rival = self._mapping.old_of(new)
         settled = rival is not None and rival is not old and not rival.holds(old) and not old.holds(rival)
         was, now = (old.parent or old).children, (new.parent or new).children
         in_slot = len(was) == len(now) and old.parent and new.parent and was.index(old) == now.index(new)

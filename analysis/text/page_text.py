@@ -45,7 +45,8 @@ def read_text(sample: Sample, lens: Lens) -> PageText:
 def read_structure(sample: Sample, lens: Lens) -> list[str]:
     """A token for each structure node, in document order."""
     refuse_if_too_large(sample, lens)
-    return [f"{node.depth} {node.label}" for node in view_of(sample, lens).tree.nodes]
+    columns = view_of(sample, lens).tree.columns
+    return [f"{depth} {label}" for depth, label in zip(columns.depths, columns.labels, strict=True)]
 
 
 def read_page(sample: Sample, lens: Lens) -> tuple[PageText, list[str]]:
@@ -54,8 +55,7 @@ def read_page(sample: Sample, lens: Lens) -> tuple[PageText, list[str]]:
 
 def _pieces(view: View) -> tuple[list[str], list[str]]:
     """Of all the text, and of the main text."""
-    masses = view.content.masses
-    is_main = {node.element: node in masses for node in view.tree.nodes}
+    is_main = dict(zip(view.tree.columns.elements, map(bool, view.content.is_main), strict=True))
     whole: list[str] = []
     main: list[str] = []
     open_elements: list[tuple[Iterator[object], bool, bool]] = [(iter(view.tree.root.element), False, False)]

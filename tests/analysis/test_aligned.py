@@ -82,9 +82,10 @@ def test_the_mapping_is_one_to_one_on_any_two_trees():
         rng = random.Random(seed)
         alignment = align(tree(soup(rng)), tree(soup(rng)))
         mapping = alignment.mapping
-        for node, partner in zip(mapping.old.nodes, mapping.forward, strict=True):
-            assert partner is None or mapping.backward[partner.index] is node
-        assert mapping.matched == sum(map(bool, mapping.backward))
+        for node in mapping.old.nodes:
+            assert (partner := mapping.new_of(node)) is None or mapping.old_of(partner) is node
+        assert mapping.matched == sum(bool(mapping.old_of(node)) for node in mapping.new.nodes)
+        assert mapping.matched == sum(bool(mapping.new_of(node)) for node in mapping.old.nodes)
         assert alignment.tellings or mapping.old.root.form == mapping.new.root.form
 
 
@@ -135,4 +136,4 @@ def test_a_row_in_a_long_table_is_one_edit_with_all_else_matched():
     rows = [f"<tr><td>{number}<td><a>x</a>" for number in range(5000)]
     alignment = align(tree("<table>" + "".join(rows)), tree("<table>" + "".join([*rows[:99], "<tr><td>", *rows[99:]])))
     assert [telling.edit.kind for telling in alignment.tellings] == ["grew"]
-    assert all(alignment.mapping.forward)
+    assert None not in alignment.mapping.forward

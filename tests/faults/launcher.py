@@ -29,10 +29,12 @@ def run(words, now, kill_at=None, file_limit=None):
         if next(numbers) == kill_at:
             os.kill(os.getpid(), signal.SIGKILL)
 
-    @event.listens_for(Engine, "before_cursor_execute")
-    def on_statement(db, cursor, statement, *_):
-        if (verb := statement.split()[0]) not in ("SELECT", "BEGIN", "PRAGMA"):
+    def on_statement(statement):
+        # SQLite tells its own inner statements as comments.
+        if (verb := statement.split()[0]) not in ("SELECT", "BEGIN", "PRAGMA", "COMMIT", "ROLLBACK", "--"):
             step(verb)
+
+    event.listen(Engine, "connect", lambda connection, _: connection.set_trace_callback(on_statement))
 
     def commit(_, connection):
         step("commit")
