@@ -98,6 +98,7 @@ def measure(command, folder):
         return sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
 
     env = {name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")}
+    env.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed package is compiled; a checkout must be let to be.
     before, began, peak = size(), time.monotonic(), 0
     process = subprocess.Popen(
         command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, env=env | {"HOME": folder}
