@@ -1,5 +1,6 @@
 """One step along a page's history: a capture and what is remembered give measures and a verdict."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -49,8 +50,8 @@ def assess(
     """`previous` and `first` are the good captures that `memory` names. `needs_body` says when theirs are read."""
     if plain := assess_unparsed(sample, previous, memory, lens):
         return plain
-    if previous and memory.lineage and not _begins_anew(sample, previous):
-        assessment, following = _Step(sample, previous, first or previous, memory, memory.lineage.cooled(), lens).take()
+    if previous and (lineage := memory.lineage) and not _begins_anew(sample, previous):
+        assessment, following = _Step(sample, previous, first or previous, memory, lineage.cooled(), lens).take()
     else:
         assessment, following = _begin(sample, lens, memory)
     return assessment, memory if assessment.verdict is Verdict.OUTAGE else _moved_on(following, sample, assessment)
@@ -63,8 +64,8 @@ def assess_unparsed(
     failure = failed_fetch(sample)
     if failure and (sample.body is None or not (sample.accepted or failure == memory.tolerated)):
         return outage(failure), memory
-    if previous and memory.lineage and previous.body == sample.body and not _begins_anew(sample, previous):
-        measures, template_id = unchanged_measures(memory.measures), memory.lineage.origin.id
+    if previous and memory.packed_lineage and previous.body == sample.body and not _begins_anew(sample, previous):
+        measures, template_id = unchanged_measures(memory.measures), memory.template_id
         assessment = Assessment(Verdict.UNCHANGED, "the same bytes as before", measures, template_id=template_id)
         return assessment, _moved_on(replace(memory, habits=memory.habits.after_no_change()), sample, assessment)
     excess = too_many_nodes(sample.body or b"", lens.max_nodes)
@@ -101,12 +102,10 @@ def _begin(sample: Sample, lens: Lens, memory: Memory) -> tuple[Assessment, Memo
     reason = "accepted as the new baseline" if sample.accepted else "the first good capture"
     measures = unchanged_measures(tree_measures(tree)) | cumulative_measures(tree, tree)
     lineage = Lineage.begun_by(sample.capture_id, template_of(view.content))
-    begun = Memory(
-        sample.capture_id, lineage=lineage, vitals=_suspect(sample, view).vitals, habits=Habits.begun_by(tree)
-    )
+    begun = Memory(sample.capture_id, vitals=_suspect(sample, view).vitals, habits=Habits.begun_by(tree))
     fingerprint = fingerprint_of(view)
     begun = replace(begun, fingerprint=fingerprint, first_fingerprint=fingerprint, is_as_first=True)
-    begun = replace(begun, outlines={fingerprint: outline_of(view)})
+    begun = replace(begun, outlines={fingerprint: outline_of(view)}).with_lineage(lineage)
     return Assessment(Verdict.FIRST, reason, measures, template_id=sample.capture_id, text_changed=True), begun
 
 
@@ -164,7 +163,7 @@ class _Step:
         )
         habits = self.memory.habits.after(before.tree, after.tree, text_changed)
         memory = replace(self._outlined(), is_as_first=self.memory.is_as_first and same_form)
-        return assessment, replace(memory, lineage=judgement.lineage, vitals=suspect.vitals, habits=habits)
+        return assessment, replace(memory, vitals=suspect.vitals, habits=habits).with_lineage(judgement.lineage)
 
     def _recalled(self, sample: Sample, fingerprint: str) -> View:
         outline = self.memory.outlines.get(fingerprint)
@@ -232,7 +231,7 @@ def _spelled_alike(before: View, after: View) -> bool:
     return before is after or _classes(before) == _classes(after)
 
 
-def _classes(view: View) -> list[str]:
+def _classes(view: View) -> Sequence[str]:
     columns = view.tree.columns
     return columns.spread([start.classes for start in columns.start_tags])
 

@@ -4,13 +4,16 @@ An object for each node would be most of what a capture costs, and an ordinary c
 """
 
 from array import array
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from operator import xor
+from operator import itemgetter
+from struct import Struct
 from typing import Any, NamedTuple
 
-_CODE_BYTES = array("q").itemsize
+# A node's code is the hash of its tag or label, and then its size. In document order, sizes are enough to fix a tree.
+_CODE = Struct("=q4x")
+_CODE_BYTES = _CODE.size
 
 
 class StartTag(NamedTuple):
@@ -37,16 +40,16 @@ class Columns:
         return len(self.numbers)
 
     @cached_property
-    def tags(self) -> list[str]:
+    def tags(self) -> Sequence[str]:
         return self.spread([start.tag for start in self.start_tags])
 
     @cached_property
-    def labels(self) -> list[str]:
+    def labels(self) -> Sequence[str]:
         return self.spread([start.label for start in self.start_tags])
 
-    def spread(self, values: Sequence[Any]) -> list[Any]:
+    def spread(self, values: Sequence[Any]) -> Sequence[Any]:
         """From a value for each start tag, one for each node."""
-        return [values[number] for number in self.numbers]
+        return self._pick(values)[:-1]
 
     def children(self, index: int, most: int = -1) -> list[int]:
         found: list[int] = []
@@ -76,8 +79,17 @@ class Columns:
         return self._codes([hash(start.label) for start in self.start_tags])
 
     def _codes(self, hashes: list[int]) -> bytes:
-        # In document order, the nodes' sizes are enough to fix a tree.
-        return array("q", list(map(xor, self.spread(hashes), self.sizes))).tobytes()
+        codes = array("i", b"".join(self.spread(list(map(_CODE.pack, hashes)))))
+        codes[2::3] = self._packed_sizes
+        return codes.tobytes()
+
+    @cached_property
+    def _pick(self) -> Callable[[Sequence[Any]], Sequence[Any]]:
+        return itemgetter(*self.numbers, 0)  # With one number alone, it would give no tuple.
+
+    @cached_property
+    def _packed_sizes(self) -> "array[int]":
+        return array("i", self.sizes)
 
 
 def depths_and_sizes(parents: Sequence[int]) -> tuple[list[int], list[int]]:

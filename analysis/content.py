@@ -109,6 +109,8 @@ def main_content(tree: StructureTree) -> Content:
     return Content(tree, scope, furniture)
 
 
+# The main content is found by them, and then weighed by them.
+@lru_cache(maxsize=1)
 def _own_masses(tree: StructureTree) -> list[int]:
     least, most = _LEAST_FOR_A_NODE, _MOST_FOR_A_TEXT
     return [least + (length if length < most else most) for length in map(len, tree.columns.texts)]

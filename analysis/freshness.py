@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from math import exp, expm1, log, sqrt
 from statistics import fmean, median
+from string import ascii_letters, digits
 from typing import Any
 
 DAY = 86_400
@@ -17,6 +18,7 @@ _TOKEN = re.compile(
     r"|\b(?=\w*\d)(?:\w{16,}|(?=\d*[a-f])[0-9a-f]{8,})\b",
     re.ASCII | re.IGNORECASE,
 )
+_IN_TOKENS = f"{ascii_letters}{digits}_:.- ".encode()
 
 
 @dataclass(frozen=True)
@@ -68,4 +70,11 @@ class Freshness:
 
 def reads_otherwise(before: str, after: str) -> bool:
     """Whether two texts differ in more than tokens that rotate."""
-    return before != after and _TOKEN.sub("", before) != _TOKEN.sub("", after)
+    if before == after:
+        return False
+    return _never_in_tokens(before) != _never_in_tokens(after) or _TOKEN.sub("", before) != _TOKEN.sub("", after)
+
+
+def _never_in_tokens(text: str) -> bytes:
+    """Mostly these differ already, and they are far quicker to find."""
+    return text.encode(errors="surrogatepass").translate(None, _IN_TOKENS)

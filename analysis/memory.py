@@ -1,7 +1,7 @@
 """All that the next assessment needs of a page's history. Its size is bounded."""
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import msgpack
@@ -18,7 +18,9 @@ class Memory:
     first_id: int | None = None
     previous_id: int | None = None
     measures: Measures = field(default_factory=dict)
-    lineage: Lineage | None = None
+    # Most of a memory's bulk. It stays packed until it is asked for, which in a round only the worker does.
+    packed_lineage: bytes = field(default=b"", repr=False)
+    template_id: int | None = None  # That of the lineage's origin.
     vitals: Vitals | None = None
     habits: Habits = field(default_factory=Habits)
     tolerated: str | None = None  # The failure, such as a status, of a capture that the user accepted.
@@ -30,26 +32,38 @@ class Memory:
     # By fingerprint. They are stored apart, since they change less often. Without one, its capture is parsed again.
     outlines: dict[str, bytes] = field(default_factory=dict, compare=False, repr=False)
 
+    @property
+    def lineage(self) -> Lineage | None:
+        """Unpacked anew each time."""
+        return Lineage.from_plain(_unpacked(self.packed_lineage)) if self.packed_lineage else None
+
+    def with_lineage(self, lineage: Lineage) -> "Memory":
+        return replace(self, packed_lineage=_packed(lineage), template_id=lineage.origin.id)
+
     def dumps(self) -> bytes:
-        packed: bytes = msgpack.packb(vars(self) | {"outlines": {}}, default=vars)
-        return packed
+        return _packed(vars(self) | {"outlines": {}})
 
     @classmethod
     def loads(cls, data: bytes) -> "Memory":
         # Before the store's format 0003 it was JSON, which is several times as slow with so many numbers.
-        if data.startswith(b"{"):
-            kept = json.loads(data)
-            kept["lineage"] = kept["lineage"] and _with_numbers_as_keys(kept["lineage"])
-        else:
-            kept = msgpack.unpackb(data, strict_map_key=False)
-        kept["lineage"] = kept["lineage"] and Lineage.from_plain(kept["lineage"])
+        kept = json.loads(data) if data.startswith(b"{") else _unpacked(data)
+        lineage = _with_numbers_as_keys(kept.pop("lineage", None))
         kept["vitals"] = kept["vitals"] and Vitals(**kept["vitals"])
         kept["habits"] = Habits.from_plain(kept["habits"])
         kept["freshness"] = Freshness.from_plain(kept.get("freshness"))
-        return cls(**kept)
+        return cls(**kept).with_lineage(Lineage.from_plain(lineage)) if lineage else cls(**kept)
+
+
+def _packed(value: object) -> bytes:
+    packed: bytes = msgpack.packb(value, default=vars)
+    return packed
+
+
+def _unpacked(packed: bytes) -> Any:
+    return msgpack.unpackb(packed, strict_map_key=False)
 
 
 def _with_numbers_as_keys(value: Any) -> Any:
     if isinstance(value, dict):
-        return {int(key) if key.isdecimal() else key: _with_numbers_as_keys(inner) for key, inner in value.items()}
+        return {int(key) if str(key).isdecimal() else key: _with_numbers_as_keys(inner) for key, inner in value.items()}
     return list(map(_with_numbers_as_keys, value)) if isinstance(value, list) else value

@@ -14,7 +14,8 @@ from snapshots.schema import bodies, captures
 
 # Bounds both the cost of a read and the reach of one damaged frame.
 LONGEST_CHAIN = 32
-_LEVEL = 9
+# A delta is written at every change. At level 9 it would be an eighth smaller, for twice the time.
+_LEVEL, _DELTA_LEVEL = 9, 3
 
 _last = select(bodies.c.id, bodies.c.base_id, literal(1).label("step")).where(bodies.c.id == bindparam("body"))
 _links = _last.cte("links", recursive=True)
@@ -153,7 +154,7 @@ def _compress(body: bytes, base: bytes | None) -> bytes:
     # The window must span the base and the body, or the delta cannot refer back to the base.
     span = len(body) + len(base or b"")
     parameters = zstandard.ZstdCompressionParameters.from_level(
-        _LEVEL, source_size=span, window_log=max(zstandard.WINDOWLOG_MIN, span.bit_length())
+        _DELTA_LEVEL if base else _LEVEL, source_size=span, window_log=max(zstandard.WINDOWLOG_MIN, span.bit_length())
     )
     return zstandard.ZstdCompressor(dict_data=_dictionary(base), compression_params=parameters).compress(body)
 

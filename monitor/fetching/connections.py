@@ -6,7 +6,6 @@ The timeout of requests is for each read, so a server that drips bytes would nev
 import http.client
 import socket
 import ssl
-import threading
 import time
 from contextlib import suppress
 from typing import Any, Self
@@ -16,11 +15,14 @@ from urllib3.connection import HTTPConnection, HTTPSConnection
 
 from analysis.words import in_bytes
 from monitor.fetching.addresses import Reach, resolve
+from monitor.fetching.deadlines import Deadlines
 from monitor.fetching.errors import FetchError
 
 # Real sites pass the library's 100 with cookies alone; fetch.max_headers is the limit that counts.
 _MOST_HEADER_LINES = 20_000
 http.client._MAXHEADERS = _MOST_HEADER_LINES  # type: ignore[attr-defined]
+
+_deadlines = Deadlines()
 
 
 class Guard:
@@ -31,17 +33,14 @@ class Guard:
         self.max_headers = max_headers
         self.address: str | None = None
         self._deadline = time.monotonic() + seconds
-        self._timer = threading.Timer(seconds, self._cut)
-        self._timer.daemon = True
         self._sockets: list[socket.socket] = []
 
     def __enter__(self) -> Self:
-        self._timer.start()
+        _deadlines.set(self._cut, self._deadline)
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._timer.cancel()
-        self._timer.join()
+        _deadlines.cancel(self._cut)
         for held in self._sockets:
             held.close()
 
@@ -75,7 +74,7 @@ class Guard:
 
 class GuardedAdapter(HTTPAdapter):
     def __init__(self, guard: Guard, tls: ssl.SSLContext | None) -> None:
-        super().__init__()
+        super().__init__(pool_maxsize=1)
         self._guard = guard
         self._tls = tls
 
@@ -90,6 +89,10 @@ class GuardedAdapter(HTTPAdapter):
 
     def proxy_manager_for(self, proxy: str, **options: Any) -> Any:
         return super().proxy_manager_for(proxy, proxy_ssl_context=self._tls, **options)
+
+    def build_response(self, _: Any, response: Any) -> Any:
+        """urllib3's own is all that is read."""
+        return response
 
     def cert_verify(self, *_: Any, **__: Any) -> None:
         """The shared context verifies. Left to itself, requests would load the certificates for each connection."""

@@ -27,7 +27,7 @@ ACCEPT_ENCODING = "gzip, deflate, br"
 _DECODED = frozenset({"gzip", "x-gzip", "deflate", "br"})
 _UNDECODABLE = frozenset({"zstd", "compress", "x-compress", "dcb", "dcz"})
 _CA_VARIABLES = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE")
-_CHUNK_BYTES = 1 << 16
+_CHUNK_BYTES = 1 << 18
 
 
 def exchange(
@@ -48,20 +48,21 @@ def exchange(
     guard = Guard(seconds, Reach.ANY if proxy else reach, settings.max_headers)
     try:
         with guard, closing(GuardedAdapter(guard, tls)) as adapter:
-            response = adapter.send(request, stream=True, timeout=seconds, proxies={"all": proxy} if proxy else {})
-            with closing(response.raw):
-                extract_cookies_to_jar(jar, request, response.raw)  # type: ignore[no-untyped-call, unused-ignore]
-                headers = {name.lower(): value for name, value in response.headers.items()}
-                if redirected := response.status_code in REDIRECTS and "location" in headers:
-                    headers["location"] = response.raw.headers.getlist("location")[0]  # Repeats come joined by commas.
-                body = None if redirected else _read_body(response.raw, guard, settings.max_body, keep_bytes)
+            raw: Any = adapter.send(request, stream=True, timeout=seconds, proxies={"all": proxy} if proxy else {})
+            with closing(raw):
+                headers = {name.lower(): value for name, value in raw.headers.itermerged()}
+                if "set-cookie" in headers:
+                    extract_cookies_to_jar(jar, request, raw)  # type: ignore[no-untyped-call, unused-ignore]
+                if redirected := raw.status in REDIRECTS and "location" in headers:
+                    headers["location"] = raw.headers.getlist("location")[0]  # Repeats come joined by commas.
+                body = None if redirected else _read_body(raw, guard, settings.max_body, keep_bytes)
     except (OSError, urllib3.exceptions.HTTPError, IncompleteRead, ValueError) as error:
         raise (out_of_time(settings) if guard.seconds_left <= 0 else _explain(error)) from error
     if guard.seconds_left <= 0:  # A body with no stated length seems to end well when it is cut.
         raise out_of_time(settings)
     address = None if proxy else guard.address
     conditional = "If-None-Match" in request.headers or "If-Modified-Since" in request.headers
-    return Answer(url, response.status_code, headers, body, address, time.monotonic() - began, conditional)
+    return Answer(url, raw.status, headers, body, address, time.monotonic() - began, conditional)
 
 
 def out_of_time(settings: FetchSettings) -> FetchError:

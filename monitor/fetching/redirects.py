@@ -35,13 +35,18 @@ def prepare(hop: Request, settings: FetchSettings, jar: RequestsCookieJar) -> re
     headers["Accept-Encoding"] = ACCEPT_ENCODING
     headers["Connection"] = "close"
     typed_cookies = [headers.pop("Cookie", None), *(_as_sent(f"{name}={value}") for name, value in hop.cookies.items())]
+    prepared = requests.PreparedRequest()
     try:
-        prepared = requests.Request(hop.method, hop.url, headers=headers, data=hop.body).prepare()
+        prepared.prepare_method(hop.method)
+        prepared.prepare_url(hop.url, None)
+        prepared.prepare_headers(headers)
+        prepared.prepare_body(hop.body or None, None)
+        prepared.prepare_auth(None)  # A login can come with a URL from the environment.
     except (requests.RequestException, ValueError):
         raise FetchError("the URL or one of the headers is not valid", permanent=True) from None
-    if hop.validators and hop.method == "GET" and _as_requested(hop.validators[0]) == prepared.url:
+    if hop.validators and hop.method == "GET" and _is_requested_as(hop.validators[0], prepared.url):
         prepared.headers.update(hop.validators[1])
-    earned = get_cookie_header(jar, prepared)  # type: ignore[no-untyped-call, unused-ignore]
+    earned = get_cookie_header(jar, prepared) if jar else None  # type: ignore[no-untyped-call, unused-ignore]
     if cookies := "; ".join(filter(None, (*typed_cookies, earned))):
         prepared.headers["Cookie"] = cookies
     return prepared
@@ -96,11 +101,11 @@ def _is_own_origin(own: str, other: str) -> bool:
     return origin == origin_of(other) or (origin, origin_of(other)) == (("http", host, 80), ("https", host, 443))
 
 
-def _as_requested(url: str) -> str | None:
+def _is_requested_as(url: str, sent: str | None) -> bool:
     try:
-        return requests.Request("GET", url).prepare().url
+        return url == sent or requests.Request("GET", url).prepare().url == sent
     except ValueError:
-        return None
+        return False
 
 
 def _as_sent(text: str) -> str:
