@@ -23,7 +23,7 @@ class Node:
 
     __slots__ = (
         *("_children", "_columns", "_made", "classes", "depth", "form", "id", "index"),
-        *("label", "names", "parent", "shape", "size", "tag", "text"),
+        *("label", "names", "parent", "size", "tag", "text"),
     )
 
     def __init__(self, columns: Columns, made: "list[Node | None]", index: int, parent: "Node | None") -> None:
@@ -31,7 +31,7 @@ class Node:
         self._children: list[Node] | None = None
         self.tag, self.id, self.classes, self.names, self.label = columns.start_tags[columns.numbers[index]]
         self.depth, self.size, self.text = columns.depths[index], columns.sizes[index], columns.texts[index]
-        self.shape, self.form = columns.shape(index), columns.form(index)
+        self.form = columns.form(index)
         made[index] = self
 
     @property
@@ -44,6 +44,10 @@ class Node:
     @property
     def element(self) -> Element:
         return cast(Element, self._columns.elements[self.index])
+
+    @property
+    def shape(self) -> int:
+        return self._columns.shape(self.index)
 
     @property
     def height(self) -> int:
@@ -70,7 +74,7 @@ class StructureTree:
 
     @classmethod
     def of_nodes(cls, nodes: Sequence[Node]) -> Self:
-        """From nodes that were made elsewhere, in document order. Their sizes, shapes and forms are filled in."""
+        """From nodes that were made elsewhere, in document order. Their sizes and forms are filled in."""
         table: dict[StartTag, int] = defaultdict(count().__next__)
         numbers = [table[StartTag(node.tag, node.id, node.classes, node.names, node.label)] for node in nodes]
         parents = [node.parent.index if node.parent else -1 for node in nodes]
@@ -78,8 +82,7 @@ class StructureTree:
         tree = cls(columns := Columns(list(table), numbers, parents, *depths_and_sizes(parents), texts, elements))
         tree._made = list(nodes)
         for index, node in enumerate(nodes):
-            node._columns, node.size = columns, columns.sizes[index]
-            node.shape, node.form = columns.shape(index), columns.form(index)
+            node._columns, node.size, node.form = columns, columns.sizes[index], columns.form(index)
         return tree
 
     def __del__(self) -> None:

@@ -1,6 +1,7 @@
 """Brings a page's series up to date with its captures. Fetched and imported captures both come this way."""
 
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
 
 from analysis.assessment import ANALYSIS_VERSION, Assessment, assess, assess_unparsed, needs_body, outage
@@ -14,6 +15,8 @@ from monitor.due import adapt_next_check
 from monitor.home import Home
 from monitor.limits import LimitError, within_limits
 from monitor.lookup import sample_of
+from monitor.parallel import in_parallel, workers_for
+from monitor.stages import Staged, in_step
 from monitor.wrappers.checking import check_wrappers
 from monitor.wrappers.registry import wrappers_on
 from monitor.wrappers.telling import record_states
@@ -49,12 +52,24 @@ class _Start:
 
 
 def bring_up_to_date(home: Home, page: Page, advance: Callable[[int], None] = lambda _: None) -> None:
+    in_step([updating(home, page, advance)])
+
+
+def bring_all_up_to_date(home: Home, changed: Collection[Page], added: int, advance: Callable[[int], None]) -> None:
+    """On all cores, if the captures that were `added` are enough for that."""
+    workers = min(workers_for(home, added), len(changed) if len(changed) > 1 else 0)
+    deque(in_parallel(home, lambda page: bring_up_to_date(home, page, advance), changed, workers), 0)
+
+
+def updating(home: Home, page: Page, advance: Callable[[int], None]) -> Staged[None]:
     """Safe beside another process doing the same: the one that commits second finds out, and looks again."""
     lens = home.lens(page)
     while start := _start(home, page, lens):
+        yield
         steps, memory = _assess_all(home, start, lens)
         attached = wrappers_on(home, page)
         steps = list(_with_wrappers(home, page, attached, start, steps))
+        yield
         if _commit(home, page, attached, start, steps, memory):
             advance(len(steps))
             if len(steps) < _CAPTURES_PER_COMMIT:

@@ -1,8 +1,10 @@
-"""Fetches a round's pages, many hosts at once, and hands on each capture when it is stored."""
+"""Fetches a round's pages, many hosts at once, and hands on the captures that are stored."""
 
 import threading
+import time
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from queue import Empty, SimpleQueue
 
 from monitor.capturing import capture_page, stops_every_page
@@ -11,11 +13,15 @@ from monitor.home import Home
 from monitor.urls import host_of
 from snapshots import pages
 
-_STOP_CHECK_SECONDS = 0.2
+# A group is taken, full or not, after this long.
+_GATHERING_SECONDS = 0.2
 # Fetching keeps this near to the analysis, so that a body is still at hand and need not be read back.
-_CAPTURES_AHEAD = 4
+_LARGEST_GROUP = 16
 # But a slow analysis holds up no fetch for longer than this.
 _HOLD_BACK_SECONDS = 1.0
+
+# A page's id with its new capture's.
+Arrival = tuple[int, int]
 
 
 class Fetching:
@@ -26,13 +32,14 @@ class Fetching:
             by_host[host_of(url)].append(page_id)
         # Taken from the end: the host with most pages starts first, as it decides when the round ends.
         self._batches = sorted(by_host.values(), key=len)
-        # A page's id with its new capture's, a thread's failure, or None when a thread has finished.
-        self._arrived: SimpleQueue[tuple[int, int] | Exception | None] = SimpleQueue()
+        # Also a thread's failure, or None when a thread has finished.
+        self._arrived: SimpleQueue[Arrival | Exception | None] = SimpleQueue()
         self._taken = threading.Condition()
+        self._begun = 0  # Since a group was last taken.
         self._abandoned = threading.Event()
 
-    def arrivals(self) -> Iterator[tuple[int, int]]:
-        """Each page's id with its new capture's. A failure is raised once every thread has finished."""
+    def arrivals(self) -> Iterator[list[Arrival]]:
+        """In groups, which are empty while servers are slow. A failure is raised once every thread has finished."""
         failure: Exception | None = None
         running = min(self._home.settings.fetch.concurrency, len(self._batches))
         for _ in range(running):
@@ -41,18 +48,10 @@ class Fetching:
         try:
             while running:
                 self._home.clock.raise_if_stopping()
-                try:
-                    arrival = self._arrived.get(timeout=_STOP_CHECK_SECONDS)
-                except Empty:
-                    continue
-                with self._taken:
-                    self._taken.notify(1 if self._arrived.qsize() else running)
-                if isinstance(arrival, Exception):
-                    failure = failure or arrival
-                elif arrival is None:
-                    running -= 1
-                else:
-                    yield arrival
+                news = self._take(running)
+                running -= news.count(None)
+                failure = failure or next((error for error in news if isinstance(error, Exception)), None)
+                yield [arrival for arrival in news if isinstance(arrival, tuple)]
         finally:
             self.abandon()
         if failure:
@@ -62,11 +61,23 @@ class Fetching:
         """No further fetch begins."""
         self._abandoned.set()
 
+    def _take(self, running: int) -> list[Arrival | Exception | None]:
+        news: list[Arrival | Exception | None] = []
+        deadline = time.monotonic() + _GATHERING_SECONDS
+        with suppress(Empty):
+            while len(news) < _LARGEST_GROUP and news.count(None) < running:
+                news.append(self._arrived.get(timeout=max(deadline - time.monotonic(), 0)))
+        with self._taken:
+            self._begun = self._arrived.qsize()
+            # While one thread keeps the groups full, more would only pass Python's lock to and fro.
+            self._taken.notify(1 if len(news) == _LARGEST_GROUP else self._home.settings.fetch.concurrency)
+        return news
+
     def _fetch_hosts(self) -> None:
         for page_id in self._untaken():
             with self._taken:
-                if self._arrived.qsize() > _CAPTURES_AHEAD:
-                    self._taken.wait(_HOLD_BACK_SECONDS)
+                self._taken.wait_for(lambda: self._begun < _LARGEST_GROUP or self._arrived.empty(), _HOLD_BACK_SECONDS)
+                self._begun += 1
             if self._abandoned.is_set():
                 break
             try:

@@ -1,16 +1,15 @@
 """Runs a function of the analysis in the worker, and turns what can go wrong there into a reason."""
 
 import atexit
-import os
+import fcntl
 import pickle
 import select
 import signal
 import subprocess
+import threading
 import time
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from queue import LifoQueue
 from typing import Any, Literal, TypeVar, cast
 
@@ -20,14 +19,11 @@ from monitor.home import Home
 from monitor.processes import python_running
 from monitor.settings import MOST_WORKERS
 
-Item = TypeVar("Item")
 Result = TypeVar("Result")
 Setting = Literal["timeout", "selector_timeout"]
 
-# Fetching and storing take most of one core, and can feed no more than this many.
-_WORKERS_KEPT_BUSY = 2
-_ITEMS_FOR_A_WORKER = 10
 _POLL_SECONDS = 0.2
+_PIPE_BYTES = 1 << 20
 # The worker's own limit counts CPU time. This many times that, by the wall clock, means that it is stuck.
 _PATIENCE = 10
 
@@ -88,6 +84,9 @@ class _Worker:
         command = python_running("monitor.sandbox")
         process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
         self._process = process
+        assert process.stdin is not None
+        with suppress(AttributeError, OSError):  # On Linux, a whole page then passes at once.
+            fcntl.fcntl(process.stdin, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
         # A worker that cannot run at all is no fault of the page's, and must not be recorded as one.
         if self._exchange(process, _GREETING, time.monotonic() + 120, None)[0] != "done":
             self.stop()
@@ -121,26 +120,19 @@ for _one in _workers:
     atexit.register(_one.stop)
 
 
+_this_thread = threading.local()
+
+
+def share_workers(permits: threading.Semaphore) -> None:
+    """From now on, this thread takes one of the permits for as long as it has a worker."""
+    _this_thread.permits = permits
+
+
 @contextmanager
 def _a_worker() -> Iterator[_Worker]:
-    worker = _idle.get()
-    try:
-        yield worker
-    finally:
-        _idle.put(worker)
-
-
-def in_parallel(home: Home, work: Callable[[Item], Result], items: Iterable[Item], count: int) -> Iterator[Result]:
-    """In order. For `count` items that mostly wait for workers; a few are not worth starting another."""
-    threads = min(home.settings.analysis.workers or max((os.cpu_count() or 1) - 1, 1), count // _ITEMS_FOR_A_WORKER)
-    threads = threads if home.settings.analysis.workers else min(threads, _WORKERS_KEPT_BUSY)
-    if threads <= 1:
-        yield from map(work, items)
-        return
-    running: deque[Future[Result]] = deque()
-    with ThreadPoolExecutor(threads) as pool:
-        for item in items:
-            running.append(pool.submit(work, item))
-            while running and (len(running) > threads or running[0].done()):
-                yield running.popleft().result()
-        yield from (future.result() for future in running)
+    with getattr(_this_thread, "permits", nullcontext()):
+        worker = _idle.get()
+        try:
+            yield worker
+        finally:
+            _idle.put(worker)

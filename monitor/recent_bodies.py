@@ -4,8 +4,8 @@ import threading
 from collections import OrderedDict
 
 # Enough for the captures that a round has stored and not yet analysed.
-_MOST_BYTES = 6_000_000
-_MOST_BODIES = 64
+_MOST_BYTES = 12_000_000
+_MOST_BODIES = 80
 
 
 class RecentBodies:

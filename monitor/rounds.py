@@ -3,18 +3,20 @@
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 from analysis.errors import DomdriftError
 from analysis.verdicts import Verdict
 from monitor.alerting.grouping import LAST_ROUND, round_in_progress
 from monitor.alerting.lifecycle import end_incident, raise_incident
-from monitor.analysing import bring_up_to_date
-from monitor.arrivals import Fetching
+from monitor.analysing import updating
+from monitor.arrivals import Arrival, Fetching
 from monitor.capturing import stops_every_page
 from monitor.fetching.fetcher import Fetcher
 from monitor.home import Home
-from monitor.limits import in_parallel
 from monitor.logs import fault_text
+from monitor.parallel import in_parallel, workers_for
+from monitor.stages import Staged, in_step
 from monitor.wrappers.registry import subject_of, watch_files
 from snapshots import captures, health, marks, pages, series, wrappers
 from snapshots.incidents import FAULT, Evidence
@@ -47,7 +49,9 @@ def run_round(
         fetching = Fetching(home, fetcher, urls)
         arrivals = fetching.arrivals()
         try:
-            yield from filter(None, in_parallel(home, lambda new: outcome_of(home, *new, advance), arrivals, len(urls)))
+            work = partial(outcomes_of, home, advance=advance)
+            for outcomes in in_parallel(home, work, arrivals, workers_for(home, len(urls), fetching=True)):
+                yield from outcomes
         except Exception:
             fetching.abandon()
             deque(arrivals, 0)  # A fetch that is left running would be doubled by the next round.
@@ -64,15 +68,19 @@ def finish_backlog(home: Home, advance: _Advance = lambda _: None) -> None:
     if waiting:
         with round_in_progress(home):
             for page in waiting:
-                _analyse(home, page, advance)
+                in_step([_analysing(home, page, advance)])
 
 
-def outcome_of(home: Home, page_id: int, capture_id: int, advance: _Advance) -> Outcome | None:
+def outcomes_of(home: Home, arrivals: list[Arrival], advance: _Advance) -> list[Outcome]:
+    return list(filter(None, in_step(_outcome_of(home, *arrival, advance) for arrival in arrivals)))
+
+
+def _outcome_of(home: Home, page_id: int, capture_id: int, advance: _Advance) -> Staged[Outcome | None]:
     with home.store.read() as db:
         page = pages.with_id(db, page_id)
     if page is None:
         return None
-    if fault := _analyse(home, page, advance):
+    if fault := (yield from _analysing(home, page, advance)):
         return Outcome(page, capture_id, Verdict.OUTAGE, fault, [])
     with home.store.read() as db:
         row, had_fault = series.row_of(db, capture_id), health.has_ongoing(db, page_id, FAULT)
@@ -83,10 +91,10 @@ def outcome_of(home: Home, page_id: int, capture_id: int, advance: _Advance) -> 
     return Outcome(page, capture_id, Verdict(row["verdict"]), row["reason"], sorted(broken)) if row else None
 
 
-def _analyse(home: Home, page: Page, advance: _Advance) -> str | None:
+def _analysing(home: Home, page: Page, advance: _Advance) -> Staged[str | None]:
     """The fault, if there was one. It becomes the page's incident, and the other pages go on."""
     try:
-        bring_up_to_date(home, page, advance)
+        yield from updating(home, page, advance)
     except Exception as error:
         # The last two are the machine's, such as a worker that cannot start.
         if stops_every_page(error) or isinstance(error, OSError) or type(error) is DomdriftError:

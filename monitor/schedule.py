@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, tzinfo
+from functools import lru_cache
 
 from cronsim import CronSim, CronSimError
 
@@ -39,9 +40,7 @@ class Cron:
     expression: str
 
     def next_after(self, now: datetime, zone: tzinfo, last_due: datetime | None = None) -> datetime:
-        # In the hour that repeats when clocks go back, the first answer can be the run that has just been made.
-        runs = (run.astimezone(UTC) for run in CronSim(self.expression, now.astimezone(zone)))
-        return next(run for run in runs if run > now)
+        return _next_run(self.expression, now.astimezone(UTC).replace(microsecond=0), zone)
 
 
 @dataclass(frozen=True)
@@ -73,6 +72,14 @@ def parse_schedule(text: str) -> Schedule:
     if seconds < 1:
         raise InputError(f"{text!r} is too short an interval. Give a second or more.")
     return Interval(timedelta(seconds=seconds))
+
+
+# A round asks for each of its pages.
+@lru_cache(maxsize=16)
+def _next_run(expression: str, now: datetime, zone: tzinfo) -> datetime:
+    # In the hour that repeats when clocks go back, the first answer can be the run that has just been made.
+    runs = (run.astimezone(UTC) for run in CronSim(expression, now.astimezone(zone)))
+    return next(run for run in runs if run > now)
 
 
 def _weekday_field(name: str | None) -> str:

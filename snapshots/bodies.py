@@ -14,8 +14,11 @@ from snapshots.schema import bodies, captures
 
 # Bounds both the cost of a read and the reach of one damaged frame.
 LONGEST_CHAIN = 32
-# A delta is written at every change. At level 9 it would be an eighth smaller, for twice the time.
-_LEVEL, _DELTA_LEVEL = 9, 3
+_LEVEL = 9
+# A delta is written at every change. This level takes half the time, for an eighth more bytes.
+_QUICK_LEVEL = 3
+# Its tables are too small to find all of a larger base.
+_LARGEST_QUICK_BASE = 1_000_000
 
 _last = select(bodies.c.id, bodies.c.base_id, literal(1).label("step")).where(bodies.c.id == bindparam("body"))
 _links = _last.cte("links", recursive=True)
@@ -151,10 +154,11 @@ def _unpack(chain: Sequence[Row[Any]]) -> bytes:
 
 
 def _compress(body: bytes, base: bytes | None) -> bytes:
+    level = _QUICK_LEVEL if base and len(base) <= _LARGEST_QUICK_BASE else _LEVEL
     # The window must span the base and the body, or the delta cannot refer back to the base.
     span = len(body) + len(base or b"")
     parameters = zstandard.ZstdCompressionParameters.from_level(
-        _DELTA_LEVEL if base else _LEVEL, source_size=span, window_log=max(zstandard.WINDOWLOG_MIN, span.bit_length())
+        level, source_size=span, window_log=max(zstandard.WINDOWLOG_MIN, span.bit_length())
     )
     return zstandard.ZstdCompressor(dict_data=_dictionary(base), compression_params=parameters).compress(body)
 

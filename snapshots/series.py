@@ -99,7 +99,7 @@ def forget(db: Connection, page_id: int) -> None:
 
 
 # It is read before a capture is analysed, and again as that is committed.
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=64)
 def _memory_in(frame: bytes) -> Memory:
     return Memory.loads(zstandard.decompress(frame))
 

@@ -145,6 +145,7 @@ def _sqlite_engine(file: Path, read_only: bool) -> Engine:
         URL.create("sqlite", database=name, query=query),
         connect_args={"timeout": _BUSY_TIMEOUT_SECONDS, "isolation_level": None},
         max_overflow=-1,
+        pool_use_lifo=True,  # A connection's cache of pages lasts only until another connection writes.
     )
 
     @event.listens_for(engine, "connect")

@@ -33,14 +33,19 @@ class Likeness:
 
     def best_pair(self, olds: list[Node], news: list[Node]) -> tuple[float, Node, Node]:
         """One of the two may be a descendant of those given. The earliest pair wins a tie."""
-        best = max(((self.of(old, new), old, new) for old, new in product(olds, news)), key=lambda entry: entry[0])
+        best = -1.0, olds[0], news[0]
+        for old, new in product(olds, news):
+            if _at_most(old, new) > best[0] and (likeness := self.of(old, new)) > best[0]:
+                best = likeness, old, new
+        if best[0] >= 1 - _COST_OF_A_LEVEL:
+            return best
         deep_olds, deep_news = ([found for node in nodes for found in _wrapped_in(node)] for nodes in (olds, news))
         candidates = chain(
             ((old, new, levels) for old in olds for new, levels in deep_news),
             ((old, new, levels) for new in news for old, levels in deep_olds),
         )
         for old, new, levels in candidates:
-            if old.tag == new.tag:
+            if old.tag == new.tag and _at_most(old, new) - levels * _COST_OF_A_LEVEL > best[0]:
                 # A scrap that happens to match is no reason to take a large node for a wrapper.
                 support = _support(old, new, olds, news)
                 likeness = support and self.of(old, new) * support - levels * _COST_OF_A_LEVEL
@@ -58,18 +63,13 @@ class Likeness:
         return self._known[key]
 
     def _weigh(self, old: Node, new: Node) -> float:
-        names = _dice(set(old.names), set(new.names)) if old.names or new.names else 0.6
-        own = 0.4 * (old.tag == new.tag) + 0.6 * names
-        if not old.children and not new.children:
-            same_text = bool(old.text) and old.text == new.text
-            return 0.6 * own + 0.35 * same_text
+        if old.size == new.size == 1:
+            return _at_most(old, new)
         one, other = self._held(self._old, old), self._held(self._new, new)
         parts = _dice(one.labels, other.labels), _dice(one.shapes, other.shapes)
         deep = max(_dice(one.texts, other.texts), sum(parts) / 2)
         near = max(_dice(one.children, other.children), 0.8 * _dice(one.child_labels, other.child_labels))
-        return 0.35 * own + (0.35 * deep + 0.25 * near) * (
-            0.5 + 0.5 * min(old.size, new.size) / max(old.size, new.size)
-        )
+        return _combined(old, new, deep, near)
 
     def _held(self, tree: StructureTree, node: Node) -> _Holdings:
         if node not in self._holdings:
@@ -87,6 +87,25 @@ class Likeness:
                 {child.label for child in children},
             )
         return self._holdings[node]
+
+
+def _at_most(old: Node, new: Node) -> float:
+    """What their likeness would be if they held the same. Most pairs are ruled out by it, without a look inside."""
+    if old.form == new.form:
+        return 1.0
+    if old.size == new.size == 1:
+        return 0.6 * _own_likeness(old, new) + 0.35 * (bool(old.text) and old.text == new.text)
+    return _combined(old, new, 1.0, 1.0)
+
+
+def _combined(old: Node, new: Node, deep: float, near: float) -> float:
+    balance = 0.5 + 0.5 * min(old.size, new.size) / max(old.size, new.size)
+    return 0.35 * _own_likeness(old, new) + (0.35 * deep + 0.25 * near) * balance
+
+
+def _own_likeness(old: Node, new: Node) -> float:
+    names = _dice(set(old.names), set(new.names)) if old.names or new.names else 0.6
+    return 0.4 * (old.tag == new.tag) + 0.6 * names
 
 
 def _wrapped_in(node: Node) -> Iterator[tuple[Node, int]]:

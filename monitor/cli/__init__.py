@@ -1,5 +1,6 @@
 """The command line. Commands import what they need when they run, so that `--help` stays quick."""
 
+import atexit
 import gc
 import sys
 from contextlib import suppress
@@ -12,6 +13,7 @@ def main() -> None:
 
     # Trees are many small objects; at the default thresholds a quarter of the time goes to looking for garbage.
     gc.set_threshold(50_000, 20, 20)
+    atexit.register(gc.freeze)  # Nor is it worth looking for on the way out.
     _use_one_heap()
     domdrift(prog_name="domdrift")
 

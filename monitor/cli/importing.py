@@ -47,7 +47,7 @@ def folder(invocation: Invocation, source: Path, url: str, name: str | None) -> 
     with progress("Storing", len(listing.files)) as advance:
         saved = read_files(listing.files, home.settings.fetch.max_body, listing.skipped)
         added = store_history(home, page, saved, "folder", advance)
-    _analyse(home, page, added)
+    _analyse(home, [page], added)
     for message in listing.skipped:
         skips(message)
     say(f"Imported {counted(added, 'new capture')} of {page.name}{skips.clause('file')}.")
@@ -73,7 +73,7 @@ def git(invocation: Invocation, repository: Path, path: Path, url: str, name: st
     with progress("Storing", len(versions)) as advance:
         saved = read_versions(repository, versions, home.settings.fetch.max_body, skips)
         added = store_history(home, page, only_past(home, page, saved, skips), "git", advance)
-    _analyse(home, page, added)
+    _analyse(home, [page], added)
     say(f"Imported {counted(added, 'new capture')} of {page.name}{skips.clause('version')}.")
 
 
@@ -87,21 +87,20 @@ def warc(invocation: Invocation, files: tuple[Path, ...], urls: tuple[str, ...])
     Each URL that answered with HTML becomes a watched page. Give all of a series of crawls at once, so that a revisit
     record finds the body that it repeats.
     """
-    from monitor.analysing import bring_up_to_date
     from monitor.importing.warc import import_index, indexed
 
-    skips, added, found = Skips(), 0, 0
+    skips = Skips()
     with ExitStack() as stack:
         with progress("Reading bytes", sum(file.stat().st_size for file in files)) as advance:
             index = stack.enter_context(indexed(files, skips, advance))
         home = invocation.home(create=True)
         with progress("Importing URLs", index.count()) as advance:
-            for page, new in import_index(home, index, urls, skips, advance):
-                bring_up_to_date(home, page)
-                added, found = added + new, found + 1
+            found = list(import_index(home, index, urls, skips, advance))
+    added = sum(new for _, new in found)
+    _analyse(home, [page for page, _ in found], added)
     if not found and not skips.count:
         raise InputError("The files hold no HTML page. `warcio index FILE` lists their URLs; choose one with --url.")
-    say(f"Imported {counted(added, 'new capture')} of {counted(found, 'page')}{skips.clause('item')}.")
+    say(f"Imported {counted(added, 'new capture')} of {counted(len(found), 'page')}{skips.clause('item')}.")
 
 
 @import_.command()
@@ -146,7 +145,7 @@ def wayback(
         for number, page in enumerate(chosen, start=1):
             with progress(f"Page {number} of {len(chosen)}", span.periods) as advance:
                 added = import_page(home, client, page, span, skips, advance)
-            _analyse(home, page, added)
+            _analyse(home, [page], added)
             total += added
     say(f"Imported {counted(total, 'new capture')} of {counted(len(chosen), 'page')}{skips.clause('item')}.")
 
@@ -160,8 +159,8 @@ def _page_meant(home: "Home", reference: str) -> "Page":
     return named or page_for_import(home, reference, None)
 
 
-def _analyse(home: "Home", page: "Page", added: int) -> None:
-    from monitor.analysing import bring_up_to_date
+def _analyse(home: "Home", changed: list["Page"], added: int) -> None:
+    from monitor.analysing import bring_all_up_to_date
 
     with progress("Analysing", added) as advance:
-        bring_up_to_date(home, page, advance)
+        bring_all_up_to_date(home, changed, added, advance)

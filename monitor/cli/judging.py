@@ -56,7 +56,7 @@ def label(invocation: Invocation, reference: str, false_alarm: bool | None, note
 def reanalyse(invocation: Invocation, references: tuple[str, ...]) -> None:
     """Rebuild all measures and verdicts from the captures. It raises no alerts."""
     from monitor.analysing import bring_up_to_date
-    from monitor.limits import in_parallel
+    from monitor.parallel import in_parallel, workers_for
     from snapshots import captures, pages, series
 
     home, chosen = invocation.home_and_pages(references)
@@ -70,5 +70,5 @@ def reanalyse(invocation: Invocation, references: tuple[str, ...]) -> None:
                 series.forget(db, page.id)
             bring_up_to_date(home, page, advance)
 
-        done = list(in_parallel(home, again, chosen, total))
+        done = list(in_parallel(home, again, chosen, workers_for(home, total)))
     say(f"Analysed {counted(total, 'capture')} of {counted(len(done), 'page')} again.")

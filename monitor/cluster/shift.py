@@ -13,7 +13,7 @@ from monitor.capturing import capture_page
 from monitor.cluster.pacing import PacedFetcher
 from monitor.due import is_due
 from monitor.home import Home
-from monitor.rounds import Outcome, outcome_of
+from monitor.rounds import Outcome, outcomes_of
 from snapshots import batches, captures, marks, pages
 from snapshots.batches import Batch
 from snapshots.marks import Mark
@@ -101,7 +101,7 @@ class Shift:
                 capture_id = capture_page(self._home, self._fetcher, page, partial(_is_still_last, page_id, last_id))
             if capture_id:
                 with self._analysing:
-                    if outcome := outcome_of(self._home, page_id, capture_id, self._advance):
+                    for outcome in outcomes_of(self._home, [(page_id, capture_id)], self._advance):
                         self._outcomes.put(outcome)
         return self._fetcher.rested_at
 

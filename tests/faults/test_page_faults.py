@@ -2,7 +2,7 @@ import pytest
 
 from monitor.daemon import Daemon
 from monitor.history import page_series
-from monitor.rounds import bring_up_to_date
+from monitor.rounds import updating
 from snapshots import captures
 
 
@@ -34,9 +34,9 @@ def test_a_capture_that_raises_is_an_outage_of_its_page_only(home, site, pages, 
 
 def test_an_analysis_that_raises_waits_for_the_next_check(home, pages, receiver, tick, monkeypatch):
     daemon, tried = Daemon(home), []
-    fault = failing_for(pages[0].id, bring_up_to_date, lambda _, page, advance: tried.append(page.id) or page.id)
+    fault = failing_for(pages[0].id, updating, lambda _, page, advance: tried.append(page.id) or page.id)
     with monkeypatch.context() as patch:
-        patch.setattr("monitor.rounds.bring_up_to_date", fault)
+        patch.setattr("monitor.rounds.updating", fault)
         tick(daemon, times=10)
     assert tried == [page.id for page in pages]
     tick(daemon, minutes=24 * 60)

@@ -3,7 +3,8 @@ import signal
 
 import pytest
 
-from monitor.limits import LimitError, in_parallel, within_limits
+from monitor.limits import LimitError, within_limits
+from monitor.parallel import in_parallel
 from tests.analysis.shop import page
 from tests.conftest import QUICK_SETTINGS
 
@@ -67,4 +68,4 @@ def test_a_large_round_is_shared_among_workers(cli, home, site):
         site[f"/{number}"] = page(title=str(number))
     cli("add", *(site.url(f"/{number}") for number in range(24)))
     assert [record["verdict"] for record in cli.json("check")] == ["first"] * 24
-    assert len(set(in_parallel(home, lambda _: within_limits(home, "timeout", os.getpid), range(200), 200))) == 2
+    assert len(set(in_parallel(home, lambda _: within_limits(home, "timeout", os.getpid), range(200), 2))) == 2

@@ -47,8 +47,9 @@ def test_a_full_frame_starts_every_chain(db):
     assert len(frame_of(db, ids[1])) < 100
 
 
-def test_a_large_pages_delta_is_small(db):
-    old = Random(0).randbytes(2_000_000).hex().encode()
+@pytest.mark.parametrize("size", [1_000_000, 4_000_000])
+def test_a_large_pages_delta_is_small(db, size):
+    old = Random(0).randbytes(size // 2).hex().encode()
     new = old[:1000] + b"<p>new</p>" + old[1000:]
     _, delta = write_chain(db, [old, new])
     assert bodies.read(db, delta) == new

@@ -1,12 +1,12 @@
 """Puts what another monitor watched into a home. What is there already stays as its owner left it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import dataclass, replace
 from itertools import count
 
 from analysis.errors import InputError
 from analysis.words import one_line
-from monitor.analysing import bring_up_to_date
+from monitor.analysing import bring_all_up_to_date
 from monitor.file_names import file_name
 from monitor.home import Home
 from monitor.importing.history import Skip, only_past, store_history
@@ -36,7 +36,7 @@ def adopt(
 ) -> tuple[list[Adopted], int]:
     """What became of each watch, and how many notification URLs were new. The rest is added to `belongings.left`."""
     adopted: list[Adopted] = []
-    claimed: set[int] = set()
+    claimed: dict[int, Page] = {}
     routes: dict[str, list[str]] = {}
     # Two jobs with one request become one page, which is active if either was.
     for watch in sorted(belongings.watches, key=lambda watch: watch.page.state is not State.ACTIVE):
@@ -47,18 +47,18 @@ def adopt(
         except InputError as error:
             note(str(error))
             continue
-        claimed.add(page.id)
+        claimed[page.id] = page
         wrapper = _wrapper_for(home, page, watch, note)
         history = only_past(home, page, watch.history(home.settings.fetch.max_body, note), note)
         added = store_history(home, page, history, source) if with_history else sum(1 for _ in history)
-        bring_up_to_date(home, page)
         for url in watch.notify:
             routes.setdefault(url, []).append(page.name)
         adopted.append(Adopted(page.name, page.url, page.state, "added" if is_new else "known", added, wrapper))
+    bring_all_up_to_date(home, claimed.values(), sum(one.captures for one in adopted), lambda _: None)
     return adopted, add_notifications(home, belongings.notify, routes, belongings.left.append)
 
 
-def _page_for(home: Home, draft: Page, claimed: set[int]) -> tuple[Page, bool]:
+def _page_for(home: Home, draft: Page, claimed: Container[int]) -> tuple[Page, bool]:
     with home.store.read() as db:
         if known := pages.with_request(db, draft.request_key):
             return known, False
