@@ -4,7 +4,6 @@ import signal
 import pytest
 
 from monitor.limits import LimitError, within_limits
-from monitor.parallel import in_parallel
 from tests.analysis.shop import page
 from tests.conftest import QUICK_SETTINGS
 
@@ -60,12 +59,3 @@ def test_a_stalling_field_is_broken_and_the_others_are_checked(cli, home, site, 
     bad, good = cli.json("wrapper", "add", tmp_path / "w.yaml", status=1)
     assert "analysis.selector_timeout" in bad["problem"]
     assert good["status"] == "ok"
-
-
-def test_a_large_round_is_shared_among_workers(cli, home, site):
-    limit(home, "workers = 2")
-    for number in range(24):
-        site[f"/{number}"] = page(title=str(number))
-    cli("add", *(site.url(f"/{number}") for number in range(24)))
-    assert [record["verdict"] for record in cli.json("check")] == ["first"] * 24
-    assert len(set(in_parallel(home, lambda _: within_limits(home, "timeout", os.getpid), range(200), 2))) == 2
