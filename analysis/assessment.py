@@ -10,16 +10,18 @@ from analysis.freshness import reads_otherwise
 from analysis.habits import Habits
 from analysis.judging import Judgement, Lineage, judge, known_variant
 from analysis.loss import Aligned, Loss, template_loss
-from analysis.measures import Measures, consecutive_measures, cumulative_measures, tree_measures, unchanged_measures
+from analysis.measure_names import Measures
+from analysis.measures import consecutive_measures, cumulative_measures, tree_measures, unchanged_measures
 from analysis.memory import Memory
 from analysis.outages import failed_fetch
 from analysis.outlines import fingerprint_of, outline_of, view_in
 from analysis.parsing import too_many_nodes
-from analysis.sample import Lens, Sample, View, view_of
+from analysis.sample import Lens, Sample
 from analysis.sequences import differing_middles
 from analysis.stand_ins import Suspect, Vitals
 from analysis.template import Template, template_of
 from analysis.verdicts import Verdict
+from analysis.view import View, view_of
 from analysis.words import spaced
 
 # Raise this when measures or verdicts would come out differently: stored series are then rebuilt.

@@ -8,8 +8,9 @@ from analysis.assessment import assess
 from analysis.measures import matches
 from analysis.memory import Memory
 from analysis.positional import Match
-from analysis.sample import Lens, Sample, refuse_if_too_large, tree_of
+from analysis.sample import Lens, Sample
 from analysis.verdicts import Verdict
+from analysis.view import refuse_if_too_large, tree_of
 
 
 @dataclass(frozen=True, kw_only=True)

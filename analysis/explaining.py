@@ -4,8 +4,8 @@ from analysis.aligned.edits import Kind
 from analysis.aligned.strategy import Alignment
 from analysis.aligned.wording import Telling, name, path
 from analysis.content import Content
-from analysis.sample import View
 from analysis.tree import Node
+from analysis.view import View
 from analysis.words import counted, one_line, spaced
 
 _MOST_LINES = 5

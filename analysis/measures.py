@@ -1,19 +1,9 @@
 """The numbers of one row of a series."""
 
 from analysis.aligned.strategy import Alignment, align
+from analysis.measure_names import STRATEGIES, TREE_COLUMNS, Measures
 from analysis.positional import Match, both
 from analysis.tree import StructureTree
-
-STRATEGIES = ("strict", "flexible", "aligned")
-TREE_COLUMNS = ("structure_nodes", "content_nodes", "style_nodes", "script_nodes", "mean_depth")
-COMPARISON_COLUMNS = tuple(
-    f"{strategy}_{measure}"
-    for strategy in STRATEGIES
-    for measure in ("matched", "cumulative", "changes", "change_depth", "leaf_distance")
-)
-COLUMNS = TREE_COLUMNS + COMPARISON_COLUMNS
-
-Measures = dict[str, float]
 
 
 def matches(alignment: Alignment) -> dict[str, Match]:

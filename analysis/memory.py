@@ -9,7 +9,7 @@ import msgpack
 from analysis.freshness import Freshness
 from analysis.habits import Habits
 from analysis.judging import Lineage
-from analysis.measures import Measures
+from analysis.measure_names import Measures
 from analysis.stand_ins import Vitals
 
 

@@ -8,8 +8,8 @@ import zstandard
 
 from analysis.columns import Columns, StartTag
 from analysis.content import Content
-from analysis.sample import View
 from analysis.tree import StructureTree
+from analysis.view import View
 
 # An outline is written at nearly every change, and only two are kept for a page.
 _LEVEL = 1

@@ -3,27 +3,15 @@
 import re
 import warnings
 from itertools import islice
-from typing import Any, Literal
+from typing import Any
 
 import turbohtml
 import webencodings
 from turbohtml import Element, Text
 
-__all__ = [
-    "MAX_NODES",
-    "Element",
-    "Parser",
-    "Text",
-    "charset_of",
-    "decode",
-    "parse",
-    "sniff_encoding",
-    "too_many_nodes",
-]
+from analysis.sample import Parser
 
-Parser = Literal["fast", "html5lib"]
-
-MAX_NODES = 500_000
+__all__ = ["Element", "Text", "charset_of", "decode", "parse", "sniff_encoding", "too_many_nodes"]
 
 _START_TAG = re.compile(rb"<[a-zA-Z]")
 _CHARSET = re.compile(r"""charset\s*=\s*["']?([\w.:-]+)""", re.IGNORECASE | re.ASCII)

@@ -1,9 +1,9 @@
 """One round of changed pages on loopback, beside urlwatch with its default settings. Linux only.
 
-    python benchmarks/round.py [HISTORIES_DIR] [--pages N] [--urlwatch PROGRAM]
+    python benchmarks/round.py [HISTORIES_DIR] [--pages N] [--rounds N] [--urlwatch PROGRAM]
 
 HISTORIES_DIR has a folder, or a .tar.xz, of dated captures for each page; by default the demo's sites are served. Each
-watched page is three consecutive captures, and the third round is the one that is measured, with all its processes.
+watched page is a run of consecutive captures, and the last round is the one that is measured, with all its processes.
 """
 
 import argparse
@@ -53,13 +53,13 @@ def histories(folder):
     return found
 
 
-def stories(folder, number):
-    """For each page, its bodies on three days. The histories take turns."""
+def stories(folder, number, days=3):
+    """For each page, its bodies on so many days. The histories take turns."""
     usable = ([body for body in history if 1_000 < len(body) < LARGEST] for history in histories(folder))
     changing = ([a for a, b in zip(bodies, [b"", *bodies], strict=False) if a != b] for bodies in usable)
-    kept = [bodies for bodies in changing if len(bodies) > 3]
+    kept = [bodies for bodies in changing if len(bodies) > days]
     chosen = ((kept[n % len(kept)], n // len(kept)) for n in range(number))
-    return [bodies[(start := 3 * turn % (len(bodies) - 3)) : start + 3] for bodies, turn in chosen]
+    return [bodies[(start := 3 * turn % (len(bodies) - days)) : start + days] for bodies, turn in chosen]
 
 
 def serve(pages, state):
@@ -131,23 +131,26 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("histories", type=Path, nargs="?")
     parser.add_argument("--pages", type=int, default=1000)
+    parser.add_argument("--rounds", type=int, default=3, help="With 17, chains of deltas have their mean length.")
     parser.add_argument("--urlwatch", default=shutil.which("urlwatch"))
     arguments = parser.parse_args()
-    pages, state = stories(arguments.histories, arguments.pages), {"day": 0}
+    pages, state = stories(arguments.histories, arguments.pages, arguments.rounds), {"day": 0}
     urls, costs = serve(pages, state), {}
     few = urls[: len(urls) // HTML5LIB_SHARE + 1]
     with tempfile.TemporaryDirectory() as scratch:
         at = {name: Path(scratch) / name for name in ("urlwatch", "domdrift", "html5lib", "floor")}
         commands = {"urlwatch": urlwatch(at["urlwatch"], urls, arguments.urlwatch)} if arguments.urlwatch else {}
         commands |= {"domdrift": domdrift(at["domdrift"], urls), "html5lib": domdrift(at["html5lib"], few, "html5lib")}
-        for state["day"] in range(3):
-            costs = {name: measure(command, at[name]) for name, command in commands.items()}
+        for state["day"] in range(arguments.rounds):
+            # What urlwatch does depends on the round before alone.
+            idle = "urlwatch" if state["day"] < arguments.rounds - 2 else None
+            costs = {name: measure(command, at[name]) for name, command in commands.items() if name != idle}
         at["floor"].mkdir()
         costs["floor"] = measure([sys.executable, "-c", FLOOR, at["domdrift"] / "urls.txt"], at["floor"])
     slow, scale = costs["html5lib"], len(urls) / len(few)
     costs["html5lib"] = Cost(slow.cpu * scale, slow.wall * scale, slow.memory, slow.stored * scale)
     print(
-        f"{len(pages):,} changed pages of {sum(len(page[2]) for page in pages) / len(pages) / 1000:.0f} kB on average"
+        f"{len(pages):,} changed pages of {sum(len(page[-1]) for page in pages) / len(pages) / 1000:.0f} kB on average"
     )
     base = next(iter(costs.values()))
     print(f"{'':10}{'CPU a page':>20}{'wall':>20}{'peak memory':>20}{'stored':>20}")

@@ -1,19 +1,23 @@
 """How costs grow with the number of pages and the length of a history, as ratios within one run. Linux only.
 
-python benchmarks/scale.py [rounds] [history] [commands] [report]
+python benchmarks/scale.py [rounds] [history] [cores] [commands] [report]
 """
 
+import os
 import random
 import sys
 import tempfile
 import time
 from datetime import UTC, datetime, timedelta
+from io import BytesIO
+from itertools import product
 from pathlib import Path
 
 from round import domdrift, measure, serve
 from sqlalchemy import insert, select, update
+from warcio import StatusAndHeaders, WARCWriter
 
-from analysis.measures import COLUMNS
+from analysis.measure_names import COLUMNS
 from monitor.daemon import Daemon
 from monitor.demo.sites import SITES
 from monitor.home import Home
@@ -57,6 +61,30 @@ def history(scratch):
     )
 
 
+def cores(scratch):
+    """The import of a crawl, with one worker and with the default."""
+    with (crawl := scratch / "crawl.warc").open("wb") as file:
+        writer = WARCWriter(file, gzip=False)
+        for number, day in product(range(40), range(25)):
+            body = small_page(number, 1000 + day) + b"<p>%d" % day
+            answer = StatusAndHeaders("200 OK", [("Content-Type", "text/html")], "HTTP/1.1")
+            dated = {"WARC-Date": f"2024-01-{day + 1:02}T00:00:00Z"}
+            url = f"https://site.example/{number}"
+            writer.write_record(
+                writer.create_warc_record(
+                    url, "response", BytesIO(body), len(body), warc_headers_dict=dated, http_headers=answer
+                )
+            )
+    costs = []
+    for name, settings in (("one", "workers = 1"), ("all", "")):
+        program = domdrift(scratch / name, ["example.org"])[:-1]
+        (scratch / name / "domdrift.toml").write_text(f"[analysis]\n{settings}")
+        costs.append(measure([*program, "import", "warc", crawl], scratch))
+    print(
+        f"Importing 40 histories on {os.cpu_count()} cores, against one worker: wall {costs[1].wall / costs[0].wall:.2f}"
+    )
+
+
 def filled(folder, pages, days):
     """Rows are written directly: analysing so many captures would take hours, and is not what is measured."""
     program, rng = domdrift(folder, [f"site{n % 300}.example/{n}" for n in range(pages)])[:-1], random.Random(0)
@@ -87,10 +115,10 @@ def filled(folder, pages, days):
 
 def commands(scratch):
     def best(command):
-        return min(measure(command, scratch).cpu for _ in range(5))
+        return min(measure(command, scratch).cpu for _ in range(15))
 
     small, large = filled(scratch / "small", 10, 1), filled(scratch / "large", 100_000, 1)
-    floor = best([sys.executable, "-c", "import sqlalchemy, pydantic, click; from pydantic import BaseModel"])
+    floor = best([sys.executable, "-c", "import sqlalchemy, pydantic, click"])
     print(f"`list` of 10 pages against importing SQLAlchemy, pydantic and click: {best([*small, 'list']) / floor:.2f}")
     for name in ("list", "status"):
         print(f"`{name}` with 100,000 pages: {measure([*large, name], scratch).cpu:.1f} s of CPU")
@@ -110,7 +138,7 @@ def report(scratch):
 
 
 if __name__ == "__main__":
-    for part in (rounds, history, commands, report):
+    for part in (rounds, history, cores, commands, report):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             with tempfile.TemporaryDirectory() as folder:
                 part(Path(folder))

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from analysis.errors import InputError
-from analysis.measures import STRATEGIES, cumulative_measures
-from analysis.sample import tree_of
+from analysis.measure_names import STRATEGIES
+from analysis.measures import cumulative_measures
 from analysis.times import format_time
 from analysis.tree import StructureTree
 from analysis.verdicts import Verdict
+from analysis.view import tree_of
 from monitor.analysing import bring_up_to_date
 from monitor.home import Home
 from monitor.lookup import capture_at

@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo, available_timezones
 from pydantic import Field, model_validator
 
 from analysis.errors import InputError, nearest_hint
-from analysis.parsing import MAX_NODES, Parser
+from analysis.sample import MAX_NODES, Parser
 from analysis.times import parse_duration
 from monitor.alerting.services import check_http_url, check_service_url
 from monitor.reading import DEFAULT_MAX_BODY

@@ -3,7 +3,7 @@
 from dataclasses import asdict
 
 from analysis.comparison import Comparison
-from analysis.measures import STRATEGIES
+from analysis.measure_names import STRATEGIES
 from reports.phrases import percent
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from analysis.measures import STRATEGIES
+from analysis.measure_names import STRATEGIES
 from analysis.verdicts import Verdict
 from snapshots import captures, overview, series
 from snapshots.pages import Page

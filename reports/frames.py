@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from analysis.measures import COLUMNS as MEASURE_COLUMNS
+from analysis.measure_names import COLUMNS as MEASURE_COLUMNS
 from snapshots.series import COLUMNS, SeriesRow
 
 _TYPES = {"capture_id": "Int64", "captured_at": "datetime64[us, UTC]", "verdict": "string", "reason": "string"} | {

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from analysis.measures import STRATEGIES
+from analysis.measure_names import STRATEGIES
 from analysis.verdicts import Verdict
 
 INK = "#1A1A1A"

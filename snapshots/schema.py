@@ -20,7 +20,7 @@ from sqlalchemy import (
     TypeDecorator,
 )
 
-from analysis.measures import COLUMNS
+from analysis.measure_names import COLUMNS
 
 REVISION = "0003"
 

@@ -10,7 +10,7 @@ import zstandard
 from sqlalchemy import Connection, Select, bindparam, delete, select, tuple_
 
 from analysis.assessment import ANALYSIS_VERSION, Assessment
-from analysis.measures import COLUMNS as MEASURE_COLUMNS
+from analysis.measure_names import COLUMNS as MEASURE_COLUMNS
 from analysis.memory import Memory
 from analysis.verdicts import Verdict
 from snapshots.captures import POSITION_COLUMNS, Position

@@ -45,6 +45,12 @@ def test_help_loads_nothing_heavy():
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 
+def test_list_loads_no_parser(home):
+    command = [sys.executable, "-X", "importtime", "-m", "monitor.cli", "list"]
+    loaded = set(re.findall(r"\| +(\w+)\n", subprocess.run(command, capture_output=True, text=True, check=True).stderr))
+    assert loaded & {"sqlalchemy", "turbohtml", "lxml", "alembic", "requests", "pandas"} == {"sqlalchemy"}
+
+
 PAGES = [DOCS.parent / "README.md", *sorted(DOCS.glob("*.md"))]
 
 

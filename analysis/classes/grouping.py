@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from heapq import nlargest
 from typing import Generic, TypeVar
 
-from analysis.sample import Lens, Sample, view_of
+from analysis.sample import Lens, Sample
 from analysis.template import Features, Template, merged, template_of
+from analysis.view import view_of
 
 Key = TypeVar("Key")
 

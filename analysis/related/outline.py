@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from urllib.parse import quote, urljoin
 
-from analysis.sample import Lens, Sample, refuse_if_too_large, view_of
+from analysis.sample import Lens, Sample
 from analysis.text.shingles import sketch
 from analysis.text.words import words_of
 from analysis.tree import Node
+from analysis.view import refuse_if_too_large, view_of
 from analysis.words import one_line, spaced
 
 # Of each kind, so that one page cannot fill the frontier.

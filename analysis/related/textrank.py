@@ -4,8 +4,9 @@ import re
 from itertools import groupby, pairwise
 
 from analysis.related.pagerank import pagerank
-from analysis.sample import Lens, Sample, view_of
+from analysis.sample import Lens, Sample
 from analysis.text.words import UNSPACED, stop_words, words_of
+from analysis.view import view_of
 
 PHRASES = 12
 _MOST_WORDS_READ = 20_000

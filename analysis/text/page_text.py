@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from analysis.parsing import Element, Text
-from analysis.sample import Lens, Sample, View, refuse_if_too_large, view_of
+from analysis.sample import Lens, Sample
 from analysis.text.words import normalised
+from analysis.view import View, refuse_if_too_large, view_of
 
 # Stored texts and sketches are made again when this changes.
 TEXT_VERSION = 1

@@ -113,7 +113,8 @@ def _expanded(references: tuple[str, ...]) -> list[str]:
 
 
 def _read(invocation: Invocation, references: tuple[str, ...]) -> list["Sample"]:
-    from analysis.sample import Lens, refuse_if_too_large
+    from analysis.sample import Lens
+    from analysis.view import refuse_if_too_large
 
     sides = [read_side(invocation, reference) for reference in _expanded(references)]
     for sample, lens in sides:

@@ -38,7 +38,7 @@ def series(
     The table shows the main columns; CSV and JSON have them all. With no PAGE, every page is printed in turn,
     with its name in the column `page`.
     """
-    from analysis.measures import STRATEGIES
+    from analysis.measure_names import STRATEGIES
     from monitor.cli.choosing import chosen_pages, period
     from monitor.history import page_series
     from snapshots.series import COLUMNS

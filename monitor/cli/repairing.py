@@ -31,7 +31,8 @@ def repair(invocation: Invocation, old: str, new: str, selectors: tuple[str, ...
     OLD and NEW are files, or captures as for `diff`. A selector that begins with /, ./ or ( is XPath; a css: or
     xpath: prefix decides outright. Each is ok, repaired, gone or unsure, and the exit status is 1 unless all are ok.
     """
-    from analysis.sample import Lens, refuse_if_too_large
+    from analysis.sample import Lens
+    from analysis.view import refuse_if_too_large
     from analysis.wrappers.mending import repair_selectors
 
     (before, _), (after, _) = sides = read_side(invocation, old), read_side(invocation, new)

@@ -7,7 +7,7 @@ from datetime import date, datetime, timedelta
 from itertools import groupby
 from math import floor, isnan, log10
 
-from analysis.measures import STRATEGIES
+from analysis.measure_names import STRATEGIES
 from analysis.verdicts import Verdict
 from snapshots.incidents import Incident
 from snapshots.series import SeriesRow

@@ -48,6 +48,8 @@ def test_a_burst_of_checks_does_not_push_out_the_history():
 
 def test_tokens_are_not_text():
     assert not reads_otherwise("Ray 7d3f9a01c2 at 2025-03-01T09:10:11Z", "Ray 88e1b2c3aa at 2025-03-02T10:00:59Z")
+    assert not reads_otherwise("Né le 2025-03-01 09:10:11.5, «x»", "Né le 9:10:12, «x»")
+    assert reads_otherwise("Sold out?", "Sold out!")
     assert reads_otherwise("Costs 12000000, opens 09:00", "Costs 13000000, opens 09:00")
 
 

@@ -7,7 +7,7 @@ import pytest
 import zstandard
 from sqlalchemy import delete, func, select, update
 
-from analysis import sample
+from analysis import view
 from monitor.analysing import bring_all_up_to_date, bring_up_to_date
 from snapshots import pages, schema, series
 from tests.analysis.shop import INTRO, REDESIGNED, REVIEWS, page, products
@@ -20,14 +20,14 @@ DAYS = [page(), page(INTRO + products(9) + REVIEWS), page(INTRO + products(9, pr
 @pytest.fixture
 def parses(monkeypatch):
     """How often each body was parsed. The analysis runs in this process, with nothing cached from one to the next."""
-    counts, parse = Counter(), sample.parse
+    counts, parse = Counter(), view.parse
 
     def here(_home, _setting, function, *arguments):
-        sample._view.cache_clear()
+        view._view.cache_clear()
         return function(*arguments)
 
     monkeypatch.setattr("monitor.analysing.within_limits", here)
-    monkeypatch.setattr(sample, "parse", lambda body, *more: counts.update([body]) or parse(body, *more))
+    monkeypatch.setattr(view, "parse", lambda body, *more: counts.update([body]) or parse(body, *more))
     return counts
 
 

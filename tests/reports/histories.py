@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from sqlalchemy import insert
 
 from analysis.assessment import Assessment
-from analysis.measures import STRATEGIES
+from analysis.measure_names import STRATEGIES
 from analysis.verdicts import Verdict
 from snapshots import pages, series
 from snapshots.pages import Page
