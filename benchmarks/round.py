@@ -16,13 +16,15 @@ import tempfile
 import threading
 import time
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from statistics import median
 
 from monitor.demo.sites import SITES
 
 HOSTS = 20
+TURNS = 5  # A shared machine's speed wanders, so the programs take turns, and medians are shown.
 LARGEST = 1_000_000  # A few huge pages would be most of the round.
 HTML5LIB_SHARE = 20  # It is run on one page in this many, and scaled up.
 FLOOR = """
@@ -127,6 +129,16 @@ def urlwatch(folder, urls, program):
     return [program, "--urls", folder / "urls.yaml", "--cache", folder / "cache.db", "--config", folder / "config.yaml"]
 
 
+def again(command, folder):
+    """The cost of a round that leaves the folder as it was."""
+    kept = shutil.copytree(folder, folder.with_suffix(".kept"))
+    os.sync()
+    cost = measure(command, folder)
+    shutil.rmtree(folder)
+    kept.rename(folder)
+    return cost
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("histories", type=Path, nargs="?")
@@ -135,18 +147,21 @@ def main():
     parser.add_argument("--urlwatch", default=shutil.which("urlwatch"))
     arguments = parser.parse_args()
     pages, state = stories(arguments.histories, arguments.pages, arguments.rounds), {"day": 0}
-    urls, costs = serve(pages, state), {}
+    urls = serve(pages, state)
     few = urls[: len(urls) // HTML5LIB_SHARE + 1]
     with tempfile.TemporaryDirectory() as scratch:
         at = {name: Path(scratch) / name for name in ("urlwatch", "domdrift", "html5lib", "floor")}
         commands = {"urlwatch": urlwatch(at["urlwatch"], urls, arguments.urlwatch)} if arguments.urlwatch else {}
         commands |= {"domdrift": domdrift(at["domdrift"], urls), "html5lib": domdrift(at["html5lib"], few, "html5lib")}
-        for state["day"] in range(arguments.rounds):
-            # What urlwatch does depends on the round before alone.
-            idle = "urlwatch" if state["day"] < arguments.rounds - 2 else None
-            costs = {name: measure(command, at[name]) for name, command in commands.items() if name != idle}
+        for state["day"] in range(arguments.rounds - 1):
+            for name, command in commands.items():
+                if name != "urlwatch" or state["day"] == arguments.rounds - 2:  # It looks one round back only.
+                    measure(command, at[name])
+        state["day"] += 1
         at["floor"].mkdir()
-        costs["floor"] = measure([sys.executable, "-c", FLOOR, at["domdrift"] / "urls.txt"], at["floor"])
+        commands["floor"] = [sys.executable, "-c", FLOOR, at["domdrift"] / "urls.txt"]
+        turns = [{name: again(command, at[name]) for name, command in commands.items()} for _ in range(TURNS)]
+    costs = {name: Cost(*map(median, zip(*(astuple(turn[name]) for turn in turns), strict=True))) for name in commands}
     slow, scale = costs["html5lib"], len(urls) / len(few)
     costs["html5lib"] = Cost(slow.cpu * scale, slow.wall * scale, slow.memory, slow.stored * scale)
     print(
@@ -164,6 +179,11 @@ def main():
         ratios = (own / (other or 1) for own, other in zip(vars(cost).values(), vars(base).values(), strict=True))
         print(
             f"{name:10}" + "".join(f"{f'{text} ({ratio:.2f})':>20}" for text, ratio in zip(shown, ratios, strict=True))
+        )
+    if arguments.urlwatch:
+        print(
+            "CPU against urlwatch in each turn:",
+            *(f"{turn['domdrift'].cpu / turn['urlwatch'].cpu:.2f}" for turn in turns),
         )
 
 

@@ -80,9 +80,7 @@ def cores(scratch):
         program = domdrift(scratch / name, ["example.org"])[:-1]
         (scratch / name / "domdrift.toml").write_text(f"[analysis]\n{settings}")
         costs.append(measure([*program, "import", "warc", crawl], scratch))
-    print(
-        f"Importing 40 histories on {os.cpu_count()} cores, against one worker: wall {costs[1].wall / costs[0].wall:.2f}"
-    )
+    print(f"40 histories on {os.cpu_count()} cores, against one worker: wall {costs[1].wall / costs[0].wall:.2f}")
 
 
 def filled(folder, pages, days):
