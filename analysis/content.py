@@ -37,6 +37,7 @@ class Content:
     tree: StructureTree
     scope: int  # The node that holds it all.
     furniture: Sequence[int]  # The nodes within that which are left out, with all that they hold.
+    is_hollow: bool = False  # It was all furniture, and the whole body stands in for it.
 
     @cached_property
     def indexes(self) -> list[int]:
@@ -74,7 +75,7 @@ class Content:
     @property
     def characters(self) -> int:
         """Of main text."""
-        return sum(map(len, compress(self.tree.columns.texts, self._is_kept)))
+        return 0 if self.is_hollow else sum(map(len, compress(self.tree.columns.texts, self._is_kept)))
 
     @property
     def page_characters(self) -> int:
@@ -105,7 +106,7 @@ def main_content(tree: StructureTree) -> Content:
     scope = weigher.main_element(tree.body.index)
     furniture, sizes = weigher.furniture(scope), tree.columns.sizes
     if sum([sizes[index] for index in furniture]) == sizes[scope] - 1 and not tree.columns.texts[scope]:
-        return Content(tree, tree.body.index, ())  # A page that is all furniture has nothing else to be judged by.
+        return Content(tree, tree.body.index, (), is_hollow=True)
     return Content(tree, scope, furniture)
 
 

@@ -1,4 +1,4 @@
-"""All that the next assessment needs of a page's history. Its size is bounded."""
+"""All that the next assessment needs of a page's history. It does not grow with that."""
 
 import json
 from dataclasses import dataclass, field, replace

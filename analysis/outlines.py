@@ -27,7 +27,7 @@ def outline_of(view: View) -> bytes:
 # A replay asks for the first capture's again and again.
 @lru_cache(maxsize=2)
 def view_in(outline: bytes) -> View:
-    """It has no elements, and does not count its content, style and script nodes."""
+    """It has no elements, does not count its content, style and script nodes, and gives no vitals."""
     starts, *lists, scope, furniture, missing = msgpack.unpackb(zstandard.decompress(outline), use_list=False)
     tree = StructureTree(Columns(list(map(StartTag._make, starts)), *lists))
     return View(tree, Content(tree, scope, furniture), missing)

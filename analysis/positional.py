@@ -32,14 +32,6 @@ class Match:
         )
 
 
-def strict(old: StructureTree, new: StructureTree) -> Match:
-    return both(old, new)[0]
-
-
-def flexible(old: StructureTree, new: StructureTree) -> Match:
-    return both(old, new)[1]
-
-
 def both(old: StructureTree, new: StructureTree) -> tuple[Match, Match]:
     """Strict and flexible, which goes on from where strict stops."""
     walk = _Walk(old.columns, new.columns)

@@ -48,7 +48,6 @@ class _Start:
     earlier: list[Capture]  # Those that the memory names.
     accepted: set[int]
     fetched: set[int]
-    states: States
 
 
 def bring_up_to_date(home: Home, page: Page, advance: Callable[[int], None] = lambda _: None) -> None:
@@ -67,9 +66,10 @@ def updating(home: Home, page: Page, advance: Callable[[int], None]) -> Staged[N
     while start := _start(home, page, lens):
         yield
         steps, memory = _assess_all(home, start, lens)
-        attached = wrappers_on(home, page)
-        steps = list(_with_wrappers(home, page, attached, start, steps))
         yield
+        # In one stage with the commit, so that a repair is tried on the pages that were committed just before.
+        attached = wrappers_on(home, page)
+        steps = list(_with_wrappers(home, page, attached, start.fetched, steps))
         if _commit(home, page, attached, start, steps, memory):
             advance(len(steps))
             if len(steps) < _CAPTURES_PER_COMMIT:
@@ -87,8 +87,8 @@ def _start(home: Home, page: Page, lens: Lens) -> _Start | None:
         named = [captures.with_id(db, found) for found in (memory.previous_id, memory.first_id) if found]
         if named and named[0] and any(capture.body_id not in (None, named[0].body_id) for capture in waiting):
             memory = replace(memory, outlines=outlines.of_page(db, page.id))
-        fetched, states = captures.in_backlog(db, page.id), wrappers.states_of(db, page.id)
-    return _Start(recipe, progress.position, memory, waiting, list(filter(None, named)), accepted, fetched, states)
+        fetched = captures.in_backlog(db, page.id)
+    return _Start(recipe, progress.position, memory, waiting, list(filter(None, named)), accepted, fetched)
 
 
 def _assess_all(home: Home, start: _Start, lens: Lens) -> tuple[list[_Step], Memory]:
@@ -133,13 +133,14 @@ def _assess(
 
 
 def _with_wrappers(
-    home: Home, page: Page, attached: list[Wrapper], start: _Start, steps: list[_Step]
+    home: Home, page: Page, attached: list[Wrapper], fetched: set[int], steps: list[_Step]
 ) -> Iterator[_Step]:
     """Only a fetched capture is checked as it comes. A field learns from imported ones when it is first checked."""
-    states = start.states
+    with home.store.read() as db:
+        states = wrappers.states_of(db, page.id)
     for step in steps:
         verdict = step.assessment.verdict
-        if (attached or states) and step.capture.id in start.fetched and verdict is not Verdict.OUTAGE:
+        if (attached or states) and step.capture.id in fetched and verdict is not Verdict.OUTAGE:
             states = check_wrappers(home, page, attached, step.capture, states, redesigned=verdict is Verdict.MAJOR)
             step = replace(step, states=states)
         yield step

@@ -17,7 +17,7 @@ from snapshots import pages
 _GATHERING_SECONDS = 0.2
 # Fetching keeps this near to the analysis, so that a body is still at hand and need not be read back.
 _LARGEST_GROUP = 16
-# But a slow analysis holds up no fetch for longer than this.
+# But a slow analysis holds up each fetch for no longer than this.
 _HOLD_BACK_SECONDS = 1.0
 
 # A page's id with its new capture's.

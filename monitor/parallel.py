@@ -32,13 +32,15 @@ def in_parallel(home: Home, work: Callable[[Item], Result], items: Iterable[Item
         return
     threads = workers + 1  # The spare one reads and writes the store, so that no worker waits for that.
     running: deque[Future[Result]] = deque()
+    busy: set[Future[Result]] = set()
     with ThreadPoolExecutor(threads, initializer=share_workers, initargs=(threading.Semaphore(workers),)) as pool:
         try:
             for item in items:
                 running.append(pool.submit(work, item))
                 # A long history may be first in line, and the others go on meanwhile.
-                while len(busy := [future for future in running if not future.done()]) >= threads:
-                    wait(busy, return_when=FIRST_COMPLETED)
+                done, busy = wait({*busy, running[-1]}, None if len(busy) + 1 >= threads else 0, FIRST_COMPLETED)
+                for future in done:
+                    future.result()  # A failure is raised before more is begun.
                 while running and running[0].done():
                     yield running.popleft().result()
             yield from (future.result() for future in running)

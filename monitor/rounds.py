@@ -1,4 +1,4 @@
-"""A round: many hosts fetched at once, and each capture analysed as it lands."""
+"""A round: many hosts fetched at once, and the captures analysed in groups as they land."""
 
 from collections import deque
 from collections.abc import Callable, Iterator

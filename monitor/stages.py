@@ -1,9 +1,9 @@
 """Work in stages, for several pages at a time.
 
-Code that runs for one page after another stays in the processor's caches. Taking each page through all its stages
-before the next costs half as much CPU again.
+Code that runs for one page after another stays in the processor's caches, which saves a round a tenth of its CPU.
 """
 
+import time
 from collections.abc import Generator, Iterable
 from typing import TypeVar
 
@@ -12,10 +12,14 @@ Result = TypeVar("Result")
 Staged = Generator[None, None, Result]
 
 
-def in_step(tasks: Iterable[Staged[Result]]) -> list[Result]:
-    """Every task's first stage, then every task's second, and so on. The results are in the order of the tasks."""
+def in_step(tasks: Iterable[Staged[Result]], seconds: float = 1.0) -> list[Result]:
+    """Every task's first stage, then every task's second, and so on. The results are in the order of the tasks.
+
+    After `seconds`, each is finished before the next goes on, so that a slow one holds up none that is ahead of it.
+    """
     running = dict(enumerate(tasks))
     results: dict[int, Result] = {}
+    deadline = time.monotonic() + seconds
     while running:
         for place, task in list(running.items()):
             try:
@@ -23,4 +27,6 @@ def in_step(tasks: Iterable[Staged[Result]]) -> list[Result]:
             except StopIteration as end:
                 results[place] = end.value
                 del running[place]
+            if time.monotonic() >= deadline:
+                break
     return [results[place] for place in sorted(results)]

@@ -1,4 +1,4 @@
-"""The outlines that a page's memory names. They are derived: one that is missing or damaged costs only a parse."""
+"""The outlines that a page's memory names. One that is missing, or fails its checksum, costs only a parse."""
 
 from zlib import crc32
 

@@ -3,8 +3,16 @@ import random
 import pytest
 
 from analysis.parsing import parse, sniff_encoding
-from analysis.positional import flexible, strict
+from analysis.positional import both
 from analysis.tree import build_tree
+
+
+def strict(old, new):
+    return both(old, new)[0]
+
+
+def flexible(old, new):
+    return both(old, new)[1]
 
 
 def tree(html, parser="fast"):

@@ -199,3 +199,8 @@ def test_any_history_gets_verdicts_and_a_bounded_memory():
     found, memory = replay(*(soup(rng) for _ in range(200)), "<frameset><frame></frameset>", "<html>", "<")
     assert all(assessment.reason and 0 <= assessment.severity <= 100 for assessment in found)
     assert len(memory.dumps()) < 50_000
+
+
+def test_a_main_element_left_with_only_furniture_is_an_outage():
+    side = "<nav>" + "<a>Lamps for the hall</a>" * 20 + "</nav><aside>" + "<p>More to read</p>" * 15 + "</aside>"
+    assert verdicts(page(side + products(20)), page(side)) == ["first", "outage"]

@@ -9,7 +9,7 @@ from sqlalchemy import delete, func, select, update
 
 from analysis import view
 from monitor.analysing import bring_all_up_to_date, bring_up_to_date
-from snapshots import pages, schema, series
+from snapshots import pages, schema, series, wrappers
 from tests.analysis.shop import INTRO, REDESIGNED, REVIEWS, page, products
 from tests.analysis.test_aligned import random_page
 from tests.snapshots.records import add_capture, add_page
@@ -107,3 +107,23 @@ def test_many_histories_come_out_as_one_does(home):
     bring_all_up_to_date(home, many, 30, advanced.append)
     assert sum(advanced) == 30
     assert [rows_of(home, one) for one in many] == [expected] * 6
+
+
+def test_in_a_group_a_repair_is_tried_on_the_pages_before_it(cli, home, site, clock, tmp_path):
+    def serve(name):
+        for number in range(3):
+            site[f"/{number}"] = page(INTRO + f'<span class="{name}">{number}9.00</span>' + REVIEWS)
+
+    serve("price")
+    cli("add", *(site.url(f"/{number}") for number in range(3)))
+    cli("check")
+    (file := tmp_path / "shop.yaml").write_text(
+        f"version: 1\nurls: ['{site.url('/*')}']\nfields: {{price: span.price}}"
+    )
+    cli("wrapper", "add", file)
+    clock.sleep(86_400)
+    serve("cost")
+    cli("check")
+    with home.store.read() as db:
+        mends = [state.mend for one in pages.listed(db) for state in wrappers.states_of(db, one.id).values()]
+    assert sorted(len(mend.passed) for mend in mends) == [0, 1, 2]

@@ -58,7 +58,14 @@ def test_an_interruption_stops_the_work_under_way(home):
     assert stopped == [True]
 
 
-def test_tasks_go_in_step_and_end_in_order():
+def test_nothing_is_begun_after_a_failure(home):
+    with pytest.raises(ZeroDivisionError):
+        list(in_parallel(home, lambda _: 1 / 0, items := iter(range(10)), 1))
+    assert next(items) <= 2
+
+
+@pytest.mark.parametrize(("seconds", "order"), [(3600, "a0 c0 a1 c1 a2"), (0, "a0 a1 a2 c0 c1")])
+def test_tasks_go_in_step_until_they_are_slow(seconds, order):
     done = []
 
     def task(name, stages):
@@ -67,8 +74,8 @@ def test_tasks_go_in_step_and_end_in_order():
             yield
         return name
 
-    assert in_step([task("a", 3), task("b", 0), task("c", 2)]) == ["a", "b", "c"]
-    assert done == ["a0", "c0", "a1", "c1", "a2"]
+    assert in_step([task("a", 3), task("b", 0), task("c", 2)], seconds) == ["a", "b", "c"]
+    assert done == order.split()
 
 
 def test_a_stalled_analysis_does_not_stop_the_fetching(cli, home, site, monkeypatch):
