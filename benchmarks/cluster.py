@@ -31,7 +31,8 @@ BUSY = "SELECT count(*) < %s OR EXISTS (SELECT FROM backlog) OR EXISTS (SELECT F
 # A transaction gets an id only if it writes.
 WRITTEN = "SELECT pg_current_wal_lsn() - '0/0', pg_snapshot_xmax(pg_current_snapshot())::text::bigint"
 SIZES = "SELECT pg_total_relation_size('captures') + pg_total_relation_size('assessments'), count(*) FROM captures"
-FIXED = "SELECT pg_total_relation_size('pages') + sum(pg_column_size(memories)) FROM memories"
+FIXED = """SELECT pg_total_relation_size('pages') + (SELECT sum(length(frame)) FROM outlines) + sum(length(frame))
+FROM memories"""
 
 
 def cpu_of(pid):
@@ -136,7 +137,7 @@ def measure_rounds(stack, postgres, arguments):
     print(idle)
     size, captures = db.execute(SIZES).fetchone()
     print(f"Beside its body, a capture takes {size / captures / 1e3:.2f} kB with its indexes.")
-    print(f"A page's own row and memory take {db.execute(FIXED).fetchone()[0] / count / 1000:.1f} kB.")
+    print(f"A page's own row, memory and outlines take {db.execute(FIXED).fetchone()[0] / count / 1000:.1f} kB.")
 
 
 def measure_planning(stack, postgres, count):

@@ -114,9 +114,9 @@ def measure(command, folder):
     return Cost(ended[2].ru_utime + ended[2].ru_stime, time.monotonic() - began, peak, size() - before)
 
 
-def domdrift(folder, urls, parser="fast"):
+def domdrift(folder, urls, analysis=""):
     folder.mkdir()
-    (folder / "domdrift.toml").write_text(f'[fetch]\nhost_delay = 0\n[analysis]\nparser = "{parser}"\n')
+    (folder / "domdrift.toml").write_text(f"[fetch]\nhost_delay = 0\n[analysis]\n{analysis}\n")
     (folder / "urls.txt").write_text("\n".join(urls))
     command = [sys.executable, "-m", "monitor.cli", "--home", folder]
     subprocess.run([*command, "add", "--from", folder / "urls.txt"], check=True, capture_output=True)
@@ -150,9 +150,11 @@ def main():
     urls = serve(pages, state)
     few = urls[: len(urls) // HTML5LIB_SHARE + 1]
     with tempfile.TemporaryDirectory() as scratch:
-        at = {name: Path(scratch) / name for name in ("urlwatch", "domdrift", "html5lib", "floor")}
+        at = {name: Path(scratch) / name for name in ("urlwatch", "domdrift", "2 workers", "html5lib", "floor")}
         commands = {"urlwatch": urlwatch(at["urlwatch"], urls, arguments.urlwatch)} if arguments.urlwatch else {}
-        commands |= {"domdrift": domdrift(at["domdrift"], urls), "html5lib": domdrift(at["html5lib"], few, "html5lib")}
+        commands["domdrift"] = domdrift(at["domdrift"], urls)
+        commands["2 workers"] = domdrift(at["2 workers"], urls, "workers = 2")  # The default from three cores up.
+        commands["html5lib"] = domdrift(at["html5lib"], few, 'parser = "html5lib"')
         for state["day"] in range(arguments.rounds - 1):
             for name, command in commands.items():
                 if name != "urlwatch" or state["day"] == arguments.rounds - 2:  # It looks one round back only.

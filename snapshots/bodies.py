@@ -15,8 +15,8 @@ from snapshots.schema import bodies, captures
 # Bounds both the cost of a read and the reach of one damaged frame.
 LONGEST_CHAIN = 32
 _LEVEL = 9
-# A delta is written at every change. This level takes half the time, for an eighth more bytes.
-_QUICK_LEVEL = 3
+# A delta is written at every change. This level takes a third less time, for 3% more bytes.
+_QUICK_LEVEL = 6
 # Its tables are too small to find all of a larger base.
 _LARGEST_QUICK_BASE = 1_000_000
 
