@@ -1,6 +1,6 @@
 """How costs grow with the number of pages and the length of a history, as ratios within one run. Linux only.
 
-python benchmarks/scale.py [rounds] [history] [cores] [commands] [report]
+python benchmarks/scale.py [rounds] [history] [age] [cores] [commands] [report]
 """
 
 import os
@@ -18,10 +18,14 @@ from sqlalchemy import insert, select, update
 from warcio import StatusAndHeaders, WARCWriter
 
 from analysis.measure_names import COLUMNS
+from monitor.analysing import bring_all_up_to_date
 from monitor.daemon import Daemon
 from monitor.demo.sites import SITES
+from monitor.fetching.fetcher import Fetcher
 from monitor.home import Home
-from snapshots import schema
+from monitor.rounds import run_round
+from snapshots import captures, pages, schema
+from snapshots.bodies import LONGEST_CHAIN
 
 NOW = datetime.now(UTC).replace(microsecond=0)
 
@@ -61,6 +65,28 @@ def history(scratch):
     )
 
 
+def age(scratch):
+    """Rounds in a young home and in an old one, by turns, through one whole chain of deltas."""
+    state, costs = {"day": 0}, {LONGEST_CHAIN: 0.0, 11 * LONGEST_CHAIN: 0.0}
+    urls = serve(
+        [[small_page(n, day % 2) + b"<!-- %d -->" % day for day in range(LONGEST_CHAIN)] for n in range(100)], state
+    )
+    homes = {days: Home(domdrift(scratch / f"age{days}", urls)[-2]) for days in costs}
+    for days, home in homes.items():
+        with home.store.write() as db:
+            watched = pages.listed(db)
+            for day, page in product(range(days), watched):
+                capture = captures.Capture(page.id, NOW - timedelta(days=days - day), "imported", "folder")
+                captures.add(db, capture, small_page(page.id, day % 2) + b"<!-- old %d -->" % day)
+        bring_all_up_to_date(home, watched, days * len(watched), lambda _: None)
+    for state["day"], (days, home) in product(range(LONGEST_CHAIN), homes.items()):
+        began = time.process_time()
+        list(run_round(home, Fetcher(home.settings.fetch, home.clock), {page.id: page.url for page in watched}))
+        costs[days] += time.process_time() - began
+    (young, few), (old, many) = costs.items()
+    print(f"Rounds after {old} days, against {young}: the daemon's CPU {many / few:.2f}")
+
+
 def cores(scratch):
     """The import of a crawl, with one worker and with the default."""
     with (crawl := scratch / "crawl.warc").open("wb") as file:
@@ -83,9 +109,9 @@ def cores(scratch):
     print(f"40 histories on {os.cpu_count()} cores, against one worker: wall {costs[1].wall / costs[0].wall:.2f}")
 
 
-def filled(folder, pages, days):
+def filled(folder, count, days):
     """Rows are written directly: analysing so many captures would take hours, and is not what is measured."""
-    program, rng = domdrift(folder, [f"site{n % 300}.example/{n}" for n in range(pages)])[:-1], random.Random(0)
+    program, rng = domdrift(folder, [f"site{n % 300}.example/{n}" for n in range(count)])[:-1], random.Random(0)
     with Home(folder) as home, home.store.write() as db:
         settings = home.settings.schedule
         db.execute(
@@ -93,7 +119,7 @@ def filled(folder, pages, days):
         )
         page_ids = db.scalars(select(schema.pages.c.id)).all()
         for day in range(days):
-            ids, at = range(day * pages + 1, (day + 1) * pages + 1), NOW - timedelta(days=days - day - 1, hours=1)
+            ids, at = range(day * count + 1, (day + 1) * count + 1), NOW - timedelta(days=days - day - 1, hours=1)
             common = {"captured_at": at, "source": "imported", "transport": "folder", "attempts": []}
             db.execute(
                 insert(schema.captures),
@@ -136,7 +162,7 @@ def report(scratch):
 
 
 if __name__ == "__main__":
-    for part in (rounds, history, cores, commands, report):
+    for part in (rounds, history, age, cores, commands, report):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             with tempfile.TemporaryDirectory() as folder:
                 part(Path(folder))
