@@ -104,10 +104,16 @@ def _begin(sample: Sample, lens: Lens, memory: Memory) -> tuple[Assessment, Memo
     reason = "accepted as the new baseline" if sample.accepted else "the first good capture"
     measures = unchanged_measures(tree_measures(tree)) | cumulative_measures(tree, tree)
     lineage = Lineage.begun_by(sample.capture_id, template_of(view.content))
-    begun = Memory(sample.capture_id, vitals=_suspect(sample, view).vitals, habits=Habits.begun_by(tree))
     fingerprint = fingerprint_of(view)
-    begun = replace(begun, fingerprint=fingerprint, first_fingerprint=fingerprint, is_as_first=True)
-    begun = replace(begun, outlines={fingerprint: outline_of(view)}).with_lineage(lineage)
+    begun = Memory(
+        sample.capture_id,
+        vitals=_suspect(sample, view).vitals,
+        habits=Habits.begun_by(tree),
+        fingerprint=fingerprint,
+        first_fingerprint=fingerprint,
+        is_as_first=True,
+        outlines={fingerprint: outline_of(view)},
+    ).with_lineage(lineage)
     return Assessment(Verdict.FIRST, reason, measures, template_id=sample.capture_id, text_changed=True), begun
 
 

@@ -47,6 +47,9 @@ class Columns:
     def labels(self) -> Sequence[str]:
         return self.spread([start.label for start in self.start_tags])
 
+    def start_tag(self, index: int) -> StartTag:
+        return self.start_tags[self.numbers[index]]
+
     def spread(self, values: Sequence[Any]) -> Sequence[Any]:
         """From a value for each start tag, one for each node."""
         return self._pick(values)[:-1]

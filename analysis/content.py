@@ -132,7 +132,7 @@ class _Weigher:
         pending = [body]
         while pending:
             index = pending.pop()
-            if columns.start_tags[columns.numbers[index]].tag == "main" or self._role(index) == "main":
+            if columns.start_tag(index).tag == "main" or self._role(index) == "main":
                 return index
             pending += sorted([child for child in columns.children(index) if self.mass(child) >= least], key=self.mass)
         return body
@@ -147,9 +147,8 @@ class _Weigher:
         roomy = min(sizes[scope] // 100, 10)  # Only a node with some others in it is asked for its role.
         found, index, end = [], scope + 1, scope + sizes[scope]
         while index < end:
-            if (
-                suspect[numbers[index]] or (sizes[index] > roomy and self._has_furniture_role(index, whole))
-            ) and self._is_furniture(self._tree.node(index), whole):
+            may_be = suspect[numbers[index]] or (sizes[index] > roomy and self._has_furniture_role(index, whole))
+            if may_be and self._is_furniture(self._tree.node(index), whole):
                 found.append(index)
                 index += sizes[index]
             else:
@@ -181,7 +180,7 @@ class _Weigher:
     def _is_repeated(self, node: Node) -> bool:
         columns = self._columns
         siblings = columns.children(columns.parents[node.index], 12)
-        return [columns.start_tags[columns.numbers[index]].label for index in siblings].count(node.label) > 2
+        return [columns.start_tag(index).label for index in siblings].count(node.label) > 2
 
     def _is_prose(self, node: Node) -> bool:
         """Whatever it is called, it is mostly paragraphs, and no overlay."""

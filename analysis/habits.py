@@ -86,7 +86,7 @@ def _regions(columns: Columns, body: int) -> list[int]:
     while sizes[largest := max(regions, key=sizes.__getitem__)] > _LARGEST_REGION * sizes[body]:
         children = columns.children(largest)
         parts = [child for child in children if sizes[child] >= least]
-        labels = {columns.start_tags[columns.numbers[child]].label for child in children}
+        labels = {columns.start_tag(child).label for child in children}
         is_list = len(children) > 3 and len(labels) <= len(children) / 2
         if is_list or not 0 < len(parts) <= _MOST_REGIONS - len(regions):
             break

@@ -51,7 +51,8 @@ class Memory:
         kept["vitals"] = kept["vitals"] and Vitals(**kept["vitals"])
         kept["habits"] = Habits.from_plain(kept["habits"])
         kept["freshness"] = Freshness.from_plain(kept.get("freshness"))
-        return cls(**kept).with_lineage(Lineage.from_plain(lineage)) if lineage else cls(**kept)
+        memory = cls(**kept)
+        return memory.with_lineage(Lineage.from_plain(lineage)) if lineage else memory
 
 
 def _packed(value: object) -> bytes:
@@ -65,5 +66,5 @@ def _unpacked(packed: bytes) -> Any:
 
 def _with_numbers_as_keys(value: Any) -> Any:
     if isinstance(value, dict):
-        return {int(key) if str(key).isdecimal() else key: _with_numbers_as_keys(inner) for key, inner in value.items()}
+        return {int(key) if key.isdecimal() else key: _with_numbers_as_keys(inner) for key, inner in value.items()}
     return list(map(_with_numbers_as_keys, value)) if isinstance(value, list) else value

@@ -134,7 +134,7 @@ def _is_item(columns: Columns, index: int) -> bool:
 
 def _kind(columns: Columns, index: int) -> str:
     """Empty for a container with no class, of which a layout may have many."""
-    start = columns.start_tags[columns.numbers[index]]
+    start = columns.start_tag(index)
     return start.tag if start.tag in ("li", "tr", "article") else start.classes.partition(" ")[0]
 
 

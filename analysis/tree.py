@@ -29,7 +29,7 @@ class Node:
     def __init__(self, columns: Columns, made: "list[Node | None]", index: int, parent: "Node | None") -> None:
         self._columns, self._made, self.index, self.parent = columns, made, index, parent
         self._children: list[Node] | None = None
-        self.tag, self.id, self.classes, self.names, self.label = columns.start_tags[columns.numbers[index]]
+        self.tag, self.id, self.classes, self.names, self.label = columns.start_tag(index)
         self.depth, self.size, self.text = columns.depths[index], columns.sizes[index], columns.texts[index]
         self.form = columns.form(index)
         made[index] = self

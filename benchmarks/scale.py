@@ -103,8 +103,7 @@ def cores(scratch):
             )
     costs = []
     for name, settings in (("one", "workers = 1"), ("all", "")):
-        program = domdrift(scratch / name, ["example.org"])[:-1]
-        (scratch / name / "domdrift.toml").write_text(f"[analysis]\n{settings}")
+        program = domdrift(scratch / name, ["example.org"], settings)[:-1]
         costs.append(measure([*program, "import", "warc", crawl], scratch))
     print(f"40 histories on {os.cpu_count()} cores, against one worker: wall {costs[1].wall / costs[0].wall:.2f}")
 

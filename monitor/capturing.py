@@ -63,7 +63,7 @@ def _store(home: Home, page: Page, capture: Capture, body: bytes | None, wanted:
             return None
         plan_next_check(db, home, page)
         capture_id = captures.add(db, capture, body)
-        stored = captures.with_id(db, capture_id)
+        stored = None if body is None else captures.with_id(db, capture_id)
     if body is not None and stored and stored.body_id:
         home.recent_bodies.put(stored.body_id, body)
     return capture_id

@@ -10,6 +10,7 @@ from analysis.names import names_of
 from analysis.repair.engines import EngineName, open_engine
 from analysis.repair.selector import PATH_STEP, Selector
 from analysis.tree import Node, StructureTree
+from analysis.words import spaced
 
 _UNREAD_TAGS = frozenset({"script", "style", "noscript", "template"})
 
@@ -84,7 +85,7 @@ class Document:
             later = dropwhile(lambda part: isinstance(part, str) or part != element, self.engine.contents(parent))
             return " ".join(next((part for part in later if isinstance(part, str)), "").split())
         if selector.reads_own_text:
-            return " ".join(" ".join(part for part in self.engine.contents(element) if isinstance(part, str)).split())
+            return spaced(part for part in self.engine.contents(element) if isinstance(part, str))
         return " ".join(self.engine.text(element).split())
 
     def spots(self, selector: Selector, scopes: list[Spot] | None = None) -> list[Spot]:
