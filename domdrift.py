@@ -5,14 +5,14 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from analysis import comparison as _comparison
-from analysis.aligned.wording import Edit
-from analysis.comparison import Comparison
-from analysis.errors import DomdriftError, InputError
-from analysis.positional import Match
-from analysis.sample import Lens as _Lens
-from analysis.sample import Sample as _Sample
-from analysis.verdicts import Verdict
+from analysis.base.errors import DomdriftError, InputError
+from analysis.base.page_input import Lens as _Lens
+from analysis.base.page_input import Sample as _Sample
+from analysis.base.verdicts import Verdict
+from analysis.detection import comparison as _comparison
+from analysis.detection.comparison import Comparison
+from analysis.diff.edit_text import Edit
+from analysis.diff.positional_strategies import Match
 
 if TYPE_CHECKING:
     import pandas
@@ -32,11 +32,11 @@ def series(
 
     With a `baseline`, the cumulative columns are measured from the capture at that time.
     """
-    from monitor.history import page_series
+    from monitor.config.home_path import home_path
     from monitor.home import Home
-    from monitor.lookup import find_page
-    from monitor.places import home_path
-    from reports.frames import series_frame
+    from monitor.pages.lookup import find_page
+    from monitor.services.page_history import page_series
+    from reports.data.dataframes import series_frame
 
     with Home(home_path(home)) as opened:
         with opened.store.read() as db:
@@ -45,7 +45,7 @@ def series(
 
 
 def _sample(page: bytes | str | os.PathLike[str]) -> _Sample:
-    from monitor.reading import read_page_file
+    from monitor.base.page_files import read_page_file
 
     if isinstance(page, str):
         return _Sample(page.encode(errors="replace"), content_type="text/html; charset=utf-8")

@@ -19,10 +19,10 @@ from pathlib import Path
 import psycopg
 
 from benchmarks.round import stories
-from monitor.cluster.planning import plan_batches
+from monitor.cluster.batch_planner import plan_batches
 from monitor.home import SETTINGS_FILE, Home
-from snapshots import batches, pages
-from snapshots.pages import Page
+from snapshots.tables import batches, pages
+from snapshots.tables.pages import Page
 from tests.servers.postgres import Postgres, find_programs
 from tests.servers.web import Site
 

@@ -16,9 +16,10 @@ from sqlalchemy import insert
 
 from monitor.home import Home, create_home
 from monitor.web.server import serving
-from snapshots import incidents, pages, schema
-from snapshots.incidents import Evidence, Incident, State
-from snapshots.pages import Page
+from snapshots.db import schema
+from snapshots.tables import incidents, pages
+from snapshots.tables.incidents import Evidence, Incident, State
+from snapshots.tables.pages import Page
 
 LIMIT_MS = 300
 TRIES = 15

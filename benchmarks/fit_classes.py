@@ -1,4 +1,4 @@
-"""Fits analysis/classes/weights.py, and measures the `auto` scheme on sites that it has not seen, and the groups.
+"""Fits analysis/classes/class_weights.py, and measures the `auto` scheme on sites that it has not seen, and the groups.
 
     python benchmarks/fit_classes.py SITES_DIR [--write]
 
@@ -12,13 +12,13 @@ from statistics import fmean
 
 import numpy as np
 
-from analysis.classes.auto import learn_families
-from analysis.classes.features import features_of
-from analysis.classes.grouping import group_by_template, profile_of_sample
-from analysis.classes.weights import WEIGHTS
-from analysis.sample import Sample
+from analysis.base.page_input import Sample
+from analysis.classes.auto_scheme import learn_families
+from analysis.classes.class_weights import WEIGHTS
+from analysis.classes.page_features import features_of
+from analysis.classes.template_groups import group_by_template, profile_of_sample
 
-WEIGHTS_FILE = Path(__file__).parents[1] / "analysis" / "classes" / "weights.py"
+WEIGHTS_FILE = Path(__file__).parents[1] / "analysis" / "classes" / "class_weights.py"
 RIDGE, USUAL_WEIGHT = 6, 1.5
 
 

@@ -18,21 +18,21 @@ from pathlib import Path
 
 from openpyxl import Workbook
 
-from analysis.assessment import assess
-from analysis.comparison import compare
-from analysis.errors import InputError
-from analysis.memory import Memory
-from analysis.repair.document import Document, absolute_paths
-from analysis.sample import Lens, Sample
-from analysis.wrappers.mending import repair_selectors
+from analysis.base.errors import InputError
+from analysis.base.page_input import Lens, Sample
+from analysis.detection.assessment import assess
+from analysis.detection.comparison import compare
+from analysis.detection.page_state import Memory
+from analysis.extraction.document import Document, absolute_paths
+from analysis.wrappers.field_repair import repair_selectors
+from monitor.config.settings import load_settings
 from monitor.demo.sites import SITES
-from monitor.lists.drafting import Trust, draft_of
-from monitor.lists.formats import read_sheet
-from monitor.settings import load_settings
-from monitor.watchlist import check_page
-from monitor.wrappers.files import load_wrapper, with_field
-from reports.change_tree import change_tree
-from reports.comparison_page import comparison_page
+from monitor.lists.format_detection import read_sheet
+from monitor.lists.page_drafts import Trust, draft_of
+from monitor.pages.watchlist import check_page
+from monitor.wrappers.wrapper_files import load_wrapper, with_field
+from reports.diffs.change_tree import change_tree
+from reports.diffs.comparison_html import comparison_page
 
 PIECES = [
     *(

@@ -17,15 +17,16 @@ from round import domdrift, measure, serve
 from sqlalchemy import insert, select, update
 from warcio import StatusAndHeaders, WARCWriter
 
-from analysis.measure_names import COLUMNS
-from monitor.analysing import bring_all_up_to_date
-from monitor.daemon import Daemon
+from analysis.base.measure_names import COLUMNS
+from monitor.daemon.main_loop import Daemon
 from monitor.demo.sites import SITES
-from monitor.fetching.fetcher import Fetcher
+from monitor.fetch.fetcher import Fetcher
 from monitor.home import Home
-from monitor.rounds import run_round
-from snapshots import captures, pages, schema
-from snapshots.bodies import LONGEST_CHAIN
+from monitor.pipeline.analyser import bring_all_up_to_date
+from monitor.pipeline.rounds import run_round
+from snapshots.db import schema
+from snapshots.tables import captures, pages
+from snapshots.tables.bodies import LONGEST_CHAIN
 
 NOW = datetime.now(UTC).replace(microsecond=0)
 

@@ -28,11 +28,12 @@ from pathlib import Path
 from random import Random
 from statistics import median
 
-from monitor.clock import SimulatedClock
-from monitor.daemon import Daemon
+from monitor.base.clock import SimulatedClock
+from monitor.daemon.main_loop import Daemon
 from monitor.home import SETTINGS_FILE, Home
-from monitor.watchlist import add_page, draft_page
-from snapshots import captures, incidents, integrity, outbox, pages, series
+from monitor.pages.watchlist import add_page, draft_page
+from snapshots.maintenance import integrity
+from snapshots.tables import captures, incidents, outbox, pages, series
 
 START = datetime(2025, 1, 1, 3, tzinfo=UTC)
 HOSTS = 4

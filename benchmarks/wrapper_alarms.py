@@ -12,17 +12,17 @@ from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from analysis.assessment import assess
-from analysis.content import main_content
-from analysis.memory import Memory
-from analysis.repair.lists import setting_of
-from analysis.repair.selector import Selector
-from analysis.repair.writing import write_selectors
-from analysis.sample import Lens, Sample
+from analysis.base.page_input import Lens, Sample
+from analysis.detection.assessment import assess
+from analysis.detection.page_state import Memory
+from analysis.dom.main_content import main_content
+from analysis.extraction.selector import Selector
+from analysis.repair.list_items import setting_of
+from analysis.repair.selector_generator import write_selectors
 from analysis.wrappers.definition import Field, Wrapper
-from analysis.wrappers.judging import FieldState, judge_fields
-from analysis.wrappers.mending import mend
-from analysis.wrappers.reading import document_of, read_fields
+from analysis.wrappers.extractor import document_of, read_fields
+from analysis.wrappers.field_checks import FieldState, judge_fields
+from analysis.wrappers.field_repair import mend
 
 EMPHASIS = {"b", "em", "font", "i", "strong", "u"}
 

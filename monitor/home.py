@@ -10,15 +10,16 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Self, cast
 
-from analysis.errors import InputError
-from analysis.sample import Lens, Sensitivity
-from monitor.clock import Clock
-from monitor.recent_bodies import RecentBodies
-from monitor.secrets import expand
-from monitor.settings import load_settings
-from snapshots import bodies, locks
-from snapshots.pages import Page
-from snapshots.store import Store
+from analysis.base.errors import InputError
+from analysis.base.page_input import Lens, Sensitivity
+from monitor.base.body_cache import RecentBodies
+from monitor.base.clock import Clock
+from monitor.base.secrets import expand
+from monitor.config.settings import load_settings
+from snapshots.db import locks
+from snapshots.db.store import Store
+from snapshots.tables import bodies
+from snapshots.tables.pages import Page
 
 SETTINGS_FILE = "domdrift.toml"
 DATABASE_FILE = "domdrift.db"

@@ -6,9 +6,9 @@ from datetime import UTC, datetime
 import pytest
 from click.testing import CliRunner
 
-from monitor.clock import SimulatedClock
+from monitor.base.clock import SimulatedClock
 from monitor.home import DATABASE_FILE, SETTINGS_FILE, Home
-from snapshots.store import Store
+from snapshots.db.store import Store
 from tests.servers.postgres import Postgres, find_programs
 from tests.servers.web import Site
 
@@ -88,7 +88,7 @@ def home(tmp_path, clock, empty_database):
 @pytest.fixture
 def cli(clock):
     """Runs a command in this process, on the test's clock, and checks its exit status."""
-    from monitor.cli.app import Invocation, domdrift
+    from monitor.cli.root_command import Invocation, domdrift
 
     def run(*arguments, status=0, stdin=None):
         words = [str(argument) for argument in arguments]

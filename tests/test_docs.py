@@ -7,9 +7,9 @@ from pathlib import Path
 import click
 import pytest
 
-from monitor.cli.app import domdrift
 from monitor.cli.reference import reference
-from monitor.settings import Settings, load_settings
+from monitor.cli.root_command import domdrift
+from monitor.config.settings import Settings, load_settings
 
 DOCS = Path(__file__).parents[1] / "docs"
 
@@ -41,7 +41,8 @@ def test_the_python_example_runs(cli, home, site):
 
 
 def test_help_loads_nothing_heavy():
-    code = "import sys, monitor.cli.app; print({'sqlalchemy', 'pandas', 'matplotlib', 'requests'} & set(sys.modules))"
+    heavy = {"sqlalchemy", "pandas", "matplotlib", "requests"}
+    code = f"import sys, monitor.cli.root_command; print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 

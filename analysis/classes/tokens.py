@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
 
-from analysis.parsing import Element, Text, charset_of, parse
-from analysis.sample import Sample
-from analysis.sequences import longest_rising
+from analysis.base.page_input import Sample
+from analysis.base.sequences import longest_rising
+from analysis.dom.html_parser import Element, Text, charset_of, parse
 
 # Its pattern, and its string; None for a tag, which is the last step of its pattern.
 Token = tuple[str, str | None]

@@ -1,1 +1,1 @@
-"""Runs selectors as scrapers do, finds their elements again in a changed page, and writes new selectors."""
+"""Finds a selector's elements again in a changed page, and writes a new selector."""

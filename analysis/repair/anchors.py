@@ -4,8 +4,8 @@ from bisect import bisect_left
 from collections import Counter
 from math import exp
 
-from analysis.repair.document import Spot
-from analysis.repair.traits import Index
+from analysis.extraction.document import Spot
+from analysis.repair.element_features import Index
 
 _NEIGHBOURS = 3
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from analysis.parsing import Element, Text
-from analysis.sample import Lens, Sample
-from analysis.text.words import normalised
-from analysis.view import View, refuse_if_too_large, view_of
+from analysis.base.page_input import Lens, Sample
+from analysis.dom.html_parser import Element, Text
+from analysis.dom.parsed_page import View, refuse_if_too_large, view_of
+from analysis.text.tokenizer import normalised
 
 # Stored texts and sketches are made again when this changes.
 TEXT_VERSION = 1

@@ -8,7 +8,7 @@ from functools import cache
 from math import hypot, log
 
 from analysis.text.page_text import PageText
-from analysis.text.words import UNSPACED, lowered, stop_words, words_of
+from analysis.text.tokenizer import UNSPACED, lowered, stop_words, words_of
 
 Terms = Counter[str]
 

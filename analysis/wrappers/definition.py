@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from hashlib import sha256
 
-from analysis.repair.engines import EngineName
+from analysis.extraction.engines import EngineName
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ _M_ARENA_MAX = -8
 
 
 def main() -> None:
-    from monitor.cli.app import domdrift
+    from monitor.cli.root_command import domdrift
 
     # Trees are many small objects; at the default thresholds a quarter of the time goes to looking for garbage.
     gc.set_threshold(50_000, 20, 20)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import click
 
-from monitor.cli.app import domdrift
+from monitor.cli.root_command import domdrift
 
 _INTRODUCTION = """\
 # Commands

@@ -2,15 +2,14 @@
 
 import time
 
-from monitor.cluster.agreement import Agreement
-from monitor.cluster.joining import CHECKS_LOCK
-from monitor.cluster.pacing import PacedFetcher
-from monitor.cluster.planning import plan_batches
-from monitor.cluster.shift import Shift
-from monitor.daemon import Daemon
+from monitor.cluster.batch_planner import plan_batches
+from monitor.cluster.batch_runner import Shift
+from monitor.cluster.paced_fetcher import PacedFetcher
+from monitor.cluster.settings_check import Agreement
+from monitor.daemon.main_loop import CHECKS_LOCK, Daemon
 from monitor.home import Home
 from monitor.wrappers.registry import watch_files
-from snapshots import batches
+from snapshots.tables import batches
 
 _LOOK_SECONDS = 10
 # Planning reads every page that is due. However many those are, it gets a tenth of the time at most.

@@ -7,24 +7,24 @@ from dataclasses import dataclass, replace
 from hashlib import sha256
 from urllib.parse import urlsplit
 
-from analysis.errors import DomdriftError
-from analysis.related.frontier import Frontier, Order
-from analysis.related.outline import Link, Outline, outline_of
-from analysis.sample import Lens, Sample
-from analysis.text.shingles import VALUE_BYTES, resemblance
-from analysis.words import counted
-from monitor.discovery.leads import Lead, key_of, plain_url
-from monitor.fetching.addresses import Reach, resolve_if_possible
-from monitor.fetching.fetcher import Fetcher
-from monitor.fetching.messages import Request
+from analysis.base.errors import DomdriftError
+from analysis.base.page_input import Lens, Sample
+from analysis.base.plain_text import counted
+from analysis.discovery.frontier import Frontier, Order
+from analysis.discovery.link_extractor import Link, Outline, outline_of
+from analysis.text.minhash import VALUE_BYTES, resemblance
+from monitor.base.secrets import conceal
+from monitor.base.urls import host_of, origin_of
+from monitor.discovery.candidates import Lead, key_of, plain_url
+from monitor.fetch.addresses import Reach, resolve_if_possible
+from monitor.fetch.fetcher import Fetcher
+from monitor.fetch.http_messages import Request
 from monitor.home import Home
-from monitor.limits import LimitError, within_limits
 from monitor.lists.sources import reach_of
-from monitor.lookup import stored_sample
-from monitor.secrets import conceal
-from monitor.urls import host_of, origin_of
-from snapshots import series
-from snapshots.pages import Page
+from monitor.pages.lookup import stored_sample
+from monitor.workers.process_pool import LimitError, within_limits
+from snapshots.tables import series
+from snapshots.tables.pages import Page
 
 _DUPLICATE = 0.9
 # Sixteen bands of eight values miss one pair in 8,000 at that resemblance.

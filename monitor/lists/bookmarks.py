@@ -2,8 +2,8 @@
 
 from html.parser import HTMLParser
 
-from analysis.errors import InputError
-from analysis.words import counted
+from analysis.base.errors import InputError
+from analysis.base.plain_text import counted
 from monitor.lists.entries import TITLE, Entry, Sheet
 
 # The browser's own folders say nothing about a page.

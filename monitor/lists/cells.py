@@ -3,9 +3,9 @@
 import json
 from contextlib import suppress
 
-from analysis.words import one_line
+from analysis.base.plain_text import one_line
 from monitor.lists.entries import trimmed
-from reports.spreadsheet import safe_cell
+from reports.data.csv_cells import safe_cell
 
 # In YAML and JSON only these are tidied.
 LABELS = ("name", "site", "owner")

@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from analysis.errors import nearest_hint
-from analysis.words import one_line
-from snapshots.pages import DEFAULT_OPTIONS
+from analysis.base.errors import nearest_hint
+from analysis.base.plain_text import one_line
+from snapshots.tables.pages import DEFAULT_OPTIONS
 
 # Of a list once it is unpacked. Twice what the sitemap protocol allows.
 MAX_BYTES = 100_000_000

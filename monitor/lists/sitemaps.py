@@ -3,7 +3,7 @@
 import re
 from xml.parsers import expat
 
-from analysis.errors import InputError
+from analysis.base.errors import InputError
 from monitor.lists.entries import Entry, Sheet
 
 # Many generators leave the & of a query unescaped.

@@ -7,18 +7,18 @@ from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 
-from analysis.errors import InputError
-from analysis.words import one_line
-from monitor.fetching.addresses import Reach, is_public, resolve_if_possible
-from monitor.fetching.fetcher import Fetcher
-from monitor.fetching.messages import Request
-from monitor.lists.drafting import HARMLESS, Trust, draft_of
+from analysis.base.errors import InputError
+from analysis.base.plain_text import one_line
+from monitor.base.secrets import VARIABLE, conceal, without_login
+from monitor.base.urls import host_of
+from monitor.fetch.addresses import Reach, is_public, resolve_if_possible
+from monitor.fetch.fetcher import Fetcher
+from monitor.fetch.http_messages import Request
 from monitor.lists.entries import MAX_BYTES, MAX_PAGES, TITLE, Entry, Sheet
-from monitor.lists.formats import read_sheet
-from monitor.secrets import VARIABLE, conceal, without_login
-from monitor.urls import host_of
-from monitor.watchlist import check_page, draft_page
-from snapshots.pages import Page
+from monitor.lists.format_detection import read_sheet
+from monitor.lists.page_drafts import HARMLESS, Trust, draft_of
+from monitor.pages.watchlist import check_page, draft_page
+from snapshots.tables.pages import Page
 
 STANDARD_INPUT = "-"
 _MOST_SITEMAPS = 1_000

@@ -9,22 +9,23 @@ import yaml
 from flask import Blueprint, request, url_for
 from flask.typing import ResponseReturnValue
 
-from analysis.errors import InputError
-from analysis.times import parse_time
-from monitor.alerting.describing import describe_incident, incident_record
-from monitor.history import page_series
-from monitor.knowing.searching import search
-from monitor.web import acting, asking, capture_screens, editing, page_screens, records
-from monitor.web.asking import capture_with, current_home, incident_with, page_with
-from monitor.web.records import Record
-from monitor.web.standing import standing_of
-from reports.comparison_text import as_record
-from snapshots import browsing
-from snapshots.pages import Page
+from analysis.base.errors import InputError
+from analysis.base.times import parse_time
+from monitor.health.liveness import standing_of
+from monitor.search.page_search import search
+from monitor.services import actions, records
+from monitor.services.incident_records import describe_incident, incident_record
+from monitor.services.page_history import page_series
+from monitor.services.records import Record
+from monitor.web import capture_views, page_forms, page_views, request_params
+from monitor.web.request_params import capture_with, current_home, incident_with, page_with
+from reports.diffs.comparison_text import as_record
+from snapshots.queries import pagination
+from snapshots.tables.pages import Page
 
 routes = Blueprint("api", __name__, url_prefix="/api/v1")
-routes.add_url_rule("/captures/<id:capture_id>/body", view_func=capture_screens.body)
-routes.add_url_rule("/reports/<name>.pdf", view_func=page_screens.report)
+routes.add_url_rule("/captures/<id:capture_id>/body", view_func=capture_views.body)
+routes.add_url_rule("/reports/<name>.pdf", view_func=page_views.report)
 
 
 @routes.get("/openapi.json")
@@ -39,13 +40,13 @@ def status() -> Record:
 
 @routes.get("/pages")
 def list_pages() -> Record:
-    found, total = records.listed_pages(current_home(), asking.page_filter(), *_range())
+    found, total = records.listed_pages(current_home(), request_params.page_filter(), *_range())
     return {"pages": found, "total": total}
 
 
 @routes.post("/pages")
 def add_page() -> ResponseReturnValue:
-    page, is_new = editing.add_over_web(current_home(), _given())
+    page, is_new = page_forms.add_over_web(current_home(), _given())
     return _page(page), 201 if is_new else 200, {"Location": url_for("api.show_page", page_id=page.id)}
 
 
@@ -56,17 +57,17 @@ def show_page(page_id: int) -> Record:
 
 @routes.patch("/pages/<id:page_id>")
 def edit_page(page_id: int) -> Record:
-    return _page(editing.edit_over_web(current_home(), page_with(page_id), _given()))
+    return _page(page_forms.edit_over_web(current_home(), page_with(page_id), _given()))
 
 
 @routes.post("/pages/<id:page_id>/<any(pause,resume):action>")
 def set_state(page_id: int, action: str) -> Record:
-    return _page(editing.set_state(current_home(), page_with(page_id), action))
+    return _page(page_forms.set_state(current_home(), page_with(page_id), action))
 
 
 @routes.post("/pages/<id:page_id>/check")
 def check_page(page_id: int) -> Record:
-    return show_capture(asking.checker().check(page_with(page_id)).capture_id)
+    return show_capture(request_params.checker().check(page_with(page_id)).capture_id)
 
 
 @routes.get("/pages/<id:page_id>/series")
@@ -85,7 +86,7 @@ def fields(page_id: int) -> Record:
 @routes.post("/pages/<id:page_id>/repairs")
 def accept_repair(page_id: int) -> Record:
     wrapper, field, selector = (_text(name) for name in ("wrapper", "field", "selector"))
-    acting.accept_repair(current_home(), page_with(page_id), wrapper, field, selector or None)
+    actions.accept_repair(current_home(), page_with(page_id), wrapper, field, selector or None)
     return fields(page_id)
 
 
@@ -96,7 +97,7 @@ def show_capture(capture_id: int) -> Record:
 
 @routes.get("/captures/<id:capture_id>/matches")
 def matches(capture_id: int) -> Record:
-    selector, engine = request.args.get("selector", ""), asking.choice("engine", records.ENGINES, "parsel")
+    selector, engine = request.args.get("selector", ""), request_params.choice("engine", records.ENGINES, "parsel")
     return asdict(records.tried(current_home(), capture_with(capture_id)[1], selector, engine))
 
 
@@ -109,20 +110,22 @@ def change(capture_id: int, old_id: int) -> Record:
 @routes.get("/incidents")
 def list_incidents() -> Record:
     with current_home().store.read() as db:
-        found, total = browsing.incidents_in(db, asking.incident_states(), *_range(), asking.number("page") or None)
+        found, total = pagination.incidents_in(
+            db, request_params.incident_states(), *_range(), request_params.number("page") or None
+        )
     return {"incidents": [incident_record(one) | {"page_id": one.page_id} for one in found], "total": total}
 
 
 @routes.get("/incidents/<id:incident_id>")
 def show_incident(incident_id: int) -> Record:
     home, incident = current_home(), incident_with(incident_id)
-    more = {"page_id": incident.page_id, "actions": acting.actions_for(home, incident)}
+    more = {"page_id": incident.page_id, "actions": actions.actions_for(home, incident)}
     return describe_incident(home, incident_id) | more
 
 
 @routes.post("/incidents/<id:incident_id>/<any(acknowledge,accept,'false-alarm',resolve):action>")
 def act(incident_id: int, action: str) -> Record:
-    acting.act_on(current_home(), incident_with(incident_id), action, _text("note"))
+    actions.act_on(current_home(), incident_with(incident_id), action, _text("note"))
     return show_incident(incident_id)
 
 
@@ -144,11 +147,11 @@ def _document() -> Record:
 
 
 def _page(page: Page) -> Record:
-    return editing.editable_values(page) | records.page_record(current_home(), page)
+    return page_forms.editable_values(page) | records.page_record(current_home(), page)
 
 
 def _range() -> tuple[int, int]:
-    return asking.number("offset"), asking.number("limit", 100, most=1000)
+    return request_params.number("offset"), request_params.number("limit", 100, most=1000)
 
 
 def _given() -> dict[str, Any]:

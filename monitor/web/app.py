@@ -11,15 +11,15 @@ from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException
 from werkzeug.routing import IntegerConverter
 
-from analysis.errors import DomdriftError, InputError
-from analysis.times import format_time
-from monitor.clock import StoppingError
+from analysis.base.errors import DomdriftError, InputError
+from analysis.base.times import format_time
+from monitor.base.clock import StoppingError
 from monitor.home import Home
-from monitor.limits import LimitError
-from monitor.web import api, capture_screens, incident_screens, monitoring, page_screens, wording
-from monitor.web.access import Access
-from monitor.web.acting import Checker
-from monitor.web.address import token_of
+from monitor.services.actions import Checker
+from monitor.web import api, capture_views, incident_views, page_views, status_views, template_filters
+from monitor.web.auth import Access
+from monitor.web.tokens import token_of
+from monitor.workers.process_pool import LimitError
 
 if TYPE_CHECKING:
     from _typeshed.wsgi import StartResponse, WSGIApplication, WSGIEnvironment
@@ -40,11 +40,11 @@ def create_app(home: Home) -> Flask:
     app.json = _Json(app)
     app.url_map.converters["id"] = _Id
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
-    app.jinja_env.filters.update(wording.FILTERS)
-    app.jinja_env.globals.update(wording.GLOBALS)
+    app.jinja_env.filters.update(template_filters.FILTERS)
+    app.jinja_env.globals.update(template_filters.GLOBALS)
     Access(settings, token_of(home)).guard(app)
     app.before_request(home.reload_settings)
-    for module in (page_screens, capture_screens, incident_screens, monitoring, api):
+    for module in (page_views, capture_views, incident_views, status_views, api):
         app.register_blueprint(module.routes)
     for failure in (HTTPException, DomdriftError, StoppingError):
         app.register_error_handler(failure, _explain)
@@ -74,5 +74,5 @@ def _explain(error: Exception) -> ResponseReturnValue:
     if request.path.startswith(("/api/", "/metrics")):
         return {"error": message}, status, headers
     if status == 401:
-        return render_template("sign_in.html", onward=wording.here()), status, headers
+        return render_template("sign_in.html", onward=template_filters.here()), status, headers
     return render_template("error.html", status=status, message=message), status, headers

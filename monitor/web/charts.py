@@ -7,10 +7,10 @@ from datetime import date, datetime, timedelta
 from itertools import groupby
 from math import floor, isnan, log10
 
-from analysis.measure_names import STRATEGIES
-from analysis.verdicts import Verdict
-from snapshots.incidents import Incident
-from snapshots.series import SeriesRow
+from analysis.base.measure_names import STRATEGIES
+from analysis.base.verdicts import Verdict
+from snapshots.tables.incidents import Incident
+from snapshots.tables.series import SeriesRow
 
 # A plot's box, which the browser stretches. charts.html has the same numbers.
 _WIDTH, _HEIGHT = 1000, 100
@@ -55,8 +55,8 @@ class Day:
 
 def plots_of(rows: Sequence[SeriesRow], incidents: Iterable[Incident]) -> Plots | None:
     """The report's four plots. None until there is a good capture."""
-    from reports.frames import series_frame
-    from reports.timeline import Timeline, in_days
+    from reports.data.dataframes import series_frame
+    from reports.data.timeline import Timeline, in_days
 
     if not rows or not (timeline := Timeline(series_frame(rows))).good_captures:
         return None

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from analysis.errors import DomdriftError, InputError
+from analysis.base.errors import DomdriftError, InputError
+from monitor.config.settings import base_url
 from monitor.home import Home
-from monitor.web.address import base_url
 
 _THREADS = 8
 _STOP_CHECK_SECONDS = 0.1

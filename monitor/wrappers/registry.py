@@ -4,18 +4,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from analysis.errors import InputError, nearest_hint
+from analysis.base.errors import InputError, nearest_hint
 from analysis.wrappers.definition import Wrapper
-from monitor.alerting.lifecycle import end, end_incident, raise_incident
+from monitor.alerts.lifecycle import end, end_incident, raise_incident
+from monitor.config.validation import read_text
 from monitor.home import Home
-from monitor.validation import read_text
-from monitor.wrappers.files import parse_wrapper
-from snapshots import incidents, marks, pages, wrappers
-from snapshots.incidents import UNRESOLVED, WRAPPER, WRAPPER_FILE, Evidence
-from snapshots.marks import Mark
-from snapshots.pages import Page
-from snapshots.store import Connection
-from snapshots.wrappers import Registration
+from monitor.wrappers.wrapper_files import parse_wrapper
+from snapshots.db.store import Connection
+from snapshots.tables import incidents, marks, pages, wrappers
+from snapshots.tables.incidents import UNRESOLVED, WRAPPER, WRAPPER_FILE, Evidence
+from snapshots.tables.marks import Mark
+from snapshots.tables.pages import Page
+from snapshots.tables.wrappers import Registration
 
 WRAPPER_COLUMNS = ("name", "owner", "pages", "fields", "broken", "file", "fault")
 _KEEPER = "wrapper_keeper:"

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgpack
 
-from analysis.errors import InputError
+from analysis.base.errors import InputError
 
 # By table: the column that names the job, and what is read. A row with tries repeats the last good one after a failure.
 _LAYOUTS = {

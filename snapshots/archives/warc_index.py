@@ -7,7 +7,7 @@ from dataclasses import asdict
 from datetime import datetime
 from urllib.parse import urljoin
 
-from snapshots.archives.warc_reading import Record
+from snapshots.archives.warc_reader import Record
 
 # A crawler may queue a redirect's target for later, but tomorrow's copy belongs to tomorrow's crawl.
 _REDIRECT_SECONDS = 12 * 3600

@@ -2,9 +2,9 @@ import random
 
 import pytest
 
-from analysis.parsing import parse, sniff_encoding
-from analysis.positional import both
-from analysis.tree import build_tree
+from analysis.diff.positional_strategies import both
+from analysis.dom.html_parser import parse, sniff_encoding
+from analysis.dom.tree import build_tree
 
 
 def strict(old, new):

@@ -3,9 +3,9 @@ import re
 
 import pytest
 
-from analysis.assessment import assess
-from analysis.memory import Memory
-from analysis.sample import Lens, Sample
+from analysis.base.page_input import Lens, Sample
+from analysis.detection.assessment import assess
+from analysis.detection.page_state import Memory
 from tests.analysis.shop import FOOTER, HEADER, INTRO, REDESIGNED, REVIEWS, bare, page, products, renamed
 from tests.analysis.test_tree import soup
 

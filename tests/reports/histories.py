@@ -4,12 +4,12 @@ from datetime import UTC, datetime, timedelta
 
 from sqlalchemy import insert
 
-from analysis.assessment import Assessment
-from analysis.measure_names import STRATEGIES
-from analysis.verdicts import Verdict
-from snapshots import pages, series
-from snapshots.pages import Page
-from snapshots.schema import captures
+from analysis.base.measure_names import STRATEGIES
+from analysis.base.verdicts import Verdict
+from analysis.detection.assessment import Assessment
+from snapshots.db.schema import captures
+from snapshots.tables import pages, series
+from snapshots.tables.pages import Page
 
 UNTIL = datetime(2025, 3, 10, 7, tzinfo=UTC)
 SINCE = UNTIL - timedelta(days=7)

@@ -1,11 +1,11 @@
 from datetime import timedelta
 
-from reports.contents import gather
-from reports.digest import changed_most
-from reports.page_figure import page_sheet
-from reports.summary_sheet import summary_sheet
-from snapshots import incidents
-from snapshots.incidents import Evidence, Incident, State
+from reports.data.contents import gather
+from reports.data.page_summary import changed_most
+from reports.pdf.page_sheet import page_sheet
+from reports.pdf.summary_sheet import summary_sheet
+from snapshots.tables import incidents
+from snapshots.tables.incidents import Evidence, Incident, State
 from tests.reports.histories import SINCE, UNTIL, add_history
 from tests.reports.test_report import assert_legible
 

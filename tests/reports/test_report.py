@@ -5,16 +5,16 @@ import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from pypdf import PdfReader
 
-from analysis.errors import DomdriftError, InputError
-from reports import contents
-from reports.contents import gather
-from reports.page_figure import page_sheet
-from reports.page_list import list_sheets, pages_csv
-from reports.report import write_report
-from reports.sites import sites_of
-from reports.sites_sheet import sites_sheet
-from reports.summary_sheet import summary_sheet
-from snapshots.pages import State
+from analysis.base.errors import DomdriftError, InputError
+from reports.data import contents
+from reports.data.contents import gather
+from reports.data.site_summary import sites_of
+from reports.pdf.page_sheet import page_sheet
+from reports.pdf.page_table import list_sheets, pages_csv
+from reports.pdf.report import write_report
+from reports.pdf.sites_sheet import sites_sheet
+from reports.pdf.summary_sheet import summary_sheet
+from snapshots.tables.pages import State
 from tests.reports.histories import SINCE, UNTIL, add_history
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")  # That is how matplotlib tells of a missing glyph.

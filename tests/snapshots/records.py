@@ -2,9 +2,9 @@
 
 from datetime import timedelta
 
-from snapshots import captures, pages
-from snapshots.captures import Capture
-from snapshots.pages import Page
+from snapshots.tables import captures, pages
+from snapshots.tables.captures import Capture
+from snapshots.tables.pages import Page
 from tests.conftest import START
 
 

@@ -4,8 +4,9 @@ from random import Random
 import pytest
 from sqlalchemy import func, select, update
 
-from snapshots import bodies, pages, schema
-from snapshots.bodies import LONGEST_CHAIN, DamagedBodyError
+from snapshots.db import schema
+from snapshots.tables import bodies, pages
+from snapshots.tables.bodies import LONGEST_CHAIN, DamagedBodyError
 from tests.snapshots.records import add_capture, add_page, body_of, versions
 
 ZSTD_DICTIONARY_MAGIC = b"\x37\xa4\x30\xec"

@@ -4,12 +4,13 @@ from random import Random
 
 from sqlalchemy import select, update
 
-from analysis.assessment import ANALYSIS_VERSION, Assessment, Memory
-from analysis.verdicts import Verdict
-from snapshots import bodies, captures, schema, series
-from snapshots.captures import Attempt, Capture
-from snapshots.listing import listed_pages
-from snapshots.series import Progress
+from analysis.base.verdicts import Verdict
+from analysis.detection.assessment import ANALYSIS_VERSION, Assessment, Memory
+from snapshots.db import schema
+from snapshots.queries.page_list import listed_pages
+from snapshots.tables import bodies, captures, series
+from snapshots.tables.captures import Attempt, Capture
+from snapshots.tables.series import Progress
 from tests.snapshots.records import add_capture, add_page, day, versions
 
 RECIPE = f"{ANALYSIS_VERSION}:fast"

@@ -3,10 +3,11 @@ from dataclasses import replace
 import pytest
 from sqlalchemy import func, select
 
-from analysis.assessment import Assessment, Memory
-from analysis.verdicts import Verdict
-from snapshots import pages, schema, series
-from snapshots.pages import Options, Page, State
+from analysis.base.verdicts import Verdict
+from analysis.detection.assessment import Assessment, Memory
+from snapshots.db import schema
+from snapshots.tables import pages, series
+from snapshots.tables.pages import Options, Page, State
 from tests.snapshots.records import add_capture, add_page, day
 
 

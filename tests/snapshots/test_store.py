@@ -10,12 +10,14 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import text, update
 
-from analysis.assessment import Assessment
-from analysis.errors import InputError
-from analysis.verdicts import Verdict
-from snapshots import bodies, captures, integrity, marks, pages, schema, series
-from snapshots.marks import Mark
-from snapshots.store import Store, StoreError
+from analysis.base.errors import InputError
+from analysis.base.verdicts import Verdict
+from analysis.detection.assessment import Assessment
+from snapshots.db import schema
+from snapshots.db.store import Store, StoreError
+from snapshots.maintenance import integrity
+from snapshots.tables import bodies, captures, marks, pages, series
+from snapshots.tables.marks import Mark
 from tests.snapshots.records import add_capture, add_page, day, versions
 
 

@@ -1,0 +1,1 @@
+"""Errors, small value types and text formats that every package uses."""

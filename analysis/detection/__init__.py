@@ -1,0 +1,1 @@
+"""Gives each capture a verdict from the page's history."""

@@ -1,0 +1,1 @@
+"""Compares two trees, and lists the edits between them."""

@@ -1,0 +1,1 @@
+"""Parses a page into a structure tree, and finds its main content and template."""

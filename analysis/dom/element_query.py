@@ -1,0 +1,36 @@
+"""CSS and XPath selectors, run on a browser's tree."""
+
+from typing import Literal
+
+from analysis.base.errors import InputError
+from analysis.base.plain_text import one_line
+from analysis.dom.html_parser import Element, parse
+
+Language = Literal["css", "xpath"]
+
+
+def split_selector(selector: str) -> tuple[Language, str]:
+    """Its language, and its text without a prefix that names that."""
+    text = selector.strip()
+    for language in ("css", "xpath"):
+        if text.startswith(f"{language}:"):
+            return language, text.removeprefix(f"{language}:").strip()
+    return "xpath" if text.startswith(("/", "./", "(")) else "css", text
+
+
+def select_elements(root: Element, selector: str) -> list[Element]:
+    language, text = split_selector(selector)
+    try:
+        found = root.xpath(text) if language == "xpath" else root.select(text)
+    except (ValueError, TypeError, NotImplementedError, RecursionError) as error:
+        raise invalid_selector(text, language, error) from None
+    return [item for item in found if isinstance(item, Element)] if isinstance(found, list) else []
+
+
+def invalid_selector(text: str, language: Language, error: Exception) -> InputError:
+    kind = "XPath" if language == "xpath" else "CSS"
+    return InputError(f"{text!r} is not valid {kind}: {one_line(str(error), 200)}. Correct it.")
+
+
+def check_selector(selector: str) -> None:
+    select_elements(parse(b"<p>"), selector)

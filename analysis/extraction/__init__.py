@@ -1,0 +1,1 @@
+"""Runs selectors on a document as a scraper would."""

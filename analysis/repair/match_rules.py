@@ -1,0 +1,114 @@
+"""What needs no weighing: a term names its value, and an element that was there before is not another one."""
+
+import re
+from collections import defaultdict
+from functools import cached_property
+from itertools import islice
+
+from analysis.extraction.document import Model, Spot
+from analysis.extraction.value_types import EMPTY, WORDS, shape_of
+from analysis.repair.element_features import kind_of, name_words
+
+_TERM_TAGS = frozenset({"dt", "th", "label", "b", "strong"})
+_LONGEST_TERM = 40
+_FIXED_SHAPES = frozenset({"a price", "a date"})
+_STRUCK_TAGS = frozenset({"del", "s", "strike"})
+_STRUCK_WORDS = frozenset({"old", "wa", "former", "strike", "strikethrough"})  # As `name_words` gives them.
+
+
+class Terms:
+    """The word that says what each element of a page holds: its column's heading, its label, or a meta tag's name."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+
+    @cached_property
+    def holders(self) -> dict[str, list[Spot]]:
+        found: dict[str, list[Spot]] = defaultdict(list)
+        for spot in self._model.spots:
+            if spot.tag == "meta" and (name := spot.attributes.get("property") or spot.attributes.get("name")):
+                found[name].append(spot)
+            elif spot.tag == "table":
+                self._add_columns(spot, found)
+            elif len(spot.children) > 1:
+                for term, value in zip(spot.children, spot.children[1:], strict=False):
+                    if term.tag in _TERM_TAGS and value.tag != term.tag and (text := self._term(term)):
+                        found[text].append(value)
+        return found
+
+    @cached_property
+    def _by_spot(self) -> dict[Spot, str]:
+        return {spot: term for term, spots in self.holders.items() for spot in spots}
+
+    def of(self, spot: Spot) -> str:
+        """Its own, or that of the cell or value that it is a part of."""
+        near = (above for above in islice(spot.lineage(), 3) if above.size <= spot.size + 8)
+        return next((self._by_spot[above] for above in near if above in self._by_spot), "")
+
+    def _add_columns(self, table: Spot, found: dict[str, list[Spot]]) -> None:
+        rows = [row for part in table.children for row in ([part] if part.tag == "tr" else part.children)]
+        headings = rows[0].children if rows else []
+        if len(headings) > 1 and all(cell.tag == "th" for cell in headings):
+            terms = [self._term(cell) for cell in headings]
+            for row in rows[1:]:
+                for term, cell in zip(terms, row.children if len(row.children) == len(terms) else (), strict=False):
+                    found[term] += [cell] if term else []
+
+    def _term(self, spot: Spot) -> str:
+        text = self._model.text_of(spot, _LONGEST_TERM + 1).strip(" :：*").lower()
+        return text if len(text) <= _LONGEST_TERM and not re.search(r"\d", text) else ""
+
+
+class Certainties:
+    def __init__(self, old: Model, new: Model) -> None:
+        self._old, self._new = old, new
+        self.old_terms, self.new_terms = Terms(old), Terms(new)
+
+    def under_its_term(self, old: Spot) -> list[Spot]:
+        holders = self.new_terms.holders.get(term, []) if (term := self.old_terms.of(old)) else []
+        return [spot for holder in holders[:3] + holders[-1:] for spot in (holder, *self._new.inside(holder)[:3])]
+
+    def share_a_term(self, old: Spot, new: Spot) -> bool:
+        return self.old_terms.of(old) == self.new_terms.of(new) != ""
+
+    def rule_out(self, old: Spot, new: Spot) -> bool:
+        return (
+            self._has_another_term(old, new) or self._was_its_neighbour(old, new) or self._holds_another_thing(old, new)
+        )
+
+    def _has_another_term(self, old: Spot, new: Spot) -> bool:
+        own, other = self.old_terms.of(old), self.new_terms.of(new)
+        if (
+            own == other
+            or not own
+            or not other
+            or (self._old.text_of(old) == self._new.text_of(new) != "" and old.names == new.names != ())
+        ):
+            return False
+        return other in self.old_terms.holders or own in self.new_terms.holders
+
+    def _was_its_neighbour(self, old: Spot, new: Spot) -> bool:
+        if not old.parent or not new.parent or not new.names or kind_of(old) == kind_of(new):
+            return False
+        before, now = (
+            [spot for spot in parent.children if spot.label == new.label] for parent in (old.parent, new.parent)
+        )
+        if len(before) < len(now):
+            return False
+        was, text = self._old.text_of(before[0]), self._new.text_of(new)
+        # One whose wording changed may have taken over the other's job.
+        return was == text != "" or (shape_of(was) == shape_of(text) and shape_of(was) not in (WORDS, EMPTY))
+
+    def _holds_another_thing(self, old: Spot, new: Spot) -> bool:
+        was, text = shape_of(self._old.text_of(old)), self._new.text_of(new)
+        if was not in _FIXED_SHAPES:
+            return False
+        if (now := shape_of(text)) == WORDS and not re.search(r"\d", text):
+            return old.label != new.label
+        return (now in _FIXED_SHAPES and now != was) or (_is_struck(new) and not _is_struck(old))
+
+
+def _is_struck(spot: Spot) -> bool:
+    return any(
+        step.tag in _STRUCK_TAGS or name_words(step.classes) & _STRUCK_WORDS for step in islice(spot.lineage(), 2)
+    )

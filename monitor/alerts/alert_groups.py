@@ -1,0 +1,129 @@
+"""Which waiting alerts make one message, and which should wait for others of their kind."""
+
+from collections import defaultdict
+from collections.abc import Hashable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from functools import cached_property
+
+from monitor.alerts.lifecycle import confirmable_at
+from monitor.base.urls import host_of
+from monitor.home import Home
+from reports.messages.alert_text import NetworkFailure
+from snapshots.db.store import Connection
+from snapshots.queries import alert_context
+from snapshots.tables import incidents, marks
+from snapshots.tables.incidents import OUTAGE, Incident
+from snapshots.tables.outbox import Delivery, Event
+
+LAST_ROUND = "last_round"
+# Outages that begin this close together count as one failure.
+_AT_ONCE = timedelta(minutes=15)
+_NEARLY_ALL = 0.8
+# Two hosts can well share a provider.
+_FEWEST_HOSTS = 3
+# Pages on an interval come due one after another, a host's delay apart, and so in rounds of their own.
+_NEXT_IN_LINE = timedelta(seconds=30)
+
+
+@dataclass
+class Group:
+    """One message on one channel."""
+
+    event: Event
+    network: NetworkFailure | None
+    rows: list[Delivery] = field(default_factory=list)
+    incidents: list[Incident] = field(default_factory=list)
+
+    @property
+    def topics(self) -> set[Hashable]:
+        return {_topic(incident) for incident in self.incidents}
+
+
+def round_in_progress(home: Home) -> AbstractContextManager[bool]:
+    """A shared lock, which every process can see, and which a crash cannot leave behind."""
+    return home.lock("round", wait=True, shared=True)
+
+
+def is_round_in_progress(home: Home) -> bool:
+    with home.lock("round") as idle:
+        return not idle
+
+
+class Grouping:
+    """Good for the one transaction that it is given."""
+
+    def __init__(self, db: Connection, home: Home) -> None:
+        self._db, self._home = db, home
+        self._incidents = incidents.undelivered(db)
+        self._networks: dict[datetime, NetworkFailure | None] = {}
+
+    def groups(self, rows: list[Delivery], *, singly: bool) -> list[Group]:
+        """Of one channel's rows, in the order to send them, which keeps each page's story straight."""
+        groups: list[Group] = []
+        by_key: dict[Hashable, int] = {}
+        by_topic: dict[Hashable, int] = {}
+        for row in sorted(rows, key=lambda row: (row.event is Event.REPORT, row.created_at, row.id)):
+            if (incident := self._incidents.get(row.incident_id)) is None:
+                groups.append(Group(row.event, None, [row]))
+                continue
+            network = self._network_failure(incident)
+            key = row.id if singly else (row.event, incident.kind, None if network else incident.evidence.site)
+            if by_key.get(key, -1) <= by_topic.get(_topic(incident), -1):
+                by_key[key] = len(groups)
+                groups.append(Group(row.event, network))
+            by_topic[_topic(incident)] = by_key[key]
+            groups[by_key[key]].rows.append(row)
+            groups[by_key[key]].incidents.append(incident)
+        for group in groups:
+            group.incidents.sort(key=lambda incident: -incident.evidence.severity)
+        return groups
+
+    def may_grow(self, group: Group, *, in_round: bool) -> bool:
+        """Whether checks that are under way or about to be could add to it, within `alerts.group_wait`."""
+        now, queued_at = self._home.clock.now(), group.rows[0].created_at
+        deadline = queued_at + timedelta(seconds=self._home.settings.alerts.group_wait)
+        if group.event not in (Event.OPENED, Event.RECOVERED) or not queued_at <= now < deadline:
+            return False
+        worst = group.incidents[0]
+        if worst.page_id is None or group.rows[0].failures:
+            return False
+        if in_round and (self._last_round is None or queued_at > self._last_round):
+            return True
+        site = None if group.network else worst.evidence.site
+        if group.event is Event.OPENED:
+            for other in self._pending:
+                alike = other.kind == worst.kind and site in (None, other.site)
+                if alike and (other.checked_at or now) < confirmable_at(self._home, other.noticed_at) <= deadline:
+                    return True
+        # A capture is timed a little before its alert is queued.
+        seen_at = queued_at.replace(microsecond=0) - timedelta(seconds=1)
+        return alert_context.is_check_coming(self._db, site, now + _NEXT_IN_LINE, seen_at)
+
+    @cached_property
+    def _last_round(self) -> datetime | None:
+        mark = marks.get(self._db, LAST_ROUND)
+        return mark.at if mark else None
+
+    @cached_property
+    def _pending(self) -> list[alert_context.Pending]:
+        return alert_context.pending(self._db)
+
+    def _network_failure(self, incident: Incident) -> NetworkFailure | None:
+        """Judged by the time when it began, since such an alert often gets out only once the network is back."""
+        if incident.kind != OUTAGE:
+            return None
+        minute = incident.noticed_at.replace(second=0, microsecond=0)
+        if minute not in self._networks:
+            hosts: dict[str, bool] = defaultdict(lambda: True)
+            for url, failed in alert_context.outages_begun(self._db, minute - _AT_ONCE, minute + _AT_ONCE):
+                hosts[host_of(url)] &= failed
+            down = sum(hosts.values())
+            likely = down >= max(_FEWEST_HOSTS, _NEARLY_ALL * len(hosts))
+            self._networks[minute] = NetworkFailure(down, len(hosts)) if likely else None
+        return self._networks[minute]
+
+
+def _topic(incident: Incident) -> Hashable:
+    return incident.page_id, incident.kind, incident.subject

@@ -1,0 +1,80 @@
+"""Puts alerts in the outbox, and moves those whose channel has left the settings."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from datetime import timedelta
+from uuid import uuid4
+
+from monitor.alerts.channels import all_channels, incident_channels, report_channels
+from monitor.home import Home
+from snapshots.db.store import Connection
+from snapshots.tables import incidents, outbox, pages
+from snapshots.tables.incidents import Incident
+from snapshots.tables.outbox import Delivery, Event, Report, State
+
+
+def queue_alert(db: Connection, home: Home, incident: Incident, event: Event, told: Iterable[str] = ()) -> None:
+    """`told` names channels that have had it already."""
+    labels = _routed(db, home, incident).difference(told)
+    if event is Event.REMINDER:  # They must not pile up behind a channel that is down.
+        labels -= {row.channel for row in outbox.of_incident(db, incident.id) if row.state is State.WAITING}
+    _queue(db, home, labels, event, incident_id=incident.id)
+
+
+def queue_report(db: Connection, home: Home, report: Report) -> None:
+    _queue(db, home, report_channels(home.settings.alerts), Event.REPORT, report=report)
+
+
+def queue_reminders(home: Home) -> None:
+    if not (every := home.settings.alerts.remind_every):
+        return
+    now = home.clock.now()
+    alerted_by = now - timedelta(seconds=every)
+    with home.store.read() as db:
+        if not incidents.unanswered(db, alerted_by):
+            return
+    with home.store.write() as db:
+        for incident in incidents.unanswered(db, alerted_by, lock=True):
+            queue_alert(db, home, incidents.save(db, replace(incident, alerted_at=now)), Event.REMINDER)
+
+
+def follow_changed_channels(home: Home) -> None:
+    """An alert whose channel is gone is routed afresh. It waits for as long as no channel at all would have it."""
+    known = all_channels(home.settings.alerts)
+    with home.store.read() as db:
+        if not known or outbox.channels_due(db) <= known.keys():
+            return
+        stranded = [row for row in outbox.waiting(db) if row.channel not in known]
+        moves = [(row, labels) for row in stranded if (labels := _now_for(db, home, row))]
+    if not moves:
+        return
+    with home.store.write() as db:
+        for row, labels in moves:
+            served = {
+                other.channel for other in outbox.of_alert(db, row.alert_id) if other.state is not State.WITHDRAWN
+            }
+            fresh = replace(row, due_at=home.clock.now(), failures=0, error=None)
+            outbox.add(db, (replace(fresh, channel=label) for label in sorted(labels - served)))
+            outbox.withdraw(db, [row], f"the channel left the settings; see {', '.join(sorted(labels))}")
+
+
+def _now_for(db: Connection, home: Home, row: Delivery) -> set[str]:
+    incident = None if row.incident_id is None else incidents.with_id(db, row.incident_id)
+    return _routed(db, home, incident) if incident else set(report_channels(home.settings.alerts))
+
+
+def _routed(db: Connection, home: Home, incident: Incident) -> set[str]:
+    page = None if incident.page_id is None else pages.with_id(db, incident.page_id)
+    return set(incident_channels(home.settings.alerts, page, incident.evidence.owner))
+
+
+def _queue(
+    db: Connection,
+    home: Home,
+    labels: Iterable[str],
+    event: Event,
+    incident_id: int | None = None,
+    report: Report | None = None,
+) -> None:
+    alert_id, now = str(uuid4()), home.clock.now()
+    outbox.add(db, (Delivery(alert_id, event, label, now, now, incident_id, report) for label in sorted(labels)))

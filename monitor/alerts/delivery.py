@@ -1,0 +1,154 @@
+"""Empties the outbox. A row is marked after its channel took it, so a crash can repeat an alert but not lose it."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Hashable
+from concurrent.futures import wait
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import partial
+
+from monitor.alerts.alert_groups import Group, Grouping, is_round_in_progress
+from monitor.alerts.alert_queue import follow_changed_channels, queue_reminders
+from monitor.alerts.apprise_client import DeliveryError
+from monitor.alerts.channels import Channel, all_channels
+from monitor.alerts.flag_files import Flags
+from monitor.alerts.sender import Sender, in_background
+from monitor.home import Home
+from reports.messages.alert_text import Text
+from snapshots.db.store import StoreError
+from snapshots.tables import outbox
+from snapshots.tables.outbox import Delivery
+
+_FIRST_BACK_OFF_SECONDS = 2
+_LONGEST_BACK_OFF_SECONDS = 600
+_STOP_CHECK_SECONDS = 0.2
+
+
+@dataclass(frozen=True)
+class Attempt:
+    channel: Channel
+    text: Text
+    error: str | None
+
+    def __str__(self) -> str:
+        to = f"{self.channel.label} ({self.channel.setting})"
+        if self.error is None:
+            return f"Sent to {to}: {self.text.title}"
+        return f"Not sent to {to}, and kept for another try: {self.text.title}. The cause: {self.error}."
+
+
+def unmarked_flags(home: Home) -> Flags:
+    """Alerts that a channel took, when the store could not record it."""
+    return Flags(home.path, "sent")
+
+
+def deliver(
+    home: Home, *, everything: bool = False, unmarked: Flags | None = None, advance: Callable[[], None] = lambda: None
+) -> list[Attempt]:
+    """Send what is due, each channel beside the others. With `everything`, also what is backing off or may yet grow."""
+    unmarked = unmarked or unmarked_flags(home)
+    with home.lock("deliver", wait=everything) as held:
+        if not held:
+            return []
+        _mark_late(home, unmarked)
+        queue_reminders(home)
+        follow_changed_channels(home)
+        serve = partial(_serve, home, Sender(home), unmarked, advance)
+        work = [in_background(partial(serve, *job)) for job in _ready(home, everything).items()]
+        while wait(work, _STOP_CHECK_SECONDS).not_done:
+            home.clock.raise_if_stopping()
+        return [attempt for future in work for attempt in future.result()]
+
+
+def _ready(home: Home, everything: bool) -> dict[Channel, list[Group]]:
+    """A channel with one row due is offered all of its rows, so that they go out together and in order."""
+    channels = all_channels(home.settings.alerts)
+    # Asked before the store is read: a round that ends in between would seem over with only some of its rows there.
+    in_round = is_round_in_progress(home)
+    with home.store.read() as db:
+        if not (due := outbox.channels_due(db, None if everything else home.clock.now()) & channels.keys()):
+            return {}
+        rows: dict[Channel, list[Delivery]] = defaultdict(list)
+        for row in outbox.waiting(db):
+            if row.channel in due:
+                rows[channels[row.channel]].append(row)
+        grouping, ready = Grouping(db, home), {}
+        for channel, own in rows.items():
+            groups = grouping.groups(own, singly=channel.is_webhook)
+            if not everything and not channel.is_webhook:
+                groups = _complete(groups, grouping, in_round)
+            if everything or any(row.due_at <= home.clock.now() for group in groups for row in group.rows):
+                ready[channel] = groups
+        return ready
+
+
+def _complete(groups: list[Group], grouping: Grouping, in_round: bool) -> list[Group]:
+    complete = []
+    held: set[Hashable] = set()
+    for group in groups:
+        if held & group.topics or grouping.may_grow(group, in_round=in_round):
+            held |= group.topics
+        else:
+            complete.append(group)
+    return complete
+
+
+def _serve(
+    home: Home, sender: Sender, unmarked: Flags, advance: Callable[[], None], channel: Channel, groups: list[Group]
+) -> list[Attempt]:
+    """One refused message holds back only what follows it on the same page. A channel that hangs is left sooner."""
+    attempts = []
+    blocked: dict[Hashable, str] = {}
+    error, wasted = None, 0.0
+    for group in groups:
+        home.clock.raise_if_stopping()
+        if wasted < home.settings.alerts.timeout:
+            began = time.monotonic()
+            error = next((blocked[topic] for topic in group.topics if topic in blocked), None)
+            error = error or _try(sender, channel, group)
+            wasted += time.monotonic() - began if error else 0
+        if error:
+            blocked |= dict.fromkeys(group.topics, error)
+            with home.store.write() as db:
+                outbox.postpone(db, group.rows, home.clock.now() + _back_off(group), error)
+        else:
+            _mark(home, unmarked, group.rows)
+        advance()
+        attempts.append(Attempt(channel, sender.text(group), error))
+    return attempts
+
+
+def _mark(home: Home, unmarked: Flags, rows: list[Delivery]) -> None:
+    try:
+        with home.store.write() as db:
+            outbox.mark_delivered(db, rows, home.clock.now())
+    except StoreError:
+        for row in rows:
+            unmarked.add(_flag_name(row))
+        raise
+
+
+def _mark_late(home: Home, unmarked: Flags) -> None:
+    """Nothing more is sent until this succeeds, or a full disk would repeat the same alert at every try."""
+    if names := unmarked.names():
+        with home.store.write() as db:
+            outbox.mark_delivered(db, [row for row in outbox.waiting(db) if _flag_name(row) in names], home.clock.now())
+        unmarked.drop(names)
+
+
+def _flag_name(row: Delivery) -> str:
+    return f"{row.alert_id}.{row.channel}"
+
+
+def _try(sender: Sender, channel: Channel, group: Group) -> str | None:
+    try:
+        sender.send(channel, group)
+    except DeliveryError as error:
+        return str(error)
+    return None
+
+
+def _back_off(group: Group) -> timedelta:
+    doublings = min(max(row.failures for row in group.rows), 20)
+    return timedelta(seconds=min(_FIRST_BACK_OFF_SECONDS * 2**doublings, _LONGEST_BACK_OFF_SECONDS))

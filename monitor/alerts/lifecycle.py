@@ -1,0 +1,111 @@
+"""An incident's steps, whatever its kind. Each writes its alerts in the caller's transaction."""
+
+from dataclasses import replace
+from datetime import datetime, timedelta
+from math import ceil
+
+from analysis.base.errors import InputError
+from monitor.alerts.alert_queue import queue_alert
+from monitor.home import Home
+from snapshots.db import locks
+from snapshots.db.store import Connection
+from snapshots.tables import incidents, outbox
+from snapshots.tables.captures import Capture
+from snapshots.tables.incidents import UNRESOLVED, Evidence, Incident, State
+from snapshots.tables.outbox import Event
+from snapshots.tables.pages import Page
+
+
+def raise_incident(
+    db: Connection,
+    home: Home,
+    kind: str,
+    evidence: Evidence,
+    *,
+    page: Page | None = None,
+    subject: str = "",
+    capture: Capture | None = None,
+    confirm: bool = False,
+) -> Incident:
+    """Say that something is wrong, as often as it is seen. It is alerted once, until `end_incident` is called.
+
+    With `confirm`, it is pending until it is raised again after `alerts.confirm_after`; the daemon fetches for that.
+    """
+    seen_at = capture.captured_at if capture else home.clock.now()
+    page_id, capture_id = page.id if page else None, capture.id if capture else None
+    evidence = about_page(evidence, page) if page else evidence
+    incident = _ongoing(db, page_id).get((kind, subject))
+    if incident is None:
+        incident = incidents.add(db, Incident(kind, page_id, seen_at, evidence, subject, capture_id=capture_id))
+    if incident.state is State.PENDING and (not confirm or seen_at >= confirmable_at(home, incident.noticed_at)):
+        return open_incident(db, home, replace(incident, evidence=evidence))
+    return incident
+
+
+def end_incident(
+    db: Connection, home: Home, kind: str, *, page: Page | None = None, subject: str = "", quietly: bool = False
+) -> None:
+    """Say that all is well, as often as it is seen. Whoever was alerted gets a recovery notice."""
+    if incident := _ongoing(db, page.id if page else None).get((kind, subject)):
+        end(db, home, incident, "it recovered", quietly=quietly)
+
+
+def about_page(evidence: Evidence, page: Page) -> Evidence:
+    return replace(evidence, name=page.name, url=page.url, site=page.site)
+
+
+def confirmable_at(home: Home, noticed_at: datetime) -> datetime:
+    # Captures are timed to the second.
+    return noticed_at + timedelta(seconds=ceil(home.settings.alerts.confirm_after))
+
+
+def open_incident(db: Connection, home: Home, incident: Incident) -> Incident:
+    now = home.clock.now()
+    opened = incidents.save(db, replace(incident, state=State.OPEN, opened_at=now, alerted_at=now))
+    queue_alert(db, home, opened, Event.OPENED)
+    return opened
+
+
+def end(db: Connection, home: Home, incident: Incident, note: str, *, quietly: bool = False) -> None:
+    """Its cause is over."""
+    ended = replace(incident, ongoing=False)
+    if incident.state is State.PENDING:
+        incidents.save(db, replace(ended, state=State.DISMISSED, closed_at=home.clock.now(), note=note))
+    elif incident.state in UNRESOLVED:
+        resolved = resolve(db, home, ended, note)
+        if not quietly:
+            queue_alert(db, home, resolved, Event.RECOVERED)
+    else:
+        incidents.save(db, ended)
+
+
+def resolve(db: Connection, home: Home, incident: Incident, note: str) -> Incident:
+    """Nothing is sent, now or when its cause ends."""
+    _withdraw_reminders(db, incident)
+    # A change is one event, not a condition that lasts, so the next one is a new incident.
+    ongoing = incident.ongoing and incident.kind != incidents.CHANGE
+    closed = replace(incident, state=State.RESOLVED, ongoing=ongoing, closed_at=home.clock.now(), note=note)
+    return incidents.save(db, closed)
+
+
+def acknowledge(db: Connection, incident: Incident, note: str) -> Incident:
+    """Reminders stop. A recovery is still told."""
+    _withdraw_reminders(db, incident)
+    return incidents.save(db, replace(incident, state=State.ACKNOWLEDGED, note=note))
+
+
+def find_incident(db: Connection, incident_id: int, *, lock: bool = False) -> Incident:
+    if incident := incidents.with_id(db, incident_id, lock=lock):
+        return incident
+    raise InputError(f"There is no incident {incident_id}. `domdrift incidents --all` lists them.")
+
+
+def _ongoing(db: Connection, page_id: int | None) -> dict[tuple[str, str], Incident]:
+    if page_id is None:  # There is no page's row to lock, and two machines would each raise one.
+        locks.take(db, "incidents")
+    return incidents.ongoing(db, page_id)
+
+
+def _withdraw_reminders(db: Connection, incident: Incident) -> None:
+    reminders = [row for row in outbox.of_incident(db, incident.id) if row.event is Event.REMINDER]
+    outbox.withdraw(db, reminders, "the reminder was no longer needed")

@@ -1,0 +1,1 @@
+"""The clock, secrets, URLs, logs and other foundations."""

@@ -1,0 +1,1 @@
+"""The context, options and output that commands share."""

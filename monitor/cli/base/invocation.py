@@ -1,0 +1,73 @@
+"""What every command is given, and the exit statuses."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, cast
+
+import click
+
+from monitor.base.clock import Clock
+
+if TYPE_CHECKING:
+    from monitor.home import Home
+    from snapshots.tables.captures import Capture
+    from snapshots.tables.pages import Page
+
+NEEDS_ATTENTION = 1
+BAD_INPUT = 2
+FAILURE = 3
+
+
+@dataclass
+class Invocation:
+    given_home: str | None = None
+    clock: Clock | None = None
+
+    @property
+    def home_path(self) -> Path:
+        from monitor.config.home_path import home_path
+
+        return home_path(self.given_home)
+
+    def home(self, *, create: bool = False) -> "Home":
+        """It is opened once, and closed when the command ends."""
+        from monitor.home import Home, create_home
+
+        context = click.get_current_context()
+        if "home" in context.meta:
+            return cast(Home, context.meta["home"])
+        if create and create_home(self.home_path):
+            say(f"Made a home at {self.home_path}")
+        opened = context.meta["home"] = context.with_resource(Home(self.home_path, self.clock))
+        return opened
+
+    def home_and_page(self, reference: str) -> tuple["Home", "Page"]:
+        home, (page,) = self.home_and_pages((reference,))
+        return home, page
+
+    def home_and_capture(self, reference: str, at: str | None = None) -> tuple["Home", "Page", "Capture"]:
+        from monitor.pages.lookup import find_capture
+
+        home = self.home()
+        with home.store.read() as db:
+            return home, *find_capture(db, reference, at)
+
+    def home_and_pages(self, references: tuple[str, ...]) -> tuple["Home", list["Page"]]:
+        """All are looked up before anything is done to one."""
+        from monitor.pages.lookup import find_page
+
+        home = self.home()
+        with home.store.read() as db:
+            return home, [find_page(db, reference) for reference in references]
+
+
+def say(message: str) -> None:
+    """A message for the user, on standard error."""
+    from analysis.base.plain_text import one_line
+
+    click.echo("\n".join(one_line(line) for line in message.split("\n")), err=True)
+
+
+def exit_if(needs_attention: object) -> None:
+    if needs_attention:
+        click.get_current_context().exit(NEEDS_ATTENTION)

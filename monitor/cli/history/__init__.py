@@ -1,0 +1,1 @@
+"""Commands that read, compare, import and export captures."""

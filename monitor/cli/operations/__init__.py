@@ -1,0 +1,1 @@
+"""Commands that run the monitor, handle incidents and maintain the store."""

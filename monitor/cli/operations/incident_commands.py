@@ -1,0 +1,123 @@
+"""Commands for incidents and their alerts."""
+
+import click
+
+from analysis.base.errors import InputError
+from monitor.cli.base.invocation import Invocation, exit_if, say
+from monitor.cli.base.output import format_option, print_record, print_records
+
+_ids_argument = click.argument("ids", metavar="ID...", type=int, nargs=-1, required=True)
+_note_option = click.option("--note", default="", help="A few words to keep with it.")
+
+
+@click.command()
+@click.argument("incident_id", metavar="[ID]", type=int, required=False)
+@click.option("--all", "everything", is_flag=True, help="Resolved and dismissed incidents too.")
+@click.option("--page", "reference", metavar="PAGE", help="Only this page's.")
+@format_option
+@click.pass_obj
+def incidents(
+    invocation: Invocation, incident_id: int | None, everything: bool, reference: str | None, form: str
+) -> None:
+    """List the unresolved incidents, or show one with its evidence and alerts."""
+    from monitor.services.incident_records import INCIDENT_COLUMNS, describe_incident, incident_record
+    from snapshots.tables.incidents import UNRESOLVED, State, listed
+
+    home, chosen = invocation.home_and_pages((reference,) if reference else ())
+    if incident_id is not None:
+        print_record(describe_incident(home, incident_id), form)
+        return
+    with home.store.read() as db:
+        found = listed(db, tuple(State) if everything else UNRESOLVED, chosen[0].id if chosen else None)
+    subject = ["subject"] if any(incident.subject for incident in found) else []
+    brief = ("id", "state", "kind", "page", *subject, "severity", "noticed_at", "reason")
+    if found or form != "table":
+        print_records(map(incident_record, found), INCIDENT_COLUMNS, form, brief)
+    else:
+        say("There have been no incidents." if everything else "No incident is open. --all lists the past ones.")
+
+
+@click.command()
+@_ids_argument
+@_note_option
+@click.pass_obj
+def ack(invocation: Invocation, ids: tuple[int, ...], note: str) -> None:
+    """Acknowledge incidents, which stops their reminders."""
+    from monitor.alerts.lifecycle import acknowledge, find_incident
+    from snapshots.tables.incidents import State
+
+    with invocation.home().store.write() as db:
+        found = [find_incident(db, number, lock=True) for number in ids]
+        for incident in found:
+            if incident.state is State.PENDING:
+                raise InputError(f"Incident {incident.id} is not confirmed yet. `domdrift resolve` closes it unsent.")
+            if incident.state is State.OPEN:
+                acknowledge(db, incident, note)
+    for one in found:
+        say(
+            f"Acknowledged incident {one.id}."
+            if one.state is State.OPEN
+            else f"Incident {one.id} is {one.state} already."
+        )
+
+
+@click.command()
+@_ids_argument
+@_note_option
+@click.pass_obj
+def resolve(invocation: Invocation, ids: tuple[int, ...], note: str) -> None:
+    """Close incidents. Nothing more is sent about them."""
+    from monitor.alerts import lifecycle
+    from snapshots.tables.incidents import UNRESOLVED
+
+    home = invocation.home()
+    with home.store.write() as db:
+        found = [lifecycle.find_incident(db, number, lock=True) for number in ids]
+        for incident in found:
+            if incident.state in UNRESOLVED:
+                lifecycle.resolve(db, home, incident, note or "resolved by hand")
+    for one in found:
+        say(f"Resolved incident {one.id}." if one.state in UNRESOLVED else f"Incident {one.id} is {one.state} already.")
+
+
+@click.group()
+def alerts() -> None:
+    """Try the channels, and see what has not been delivered."""
+
+
+@alerts.command("test")
+@format_option
+@click.pass_obj
+def try_channels(invocation: Invocation, form: str) -> None:
+    """Send a test message to each channel. It exits with 1 if one fails."""
+    from functools import partial
+
+    from monitor.alerts.channels import all_channels
+    from monitor.alerts.sender import Sender, in_background
+    from monitor.home import SETTINGS_FILE
+
+    home = invocation.home()
+    if not (channels := all_channels(home.settings.alerts).values()):
+        raise InputError(f"No channel is set. Add an Apprise URL to alerts.urls in {home.path / SETTINGS_FILE}.")
+    tries = {channel: in_background(partial(Sender(home).send_test, channel)) for channel in channels}
+    records = []
+    for channel, attempt in tries.items():
+        error = attempt.exception()
+        outcome = {"result": "failed" if error else "sent", "error": str(error) if error else None}
+        records.append({"channel": channel.label, "setting": channel.setting} | outcome)
+    print_records(records, list(records[0]), form)
+    exit_if(any(record["error"] for record in records))
+
+
+@alerts.command("list")
+@format_option
+@click.pass_obj
+def list_waiting(invocation: Invocation, form: str) -> None:
+    """List the alerts that are not delivered yet. `check` and the daemon try them again."""
+    from monitor.services.incident_records import WAITING_COLUMNS, waiting_records
+
+    if (records := waiting_records(invocation.home())) or form != "table":
+        brief = ("incident", "event", "about", "channel", "created_at", "failures", "error")
+        print_records(records, WAITING_COLUMNS, form, brief)
+    else:
+        say("No alert is waiting.")

@@ -1,0 +1,146 @@
+"""Commands that fetch and report."""
+
+import logging
+import shlex
+from pathlib import Path
+from textwrap import indent
+from typing import TYPE_CHECKING
+
+import click
+
+from analysis.base.times import parse_time
+from analysis.base.verdicts import Verdict
+from monitor.base.clock import Clock
+from monitor.cli.base.invocation import Invocation, exit_if, say
+from monitor.cli.base.output import format_option, print_records, progress
+
+if TYPE_CHECKING:
+    from monitor.health.store_alarm import StoreAlarm
+    from monitor.home import Home
+    from snapshots.tables.pages import Page
+
+_CHECK_COLUMNS = ("name", "url", "capture_id", "verdict", "reason", "broken_fields")
+
+
+@click.command()
+@click.argument("folder", metavar="[DIR]", type=click.Path(file_okay=False, path_type=Path), default="domdrift-demo")
+def demo(folder: Path) -> None:
+    """Watch four made-up sites on this machine for 150 simulated days, and report."""
+    from monitor.demo.simulation import DAYS, run_demo
+
+    say(f"Watching four made-up sites for {DAYS} simulated days.")
+    with progress("Days", DAYS) as advance:
+        result = run_demo(folder.absolute(), advance)
+    click.echo("The alerts that it sent:\n")
+    for alert in result.alerts:
+        click.echo(f"  {click.style(alert.title, bold=True)}\n{indent(alert.body, '    ')}\n")
+    click.echo(f"The report, with its PNGs beside it:\n  {result.report}\n")
+    here = f"{_program()} --home {shlex.quote(str(result.home))}"
+    click.echo(f"Look around, and accept the repair:\n  {here} list\n  {here} wrapper accept prices\n")
+    click.echo(f"Or do that in the dashboard, which the alerts link to:\n  {here} serve\n")
+    click.echo(f"Watch your own pages:\n  {_program()} add https://example.org/\n  {_program()} run")
+
+
+@click.command()
+@click.argument("references", metavar="[PAGE]...", nargs=-1)
+@format_option
+@click.pass_obj
+def check(invocation: Invocation, references: tuple[str, ...], form: str) -> None:
+    """Fetch and analyse every active page now, or those named.
+
+    It then tries every undelivered alert. It does not wait to confirm an incident: a later check does that.
+    It exits with 1 if a page is failing or changed in a major way.
+    """
+    from monitor.alerts.delivery import deliver
+    from monitor.health.disk_space import watch_space
+    from monitor.health.heartbeat import ping
+
+    alarm = _store_alarm(invocation)
+    with alarm.armed():
+        home, chosen = invocation.home_and_pages(references)
+        alarm.probe(home)
+        watch_space(home)
+        records = _check_pages(home, chosen)
+        alarm.clear(home)
+        for attempt in deliver(home, everything=True):
+            say(str(attempt))
+    if failure := ping(home.settings):
+        say(failure)
+    records.sort(key=lambda record: str(record["name"]))
+    print_records(records, _CHECK_COLUMNS, form, brief=("name", "verdict", "reason"))
+    exit_if(any(record["verdict"] in (Verdict.MAJOR, Verdict.OUTAGE) for record in records))
+
+
+@click.command()
+@click.option("--log-format", type=click.Choice(["plain", "json"]), help="By default, operations.log_format.")
+@click.pass_obj
+def run(invocation: Invocation, log_format: str | None) -> None:
+    """Run the daemon: checks, alerts and reports, each on its schedule.
+
+    It serves the dashboard too, unless web.enabled is false.
+    """
+    from monitor.base.logs import start_logging
+    from monitor.cluster.daemon_factory import daemon_for
+    from monitor.home import create_home
+    from monitor.web.server import beside_daemon
+
+    create_home(invocation.home_path)  # Without a word: the log names the home, and may have to be JSON.
+    with _store_alarm(invocation).armed():
+        home = invocation.home()
+    start_logging(logging.INFO, log_format or home.settings.operations.log_format)
+    daemon_for(home).run(beside_daemon(home))
+
+
+@click.command()
+@click.option("--out", metavar="DIR", type=click.Path(file_okay=False, path_type=Path), help="Where to write it.")
+@click.option("--since", metavar="TIME", help="The start of the range. By default a week before its end.")
+@click.option("--until", metavar="TIME", help="The end of the range. By default now.")
+@click.option("--tag", help="Only the pages with this tag.")
+@click.pass_obj
+def report(invocation: Invocation, out: Path | None, since: str | None, until: str | None, tag: str | None) -> None:
+    """Write the PDF report and its PNGs, and print the PDF's path."""
+    from monitor.services.report_builder import make_report, report_range
+
+    home = invocation.home()
+    start, end = since and parse_time(since), until and parse_time(until, end_of_day=True)
+    click.echo(make_report(home, *report_range(home, start or None, end or None), tag, out))
+
+
+def _check_pages(home: "Home", chosen: list["Page"]) -> list[dict[str, object]]:
+    from monitor.fetch.fetcher import Fetcher
+    from monitor.lists.list_watcher import apply_page_list
+    from monitor.pipeline.rounds import run_round
+    from snapshots.tables import pages
+
+    fetcher = Fetcher(home.settings.fetch, home.clock)
+    if not chosen and (told := apply_page_list(home, fetcher)[1]):
+        say(told)
+    with home.store.read() as db:
+        urls = {page.id: page.url for page in chosen} or pages.active_urls(db)
+    if not urls:
+        say("No page is active. Add one with `domdrift add URL`.")
+    records = []
+    with progress("Checking", len(urls)) as advance:
+        for outcome in run_round(home, fetcher, urls):
+            values = outcome.page.name, outcome.page.url, outcome.capture_id, outcome.verdict, outcome.reason
+            records.append(dict(zip(_CHECK_COLUMNS, (*values, outcome.broken_fields), strict=True)))
+            if outcome.broken_fields:
+                say(f"{outcome.page.name} broke {', '.join(outcome.broken_fields)}. See `domdrift wrapper check`.")
+            advance()
+    return records
+
+
+def _store_alarm(invocation: Invocation) -> "StoreAlarm":
+    """Made before the home is opened, as a full disk can prevent even that."""
+    from monitor.health.store_alarm import StoreAlarm
+
+    return StoreAlarm(invocation.home_path, invocation.clock or Clock())
+
+
+def _program() -> str:
+    """How to call us again: by name if that finds us, which it does not after `make demo`."""
+    import shutil
+    import sys
+
+    called = Path(sys.argv[0])
+    return shlex.quote(str(called)) if called.name == "domdrift" and not shutil.which("domdrift") else "domdrift"

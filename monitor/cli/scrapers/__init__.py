@@ -1,0 +1,1 @@
+"""Commands for wrappers, selectors and page classes."""

@@ -1,0 +1,92 @@
+"""Commands that run selectors through a page's history."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import click
+
+from analysis.base.errors import InputError
+from analysis.base.times import parse_time
+from monitor.cli.base.arguments import read_side
+from monitor.cli.base.invocation import Invocation
+from monitor.cli.base.output import format_option, print_records
+from monitor.cli.scrapers.repair_commands import engine_option
+
+_wrapper_and_pages = click.argument("references", metavar="WRAPPER [PAGE]...", nargs=-1, required=True)
+
+
+@click.command()
+@click.argument("reference", metavar="PAGE")
+@click.option("--text", required=True, help="A value that the page shows.")
+@click.option("--xpath", is_flag=True, help="Write XPath, not CSS.")
+@engine_option
+@format_option
+@click.pass_obj
+def suggest(invocation: Invocation, reference: str, text: str, xpath: bool, engine: Any, form: str) -> None:
+    """Write selectors for a value, the sturdiest first. PAGE can be a file, or PAGE@TIME."""
+    from monitor.base.page_files import is_file
+    from monitor.services.wrapper_replay import suggestions
+
+    sample, _ = read_side(invocation, reference)
+    watched = None if is_file(reference) else invocation.home_and_capture(reference)[:2]
+    records = suggestions(sample, text, engine, "xpath" if xpath else "css", watched) if text.strip() else []
+    if not records:
+        raise InputError(
+            f"{text!r} is not on that page. Copy it from `domdrift cat`, as scripts may add it only later."
+        )
+    print_records(records, list(records[0]), form)
+
+
+@click.command()
+@_wrapper_and_pages
+@format_option
+@click.pass_obj
+def audit(invocation: Invocation, references: tuple[str, ...], form: str) -> None:
+    """Rate each selector by how it would have fared through the pages' history, and offer a sturdier one."""
+    from monitor.services import wrapper_replay
+
+    home, read, pages = _chosen(invocation, references)
+    records = (record for page in pages for record in wrapper_replay.audit(home, page, read))
+    print_records(records, wrapper_replay.AUDIT_COLUMNS, form)
+
+
+@click.command()
+@_wrapper_and_pages
+@click.option("--since", metavar="TIME", help="Leave out earlier captures.")
+@click.option("--until", metavar="TIME", help="Leave out later captures.")
+@format_option
+@click.pass_obj
+def extract(
+    invocation: Invocation, references: tuple[str, ...], since: str | None, until: str | None, form: str
+) -> None:
+    """Print the values that a wrapper reads from each good capture.
+
+    JSON has a record for each capture. A table or CSV has a line for each value, with its field and its row.
+    """
+    from monitor.services.wrapper_replay import values_over_time
+
+    home, read, pages = _chosen(invocation, references)
+    start, end = parse_time(since) if since else None, parse_time(until, end_of_day=True) if until else None
+    records = (record for page in pages for record in values_over_time(home, page, read, start, end))
+    if form == "json":
+        print_records(records, ("page", "capture_id", "captured_at", "values"), form)
+    else:
+        lines = (record | line for record in records for line in _lines(record["values"], "", ()))
+        print_records(lines, ("page", "capture_id", "captured_at", "field", "row", "value"), form)
+
+
+def _lines(values: dict[str, Any], prefix: str, rows: tuple[int, ...]) -> Iterator[dict[str, Any]]:
+    for name, found in values.items():
+        for number, value in enumerate(found, start=1):
+            if isinstance(value, dict):
+                yield from _lines(value, f"{prefix}{name}.", (*rows, number))
+            else:
+                yield {"field": prefix + name, "row": ".".join(map(str, rows or (number,))), "value": value}
+
+
+def _chosen(invocation: Invocation, references: tuple[str, ...]) -> tuple[Any, Any, list[Any]]:
+    from monitor.wrappers.registry import find_wrapper, pages_of
+
+    home, pages = invocation.home_and_pages(references[1:])
+    read = find_wrapper(home, references[0]).wrapper
+    return home, read, pages or pages_of(home, read)

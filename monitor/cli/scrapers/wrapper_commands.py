@@ -1,0 +1,270 @@
+"""Commands that register, check and mend wrappers."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from analysis.base.errors import InputError
+from monitor.base.clock import Clock
+from monitor.cli.base.arguments import read_side
+from monitor.cli.base.invocation import Invocation, exit_if, say
+from monitor.cli.base.output import format_option, print_lines, print_records
+from monitor.cli.scrapers.replay_commands import audit, extract, suggest
+
+if TYPE_CHECKING:
+    from analysis.wrappers.definition import Wrapper
+    from analysis.wrappers.field_checks import States
+    from monitor.home import Home
+
+_name_argument = click.argument("name", metavar="WRAPPER")
+
+
+@click.group(commands=[suggest, audit, extract])
+def wrapper() -> None:
+    """Check your scrapers' selectors on every capture, and repair them."""
+
+
+@wrapper.command()
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+@click.option("--field", "fields", multiple=True, metavar="NAME=SELECTOR", help="A field to write into the file.")
+@click.option("--page", "pages", multiple=True, help="For a new file: a page that it reads.")
+@click.option("--tag", "tags", multiple=True, help="For a new file: a tag of the pages that it reads.")
+@click.option(
+    "--url", "urls", multiple=True, metavar="PATTERN", help="For a new file: their URLs, with * for any text."
+)
+@click.option("--owner", help="For a new file: who gets its alerts.")
+@click.option(
+    "--engine", type=click.Choice(["parsel", "html5"]), help="For a new file: the tree that the scraper sees."
+)
+@format_option
+@click.pass_obj
+def add(invocation: Invocation, /, file: Path, fields: tuple[str, ...], form: str, **settings: Any) -> None:
+    """Register a wrapper's YAML file, and show what it reads from the stored pages.
+
+    With --field, the file is made if it is missing. It exits with 1 if a field is broken.
+    """
+    from monitor.config.validation import read_text
+    from monitor.wrappers.registry import register
+    from monitor.wrappers.wrapper_files import new_wrapper_text, with_field, write_file
+
+    if file.exists() and any(settings.values()):
+        raise InputError(f"{file} exists, and it is the authority. Edit its pages, owner or engine there.")
+    listed = {key: list(value) if isinstance(value, tuple) else value for key, value in settings.items()}
+    text = read_text(file) if file.exists() or not fields else new_wrapper_text({"name": file.stem} | listed)
+    for typed in fields:
+        path, found, selector = typed.partition("=")
+        if not found:
+            raise InputError(f"{typed!r} has no selector. Write it as --field 'price=span.price::text'.")
+        text = with_field(text, file, path.strip(), {"selector": selector})
+    home = invocation.home(create=True)
+    if fields:
+        write_file(file, text)
+    registered = register(home, file)
+    say(f"Registered {registered.name}. Edits to {file} take effect at the next check.")
+    exit_if(_show_standing(home, registered, form))
+
+
+@wrapper.command()
+@_name_argument
+@click.argument("path", metavar="FIELD")
+@click.argument("selector", required=False)
+@click.option("--regex", help="Then this regular expression, or its first group.")
+@click.option("--jmespath", help="Then this JMESPath, into the JSON that was found.")
+@click.option("--optional/--required", default=None, help="Whether it may be absent.")
+@format_option
+@click.pass_obj
+def field(invocation: Invocation, /, name: str, path: str, form: str, **steps: Any) -> None:
+    """Add or change a field, in the wrapper's file. FIELD is a name, or ROWS.NAME for a nested one."""
+    from monitor.config.validation import read_text
+    from monitor.wrappers.registry import find_wrapper
+    from monitor.wrappers.wrapper_files import with_field, write_file
+
+    home = invocation.home()
+    file = find_wrapper(home, name).file
+    write_file(
+        file, with_field(read_text(file), file, path, {key: step for key, step in steps.items() if step is not None})
+    )
+    exit_if(_show_standing(home, find_wrapper(home, name).wrapper, form))
+
+
+@wrapper.command("list")
+@format_option
+@click.pass_obj
+def list_(invocation: Invocation, form: str) -> None:
+    """List the wrappers."""
+    from monitor.wrappers.registry import WRAPPER_COLUMNS, wrapper_records
+
+    print_records(wrapper_records(invocation.home()), WRAPPER_COLUMNS, form)
+
+
+@wrapper.command()
+@_name_argument
+@click.pass_obj
+def remove(invocation: Invocation, name: str) -> None:
+    """Stop checking a wrapper. Its file stays."""
+    from monitor.wrappers.registry import find_wrapper, unregister
+
+    home = invocation.home()
+    unregister(home, find_wrapper(home, name).wrapper)
+    say(f"Removed {name}.")
+
+
+@wrapper.command()
+@click.argument("name", metavar="[WRAPPER|FILE]", required=False)
+@click.argument("page", metavar="[URL|HTML_FILE]", required=False)
+@click.option("--baseline", metavar="HTML_FILE", help="With a URL or file: a copy of the page on which it worked.")
+@format_option
+@click.pass_obj
+def check(invocation: Invocation, name: str | None, page: str | None, baseline: str | None, form: str) -> None:
+    """Check wrappers on their pages' latest captures. It exits with 1 if a field is broken.
+
+    Given a wrapper's file and a URL, it fetches that page and needs no home, for a scraper's CI. A baseline lets it
+    catch silent failures there too, and offer repairs.
+    """
+    from monitor.base.page_files import is_file
+    from monitor.wrappers.one_off_check import check_alone, sample_at
+    from monitor.wrappers.registry import all_wrappers, find_wrapper
+    from monitor.wrappers.wrapper_files import load_wrapper
+
+    if name and page:
+        is_path = is_file(name) or name.endswith((".yaml", ".yml"))
+        read = load_wrapper(Path(name)) if is_path else find_wrapper(invocation.home(), name).wrapper
+        clock = invocation.clock or Clock()
+        sample = sample_at(page, clock)
+        states = check_alone(read, sample, sample_at(baseline, clock) if baseline else None)
+        _hint_at_other_engine(read, states, sample)
+        exit_if(_show([(page if is_file(page) else "the page", read, states)], form))
+        return
+    home = invocation.home()
+    chosen = [find_wrapper(home, name)] if name else all_wrappers(home)
+    for fault in (faults := [found.fault for found in chosen if found.fault]):
+        say(fault)
+    broken = _show([entry for found in chosen for entry in _standing(home, found.wrapper)], form)
+    exit_if(broken or faults)
+
+
+@wrapper.command()
+@_name_argument
+@click.argument("paths", metavar="[FIELD]...", nargs=-1)
+@click.pass_obj
+def accept(invocation: Invocation, name: str, paths: tuple[str, ...]) -> None:
+    """Write the offered repairs into the wrapper's file.
+
+    For a named field whose selector is right but whose count or values have changed, it takes those as the new normal.
+    """
+    from monitor.services.wrapper_status import accept_repairs
+    from monitor.wrappers.registry import find_wrapper
+
+    home = invocation.home()
+    found = find_wrapper(home, name)
+    accepted = accept_repairs(home, found, paths)
+    if not accepted.selectors and not accepted.relearned:
+        raise InputError(f"No repair is on offer. `domdrift wrapper check` shows how {found.wrapper.name} stands.")
+    for path, (old, new) in accepted.selectors.items():
+        print_lines([f"{path}: {old} → {new}"])
+    for path in accepted.relearned:
+        print_lines([f"{path}: its present values are the new normal"])
+    if accepted.selectors:
+        say(f"Changed {found.file}")
+
+
+@wrapper.command()
+@_name_argument
+@format_option
+@click.pass_obj
+def export(invocation: Invocation, name: str, form: str) -> None:
+    """Print a wrapper's current selectors, for a scraper to load."""
+    from monitor.wrappers.registry import find_wrapper
+
+    read = find_wrapper(invocation.home(), name).wrapper
+    records = [{"field": one.path, "engine": read.engine} | vars(one) for one in read.walk()]
+    print_records(records, ("field", "selector", "regex", "jmespath", "optional", "engine"), form)
+
+
+@wrapper.command()
+@click.argument("reference", metavar="PAGE|FILE|URL")
+@format_option
+@click.pass_obj
+def pick(invocation: Invocation, reference: str, form: str) -> None:
+    """Rank the wrappers by how well they fit a page, watched or not. It exits with 1 if none does."""
+    from monitor.wrappers.best_fit import PICK_COLUMNS, ranked_wrappers
+    from monitor.wrappers.one_off_check import sample_at
+
+    home = invocation.home()
+    try:
+        sample, _ = read_side(invocation, reference)
+    except InputError:
+        if "://" not in reference:
+            raise
+        sample = sample_at(reference, home.clock, home.settings.fetch)
+    print_records(records := ranked_wrappers(home, sample), PICK_COLUMNS, form)
+    exit_if(not any(record["fits"] for record in records))
+
+
+def _standing(home: "Home", read: "Wrapper") -> list[tuple[str, "Wrapper", "States"]]:
+    from monitor.pages.lookup import stored_sample
+    from monitor.services.wrapper_status import standings
+    from monitor.wrappers.registry import pages_of
+
+    found = standings(home, read)
+    if not found:
+        cure = (
+            "Fetch its pages with `domdrift check`."
+            if pages_of(home, read)
+            else "Give it pages, tags or urls that are watched."
+        )
+        say(f"{read.name} has no capture to be tried on yet. {cure}")
+    for _, states in found[:1]:
+        _hint_at_other_engine(read, states, stored_sample(home, next(iter(states.values())).checked_id))
+    return [(page.name, read, states) for page, states in found]
+
+
+def _show_standing(home: "Home", read: "Wrapper", form: str) -> bool:
+    return _show(_standing(home, read), form)
+
+
+def _show(entries: list[tuple[str, "Wrapper", "States"]], form: str) -> bool:
+    """Whether a field is broken."""
+    from reports.messages.wrapper_text import FIELD_COLUMNS, field_records, repair_lines
+
+    records = [
+        {"wrapper": read.name} | record
+        for page, read, states in entries
+        for record in field_records(page, read, states)
+    ]
+    if records or form != "table":
+        print_records(
+            records, ("wrapper", *FIELD_COLUMNS), form, brief=("wrapper", "page", "field", "status", "count", "values")
+        )
+    for page, read, states in entries if form == "table" else ():
+        for one in read.walk():
+            if problem := states[read.name, one.path].problem:
+                print_lines(
+                    [
+                        "",
+                        f"{read.name}.{one.path} on {page}: {one.selector} is broken: {problem}",
+                        *repair_lines(read, one, states),
+                    ]
+                )
+    return any(record["status"] == "broken" for record in records)
+
+
+def _hint_at_other_engine(read: "Wrapper", states: "States", sample: Any) -> None:
+    from analysis.wrappers.extractor import read_fields
+    from analysis.wrappers.field_checks import NOTHING
+
+    never = [path for (_, path), state in states.items() if state.problem == NOTHING and state.worked_id is None]
+    other = replace(read, engine="html5" if read.engine == "parsel" else "parsel")
+    try:
+        readings = {
+            path: read_fields(other.only(one), sample)[path]
+            for one in read.walk()
+            if (path := one.path) in never and sample
+        }
+    except InputError:  # Only one of them understands the selector.
+        return
+    for path in never:
+        if path in readings and readings[path].values:
+            say(f"{path} matches nothing with {read.engine}, but would with `engine: {other.engine}`.")

@@ -1,0 +1,39 @@
+"""Notices machines whose settings differ in what they would undo of each other's work."""
+
+import logging
+from hashlib import sha256
+
+from monitor.alerts.channels import all_channels
+from monitor.home import Home
+from snapshots.tables import marks
+from snapshots.tables.marks import Mark
+
+_LATEST = "cluster_settings"
+
+log = logging.getLogger(__name__)
+
+
+class Agreement:
+    """Each machine notes its settings when they are new, and the others compare theirs."""
+
+    def __init__(self, home: Home) -> None:
+        self._home = home
+        self._own = self._warned_of = ""
+
+    def look(self) -> None:
+        home, settings = self._home, self._home.settings
+        shared = settings.schedule, str(settings.schedule.zone), settings.analysis.parser, settings.analysis.max_nodes
+        own = sha256(repr((shared, sorted(all_channels(settings.alerts)), settings.page_list)).encode()).hexdigest()
+        with home.store.write() as db:
+            if own != self._own:
+                marks.put(db, _LATEST, Mark(home.clock.now(), f"{own} {home.machine}"))
+            latest = marks.get(db, _LATEST)
+        self._own = own
+        theirs, _, machine = (latest.note if latest else own).partition(" ")
+        if theirs not in (own, self._warned_of):
+            self._warned_of = theirs
+            log.warning(
+                "The schedule, time zone, parser, channels or page list differ from those of %s, so checks and "
+                "reports can be missed. Give every machine the same settings, with schedule.timezone.",
+                machine,
+            )

@@ -1,0 +1,52 @@
+"""The daemon's jobs: each is tried at every tick, and knows when it last got anywhere."""
+
+import logging
+from collections.abc import Callable
+from datetime import datetime, timedelta
+
+from analysis.base.errors import DomdriftError
+from monitor.base.clock import StoppingError
+from monitor.home import Home
+
+_FIRST_RESPITE = timedelta(seconds=2)
+_LONGEST_RESPITE = timedelta(minutes=5)
+
+log = logging.getLogger(__name__)
+
+
+class Job:
+    """After a failure it is postponed, longer each time, so that it cannot loop."""
+
+    def __init__(self, home: Home, name: str, work: Callable[[], object], *, pause: float = 0) -> None:
+        """`pause` is the seconds between two runs that succeed."""
+        self.name = name
+        self.failure: Exception | None = None  # That of the last run.
+        self.running_since: datetime | None = None
+        self.advanced_at = home.clock.now()
+        self._clock = home.clock
+        self._work = work
+        self._pause = timedelta(seconds=pause)
+        self._respite = _FIRST_RESPITE
+        self._rest: tuple[datetime, timedelta] = self.advanced_at, timedelta()
+
+    def advance(self, _steps: int = 1) -> None:
+        self.advanced_at = self._clock.now()
+
+    def run(self) -> None:
+        self.advance()
+        since, length = self._rest
+        if since <= self.advanced_at < since + length:  # A clock that is set back ends the rest.
+            return
+        self.running_since = self.advanced_at
+        try:
+            self._work()
+        except StoppingError:
+            return
+        except Exception as error:
+            log.error("%s failed: %s", self.name, error, exc_info=not isinstance(error, DomdriftError | OSError))
+            self.failure, self._rest = error, (self._clock.now(), self._respite)
+            self._respite = min(self._respite * 2, _LONGEST_RESPITE)
+        else:
+            self.failure, self._rest, self._respite = None, (self._clock.now(), self._pause), _FIRST_RESPITE
+        finally:
+            self.running_since = None

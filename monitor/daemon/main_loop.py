@@ -1,0 +1,176 @@
+"""The daemon. APScheduler drives its jobs; what is due is kept in the store."""
+
+import logging
+import signal
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from datetime import UTC, datetime, timedelta
+
+from apscheduler.schedulers.background import BackgroundScheduler
+
+from analysis.base.errors import InputError
+from analysis.base.plain_text import counted
+from analysis.base.verdicts import Verdict
+from monitor.alerts.channels import all_channels
+from monitor.alerts.delivery import deliver, unmarked_flags
+from monitor.daemon.jobs import Job
+from monitor.daemon.overdue_watch import OverdueWatch
+from monitor.daemon.systemd import Watchdog, notify
+from monitor.fetch.fetcher import Fetcher
+from monitor.health.disk_space import watch_space
+from monitor.health.heartbeat import ping
+from monitor.health.store_alarm import StoreAlarm, is_store_failure
+from monitor.home import Home
+from monitor.lists.list_watcher import ListWatch
+from monitor.pages.due_times import due_urls, follow_changed_schedules
+from monitor.pipeline.rounds import Outcome, finish_backlog, run_round
+from monitor.search.indexer import index_pages, stale_pages
+from monitor.services.report_builder import report_if_due
+
+_TICK_SECONDS = 0.5
+_LOOK_SECONDS = 30
+_INDEX_SECONDS = 300
+_LOCK_TRIES = 5
+# The round's job runs at every tick, and is over sooner than this when nothing is due.
+_IDLE_ROUND = timedelta(seconds=1)
+# Workers share this lock, and a daemon without the queue has it alone.
+CHECKS_LOCK = "checks"
+
+log = logging.getLogger(__name__)
+
+
+class Daemon:
+    shares_home = False
+
+    def __init__(self, home: Home) -> None:
+        self._home = home
+        self._fetcher = Fetcher(home.settings.fetch, home.clock)
+        self._alarm = StoreAlarm(home.path, home.clock)
+        self._unmarked = unmarked_flags(home)
+        self._round_ended = threading.Event()
+        self._round = self._job("The round", self.check_due_pages)
+        self._delivery = self._job("Delivery", self.deliver_alerts)
+        page_list = ListWatch(home, self._fetcher)
+        self._listing: Job = self._job("The page list", lambda: page_list.look(self._listing.advance))
+        self._indexing: Job = self._job("The index", self._index, _INDEX_SECONDS)
+        self._overdue = OverdueWatch(home, self._round)
+        pause = min(home.settings.operations.overdue_after / 4, _LOOK_SECONDS) or _LOOK_SECONDS
+        # Each has a thread of its own, so that a stuck round holds up neither the alerts nor the watch on it.
+        self.jobs = [
+            self._listing,
+            self._round,
+            self._job("The watch for overdue pages", self.watch_overdue, pause),
+            self._job("The watch on the disk", lambda: watch_space(home), _LOOK_SECONDS),
+            self._indexing,
+            self._job("The report", lambda: report_if_due(home)),
+            self._delivery,
+            self._job("The heartbeat", self.send_heartbeat),
+        ]
+
+    def check_due_pages(self) -> None:
+        home = self._home
+        home.reload_settings()
+        follow_changed_schedules(home)
+        with home.store.read() as db:
+            due = due_urls(db, home)
+        if due:
+            self._alarm.probe(home)
+            self._tell(run_round(home, self._fetcher, due, self._round.advance))
+        else:
+            finish_backlog(home, self._round.advance)
+        self._clear_alarm()
+
+    def _clear_alarm(self) -> None:
+        # Only once all that failed has succeeded: a disk with a little room must not alert over and over.
+        if not any(is_store_failure(job.failure) for job in self.jobs):
+            self._alarm.clear(self._home)
+
+    def _tell(self, outcomes: Iterator[Outcome]) -> None:
+        verdicts: Counter[str] = Counter()
+        for outcome in outcomes:
+            verdicts[outcome.verdict] += 1
+            if outcome.verdict in (Verdict.MAJOR, Verdict.OUTAGE):
+                fields = {"page": outcome.page.name, "verdict": outcome.verdict, "capture_id": outcome.capture_id}
+                log.warning("%s: %s: %s", outcome.page.name, outcome.verdict, outcome.reason, extra={"fields": fields})
+        tally = ", ".join(f"{number} {verdict}" for verdict, number in sorted(verdicts.items()))
+        log.info("Checked %s: %s.", counted(verdicts.total(), "page"), tally, extra={"fields": {"verdicts": verdicts}})
+        self._round_ended.set()
+
+    def _index(self) -> None:
+        with self._home.lock("indexing") as held:  # Of many machines, one is enough.
+            if held:
+                index_between_rounds(self._home, self._round, self._indexing.advance)
+
+    def deliver_alerts(self) -> None:
+        for attempt in deliver(self._home, unmarked=self._unmarked, advance=self._delivery.advance):
+            fields = {"channel": attempt.channel.label, "sent": not attempt.error}
+            log.log(logging.WARNING if attempt.error else logging.INFO, "%s", attempt, extra={"fields": fields})
+
+    def watch_overdue(self) -> None:
+        self._overdue.look(excused=self._alarm.since is not None)
+
+    def send_heartbeat(self) -> None:
+        if self._round_ended.is_set():
+            self._round_ended.clear()
+            if failure := ping(self._home.settings):
+                log.warning("%s", failure)
+
+    def run(self, beside: AbstractContextManager[None] | None = None) -> None:
+        """Until SIGTERM or SIGINT. `beside` is entered once this is the home's only daemon."""
+        home = self._home
+        with self._alone(), ExitStack() as stack:
+            for number in (signal.SIGTERM, signal.SIGINT):
+                signal.signal(number, lambda *_: home.clock.stopping.set())
+            log.info("Watching from %s; checks follow the schedule %r.", home.path, home.settings.schedule.check)
+            if not all_channels(home.settings.alerts):
+                log.warning("alerts.urls is empty, so incidents show only in `domdrift incidents` and the report.")
+            if beside:
+                stack.enter_context(beside)
+            scheduler, watchdog = self._scheduler(), Watchdog(home, self.jobs)
+            scheduler.start()
+            notify("READY=1")
+            while not home.clock.stopping.is_set():
+                watchdog.feed()
+                time.sleep(_TICK_SECONDS / 2)  # Not the event's wait: a signal handler could deadlock on its lock.
+            notify("STOPPING=1")
+            scheduler.shutdown()
+            log.info("Stopped.")
+
+    @contextmanager
+    def _alone(self) -> Iterator[None]:
+        for _ in range(_LOCK_TRIES):  # `status` holds the lock for an instant, to see whether we do.
+            with self._home.lock("daemon", shared=self.shares_home) as held:
+                if held:
+                    yield
+                    return
+            time.sleep(_TICK_SECONDS / _LOCK_TRIES)
+        raise InputError(f"A daemon is already running on {self._home.path}. Stop it first, or use another --home.")
+
+    def _job(self, name: str, work: Callable[[], object], pause: float = 0) -> Job:
+        def armed() -> None:
+            with self._alarm.armed(self._home):
+                work()
+
+        return Job(self._home, name, armed, pause=pause)
+
+    def _scheduler(self) -> BackgroundScheduler:
+        # It warns of each tick that finds the round before still running, which is normal here.
+        logging.getLogger("apscheduler").setLevel(logging.ERROR)
+        scheduler = BackgroundScheduler(timezone=UTC, job_defaults={"misfire_grace_time": None, "coalesce": True})
+        for job in self.jobs:
+            scheduler.add_job(job.run, "interval", seconds=_TICK_SECONDS, next_run_time=datetime.now(UTC))
+        return scheduler
+
+
+def index_between_rounds(home: Home, rounds: Job, advance: Callable[[int], None]) -> None:
+    """It gives way to a round, with which it shares the worker, and goes on at a later turn."""
+
+    def in_round() -> bool:
+        since = rounds.running_since
+        return since is not None and home.clock.now() - since > _IDLE_ROUND
+
+    if not in_round():
+        index_pages(home, stale_pages(home), advance, in_round)

@@ -1,0 +1,78 @@
+"""Runs the strategies, merges what they found, and adds it to the watched pages."""
+
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, field, replace
+from itertools import islice
+
+from monitor.discovery.candidates import Find, Lead, key_of
+from monitor.discovery.crawl_strategies import linked_pages, pages_of_same_template
+from monitor.discovery.crawler import Bounds, Crawler, last_good_sample
+from monitor.discovery.search_engines import MOST_RESULTS
+from monitor.discovery.search_strategies import by_keyqueries, neighbours
+from monitor.fetch.fetcher import Fetcher
+from monitor.home import Home
+from monitor.pages.watchlist import add_page
+from snapshots.tables import pages
+from snapshots.tables.pages import Page, State
+
+# The usual constant of reciprocal rank fusion. With it, agreement between strategies outweighs a high place in one.
+_FUSION = 60
+
+
+@dataclass
+class Suggestion:
+    lead: Lead
+    page: Page | None  # If the home has it already, in whatever state.
+    title: str = ""
+    reasons: dict[str, str] = field(default_factory=dict)  # By strategy.
+    score: float = 0
+
+
+def discover(
+    home: Home, page: Page, strategies: Collection[str], bounds: Bounds, advance: Callable[[], None] = lambda: None
+) -> tuple[list[Suggestion], list[str]]:
+    """The best first, and what the user should know of how the search went."""
+    # No retries: a page that is slow to answer would use up the time of many others.
+    fetcher = Fetcher(home.settings.fetch.model_copy(update={"retries": 0}), home.clock)
+    found: dict[str, list[Find]] = {}
+    notes: list[str] = []
+    for name, crawl, most in (("links", linked_pages, MOST_RESULTS), ("template", pages_of_same_template, None)):
+        if name in strategies:
+            crawler = Crawler(home, fetcher, page, bounds, advance)
+            found[name] = list(islice(crawl(crawler), most))
+            notes += crawler.account()
+    if (asking := {"neighbours", "keyqueries"}.intersection(strategies)) and not last_good_sample(home, page):
+        notes.append(f"{page.name!r} has no good capture to search with. Fetch it with `domdrift check`.")
+        asking = set()
+    if "neighbours" in asking:
+        found["neighbours"] = neighbours(home, page, notes.append)
+    if "keyqueries" in asking:
+        found["keyqueries"] = by_keyqueries(home, fetcher, page, bounds.seconds, notes.append)
+    with home.store.read() as db:
+        return _merged(found, pages.listed(db, states=list(State))), notes
+
+
+def watch(home: Home, seed: Page, suggestions: Iterable[Suggestion], tags: tuple[str, ...]) -> int:
+    """How many were added. A page that the user paused or removed stays so."""
+    new = [suggestion for suggestion in suggestions if suggestion.page is None]
+    for suggestion in new:
+        suggestion.page, _ = add_page(home, replace(suggestion.lead.draft(seed), tags=tags))
+    return len(new)
+
+
+def _merged(found: dict[str, list[Find]], known: list[Page]) -> list[Suggestion]:
+    by_key = {key_of(page.url): page for page in sorted(known, key=lambda page: page.state is State.ACTIVE)}
+    merged: dict[str, Suggestion] = {}
+    for strategy, finds in found.items():
+        rank = 0
+        for find in finds:
+            key = key_of(find.lead.url)
+            suggestion = merged.setdefault(key, Suggestion(find.lead, find.page or by_key.get(key)))
+            if strategy not in suggestion.reasons:
+                rank += 1
+                suggestion.reasons[strategy] = find.lead.why
+                suggestion.title = suggestion.title or find.title
+                suggestion.score += 1 / (_FUSION + rank)
+            if rank == MOST_RESULTS and strategy != "template":
+                break
+    return sorted(merged.values(), key=lambda suggestion: -suggestion.score)

@@ -1,0 +1,92 @@
+"""The two strategies that ask an engine: a page's neighbours in our index, and its keyqueries."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache, partial
+from itertools import zip_longest
+
+from analysis.base.errors import InputError
+from analysis.discovery.keyqueries import TOP, Query, keyqueries
+from analysis.discovery.textrank import key_phrases
+from monitor.discovery.candidates import Find, key_of
+from monitor.discovery.crawler import last_good_sample
+from monitor.discovery.search_engines import (
+    MOST_RESULTS,
+    EngineError,
+    ask_index,
+    ask_searxng,
+    is_plainly_private,
+    query_text,
+    watched,
+)
+from monitor.fetch.fetcher import Fetcher
+from monitor.home import Home
+from monitor.pages.page_details import HARMLESS_HEADERS
+from monitor.search.indexer import update_index
+from monitor.search.page_search import similar
+from monitor.workers.process_pool import LimitError, within_limits
+from snapshots.tables.pages import Page
+
+Tell = Callable[[str], None]
+# Nearly any two pages share some word.
+_LEAST_COSINE = 0.1
+
+
+def neighbours(home: Home, page: Page, tell: Tell) -> list[Find]:
+    try:
+        hits = similar(home, page, MOST_RESULTS)
+    except InputError as error:  # It is not in the index. The other strategies can go on.
+        tell(str(error))
+        return []
+    near = (hit for hit in hits if hit.score >= _LEAST_COSINE)
+    return [watched(hit.page, f"cosine {hit.score:.2f} ({hit.snippet})") for hit in near]
+
+
+def by_keyqueries(home: Home, fetcher: Fetcher, page: Page, seconds: float, tell: Tell) -> list[Find]:
+    """The best result of each keyquery, then the second of each, and so on."""
+    sample, instance = last_good_sample(home, page), home.settings.discover.searxng
+    try:
+        phrases = within_limits(home, "timeout", key_phrases, sample, home.lens(page)) if sample else []
+    except LimitError as error:
+        tell(f"The page's key phrases were not found: {error}.")
+        return []
+    if instance and _is_confidential(page):
+        tell("The page is fetched with credentials, so its phrases went to our own index and not to SearXNG.")
+        instance = None
+    if not instance:
+        update_index(home)
+    ask = partial(ask_searxng, fetcher, instance, page) if instance else partial(ask_index, home)
+    began = home.clock.now()
+
+    @cache
+    def results(query: Query) -> list[Find]:
+        if (home.clock.now() - began).total_seconds() >= seconds:
+            raise EngineError(f"The keyqueries stopped at --max-time ({seconds:g} s).")
+        return ask(query)
+
+    lists = []
+    try:
+        for query in keyqueries(phrases, lambda query: [_is_itself(find, page) for find in results(query)]):
+            why = f"found by {query_text(query)}"
+            lists.append([replace(find, lead=replace(find.lead, why=why)) for find in results(query)])
+        if not lists:
+            engine = "SearXNG" if instance else "our index"
+            tell(f"The page has no keyquery: {engine} never had it among the top {TOP} together with others.")
+    except EngineError as error:
+        tell(str(error))
+    finds = (find for rank in zip_longest(*lists) for find in rank if find and not _is_itself(find, page))
+    return [
+        find
+        for find in finds
+        if find.page or home.settings.fetch.allow_private or not is_plainly_private(find.lead.url)
+    ]
+
+
+def _is_itself(find: Find, page: Page) -> bool:
+    return find.page.id == page.id if find.page else key_of(find.lead.url) == key_of(page.url)
+
+
+def _is_confidential(page: Page) -> bool:
+    options = page.options
+    has_own_headers = not HARMLESS_HEADERS.issuperset(map(str.lower, options.headers))
+    return bool(options.login or options.cookies or options.login_state or has_own_headers or "${" in page.url)

@@ -1,1 +1,0 @@
-"""History on its way out."""

@@ -1,0 +1,137 @@
+"""One request and its response, within the limits."""
+
+import os
+import ssl
+import time
+from collections.abc import Iterator
+from contextlib import closing
+from functools import cache
+from http.client import IncompleteRead
+from pathlib import Path
+from typing import Any
+
+import requests
+import urllib3
+from requests.cookies import RequestsCookieJar, extract_cookies_to_jar
+
+from analysis.base.plain_text import in_bytes, one_line
+from monitor.config.settings import FetchSettings
+from monitor.fetch.addresses import Reach
+from monitor.fetch.connections import Guard, GuardedAdapter
+from monitor.fetch.fetch_errors import FetchError
+from monitor.fetch.http_messages import Answer
+
+REDIRECTS = frozenset({301, 302, 303, 307, 308})
+ACCEPT_ENCODING = "gzip, deflate, br"
+
+_DECODED = frozenset({"gzip", "x-gzip", "deflate", "br"})
+_UNDECODABLE = frozenset({"zstd", "compress", "x-compress", "dcb", "dcz"})
+_CA_VARIABLES = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE")
+_CHUNK_BYTES = 1 << 18
+
+
+def exchange(
+    request: requests.PreparedRequest,
+    settings: FetchSettings,
+    *,
+    jar: RequestsCookieJar,
+    proxy: str | None,
+    reach: Reach,
+    seconds: float,
+    keep_bytes: int | None = None,
+) -> Answer:
+    """With `keep_bytes`, a longer body is cut there and is no error."""
+    url = str(request.url)
+    secure = url.startswith("https:") or (proxy or "").startswith("https:")
+    tls = _tls_context(_ca_bundle(settings)) if secure else None
+    began = time.monotonic()
+    guard = Guard(seconds, Reach.ANY if proxy else reach, settings.max_headers)
+    try:
+        with guard, closing(GuardedAdapter(guard, tls)) as adapter:
+            raw: Any = adapter.send(request, stream=True, timeout=seconds, proxies={"all": proxy} if proxy else {})
+            with closing(raw):
+                headers = {name.lower(): value for name, value in raw.headers.itermerged()}
+                if "set-cookie" in headers:
+                    extract_cookies_to_jar(jar, request, raw)  # type: ignore[no-untyped-call, unused-ignore]
+                if redirected := raw.status in REDIRECTS and "location" in headers:
+                    headers["location"] = raw.headers.getlist("location")[0]  # Repeats come joined by commas.
+                body = None if redirected else _read_body(raw, guard, settings.max_body, keep_bytes)
+    except (OSError, urllib3.exceptions.HTTPError, IncompleteRead, ValueError) as error:
+        raise (out_of_time(settings) if guard.seconds_left <= 0 else _explain(error)) from error
+    if guard.seconds_left <= 0:  # A body with no stated length seems to end well when it is cut.
+        raise out_of_time(settings)
+    address = None if proxy else guard.address
+    conditional = "If-None-Match" in request.headers or "If-Modified-Since" in request.headers
+    return Answer(url, raw.status, headers, body, address, time.monotonic() - began, conditional)
+
+
+def out_of_time(settings: FetchSettings) -> FetchError:
+    return FetchError(f"the fetch took longer than fetch.timeout ({settings.timeout:g} s)", permanent=True)
+
+
+def _read_body(raw: urllib3.HTTPResponse, guard: Guard, max_body: int, keep_bytes: int | None) -> bytes:
+    codings = {coding.strip() for coding in raw.headers.get("content-encoding", "").lower().split(",")}
+    if unasked := codings & _UNDECODABLE:
+        raise FetchError(f"the body is compressed with {min(unasked)}, which was not asked for", permanent=True)
+    body = bytearray()
+    while guard.seconds_left > 0 and (chunk := raw.read1(_CHUNK_BYTES, decode_content=bool(codings & _DECODED))):
+        body += chunk
+        if keep_bytes is not None and len(body) >= keep_bytes:
+            return bytes(body[:keep_bytes])
+        if keep_bytes is None and len(body) > max_body:
+            raise FetchError(f"the body is larger than fetch.max_body ({in_bytes(max_body)})", permanent=True)
+    if raw.length_remaining is None and not raw.chunked and _ends_early(raw):
+        raise IncompleteRead(b"")
+    return bytes(body)
+
+
+def _ends_early(raw: urllib3.HTTPResponse) -> bool:
+    """With no length and no chunks, only the decompressor can tell a cut from the end, and urllib3 does not ask it."""
+    stream: Any = getattr(getattr(raw, "_decoder", None), "_obj", None)
+    return not (stream.is_finished() if hasattr(stream, "is_finished") else getattr(stream, "eof", True))
+
+
+def _ca_bundle(settings: FetchSettings) -> str:
+    chosen = (settings.ca_bundle, *map(os.environ.get, _CA_VARIABLES))
+    return next(filter(None, chosen), requests.utils.DEFAULT_CA_BUNDLE_PATH)
+
+
+@cache
+def _tls_context(bundle: str) -> ssl.SSLContext:
+    context = urllib3.util.create_urllib3_context()
+    path = Path(bundle).expanduser()
+    try:
+        context.load_verify_locations(*((None, path) if path.is_dir() else (path, None)))
+    except OSError:
+        raise FetchError(
+            f"no certificates could be read from {bundle}; check fetch.ca_bundle", permanent=True
+        ) from None
+    return context
+
+
+def _explain(error: BaseException) -> FetchError:
+    """In our own words, because the libraries' messages repeat URLs and headers, which may hold secrets."""
+    causes = list(_causes(error))
+    where = " at the proxy" if isinstance(error, requests.exceptions.ProxyError) else ""
+    for cause in causes:
+        if isinstance(cause, ssl.SSLCertVerificationError):
+            return FetchError(f"the TLS certificate is not trusted{where}: {cause.verify_message}", permanent=True)
+        if isinstance(cause, ssl.SSLError):
+            return FetchError(f"TLS failed{where}: {(cause.reason or 'no reason given').lower().replace('_', ' ')}")
+        if isinstance(cause, urllib3.exceptions.DecodeError):
+            return FetchError("the compressed body is corrupt")
+        if isinstance(cause, IncompleteRead):
+            return FetchError("the transfer was cut off")
+    root = causes[-1]
+    if isinstance(error, ValueError) and not isinstance(root, urllib3.exceptions.InvalidHeader):
+        return FetchError("the request could not be sent: check the page's URL, headers and proxy", permanent=True)
+    if isinstance(root, OSError):
+        return FetchError(f"the connection failed{where}: {one_line(root.strerror or str(root), 100).lower()}")
+    return FetchError("the transfer was cut off" if "ended" in str(root) else "the answer was not valid HTTP")
+
+
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    while error is not None:
+        yield error
+        wrapped = (getattr(error, "reason", None), *error.args, error.__cause__)
+        error = next((inner for inner in wrapped if isinstance(inner, BaseException)), None)

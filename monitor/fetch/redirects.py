@@ -1,0 +1,112 @@
+"""Builds each hop's request. Redirects are followed here, because requests would forward secrets and read bodies."""
+
+import re
+from contextlib import suppress
+from dataclasses import replace
+from importlib.metadata import version
+from urllib.parse import quote, urljoin, urlsplit
+
+import requests
+from requests.cookies import RequestsCookieJar, get_cookie_header
+from requests.structures import CaseInsensitiveDict
+
+from analysis.base.plain_text import one_line
+from monitor.base.secrets import expand
+from monitor.base.urls import host_of, origin_of
+from monitor.config.settings import FetchSettings
+from monitor.fetch.exchange import ACCEPT_ENCODING
+from monitor.fetch.fetch_errors import FetchError
+from monitor.fetch.http_messages import Answer, Request, as_bytes
+
+USER_AGENT = f"domdrift/{version('domdrift')} (monitors page structure)"
+
+_UNDECODED = re.compile("[\udc80-\udcff]+")
+
+
+def prepare(hop: Request, settings: FetchSettings, jar: RequestsCookieJar) -> requests.PreparedRequest:
+    headers: CaseInsensitiveDict[str] = CaseInsensitiveDict()
+    headers["User-Agent"] = settings.user_agent or USER_AGENT
+    headers["Accept"] = "text/html,application/xhtml+xml,*/*;q=0.8"
+    if hop.body is not None:
+        is_json = hop.body.lstrip().startswith((b"{", b"["))
+        headers["Content-Type"] = "application/json" if is_json else "application/x-www-form-urlencoded"
+    # Header values go out as Latin-1, so this sends the user's text as UTF-8.
+    headers.update({name: _as_sent(value) for name, value in hop.headers.items()})
+    headers["Accept-Encoding"] = ACCEPT_ENCODING
+    headers["Connection"] = "close"
+    typed_cookies = [headers.pop("Cookie", None), *(_as_sent(f"{name}={value}") for name, value in hop.cookies.items())]
+    prepared = requests.PreparedRequest()
+    try:
+        prepared.prepare_method(hop.method)
+        prepared.prepare_url(hop.url, None)
+        prepared.prepare_headers(headers)
+        prepared.prepare_body(hop.body or None, None)
+        prepared.prepare_auth(None)  # A login can come with a URL from the environment.
+    except (requests.RequestException, ValueError):
+        raise FetchError("the URL or one of the headers is not valid", permanent=True) from None
+    if hop.validators and hop.method == "GET" and _is_requested_as(hop.validators[0], prepared.url):
+        prepared.headers.update(hop.validators[1])
+    earned = get_cookie_header(jar, prepared) if jar else None  # type: ignore[no-untyped-call, unused-ignore]
+    if cookies := "; ".join(filter(None, (*typed_cookies, earned))):
+        prepared.headers["Cookie"] = cookies
+    return prepared
+
+
+def next_hop(first: Request, hop: Request, answer: Answer) -> Request:
+    try:
+        location = answer.headers["location"].encode("latin-1").decode(errors="surrogateescape")
+        location = _UNDECODED.sub(lambda found: quote(as_bytes(found[0])), location.strip())
+        parts = urlsplit(urljoin(answer.url, location))
+        url = parts._replace(netloc=parts.netloc.rpartition("@")[2], fragment="").geturl()
+        scheme = origin_of(url)[0]
+    except ValueError:
+        raise FetchError("the server redirected to something that is not a URL", permanent=True) from None
+    if scheme not in ("http", "https"):
+        raise FetchError(f"refused a redirect to the scheme {one_line(scheme, 20)}:", permanent=True)
+    at_home = _is_own_origin(first.url, url)
+    keeps_method = answer.status in (307, 308)
+    if keeps_method and hop.body and not at_home:
+        raise FetchError(f"refused to send the request's body on to another site, {host_of(url)}", permanent=True)
+    return replace(
+        hop,
+        url=url,
+        method=hop.method if keeps_method else "GET",
+        body=hop.body if keeps_method else None,
+        headers=first.headers if at_home else {},
+        cookies=first.cookies if at_home else {},
+    )
+
+
+def proxy_for(hop: Request, settings: FetchSettings) -> str | None:
+    proxy = hop.proxy or expand(settings.proxy or "") or _environments_proxy(hop.url)
+    if not proxy:
+        return None
+    proxy = proxy.strip() if "://" in proxy else f"http://{proxy.strip()}"
+    with suppress(ValueError):
+        scheme, host, _ = origin_of(proxy)
+        if host and scheme in ("http", "https"):
+            return proxy
+    raise FetchError("the proxy is not an HTTP proxy's URL, such as http://HOST:PORT", permanent=True)
+
+
+def _environments_proxy(url: str) -> str | None:
+    host = host_of(url)
+    if host in ("localhost", "::1") or host.startswith("127."):  # A proxy's loopback is not ours.
+        return None
+    return requests.utils.select_proxy(url, requests.utils.get_environ_proxies(url))
+
+
+def _is_own_origin(own: str, other: str) -> bool:
+    origin, host = origin_of(own), host_of(own)
+    return origin == origin_of(other) or (origin, origin_of(other)) == (("http", host, 80), ("https", host, 443))
+
+
+def _is_requested_as(url: str, sent: str | None) -> bool:
+    try:
+        return url == sent or requests.Request("GET", url).prepare().url == sent
+    except ValueError:
+        return False
+
+
+def _as_sent(text: str) -> str:
+    return as_bytes(text).decode("latin-1")

@@ -1,1 +1,0 @@
-"""Knowing the pages by their text: the index, and what is asked of it."""

@@ -1,0 +1,1 @@
+"""Adds, finds and describes watched pages, and sets when they are due."""

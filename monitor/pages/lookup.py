@@ -1,0 +1,84 @@
+"""Finds what a user means by PAGE and by PAGE@TIME."""
+
+from analysis.base.errors import InputError, nearest_hint
+from analysis.base.page_input import Sample
+from analysis.base.times import format_time, parse_time
+from monitor.base.secrets import fit_to_quote
+from monitor.base.urls import split_url
+from monitor.home import Home
+from snapshots.db.store import Connection
+from snapshots.tables import captures, pages
+from snapshots.tables.bodies import DamagedBodyError
+from snapshots.tables.captures import Capture
+from snapshots.tables.pages import Page, State
+
+
+def find_page(db: Connection, reference: str) -> Page:
+    if page := _page_or_none(db, reference):
+        return page
+    hint = nearest_hint(reference, pages.names(db)) or " `domdrift list` shows the pages."
+    raise InputError(f"No page has the name or URL {fit_to_quote(reference)!r}.{hint}")
+
+
+def find_capture(db: Connection, reference: str, at: str | None = None) -> tuple[Page, Capture]:
+    """From PAGE (its latest capture), PAGE@TIME, PAGE@ID or a capture's id alone."""
+    if at is not None:
+        page = find_page(db, reference)
+    elif whole := _page_or_none(db, reference, exact="@" in reference):  # A name may itself hold an @.
+        page = whole
+    elif capture := _with_id(db, reference):
+        return pages.with_ids(db, [capture.page_id])[0], capture
+    elif "@" in reference:
+        name, _, at = reference.rpartition("@")
+        page = find_page(db, name)
+    else:
+        page = find_page(db, reference)
+    return page, capture_at(db, page, at)
+
+
+def capture_at(db: Connection, page: Page, at: str | None) -> Capture:
+    if at and (capture := _with_id(db, at)) and capture.page_id == page.id:
+        return capture
+    if capture := captures.latest(db, page.id, None if at is None else parse_time(at, end_of_day=True)):
+        return capture
+    if first := captures.following(db, page.id, None, 1):
+        began = format_time(first[0].captured_at)
+        raise InputError(f"{page.name!r} has no capture at or before {at}. Its first is from {began}.")
+    raise InputError(f"{page.name!r} has no captures yet. Fetch it with `domdrift check`.")
+
+
+def stored_sample(home: Home, capture_id: int | None) -> Sample | None:
+    """None if the capture is gone, or its body is damaged."""
+    if capture_id is None:
+        return None
+    with home.store.read() as db:
+        capture = captures.with_id(db, capture_id)
+    return sample_of(home, capture) if capture else None
+
+
+def sample_of(home: Home, capture: Capture) -> Sample | None:
+    """None if its body is damaged."""
+    try:
+        return captures.with_body(capture, None if capture.body_id is None else home.body(capture.body_id))
+    except DamagedBodyError:
+        return None
+
+
+def _with_id(db: Connection, text: str) -> Capture | None:
+    return captures.with_id(db, int(text)) if text.isdecimal() and len(text) < 20 else None
+
+
+def _page_or_none(db: Connection, reference: str, *, exact: bool = False) -> Page | None:
+    if page := pages.named(db, reference.encode(errors="replace").decode().replace("\0", "")):
+        return page
+    try:
+        url, login = split_url(reference)
+    except InputError:
+        return None
+    routed = pages.at_url(db, split_url(reference, keep_fragment=True)[0])
+    found = [] if exact and login else routed or pages.at_url(db, url)
+    found = [page for page in found if page.state is not State.REMOVED] or found
+    if len(found) > 1:
+        names = ", ".join(repr(page.name) for page in found)
+        raise InputError(f"Several pages have the URL {url}: {names}. Give one of those names.")
+    return found[0] if found else None

@@ -1,0 +1,56 @@
+"""One page's settings and standing, with its secrets hidden."""
+
+from monitor.base.secrets import masked, without_login
+from monitor.home import Home
+from reports.messages.change_rate_text import estimated_rate, rate_of_change, region_lines
+from snapshots.tables import captures, decisions, series
+from snapshots.tables.pages import Page, State
+
+# These say what is wanted and never who asks, so they can be shown.
+HARMLESS_HEADERS = frozenset({"accept", "accept-language", "content-type", "user-agent"})
+
+
+def describe_page(home: Home, page: Page) -> dict[str, object]:
+    with home.store.read() as db:
+        memory = series.progress(db, page.id).memory
+        decided = decisions.of_page(db, page.id)
+        last = captures.latest(db, page.id)
+        row = (series.row_of(db, last.id) if last else None) or {}
+        stored = captures.count(db, page.id)
+    habits, rate = memory.habits, memory.freshness.per_day
+    return {
+        **{name: getattr(page, name) for name in ("name", "id", "url", "site", "tags", "rank", "state")},
+        "schedule": page.options.schedule or home.settings.schedule.check,
+        **_request(page),
+        **{name: getattr(page.options, name) for name in ("region", "ignore", "sensitivity", "owner", "stale_after")},
+        "captures": stored,
+        "checked_at": row.get("captured_at"),
+        "due_at": page.due_at if page.state is State.ACTIVE else None,
+        "verdict": row.get("verdict"),
+        "reason": row.get("reason"),
+        "status": last and last.status,
+        "attempts": (last and len(last.attempts)) or None,
+        "final_url": last.attempts[-1].url if last and last.attempts else None,
+        "kind": habits.kind,
+        "rate_of_change": rate_of_change(habits),
+        "changes_per_day": rate and float(f"{rate:.3g}"),
+        "estimate": estimated_rate(memory.freshness),
+        "regions": region_lines(habits),
+        "decisions": [f"{made.kind} on capture {made.capture_id} {made.note}".strip() for made in decided],
+    }
+
+
+def _request(page: Page) -> dict[str, object]:
+    options = page.options
+    return {
+        "method": options.method,
+        "headers": {
+            name: value if name.lower() in HARMLESS_HEADERS else masked(value)
+            for name, value in options.headers.items()
+        },
+        "cookies": {name: masked(value) for name, value in options.cookies.items()},
+        "body": options.body and masked(options.body),
+        "login": options.login and masked(options.login),
+        "proxy": options.proxy and without_login(options.proxy),
+        **{name: getattr(options, name) for name in ("robots", "browser", "wait_for", "login_state")},
+    }

@@ -1,0 +1,1 @@
+"""Fetches, stores and analyses the pages that are due."""

@@ -1,0 +1,134 @@
+"""Fetches one page and commits what came, before anything looks at it."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from datetime import datetime
+from http import HTTPStatus
+from urllib.parse import unquote, unquote_plus
+
+from analysis.base.errors import InputError
+from analysis.base.plain_text import one_line
+from analysis.base.times import format_time
+from monitor.base.clock import StoppingError
+from monitor.base.logs import fault_text
+from monitor.base.secrets import conceal, expand
+from monitor.fetch.fetcher import Fetched, Fetcher
+from monitor.fetch.http_messages import Request
+from monitor.home import Home
+from monitor.pages.due_times import plan_next_check
+from snapshots.db.store import Connection
+from snapshots.queries import health
+from snapshots.tables import bodies, captures, pages
+from snapshots.tables.captures import Attempt, Capture
+from snapshots.tables.pages import Page
+
+_CONDITIONS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
+# Content security policies run to kilobytes, and would outweigh a day's delta.
+_LONGEST_HEADER_KEPT = 400
+
+_Wanted = Callable[[Connection], bool]
+
+
+def capture_page(home: Home, fetcher: Fetcher, page: Page, wanted: _Wanted = lambda _: True) -> int | None:
+    """The new capture's id, or None if the page was purged meanwhile, or the capture is no longer `wanted`.
+
+    A fault of ours is stored as the check's error, so that the page is alerted, and is not due again at once.
+    """
+    began = home.clock.now()
+    try:
+        return _store(home, page, *_fetch(home, fetcher, page), wanted)
+    except Exception as error:
+        if stops_every_page(error):
+            raise
+        failed = Fetched((Attempt(format_time(began), 0, page.url, error=fault_text(error)),), None)
+        return _store(home, page, *_capture_of(page, failed, None, home.clock.now()), wanted)
+
+
+def stops_every_page(error: Exception) -> bool:
+    return isinstance(error, StoppingError) or health.is_out_of_service(error)
+
+
+def _fetch(home: Home, fetcher: Fetcher, page: Page) -> tuple[Capture, bytes | None]:
+    held = _held_capture(home, page)
+    began = home.clock.now()
+    try:
+        fetched = fetcher.fetch(replace(Request.for_page(page), validators=_validators(held)))
+    except InputError as error:  # A secret is missing from the environment. The other pages go on.
+        fetched = Fetched((Attempt(format_time(began), 0, page.url, error=str(error)),), None)
+    return _capture_of(page, fetched, held, home.clock.now())
+
+
+def _store(home: Home, page: Page, capture: Capture, body: bytes | None, wanted: _Wanted) -> int | None:
+    with home.store.write() as db:
+        if not pages.lock(db, page.id) or not wanted(db):
+            return None
+        plan_next_check(db, home, page)
+        capture_id = captures.add(db, capture, body)
+        stored = None if body is None else captures.with_id(db, capture_id)
+    if body is not None and stored and stored.body_id:
+        home.recent_bodies.put(stored.body_id, body)
+    return capture_id
+
+
+def _held_capture(home: Home, page: Page) -> Capture | None:
+    """The capture that a 304 would refer to."""
+    with home.store.read() as db:
+        held = captures.latest(db, page.id, with_body=True)
+        if held is None or held.request_key != page.request_key or held.status not in (200, 304):
+            return None
+        is_conditional = held.body_id is not None and any(name in held.headers for name in _CONDITIONS)
+        return held if is_conditional and not bodies.damage(db, held.body_id or 0) else None
+
+
+def _validators(held: Capture | None) -> tuple[str, dict[str, str]] | None:
+    if held is None:
+        return None
+    try:
+        url = expand(held.attempts[-1].url)
+    except InputError:
+        return None
+    # A header that was cut short when it was stored is no longer the validator.
+    known = {name: value for name, value in held.headers.items() if not value.endswith("…")}
+    return url, {condition: known[name] for name, condition in _CONDITIONS.items() if name in known}
+
+
+def _capture_of(page: Page, fetched: Fetched, held: Capture | None, now: datetime) -> tuple[Capture, bytes | None]:
+    *earlier, last = (_as_stored(attempt, page) for attempt in fetched.attempts)
+    capture = Capture(
+        page_id=page.id,
+        captured_at=now,
+        source="fetched",
+        transport="browser" if page.options.browser else "http",
+        request_key=page.request_key,
+        status=last.status,
+        content_type=last.headers.get("content-type"),
+        error=last.error,
+        attempts=(*earlier, last),
+    )
+    if last.status != HTTPStatus.NOT_MODIFIED:
+        return capture, fetched.answer.body if fetched.answer else None
+    if held is None or not (fetched.answer and fetched.answer.conditional):
+        return replace(capture, error="the server answered 304 Not Modified, which was not asked for"), None
+    # A 304 need not repeat the validators, which stay good.
+    kept = {name: held.headers[name] for name in _CONDITIONS if name in held.headers}
+    attempts = (*earlier, replace(last, headers=kept | last.headers))
+    return replace(capture, body_id=held.body_id, content_type=held.content_type, attempts=attempts), None
+
+
+def _as_stored(attempt: Attempt, page: Page) -> Attempt:
+    template = f"{page.url} {page.options}"
+    # Concealed before it is cut, or the start of a secret would stay.
+    headers = {
+        name: one_line(_concealed(value, template), _LONGEST_HEADER_KEPT) for name, value in attempt.headers.items()
+    }
+    error = attempt.error and _concealed(attempt.error, template)
+    return replace(attempt, url=_concealed(attempt.url, template), headers=headers, error=error)
+
+
+def _concealed(text: str, template: str) -> str:
+    """Libraries and servers each percent-encode a secret in their own way, so it is looked for decoded as well."""
+    text = conceal(text, template)
+    for decode in (unquote, unquote_plus):
+        if (hidden := conceal(plain := decode(text), template)) != plain:
+            text = one_line(hidden)
+    return text

@@ -1,0 +1,1 @@
+"""Indexes and searches the text of pages."""

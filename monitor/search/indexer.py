@@ -1,0 +1,106 @@
+"""Brings the pages' texts and sketches up to date with their captures. No round waits for it."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+from analysis.text.minhash import sketch
+from analysis.text.near_duplicates import text_sketch
+from analysis.text.page_text import TEXT_VERSION, PageText, read_page
+from analysis.text.terms import Terms, terms_of
+from monitor.home import Home
+from monitor.pages.lookup import stored_sample
+from monitor.workers.process_pool import LimitError, within_limits
+from snapshots.tables import pages, texts
+from snapshots.tables.pages import Page
+from snapshots.tables.texts import Sketches, Source
+
+_PAGES_PER_COMMIT = 20
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Stale:
+    """A page, with the sources of those of its two rows that are out of date."""
+
+    page: Page
+    recipe: str
+    text: Source | None
+    sketches: Source | None
+
+
+@dataclass(frozen=True)
+class _Reading:
+    text: PageText
+    terms: Terms
+    sketches: Sketches
+
+
+def stale_pages(home: Home) -> list[Stale]:
+    with home.store.read() as db:
+        watched, good, latest = pages.listed(db), texts.text_sources(db), texts.sketch_sources(db)
+        orphaned = texts.pages_with_text(db) - good.keys()
+    if orphaned:
+        with home.store.write() as db:
+            texts.drop_texts_without_source(db)
+    found = []
+    for page in watched:
+        recipe = f"{TEXT_VERSION}:{home.lens(page).key}"
+        sources = good.get(page.id), latest.get(page.id)
+        text, sketches = (source if source and not source.is_stored(recipe) else None for source in sources)
+        if text or sketches:
+            found.append(Stale(page, recipe, text, sketches))
+    return found
+
+
+def update_index(home: Home) -> None:
+    index_pages(home, stale_pages(home))
+
+
+def index_pages(
+    home: Home,
+    stale: list[Stale],
+    advance: Callable[[int], None] = lambda _: None,
+    give_way: Callable[[], bool] = lambda: False,
+) -> None:
+    for start in range(0, len(stale), _PAGES_PER_COMMIT):
+        batch = stale[start : start + _PAGES_PER_COMMIT]
+        done = []
+        for item in batch:
+            if not give_way():
+                done.append((item, _readings(home, item)))
+                advance(1)
+        _commit(home, done)
+        if len(done) < len(batch):
+            return
+
+
+def _readings(home: Home, item: Stale) -> dict[int, _Reading]:
+    """By body. A damaged one is left out, to be tried again once it is mended."""
+    readings = {}
+    for body_id, capture_id in {s.body_id: s.capture_id for s in (item.text, item.sketches) if s}.items():
+        home.clock.raise_if_stopping()
+        if (sample := stored_sample(home, capture_id)) is None:
+            continue
+        try:
+            text, structure = within_limits(home, "timeout", read_page, sample, home.lens(item.page))
+        except LimitError as error:  # It is stored as empty, or every command would wait for it again.
+            log.warning("%s is left out of the index: %s", item.page.name, error)
+            text, structure = PageText(), []
+        host = urlsplit(item.page.url).hostname or ""
+        sketches = Sketches(text.title, text_sketch(text, host), sketch(structure))
+        readings[body_id] = _Reading(text, terms_of(text), sketches)
+    return readings
+
+
+def _commit(home: Home, done: list[tuple[Stale, dict[int, _Reading]]]) -> None:
+    with home.store.write() as db:
+        for item, readings in sorted(done, key=lambda pair: pair[0].page.id):  # One order of locks for all.
+            if not pages.lock(db, item.page.id):
+                continue
+            if item.text and (reading := readings.get(item.text.body_id)):
+                texts.save_text(db, item.page.id, item.text.body_id, item.recipe, reading.text, reading.terms)
+            if item.sketches and (reading := readings.get(item.sketches.body_id)):
+                texts.save_sketches(db, item.page.id, item.sketches.body_id, item.recipe, reading.sketches)

@@ -1,0 +1,58 @@
+"""When a phrase came to a page, and when it went. The history is read through, since only its end is indexed."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from functools import lru_cache
+
+from analysis.base.page_input import Sample
+from analysis.base.verdicts import Verdict
+from analysis.text.query_parser import Query, snippet_in
+from monitor.home import Home
+from monitor.pages.lookup import stored_sample
+from monitor.workers.process_pool import LimitError, within_limits
+from snapshots.tables import series
+from snapshots.tables.pages import Page
+
+
+@dataclass
+class Appearance:
+    first_seen: datetime
+    last_seen: datetime
+    snippet: str
+    gone_at: datetime | None = None  # The first good capture without it.
+
+
+def appearances(
+    home: Home, page: Page, query: Query, advance: Callable[[int], None] = lambda _: None
+) -> list[Appearance]:
+    """Oldest first. An outage, or a capture that cannot be read, neither begins one nor ends it."""
+    found: list[Appearance] = []
+    for at, snippet in _snippets(home, page, query, advance):
+        present = found[-1] if found and found[-1].gone_at is None else None
+        if present and snippet:
+            present.last_seen = at
+        elif present:
+            present.gone_at = at
+        elif snippet:
+            found.append(Appearance(at, at, snippet))
+    return found
+
+
+def _snippets(
+    home: Home, page: Page, query: Query, advance: Callable[[int], None]
+) -> Iterator[tuple[datetime, str | None]]:
+    @lru_cache(maxsize=2)
+    def look(body: bytes, content_type: str | None) -> str | None:
+        sample = Sample(body, content_type=content_type)
+        return within_limits(home, "timeout", snippet_in, sample, home.lens(page), query)
+
+    with home.store.read() as db:
+        rows = [(row["capture_id"], row["captured_at"], row["verdict"]) for row in series.rows(db, page.id)]
+    for capture_id, at, verdict in rows:
+        advance(1)
+        if verdict not in (None, Verdict.OUTAGE) and (sample := stored_sample(home, capture_id)) and sample.body:
+            try:
+                yield at, look(sample.body, sample.content_type)
+            except LimitError:
+                continue

@@ -1,0 +1,60 @@
+"""Incidents and the outbox as records, for the command line."""
+
+from analysis.base.times import format_time
+from monitor.alerts.channels import all_channels
+from monitor.alerts.lifecycle import confirmable_at, find_incident
+from monitor.alerts.sender import program_of
+from monitor.home import Home
+from reports.messages.alert_text import command_line, name_of
+from snapshots.tables import incidents, outbox
+from snapshots.tables.incidents import Incident, State
+from snapshots.tables.outbox import Delivery
+
+INCIDENT_COLUMNS: tuple[str, ...] = ("id", "state", "kind", "page", "url", "subject", "severity", "reason")
+INCIDENT_COLUMNS += ("noticed_at", "opened_at", "closed_at", "note")
+WAITING_COLUMNS: tuple[str, ...] = ("alert_id", "event", "incident", "about", "channel", "setting")
+WAITING_COLUMNS += ("created_at", "failures", "due_at", "error")
+
+
+def incident_record(incident: Incident) -> dict[str, object]:
+    evidence = incident.evidence
+    told = {"page": evidence.name, "url": evidence.url, "severity": evidence.severity, "reason": evidence.reason}
+    return {name: told[name] if name in told else getattr(incident, name) for name in INCIDENT_COLUMNS}
+
+
+def describe_incident(home: Home, incident_id: int) -> dict[str, object]:
+    with home.store.read() as db:
+        incident = find_incident(db, incident_id)
+        rows = outbox.of_incident(db, incident_id)
+    evidence = incident.evidence
+    unrouted = ["none: no channel was set for it"] if incident.opened_at else []
+    return incident_record(incident) | {
+        "confirm_at": confirmable_at(home, incident.noticed_at) if incident.state is State.PENDING else None,
+        "details": list(evidence.details),
+        "capture_id": incident.capture_id,
+        "baseline_id": incident.baseline_id,
+        "command": command_line(program_of(home), *evidence.command) if evidence.command else None,
+        "alerts": [_standing(row) for row in rows] or unrouted,
+    }
+
+
+def waiting_records(home: Home) -> list[dict[str, object]]:
+    channels = all_channels(home.settings.alerts)
+    with home.store.read() as db:
+        rows, about = outbox.waiting(db), incidents.undelivered(db)
+    records = []
+    for row in rows:
+        channel = channels.get(row.channel)
+        told = {
+            "incident": row.incident_id,
+            "about": row.report.title if row.report else name_of(about[row.incident_id]),
+            "setting": channel.setting if channel else None,
+            "error": row.error if channel else "the channel left the settings; it goes to the next one set for it",
+        }
+        records.append({name: told[name] if name in told else getattr(row, name) for name in WAITING_COLUMNS})
+    return records
+
+
+def _standing(row: Delivery) -> str:
+    when = f" at {format_time(row.delivered_at)}" if row.delivered_at else ""
+    return f"{row.event} to {row.channel}: {row.state}{when}" + (f" ({row.error})" if row.error else "")

@@ -1,0 +1,121 @@
+"""Who may read and who may write, and the headers that keep other sites out."""
+
+import hmac
+import secrets
+from datetime import timedelta
+from ipaddress import ip_address
+from urllib.parse import unquote_plus, urlsplit
+
+from flask import Flask, abort, g, redirect, render_template, request, session, url_for
+from flask.typing import ResponseReturnValue
+from werkzeug import Response
+from werkzeug.datastructures import WWWAuthenticate
+from werkzeug.exceptions import Unauthorized
+
+from monitor.base.urls import host_of
+from monitor.config.settings import WebSettings
+from monitor.web.tokens import is_loopback
+
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; "
+    "form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+_READING = ("GET", "HEAD", "OPTIONS")
+_OPEN_TO_ALL = ("monitoring.healthz", "sign_in", "static")
+_PROXY_HEADERS = ("Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Real-IP")
+
+
+class Access:
+    def __init__(self, settings: WebSettings, token: str) -> None:
+        self._url, self._token = urlsplit(settings.url or ""), token
+        self._names = {"localhost", settings.host.lower(), host_of(settings.url or "") or "localhost"}
+        # A proxy reaches us on loopback, whoever is behind it.
+        self._is_local = all(map(is_loopback, self._names))
+
+    def guard(self, app: Flask) -> None:
+        app.secret_key = self._derived("session")
+        app.config.update(
+            # Cookies ignore the port, and one machine may serve several homes.
+            SESSION_COOKIE_NAME=f"domdrift-{self._derived('cookie')[:8]}",
+            SESSION_COOKIE_PATH=self._url.path or "/",
+            SESSION_COOKIE_SAMESITE="Lax",
+            SESSION_COOKIE_SECURE=self._url.scheme == "https",
+            SESSION_REFRESH_EACH_REQUEST=False,
+            PERMANENT_SESSION_LIFETIME=timedelta(days=30),
+        )
+        app.before_request(self._admit)
+        app.after_request(_with_headers)
+        app.add_url_rule("/sign-in", "sign_in", self._sign_in, methods=["GET", "POST"])
+        app.add_url_rule("/sign-out", "sign_out", _sign_out, methods=["POST"])
+
+    def _admit(self) -> None:
+        if not self._is_our_host():
+            abort(400, "This host name is not the dashboard's. Put the address that you use in web.url.")
+        headers = request.headers
+        if headers.get("Sec-Fetch-Site") == "cross-site" and headers.get("Sec-Fetch-Dest") != "document":
+            abort(403, "Other sites may link to the dashboard, but not load it.")
+        g.csrf = session.get("csrf")
+        if request.endpoint in _OPEN_TO_ALL or self._has_token():
+            return
+        if request.method in _READING:
+            if not g.csrf and (not self._is_local or any(name in headers for name in _PROXY_HEADERS)):
+                raise _unauthorized()
+        elif not g.csrf:
+            raise _unauthorized()
+        elif not _same(request.form.get("csrf", ""), g.csrf):
+            abort(403, "The form is out of date, or came from another site. Load it again.")
+
+    def _is_our_host(self) -> bool:
+        """Another site can point a name of its own at us, but cannot make an address its origin."""
+        try:
+            host = host_of(f"//{request.headers.get('Host', '')}")
+            return host in self._names or bool(ip_address(host))
+        except ValueError:
+            return False
+
+    def _has_token(self) -> bool:
+        if (given := request.authorization) is None:
+            return False
+        # Feed readers know only Basic. Browsers repeat that unasked, so it cannot write.
+        if given.type == "basic" and request.method in _READING:
+            return _same(given.password or "", self._token)
+        return given.type == "bearer" and _same(given.token or "", self._token)
+
+    def _sign_in(self) -> ResponseReturnValue:
+        given, onward = request.values.get("token"), request.values.get("next", "")
+        if given and "/sign-in?token=" in given:  # The whole link was pasted.
+            given = unquote_plus(given.partition("token=")[2])
+        if given is None or not _same(given.strip(), self._token):
+            return render_template("sign_in.html", onward=onward, wrong=given is not None), 401 if given else 200
+        session.permanent = True
+        session.setdefault("csrf", secrets.token_urlsafe(24))
+        is_ours = onward.startswith("/") and not onward.startswith("//") and "\\" not in onward and onward.isprintable()
+        return redirect(request.script_root + (onward if is_ours else "/"), 303)
+
+    def _derived(self, purpose: str) -> str:
+        return hmac.new(self._token.encode(errors="replace"), purpose.encode(), "sha256").hexdigest()
+
+
+def _sign_out() -> Response:
+    session.clear()
+    return redirect(url_for("pages.overview"), 303)
+
+
+def _unauthorized() -> Unauthorized:
+    scheme = "basic" if request.endpoint == "monitoring.feed" else "bearer"
+    told = "This needs the token, as `Authorization: Bearer TOKEN`. `domdrift serve --link` shows it."
+    return Unauthorized(told, www_authenticate=WWWAuthenticate(scheme, {"realm": "domdrift"}))
+
+
+def _same(given: str, known: str) -> bool:
+    return hmac.compare_digest(given.encode(errors="replace"), known.encode(errors="replace"))
+
+
+def _with_headers(response: Response) -> Response:
+    for name, value in _HEADERS.items():
+        response.headers.setdefault(name, value)
+    return response

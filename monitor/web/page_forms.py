@@ -1,0 +1,83 @@
+"""Adding and changing pages over the web, which is trusted as far as someone else's page list is."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from analysis.base.errors import InputError, nearest_hint
+from monitor.base.secrets import VARIABLE
+from monitor.fetch.addresses import Reach
+from monitor.home import Home
+from monitor.lists.page_drafts import Trust, draft_of
+from monitor.pages.page_details import HARMLESS_HEADERS
+from monitor.pages.watchlist import add_page, draft_page, in_state, save_page
+from snapshots.tables.pages import Page, State
+
+_OWN = ("url", "name", "site", "tags", "rank")
+_OPTIONS = ("schedule", "region", "ignore", "sensitivity", "owner", "stale_after")
+FIELDS = _OWN + _OPTIONS
+
+
+def editable_values(page: Page) -> dict[str, object]:
+    values = {name: getattr(page if name in _OWN else page.options, name) for name in FIELDS}
+    return values | {"tags": list(page.tags)}
+
+
+def why_not_editable(page: Page) -> str | None:
+    options = page.options
+    if options.proxy or options.login_state or VARIABLE.search(f"{page.url} {options}"):
+        return "This page uses a ${VARIABLE}, a proxy or a saved login, so only `domdrift edit` can change it."
+    return None
+
+
+def add_over_web(home: Home, given: Mapping[str, object]) -> tuple[Page, bool]:
+    """The stored page, and whether it is newly watched."""
+    page, is_new = add_page(home, _draft(home, given))
+    if is_new and page.options.reach != Reach.PUBLIC.value:  # It had been removed.
+        page = replace(page, options=replace(page.options, reach=Reach.PUBLIC.value))
+        save_page(home, page)
+    return page, is_new
+
+
+def edit_over_web(home: Home, page: Page, given: Mapping[str, object]) -> Page:
+    """What is not given stays as it is, and an empty value is the default."""
+    if refusal := why_not_editable(page):
+        raise InputError(refusal)
+    values = editable_values(page) | dict(given)
+    if values["site"] == page.site == draft_page(page.url).site:
+        values["site"] = None  # It follows the URL.
+    draft = _draft(home, values, browser=page.options.browser)
+    if draft.url != page.url and _holds_secrets(page):
+        raise InputError("This page sends a login, headers, cookies or a body, so only `domdrift edit` can move it.")
+    options = replace(page.options, **{name: getattr(draft.options, name) for name in (*_OPTIONS, "reach")})
+    changed = replace(page, options=options, **{name: getattr(draft, name) for name in _OWN})
+    if editable_values(changed) == editable_values(page):
+        return page
+    save_page(home, changed)
+    return changed
+
+
+def set_state(home: Home, page: Page, action: str) -> Page:
+    changed = in_state(page, State.PAUSED if action == "pause" else State.ACTIVE)
+    save_page(home, changed)
+    return changed
+
+
+def _draft(home: Home, given: Mapping[str, object], *, browser: bool = False) -> Page:
+    for name, value in given.items():
+        if name not in FIELDS:
+            hint = nearest_hint(name, FIELDS) or " Use `domdrift add` or `domdrift edit`."
+            raise InputError(f"{name!r} cannot be set over the web.{hint}")
+        if VARIABLE.search(str(value)):
+            raise InputError("${VARIABLE} cannot be used over the web. Use `domdrift add` or `domdrift edit`.")
+    if not (url := given.get("url")) or not isinstance(url, str):
+        raise InputError("The page has no URL. Give one, such as https://example.org/shop.")
+    if draft_page(url).options.login:
+        raise InputError("A URL cannot hold a login over the web. Use `domdrift add` or `domdrift edit`.")
+    return draft_of(dict(given), Trust(Reach.PUBLIC, home.settings.fetch.allow_private), browser=browser)
+
+
+def _holds_secrets(page: Page) -> bool:
+    options = page.options
+    return bool(
+        options.login or options.cookies or options.body or set(map(str.lower, options.headers)) - HARMLESS_HEADERS
+    )

@@ -1,0 +1,69 @@
+"""What other programs watch: the health check, Prometheus's metrics and the Atom feed."""
+
+from collections.abc import Mapping
+
+from flask import Blueprint, Response, render_template, request
+from flask.typing import ResponseReturnValue
+from prometheus_client import CollectorRegistry, Gauge, generate_latest
+
+from monitor.health.liveness import standing_of
+from monitor.web.request_params import VERDICTS, current_home
+from snapshots.db.store import StoreError
+from snapshots.queries import health, pagination
+from snapshots.tables import pages
+from snapshots.tables.incidents import UNRESOLVED
+
+routes = Blueprint("monitoring", __name__)
+
+_FEED_ENTRIES = 50
+
+
+@routes.get("/healthz")
+def healthz() -> ResponseReturnValue:
+    """Anyone may ask, so it names no page and no path."""
+    try:
+        trouble = standing_of(current_home()).trouble
+    except (StoreError, OSError):
+        trouble = "the store cannot be read"
+    return ({"status": "failing", "reason": trouble}, 503) if trouble else {"status": "ok"}
+
+
+@routes.get("/metrics")
+def metrics() -> Response:
+    """All are read from the store, so they are the same from `serve` as from `run`, and outlast a restart."""
+    home, registry = current_home(), CollectorRegistry()
+    standing = standing_of(home)
+
+    def gauge(name: str, meaning: str, value: float) -> None:
+        Gauge(f"domdrift_{name}", meaning, registry=registry).set(value)
+
+    def gauges(name: str, meaning: str, label: str, known: tuple[str, ...], values: Mapping[str, int]) -> None:
+        family = Gauge(f"domdrift_{name}", meaning, [label], registry=registry)
+        for key in known:
+            family.labels(key).set(values.get(key, 0))
+
+    with home.store.read() as db:
+        gauges("pages", "Pages, by state.", "state", tuple(pages.State), pagination.count_states(db))
+        gauges("page_verdicts", "Pages, by their latest verdict.", "verdict", VERDICTS, pagination.count_verdicts(db))
+        gauges("incidents", "Unresolved incidents, by state.", "state", UNRESOLVED, health.count_unresolved(db))
+        gauge("unanalysed_captures", "Captures that wait for the analysis.", health.count_backlog(db))
+    gauge("healthy", "1 while /healthz passes.", not standing.trouble)
+    gauge("daemon_running", "1 while a daemon runs on this home.", standing.daemon_running)
+    gauge("overdue_pages", "Pages more than operations.overdue_after late.", standing.overdue_pages)
+    gauge("undelivered_alerts", "Alerts in the outbox.", standing.undelivered_alerts)
+    gauge("store_bytes", "The size of the database.", health.store_bytes(home.store))
+    last_round = standing.last_round.timestamp() if standing.last_round else 0
+    gauge("last_round_timestamp_seconds", "When the last round ended, or 0.", last_round)
+    return Response(generate_latest(registry), content_type="text/plain; version=0.0.4; charset=utf-8")
+
+
+@routes.get("/feed.atom")
+def feed() -> Response:
+    home = current_home()
+    with home.store.read() as db:
+        opened = pagination.last_opened(db, _FEED_ENTRIES)
+    updated = max((one.closed_at or one.opened_at or one.noticed_at for one in opened), default=home.clock.now())
+    base = home.settings.web.url or request.url_root.rstrip("/")
+    text = render_template("feed.xml", incidents=opened, updated=updated, base=base)
+    # XML has no way to write these two.
+    return Response(text.replace("\ufffe", "").replace("\uffff", ""), mimetype="application/atom+xml")

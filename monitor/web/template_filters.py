@@ -1,0 +1,67 @@
+"""What the templates use to put values into words and links."""
+
+import re
+from collections.abc import Callable
+from datetime import datetime
+from typing import Any
+from urllib.parse import quote, urlencode
+
+from flask import request
+from markupsafe import Markup, escape
+
+from analysis.base.plain_text import counted, in_bytes, one_line
+from analysis.base.times import format_time
+from monitor.web.charts import sparkline
+from monitor.web.request_params import current_home
+from reports.messages.alert_text import headline, name_of, severity_word
+
+
+def worded(sentence: str | None) -> Markup:
+    """What is between backticks becomes code. Everything is escaped."""
+    parts = one_line(sentence or "").split("`")
+    return Markup().join(Markup("<code>{}</code>").format(p) if at % 2 else escape(p) for at, p in enumerate(parts))
+
+
+def sentence(text: str | None) -> Markup:
+    return worded(text and text[0].upper() + text[1:])
+
+
+def marked(snippet: str) -> Markup:
+    """A snippet has its match in square brackets."""
+    found = re.fullmatch(r"([^\[]*)\[([^\[\]]*)\]([^\[]*)", snippet)
+    return Markup("{}<mark>{}</mark>{}").format(*found.groups()) if found else escape(snippet)
+
+
+def minute(moment: datetime) -> str:
+    return format_time(moment)[:16].replace("T", " ")
+
+
+def ago(moment: datetime | None) -> Markup:
+    if moment is None:
+        return Markup("never")
+    seconds = (current_home().clock.now() - moment).total_seconds()
+    units = (("day", 86_400), ("hour", 3_600), ("minute", 60))
+    span = next((counted(int(abs(seconds) / size), unit) for unit, size in units if abs(seconds) >= size), None)
+    words = "just now" if span is None else f"{span} ago" if seconds > 0 else f"in {span}"
+    if abs(seconds) > 45 * 86_400:
+        words = minute(moment)[:10]
+    return Markup('<time datetime="{0}" title="{0}">{1}</time>').format(format_time(moment), words)
+
+
+def here() -> str:
+    """Where to come back to after signing in, without the prefix."""
+    if request.method != "GET" or request.endpoint == "sign_in":
+        return "/"
+    return quote(request.path) + query_with().rstrip("?")
+
+
+def query_with(**changes: object) -> str:
+    return "?" + urlencode({name: value for name, value in (request.args.to_dict() | changes).items() if value})
+
+
+FILTERS: dict[str, Callable[..., Any]] = {
+    **{one.__name__: one for one in (worded, sentence, minute, ago, counted, in_bytes, one_line, format_time)},
+    **{one.__name__: one for one in (headline, name_of, severity_word, marked, sparkline)},
+    "thousands": "{:,}".format,
+}
+GLOBALS: dict[str, Any] = {"here": here, "query_with": query_with}

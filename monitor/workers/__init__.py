@@ -1,0 +1,1 @@
+"""Runs the analysis in other processes and threads."""

@@ -1,0 +1,57 @@
+"""Checks a wrapper on a page that is not watched, with no home: for a scraper's own tests."""
+
+from pathlib import Path
+
+from analysis.base.errors import DomdriftError
+from analysis.base.page_input import Sample
+from analysis.detection.fetch_failures import failed_fetch
+from analysis.wrappers.definition import Wrapper
+from analysis.wrappers.extractor import read_fields
+from analysis.wrappers.field_checks import FieldState, States, judge_fields, taught
+from analysis.wrappers.field_repair import mend
+from monitor.base.clock import Clock
+from monitor.base.page_files import is_file, read_page_file
+from monitor.config.settings import FetchSettings
+from monitor.pages.watchlist import draft_page
+
+
+def sample_at(reference: str, clock: Clock, settings: FetchSettings | None = None) -> Sample:
+    """A file or a URL."""
+    from monitor.fetch.fetcher import Fetcher
+    from monitor.fetch.http_messages import Request
+
+    if is_file(reference) or ("://" not in reference and reference.endswith((".html", ".htm"))):
+        return Sample(read_page_file(Path(reference)))
+    page = draft_page(reference)
+    fetched = Fetcher(settings or FetchSettings(), clock).fetch(Request.for_page(page))
+    last = fetched.attempts[-1]
+    sample = Sample(
+        fetched.answer.body if fetched.answer else None,
+        0,
+        last.headers.get("content-type"),
+        last.status,
+        last.error,
+        last.headers,
+    )
+    if failure := failed_fetch(sample):
+        raise DomdriftError(f"{page.url} could not be checked: {failure}. Try again later.")
+    return sample
+
+
+def check_alone(wrapper: Wrapper, sample: Sample, baseline: Sample | None) -> States:
+    """With a `baseline` on which it worked, silent failures are caught too, and repairs are offered."""
+    states = {field.path: FieldState(wrapper.key_of(field)) for field in wrapper.walk()}
+    if baseline:
+        states = {path: taught(states[path], reading, 0) for path, reading in read_fields(wrapper, baseline).items()}
+    judged = judge_fields(
+        wrapper,
+        states,
+        read_fields(wrapper, sample),
+        1,
+        lambda field, state: (
+            mend(wrapper, field.path, baseline, sample, {}, volatile=False)
+            if baseline and state.worked_id == 0
+            else None
+        ),
+    )
+    return {(wrapper.name, path): state for path, state in judged.items()}

@@ -1,0 +1,195 @@
+"""A wrapper's YAML file. The file is the authority, so edits go to it, and keep its comments."""
+
+import io
+import os
+import re
+from functools import lru_cache
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator
+from pydantic import Field as Constraint
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
+from ruamel.yaml.scalarstring import SingleQuotedScalarString
+from ruamel.yaml.util import load_yaml_guess_indent
+
+from analysis.base.errors import InputError
+from analysis.base.plain_text import one_line
+from analysis.extraction.engines import EngineName
+from analysis.wrappers.definition import Field, Wrapper
+from analysis.wrappers.extractor import check_field
+from monitor.config.validation import Section, read_text, validated
+
+SCHEMA_VERSION = 1
+_FIELD_NAME = re.compile(r"[^\s.]([^.\x00-\x1f]{0,98}[^\s.])?")
+_DEEPEST_NESTING = 8
+
+
+def _as_text(value: object) -> object:
+    """YAML reads 2025 as a number."""
+    return str(value) if type(value) in (int, float) else value
+
+
+def _as_list(value: object) -> object:
+    return [] if value is None else [value] if isinstance(value, str | int) else value
+
+
+def _as_fields(value: object) -> object:
+    if not isinstance(value, dict):
+        return value
+    return {str(name): {"selector": inner} if isinstance(inner, str | None) else inner for name, inner in value.items()}
+
+
+_Text = Annotated[str, BeforeValidator(_as_text), Constraint(min_length=1, max_length=5_000)]
+_Texts = Annotated[tuple[_Text, ...], BeforeValidator(_as_list)]
+
+
+class _FieldFile(Section):
+    selector: _Text
+    regex: _Text | None = None
+    jmespath: _Text | None = None
+    optional: bool = False
+    fields: Annotated[dict[str, "_FieldFile"], BeforeValidator(_as_fields)] = {}  # noqa: RUF012 - pydantic copies it
+
+
+class _WrapperFile(Section):
+    version: Literal[1] = 1
+    name: Annotated[_Text, Constraint(max_length=100)] | None = None
+    owner: _Text | None = None
+    engine: EngineName = "parsel"
+    pages: _Texts = ()
+    tags: _Texts = ()
+    urls: _Texts = ()
+    fields: Annotated[dict[str, _FieldFile], BeforeValidator(_as_fields), Constraint(min_length=1)]
+
+
+def load_wrapper(file: Path) -> Wrapper:
+    return parse_wrapper(read_text(file), file)
+
+
+@lru_cache(maxsize=512)
+def parse_wrapper(text: str, file: Path) -> Wrapper:
+    data = _parsed(text, file, YAML(typ="safe", pure=True))
+    if data is None:
+        raise InputError(f"{file} is empty. Give it `fields`, each a name and a selector.")
+    if isinstance(data, dict) and isinstance(version := data.get("version"), int) and version > SCHEMA_VERSION:
+        raise InputError(
+            f"{file} has version {version}, and this domdrift reads up to {SCHEMA_VERSION}. Upgrade domdrift."
+        )
+    if (
+        re.search(r"(?m)^\s*[\w-]+: +#[\w-]\S*\s*$", text)
+        and isinstance(data, dict)
+        and "None" in repr(data.get("fields"))
+    ):
+        raise InputError(f"{file}: YAML reads a selector that begins with # as a comment. Put it in quotes.")
+    read = validated(_WrapperFile, data, file)
+    fields = _fields(read.fields, "", file)
+    wrapper = Wrapper(
+        one_line(read.name or file.stem), fields, read.engine, read.owner, read.pages, read.tags, read.urls
+    )
+    for field in wrapper.walk():
+        try:
+            check_field(field, wrapper.engine)
+        except InputError as error:
+            raise InputError(f"{file}: {field.path}: {error}") from None
+    return wrapper
+
+
+def new_wrapper_text(settings: dict[str, Any]) -> str:
+    return _dumped(_editor(""), {"version": SCHEMA_VERSION} | {key: value for key, value in settings.items() if value})
+
+
+def with_field(text: str, file: Path, path: str, changes: dict[str, Any]) -> str:
+    """The file's text with the field added or changed. It has been checked."""
+    editor = _editor(text)
+    holder = document = _parsed(text, file, editor)
+    *outer, name = path.split(".")
+    for step in outer:
+        if (known := _key_in(holder.get("fields") or {}, step)) is None:
+            raise InputError(f"{file} has no field {step!r} for {path!r} to be nested in. Add that one first.")
+        holder = _opened(holder["fields"], known)
+    holder["fields"] = fields = holder.get("fields") or {}
+    key = _key_in(fields, name) or name
+    quoted = {
+        step: SingleQuotedScalarString(value) if isinstance(value, str) else value for step, value in changes.items()
+    }
+    if list(quoted) == ["selector"] and not isinstance(fields.get(key), dict):
+        fields[key] = quoted["selector"]
+    else:
+        _opened(fields, key).update(quoted)
+    edited = _dumped(editor, document)
+    parse_wrapper(edited, file)
+    return edited
+
+
+def write_file(file: Path, text: str) -> None:
+    """Whole or not at all, with the line endings and permissions that it had."""
+    target = file.resolve()
+    partial = target.with_name(f".{target.name}.{os.getpid()}.tmp")
+    try:
+        partial.write_text(
+            text, "utf-8", newline="\r\n" if target.exists() and b"\r\n" in target.read_bytes() else "\n"
+        )
+        if target.exists():
+            partial.chmod(target.stat().st_mode)
+        partial.replace(target)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def _fields(read: dict[str, _FieldFile], prefix: str, file: Path) -> tuple[Field, ...]:
+    if prefix.count(".") > _DEEPEST_NESTING:
+        raise InputError(f"{file}: fields are nested more than {_DEEPEST_NESTING} deep. Flatten them.")
+    for name in read:
+        if not _FIELD_NAME.fullmatch(name):
+            raise InputError(f"{file}: {name!r} cannot be a field's name. Give up to 100 characters, with no dots.")
+    return tuple(
+        Field(
+            prefix + name,
+            f.selector.strip(),
+            f.regex,
+            f.jmespath,
+            f.optional,
+            _fields(f.fields, f"{prefix}{name}.", file),
+        )
+        for name, f in read.items()
+    )
+
+
+def _parsed(text: str, file: Path, reader: YAML) -> Any:
+    try:
+        return reader.load(text)
+    except (YAMLError, ValueError, TypeError, RecursionError, AssertionError) as error:
+        mark = getattr(error, "problem_mark", None)
+        cause = one_line(str(getattr(error, "problem", None) or error), 200)
+        where = f", line {mark.line + 1}" if mark else ""
+        raise InputError(
+            f"{file}{where} is not valid YAML: {cause}. Indent with spaces, and put selectors in quotes."
+        ) from None
+
+
+def _editor(text: str) -> YAML:
+    editor = YAML()
+    editor.preserve_quotes, editor.width = True, 10_000
+    nested = re.search(r"(?m)^fields:.*\n(?:\s*(?:#.*)?\n)*( +)\S", text)
+    _, indent, offset = load_yaml_guess_indent(text) if re.search(r"(?m)^\s*- ", text) else (None, 4, 2)
+    editor.indent(mapping=len(nested[1]) if nested else 2, sequence=indent or 4, offset=offset or 0)
+    return editor
+
+
+def _dumped(editor: YAML, document: Any) -> str:
+    out = io.StringIO()
+    editor.dump(document, out)
+    return out.getvalue()
+
+
+def _key_in(fields: dict[Any, Any], name: str) -> Any:
+    return next((key for key in fields if str(key) == name), None)
+
+
+def _opened(fields: dict[Any, Any], key: Any) -> Any:
+    """The field in its long form, with a key for each step."""
+    if not isinstance(fields.get(key), dict):
+        fields[key] = {"selector": fields[key]} if fields.get(key) else {}
+    return fields[key]

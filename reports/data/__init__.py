@@ -1,0 +1,1 @@
+"""The numbers that reports and plots show."""

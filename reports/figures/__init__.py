@@ -1,0 +1,1 @@
+"""Draws plots and tables with matplotlib."""

@@ -1,0 +1,174 @@
+"""The wording of alerts. All of it is plain text, and whatever a site or a user wrote is kept to one line."""
+
+import shlex
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from analysis.base.plain_text import counted, one_line
+from analysis.base.times import format_time
+from reports.messages.phrases import day, period
+from snapshots.tables.incidents import (
+    CHANGE,
+    FAULT,
+    LOW_SPACE,
+    OUTAGE,
+    OVERDUE,
+    PAGE_LIST,
+    STALE,
+    STORE,
+    UNRESOLVED,
+    WRAPPER,
+    WRAPPER_FILE,
+    Incident,
+)
+from snapshots.tables.outbox import Event
+
+_LONGEST_NAME = 80
+_LONGEST_LINE = 400
+_MOST_LISTED = 100
+
+
+@dataclass(frozen=True)
+class Text:
+    title: str
+    body: str
+
+
+@dataclass(frozen=True)
+class NetworkFailure:
+    failed_hosts: int
+    checked_hosts: int
+
+
+# For each kind, what a title says when the incident opens and when it ends.
+_HEADLINES = {
+    CHANGE: ("major change", "back as it was"),
+    OUTAGE: ("outage", "recovered"),
+    STALE: ("content stopped changing", "content is changing again"),
+    WRAPPER: ("broken field", "field works again"),
+    WRAPPER_FILE: ("wrapper file cannot be used", "wrapper file is usable again"),
+    FAULT: ("cannot be analysed", "analysed again"),
+    OVERDUE: ("pages are overdue", "pages are checked again"),
+    LOW_SPACE: ("disk is nearly full", "disk has room again"),
+    PAGE_LIST: ("page list cannot be used", "page list is usable again"),
+    STORE: ("store cannot be written", "store can be written again"),
+}
+
+TEST = Text("domdrift: test alert", "This channel works. `domdrift alerts test` sent this, and nothing is wrong.")
+
+
+def headline(incident: Incident, event: Event = Event.OPENED) -> str:
+    opened, ended = _HEADLINES.get(incident.kind, (f"{incident.kind} problem", f"{incident.kind} recovered"))
+    return ended if event is Event.RECOVERED else opened
+
+
+def name_of(incident: Incident) -> str:
+    return ", ".join(filter(None, (incident.evidence.name, incident.subject))) or "this monitor"
+
+
+def severity_word(severity: int) -> str:
+    return "high" if severity >= 70 else "medium" if severity >= 40 else "low"
+
+
+def alert_text(
+    event: Event,
+    incidents: Sequence[Incident],
+    program: Sequence[str],
+    network: NetworkFailure | None = None,
+    link: str | None = None,
+) -> Text:
+    """One message for incidents of one kind, the worst first.
+
+    `program` is how to call domdrift on this home, and `link` is the dashboard's list of incidents.
+    """
+    worst = incidents[0]
+    if len(incidents) == 1:
+        title = f"{one_line(name_of(worst), _LONGEST_NAME)}: {headline(worst, event)}"
+        parts = [_account(event, worst, program, link)]
+    else:
+        pages = len({incident.page_id for incident in incidents} - {None})
+        extent = f"on {counted(pages, 'page')}" if pages > 1 else f"({counted(len(incidents), 'incident')})"
+        place = "" if network else one_line(worst.evidence.site, _LONGEST_NAME)
+        title = f"{place}: {headline(worst, event)} {extent}".removeprefix(": ")
+        parts = [_listing(event, incidents)]
+        if event is not Event.RECOVERED:  # First, because some channels cut a long message.
+            parts.insert(0, ["The worst of them:", *_account(event, worst, program, link)])
+        parts.append([f"See them all: {command_line(program, 'incidents', '--all')}"])
+        parts[-1] += [f"{link}?state=all"] if link else []
+    if network:
+        verb = "was" if event is Event.RECOVERED else "is"
+        title += f"; our own network {verb} the likely cause"
+        tally = f"{network.failed_hosts:,} of the {counted(network.checked_hosts, 'host')} checked failed at once"
+        parts.insert(0, [f"{tally}, so our own network {verb} the likely cause, not the sites."])
+    prefix = "domdrift reminder" if event is Event.REMINDER else "domdrift"
+    return Text(f"{prefix}: {title}", "\n\n".join("\n".join(map(one_line, lines)) for lines in parts))
+
+
+def report_text(since: datetime, until: datetime, path: str, incidents: Sequence[Incident]) -> Text:
+    kinds = Counter(headline(incident) for incident in incidents)
+    tally = ", ".join(f"{name} ({number:,})" for name, number in kinds.most_common())
+    unresolved = sum(incident.state in UNRESOLVED for incident in incidents)
+    lines = [
+        f"The report for {period(since, until)}.",
+        f"Incidents: {tally}; {unresolved:,} not resolved." if incidents else "There were no incidents.",
+        f"It is kept at {path}",
+    ]
+    return Text(f"domdrift: report of {day(until)}", "\n".join(map(one_line, lines)))
+
+
+def store_failure_text(home: str, cause: str, since: datetime) -> Text:
+    lines = [
+        f"Since {_time(since)}, domdrift cannot save its work in {home}. The usual cause is a full disk.",
+        cause,
+        "Checks and other alerts wait until it can. This is sent once, and a notice follows when work resumes.",
+    ]
+    return Text(f"domdrift: this monitor: {_HEADLINES[STORE][0]}", "\n".join(map(one_line, lines)))
+
+
+def command_line(program: Sequence[str], *arguments: object) -> str:
+    return shlex.join([*program, *map(str, arguments)])
+
+
+def _account(event: Event, incident: Incident, program: Sequence[str], link: str | None) -> list[str]:
+    evidence = incident.evidence
+    lines = [name_of(incident), *filter(None, [evidence.url])]
+    reason = one_line(evidence.reason, _LONGEST_LINE)
+    linked = [f"Dashboard: {link}/{incident.id}"] if link else []
+    if event is Event.RECOVERED:
+        lines += [f"Recovered at {_time(incident.closed_at)}, after {_duration(incident)}.", f"It was: {reason}"]
+        return [*lines, *linked, f"Incident {incident.id}: {command_line(program, 'incidents', incident.id)}"]
+    lines.append(f"{headline(incident).capitalize()}: {reason}")
+    lines += [f"- {one_line(detail, _LONGEST_LINE)}" for detail in evidence.details]
+    lines.append(f"Severity: {severity_word(evidence.severity)} ({evidence.severity} of 100)")
+    lines.append(f"Incident {incident.id}, first seen at {_time(incident.noticed_at)}")
+    lines += linked
+    lines.append(f"See more: {command_line(program, *evidence.command or ('incidents', incident.id))}")
+    return [*lines, f"Acknowledge: {command_line(program, 'ack', incident.id)}"]
+
+
+def _listing(event: Event, incidents: Sequence[Incident]) -> list[str]:
+    lines = []
+    sizes, last = Counter(incident.evidence.template for incident in incidents), ""
+    for incident in sorted(incidents[:_MOST_LISTED], key=lambda incident: incident.evidence.template):
+        if (template := incident.evidence.template) != last and len(sizes) < len(incidents):
+            lines.append(f"{counted(sizes[last := template], 'page')} that had the template of {template}:")
+        told = f"recovered after {_duration(incident)}" if event is Event.RECOVERED else incident.evidence.reason
+        where = " ".join(filter(None, (name_of(incident), incident.evidence.url)))
+        lines.append(f"- {where} (incident {incident.id}): {one_line(told, _LONGEST_NAME)}")
+    if len(incidents) > _MOST_LISTED:
+        lines.append(f"- and {len(incidents) - _MOST_LISTED:,} more")
+    return lines
+
+
+def _time(moment: datetime | None) -> str:
+    return format_time(moment) if moment else "an unknown time"
+
+
+def _duration(incident: Incident) -> str:
+    seconds = ((incident.closed_at or incident.noticed_at) - incident.noticed_at).total_seconds()
+    for unit, length in (("day", 86_400), ("hour", 3_600), ("minute", 60)):
+        if seconds >= 2 * length:
+            return counted(round(seconds / length), unit)
+    return counted(round(seconds), "second")

@@ -1,0 +1,1 @@
+"""The sheets of the PDF report, and its files."""

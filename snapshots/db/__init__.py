@@ -1,0 +1,1 @@
+"""The connection, the schema, upgrades and locks."""

@@ -1,0 +1,270 @@
+"""The tables as they stand after the last migration. docs/architecture.md describes the format."""
+
+import re
+from datetime import UTC, datetime, timedelta
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    Dialect,
+    Float,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    TypeDecorator,
+)
+
+from analysis.base.measure_names import COLUMNS
+
+REVISION = "0003"
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MILLISECOND = timedelta(milliseconds=1)
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+# SQLite numbers rows by itself only in a column declared INTEGER, which holds 64 bits there.
+Id = BigInteger().with_variant(Integer, "sqlite")
+
+
+class Instant(TypeDecorator[datetime]):
+    """Milliseconds since 1970 in UTC, because SQLite's own times lose their offset."""
+
+    impl = BigInteger
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> int | None:
+        return None if value is None else (value - _EPOCH) // _MILLISECOND
+
+    def process_result_value(self, value: int | None, dialect: Dialect) -> datetime | None:
+        return None if value is None else _EPOCH + value * _MILLISECOND
+
+
+class Words(TypeDecorator[str]):
+    """Text with U+FFFD for NUL, which PostgreSQL cannot hold, and for lone surrogates, which neither database can."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
+        return None if value is None else _UNSTORABLE.sub("\ufffd", value)
+
+
+def _owned_by(name: str, target: str, *, primary_key: bool = False) -> Column[int]:
+    return Column(name, Id, ForeignKey(target, ondelete="CASCADE"), nullable=False, primary_key=primary_key)
+
+
+metadata = MetaData()
+
+pages = Table(
+    "pages",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("name", Words, nullable=False, unique=True),
+    Column("url", Words, nullable=False),
+    Column("request_key", Words, nullable=False, unique=True),
+    Column("site", Words, nullable=False),
+    Column("rank", BigInteger),
+    Column("state", Words, nullable=False),
+    Column("options", JSON, nullable=False),
+    Column("added_at", Instant, nullable=False),
+    Column("due_at", Instant),
+    Column("due_rule", Words),
+    Index("pages_by_url", "url"),
+    Index("pages_by_due", "state", "due_at"),
+    sqlite_autoincrement=True,
+)
+
+page_tags = Table(
+    "page_tags",
+    metadata,
+    _owned_by("page_id", "pages.id", primary_key=True),
+    Column("tag", Words, primary_key=True),
+    Index("page_tags_by_tag", "tag"),
+)
+
+bodies = Table(
+    "bodies",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("sha256", LargeBinary, nullable=False, unique=True),
+    Column("size", BigInteger, nullable=False),
+    Column("base_id", Id, ForeignKey("bodies.id")),
+    Column("frame", LargeBinary, nullable=False),
+    Index("bodies_by_base", "base_id"),
+    sqlite_autoincrement=True,
+)
+
+captures = Table(
+    "captures",
+    metadata,
+    Column("id", Id, primary_key=True),
+    _owned_by("page_id", "pages.id"),
+    Column("captured_at", Instant, nullable=False),
+    Column("source", Words, nullable=False),
+    Column("transport", Words, nullable=False),
+    Column("request_key", Words),
+    Column("body_id", Id, ForeignKey("bodies.id")),
+    Column("status", Integer),
+    Column("content_type", Words),
+    Column("error", Words),
+    Column("attempts", JSON, nullable=False),
+    Index("captures_by_page", "page_id", "captured_at", "id"),
+    Index("captures_by_body", "body_id"),
+    sqlite_autoincrement=True,
+)
+
+backlog = Table(
+    "backlog",
+    metadata,
+    _owned_by("capture_id", "captures.id", primary_key=True),
+    _owned_by("page_id", "pages.id"),
+    Index("backlog_by_page", "page_id"),
+)
+
+assessments = Table(
+    "assessments",
+    metadata,
+    _owned_by("capture_id", "captures.id", primary_key=True),
+    Column("version", Integer, nullable=False),
+    Column("verdict", Words, nullable=False),
+    Column("reason", Words, nullable=False),
+    Column("severity", Integer, nullable=False),
+    Column("details", JSON(none_as_null=True)),
+    Column("template_id", Id),
+    *(Column(name, Float if name.endswith(("_depth", "_distance")) else Integer) for name in COLUMNS),
+)
+
+memories = Table(
+    "memories",
+    metadata,
+    _owned_by("page_id", "pages.id", primary_key=True),
+    Column("recipe", Words, nullable=False),
+    Column("capture_id", Id, nullable=False),
+    Column("captured_at", Instant, nullable=False),
+    Column("frame", LargeBinary, nullable=False),
+)
+
+outlines = Table(
+    "outlines",
+    metadata,
+    _owned_by("page_id", "pages.id", primary_key=True),
+    Column("fingerprint", Words, primary_key=True),
+    Column("checksum", BigInteger, nullable=False),
+    Column("frame", LargeBinary, nullable=False),
+)
+
+decisions = Table(
+    "decisions",
+    metadata,
+    Column("id", Id, primary_key=True),
+    _owned_by("page_id", "pages.id"),
+    Column("capture_id", Id, nullable=False),
+    Column("at", Instant, nullable=False),
+    Column("kind", Words, nullable=False),
+    Column("note", Words, nullable=False),
+    Index("decisions_by_page", "page_id"),
+    sqlite_autoincrement=True,
+)
+
+incidents = Table(
+    "incidents",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("page_id", Id, ForeignKey("pages.id", ondelete="CASCADE")),
+    Column("kind", Words, nullable=False),
+    Column("subject", Words, nullable=False),
+    Column("state", Words, nullable=False),
+    Column("ongoing", Boolean, nullable=False),
+    Column("capture_id", Id),
+    Column("baseline_id", Id),
+    Column("noticed_at", Instant, nullable=False),
+    Column("opened_at", Instant),
+    Column("alerted_at", Instant),
+    Column("closed_at", Instant),
+    Column("note", Words, nullable=False),
+    Column("evidence", JSON, nullable=False),
+    Index("incidents_by_page", "page_id", "ongoing"),
+    Index("incidents_by_state", "state"),
+    Index("incidents_by_time", "noticed_at"),
+    sqlite_autoincrement=True,
+)
+
+outbox = Table(
+    "outbox",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("alert_id", Words, nullable=False),
+    Column("event", Words, nullable=False),
+    Column("incident_id", Id, ForeignKey("incidents.id", ondelete="CASCADE")),
+    Column("report", JSON(none_as_null=True)),
+    Column("channel", Words, nullable=False),
+    Column("state", Words, nullable=False),
+    Column("created_at", Instant, nullable=False),
+    Column("due_at", Instant, nullable=False),
+    Column("delivered_at", Instant),
+    Column("failures", Integer, nullable=False),
+    Column("error", Words),
+    Index("outbox_by_state", "state", "due_at"),
+    Index("outbox_by_incident", "incident_id"),
+    Index("outbox_by_alert", "alert_id"),
+    sqlite_autoincrement=True,
+)
+
+text_changes = Table(
+    "text_changes",
+    metadata,
+    _owned_by("page_id", "pages.id", primary_key=True),
+    Column("at", Instant, nullable=False),
+)
+
+wrappers = Table(
+    "wrappers",
+    metadata,
+    Column("name", Words, primary_key=True),
+    Column("path", Words, nullable=False),
+    Column("text", Words, nullable=False),
+)
+
+field_states = Table(
+    "field_states",
+    metadata,
+    _owned_by("page_id", "pages.id", primary_key=True),
+    Column("wrapper", Words, primary_key=True),
+    Column("field", Words, primary_key=True),
+    Column("state", JSON, nullable=False),
+)
+
+marks = Table(
+    "marks",
+    metadata,
+    Column("name", Words, primary_key=True),
+    Column("at", Instant, nullable=False),
+    Column("note", Words, nullable=False),
+)
+
+# The full-text index on it, page_index, differs between the databases; snapshots/tables/text_index.py knows both.
+page_texts = Table(
+    "page_texts",
+    metadata,
+    _owned_by("page_id", "pages.id", primary_key=True),
+    Column("body_id", Id, nullable=False),
+    Column("recipe", Words, nullable=False),
+    Column("frame", LargeBinary, nullable=False),
+    Column("terms", Words, nullable=False),
+)
+
+page_sketches = Table(
+    "page_sketches",
+    metadata,
+    _owned_by("page_id", "pages.id", primary_key=True),
+    Column("body_id", Id, nullable=False),
+    Column("recipe", Words, nullable=False),
+    Column("title", Words, nullable=False),
+    Column("text", LargeBinary, nullable=False),
+    Column("structure", LargeBinary, nullable=False),
+)

@@ -1,0 +1,1 @@
+"""Verifies, recovers, prunes and copies a store."""

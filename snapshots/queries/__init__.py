@@ -1,0 +1,1 @@
+"""Read-only queries for lists, counts and status."""

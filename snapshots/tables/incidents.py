@@ -1,0 +1,145 @@
+"""Incidents: what is wrong or has changed, with its evidence, and what became of it."""
+
+from collections.abc import Collection
+from dataclasses import asdict, dataclass, replace
+from datetime import datetime
+from enum import StrEnum
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Row, bindparam, insert, or_, select, true, update
+
+from snapshots.db.prepared_statements import Prepared
+from snapshots.db.schema import assessments, incidents, outbox, pages
+
+CHANGE = "change"
+OUTAGE = "outage"
+STALE = "stale"
+WRAPPER = "wrapper"
+WRAPPER_FILE = "wrapper-file"
+FAULT = "fault"
+OVERDUE = "overdue"
+LOW_SPACE = "low-space"
+STORE = "store"
+PAGE_LIST = "page-list"
+_LARGEST_ID = 2**63 - 1
+_ONGOING = select(incidents).where(incidents.c.ongoing == true()).order_by(incidents.c.id).with_for_update()
+_ONGOING_OF_PAGE = Prepared(_ONGOING.where(incidents.c.page_id == bindparam("page")))
+_ONGOING_OF_NO_PAGE = Prepared(_ONGOING.where(incidents.c.page_id.is_(None)))
+
+
+class State(StrEnum):
+    PENDING = "pending"
+    OPEN = "open"
+    ACKNOWLEDGED = "acknowledged"
+    RESOLVED = "resolved"
+    DISMISSED = "dismissed"  # It passed before it was confirmed.
+
+
+UNRESOLVED = (State.PENDING, State.OPEN, State.ACKNOWLEDGED)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    reason: str
+    severity: int = 0
+    details: tuple[str, ...] = ()
+    command: tuple[str, ...] = ()  # The arguments to `domdrift` that show more.
+    owner: str | None = None  # Takes the place of the page's owner in routes.
+    # The page as it was then. Empty for an incident with no page.
+    name: str = ""
+    url: str = ""
+    site: str = ""
+    template: str = ""  # For a change, the first by name of the site's pages that had the same template before it.
+
+
+@dataclass(frozen=True)
+class Incident:
+    kind: str
+    page_id: int | None
+    noticed_at: datetime
+    evidence: Evidence
+    subject: str = ""  # Tells apart incidents of one kind on one page.
+    state: State = State.PENDING
+    # Its cause has not been seen to end. That outlasts a user's resolving it, or the next check would raise it again.
+    ongoing: bool = True
+    capture_id: int | None = None
+    baseline_id: int | None = None  # For a change, the last good capture before it.
+    opened_at: datetime | None = None
+    alerted_at: datetime | None = None  # The last time, reminders included.
+    closed_at: datetime | None = None
+    note: str = ""
+    id: int = 0
+
+
+def add(db: Connection, incident: Incident) -> Incident:
+    return replace(incident, id=db.execute(insert(incidents).returning(incidents.c.id), _row(incident)).scalar_one())
+
+
+def save(db: Connection, incident: Incident) -> Incident:
+    db.execute(update(incidents).where(incidents.c.id == incident.id).values(_row(incident)))
+    return incident
+
+
+def with_id(db: Connection, incident_id: int, *, lock: bool = False) -> Incident | None:
+    found = _select(db, incidents.c.id == incident_id, lock=lock) if 0 <= incident_id <= _LARGEST_ID else []
+    return next(iter(found), None)
+
+
+def ongoing(db: Connection, page_id: int | None) -> dict[tuple[str, str], Incident]:
+    """By kind and subject. They stay locked until the transaction ends."""
+    found = map(_incident, _ONGOING_OF_NO_PAGE.rows(db) if page_id is None else _ONGOING_OF_PAGE.rows(db, page=page_id))
+    return {(incident.kind, incident.subject): incident for incident in found}
+
+
+def listed(db: Connection, states: Collection[State] = tuple(State), page_id: int | None = None) -> list[Incident]:
+    """Oldest first."""
+    return _select(db, incidents.c.state.in_(states) & (true() if page_id is None else incidents.c.page_id == page_id))
+
+
+def open_during(db: Connection, since: datetime | None, until: datetime, page_id: int | None = None) -> list[Incident]:
+    condition = incidents.c.opened_at <= until
+    if since is not None:
+        condition &= or_(incidents.c.closed_at.is_(None), incidents.c.closed_at >= since)
+    return _select(db, condition if page_id is None else condition & (incidents.c.page_id == page_id))
+
+
+def about_template(db: Connection, page_id: int, template_id: int | None) -> list[Incident]:
+    """Changes to the template, and confirmed changes from it.
+
+    They are found through their captures, because analysing a history again can give templates other ids.
+    """
+
+    def has_it(capture_id: ColumnElement[int]) -> ColumnElement[bool]:
+        same = assessments.c.capture_id == capture_id, assessments.c.template_id == template_id
+        return select(assessments.c.capture_id).where(*same).exists()
+
+    either = has_it(incidents.c.capture_id) | (has_it(incidents.c.baseline_id) & incidents.c.opened_at.is_not(None))
+    return _select(db, (incidents.c.page_id == page_id) & (incidents.c.kind == CHANGE) & either)
+
+
+def unanswered(db: Connection, alerted_by: datetime, *, lock: bool = False) -> list[Incident]:
+    """Open, last alerted by then, and not of a page that is no longer checked."""
+    idle = select(pages.c.id).where(pages.c.id == incidents.c.page_id, pages.c.state != "active").exists()
+    return _select(db, (incidents.c.state == State.OPEN) & (incidents.c.alerted_at <= alerted_by) & ~idle, lock=lock)
+
+
+def undelivered(db: Connection) -> dict[int | None, Incident]:
+    """Those with an alert waiting in the outbox, by id."""
+    waiting = select(outbox.c.incident_id).where(outbox.c.state == "waiting")
+    return {incident.id: incident for incident in _select(db, incidents.c.id.in_(waiting))}
+
+
+def _row(incident: Incident) -> dict[str, Any]:
+    return {name: value for name, value in asdict(incident).items() if name != "id"}
+
+
+def _select(db: Connection, condition: ColumnElement[bool], *, lock: bool = False) -> list[Incident]:
+    query = select(incidents).where(condition).order_by(incidents.c.id)
+    return [_incident(row) for row in db.execute(query.with_for_update() if lock else query)]
+
+
+def _incident(row: Row[Any]) -> Incident:
+    evidence = row.evidence | {name: tuple(row.evidence[name]) for name in ("details", "command")}
+    values = row._asdict()
+    values.update(state=State(row.state), evidence=Evidence(**evidence))
+    return Incident(**values)

@@ -1,0 +1,31 @@
+"""The outlines that a page's memory names. One that is missing, or fails its checksum, costs only a parse."""
+
+from zlib import crc32
+
+from sqlalchemy import Connection, bindparam, delete
+
+from snapshots.db.prepared_statements import Prepared, rows_by, upsert
+from snapshots.db.schema import outlines
+
+_DROP_OTHERS = Prepared(
+    delete(outlines).where(
+        outlines.c.page_id == bindparam("page"),
+        outlines.c.fingerprint != bindparam("one"),
+        outlines.c.fingerprint != bindparam("other"),
+    )
+)
+
+
+def of_page(db: Connection, page_id: int) -> dict[str, bytes]:
+    """The sound ones, by fingerprint."""
+    rows = rows_by(db, outlines, "page_id", page_id)
+    return {row.fingerprint: row.frame for row in rows if type(row.frame) is bytes and crc32(row.frame) == row.checksum}
+
+
+def replace(db: Connection, page_id: int, held: dict[str, bytes], wanted: dict[str, bytes]) -> None:
+    """`held` is what `of_page` gave, and `wanted` has one or two."""
+    _DROP_OTHERS.change(db, page=page_id, one=min(wanted), other=max(wanted))
+    for fingerprint, frame in wanted.items():
+        if fingerprint not in held:
+            row = {"page_id": page_id, "fingerprint": fingerprint, "checksum": crc32(frame), "frame": frame}
+            upsert(db, outlines, row)

@@ -1,0 +1,207 @@
+"""The pages that are watched."""
+
+import json
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+from hashlib import sha256
+from itertools import islice
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Row, bindparam, delete, func, insert, or_, select, update
+
+from snapshots.db.prepared_statements import Prepared, row_by, rows_by
+from snapshots.db.schema import captures, page_tags, pages
+from snapshots.tables import bodies
+
+# Well under both databases' limits on the values in one statement.
+_IDS_PER_QUERY = 5_000
+_UPDATE = update(pages).where(pages.c.id == bindparam("key"))
+_SET_DUE = Prepared(_UPDATE)
+_LOCK = Prepared(select(pages.c.id).where(pages.c.id == bindparam("key")).with_for_update())
+_UNTAG = delete(page_tags).where(page_tags.c.page_id == bindparam("key"))
+
+
+class State(StrEnum):
+    ACTIVE = "active"
+    PAUSED = "paused"
+    REMOVED = "removed"
+
+
+@dataclass(frozen=True)
+class Options:
+    """How one page is fetched and judged. Text may hold `${VARIABLE}`, which is stored as written."""
+
+    schedule: str | None = None
+    method: str = "GET"
+    headers: dict[str, str] = field(default_factory=dict)
+    cookies: dict[str, str] = field(default_factory=dict)
+    body: str | None = None
+    login: str | None = None  # The "user:password" that the URL came with.
+    proxy: str | None = None
+    robots: bool = True
+    browser: bool = False
+    wait_for: str | None = None
+    login_state: str | None = None  # The path of a file that Playwright saved.
+    region: str | None = None
+    ignore: list[str] = field(default_factory=list)
+    sensitivity: str | None = None
+    owner: str | None = None
+    stale_after: str | None = None  # A duration: alert when the content has not changed for so long.
+    reach: str | None = None  # The addresses that it may be fetched from, where someone else supplied its URL.
+    listed_in: str | None = None  # The key of the page list that it follows.
+    paused_by_list: bool = False  # So that a list resumes only what it paused.
+
+
+DEFAULT_OPTIONS = vars(Options())
+
+
+@dataclass(frozen=True)
+class Page:
+    name: str
+    url: str
+    site: str
+    tags: tuple[str, ...] = ()
+    rank: int | None = None
+    options: Options = field(default_factory=Options)
+    state: State = State.ACTIVE
+    due_at: datetime | None = None
+    id: int = 0
+
+    @property
+    def request_key(self) -> str:
+        """Equal for two pages that send the same request."""
+        options = self.options
+        headers = {name.lower(): value for name, value in options.headers.items()}
+        request = [self.url, options.method, options.body, headers, options.cookies, options.login, options.proxy]
+        request += [options.wait_for, options.login_state] if options.browser else []
+        return sha256(json.dumps(request, sort_keys=True).encode()).hexdigest()[:24]
+
+
+def add(db: Connection, page: Page, now: datetime) -> int:
+    page_id: int = db.execute(insert(pages).returning(pages.c.id), _row(page) | {"added_at": now}).scalar_one()
+    _tag(db, {page_id: page.tags})
+    return page_id
+
+
+def add_many(db: Connection, new: Sequence[Page], now: datetime) -> None:
+    if new:
+        rows = [_row(page) | {"added_at": now} for page in new]
+        ids = {row.name: row.id for row in db.execute(insert(pages).returning(pages.c.name, pages.c.id), rows)}
+        _tag(db, {ids[page.name]: page.tags for page in new})
+
+
+def save(db: Connection, *changed: Page) -> None:
+    if changed:
+        db.execute(_UPDATE, [_row(page) | {"key": page.id} for page in changed])
+        db.execute(_UNTAG, [{"key": page.id} for page in changed])
+        _tag(db, {page.id: page.tags for page in changed})
+
+
+def purge(db: Connection, page_id: int) -> None:
+    """Delete the page and its whole history."""
+    used = set(db.scalars(select(captures.c.body_id).where(captures.c.page_id == page_id))) - {None}
+    db.execute(delete(pages).where(pages.c.id == page_id))
+    bodies.drop_unused(db, used)
+
+
+def lock(db: Connection, page_id: int) -> bool:
+    """Keep other writers off the page until the transaction ends. False if it has been purged."""
+    return _LOCK.first(db, key=page_id) is not None
+
+
+def with_ids(db: Connection, page_ids: Iterable[int]) -> list[Page]:
+    found: list[Page] = []
+    remaining = iter(page_ids)
+    while batch := list(islice(remaining, _IDS_PER_QUERY)):
+        found += _select(db, pages.c.id.in_(batch))
+    return found
+
+
+def with_id(db: Connection, page_id: int) -> Page | None:
+    row = row_by(db, pages, "id", page_id)
+    return _page(row, [tagged.tag for tagged in rows_by(db, page_tags, "page_id", page_id)]) if row else None
+
+
+def named(db: Connection, name: str) -> Page | None:
+    return next(iter(_select(db, pages.c.name == name)), None)
+
+
+def with_request(db: Connection, request_key: str) -> Page | None:
+    return next(iter(_select(db, pages.c.request_key == request_key)), None)
+
+
+def with_requests(db: Connection, request_keys: Collection[str]) -> list[Page]:
+    return _select(db, pages.c.request_key.in_(request_keys))
+
+
+def at_url(db: Connection, url: str) -> list[Page]:
+    return _select(db, pages.c.url == url)
+
+
+def names(db: Connection) -> list[str]:
+    return list(db.scalars(select(pages.c.name)))
+
+
+def count_named_like(db: Connection, prefix: str) -> int:
+    return db.scalar(select(func.count()).where(pages.c.name.startswith(prefix, autoescape=True))) or 0
+
+
+def listed(
+    db: Connection, tag: str | None = None, states: Collection[State] = (State.ACTIVE, State.PAUSED)
+) -> list[Page]:
+    condition: ColumnElement[bool] = pages.c.state.in_(states)
+    if tag is not None:
+        condition &= pages.c.id.in_(select(page_tags.c.page_id).where(page_tags.c.tag == tag))
+    return _select(db, condition)
+
+
+def of_site(db: Connection, site: str, most: int) -> list[Page]:
+    """The first that were added, of those that are active."""
+    query = select(pages.c.id).where(pages.c.site == site, pages.c.state == State.ACTIVE).order_by(pages.c.id)
+    return with_ids(db, db.scalars(query.limit(most)).all())
+
+
+def active_urls(db: Connection, due_by: datetime | None = None) -> dict[int, str]:
+    """The URL of each active page by its id; with `due_by`, of those that are due or have never been fetched."""
+    query = select(pages.c.id, pages.c.url).where(pages.c.state == State.ACTIVE).order_by(pages.c.id)
+    if due_by is not None:
+        query = query.where(or_(pages.c.due_at.is_(None), pages.c.due_at <= due_by))
+    return {row.id: row.url for row in db.execute(query)}
+
+
+def set_due(db: Connection, page_id: int, due_at: datetime | None, rule: str | None) -> None:
+    """`rule` names the schedule that gave the time, so that a change of schedule is noticed."""
+    _SET_DUE.change(db, key=page_id, due_at=due_at, due_rule=rule)
+
+
+def due_by_other_rule(db: Connection, default: str, zone: str) -> list[Page]:
+    """Pages whose due time came from another schedule or time zone than applies to them now."""
+    rule = func.coalesce(pages.c.options["schedule"].as_string(), default).concat(f" in {zone}")
+    return _select(db, pages.c.due_at.is_not(None) & (pages.c.due_rule != rule))
+
+
+def _row(page: Page) -> dict[str, Any]:
+    options = {name: value for name, value in vars(page.options).items() if value != DEFAULT_OPTIONS[name]}
+    columns = ("name", "url", "request_key", "site", "rank", "state")
+    return {column: getattr(page, column) for column in columns} | {"options": options}
+
+
+def _tag(db: Connection, tags: dict[int, tuple[str, ...]]) -> None:
+    if rows := [{"page_id": page_id, "tag": tag} for page_id, own in tags.items() for tag in set(own)]:
+        db.execute(insert(page_tags), rows)
+
+
+def _select(db: Connection, condition: ColumnElement[bool]) -> list[Page]:
+    tags: dict[int, list[str]] = defaultdict(list)
+    for row in db.execute(select(page_tags).join(pages).where(condition)):
+        tags[row.page_id].append(row.tag)
+    found = (_page(row, tags.get(row.id, ())) for row in db.execute(select(pages).where(condition)))
+    return sorted(found, key=lambda page: page.name)
+
+
+def _page(row: Row[Any], tags: Iterable[str]) -> Page:
+    options, state = Options(**row.options), State(row.state)
+    return Page(row.name, row.url, row.site, tuple(sorted(tags)), row.rank, options, state, row.due_at, row.id)

@@ -1,0 +1,116 @@
+"""What the analysis derived from the captures: a row for each, and a memory for each page."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cache, lru_cache
+from typing import Any
+
+import zstandard
+from sqlalchemy import Connection, Select, bindparam, delete, select, tuple_
+
+from analysis.base.measure_names import COLUMNS as MEASURE_COLUMNS
+from analysis.base.verdicts import Verdict
+from analysis.detection.assessment import ANALYSIS_VERSION, Assessment
+from analysis.detection.page_state import Memory
+from snapshots.db.prepared_statements import Prepared, row_by, upsert
+from snapshots.db.schema import Id, Instant, assessments, captures, memories
+from snapshots.tables.captures import POSITION_COLUMNS, Position
+
+COLUMNS = ("capture_id", "captured_at", "verdict", "reason", *MEASURE_COLUMNS, "severity")
+
+# One capture's values under the names in COLUMNS. The verdict is None until the capture has been analysed.
+SeriesRow = dict[str, Any]
+
+_GOOD_BEFORE = Prepared(
+    select(captures.c.id)
+    .join(assessments)
+    .where(captures.c.page_id == bindparam("page"), assessments.c.verdict != Verdict.OUTAGE)
+    .where(tuple_(bindparam("at", type_=Instant), bindparam("id", type_=Id)) > POSITION_COLUMNS)
+    .order_by(captures.c.captured_at.desc(), captures.c.id.desc())
+    .limit(bindparam("most"))
+)
+
+
+@dataclass(frozen=True)
+class Progress:
+    """How far a page's history has been analysed, and what was remembered there."""
+
+    position: Position | None
+    memory: Memory
+
+
+def rows(
+    db: Connection, page_id: int, since: datetime | None = None, until: datetime | None = None
+) -> Iterator[SeriesRow]:
+    """Oldest first. Both bounds are included."""
+    query = _rows().where(captures.c.page_id == page_id).order_by(captures.c.captured_at, captures.c.id)
+    if since is not None:
+        query = query.where(captures.c.captured_at >= since)
+    if until is not None:
+        query = query.where(captures.c.captured_at <= until)
+    return (dict(zip(COLUMNS, row, strict=True)) for row in db.execute(query))
+
+
+def row_of(db: Connection, capture_id: int) -> SeriesRow | None:
+    row = _row_by_id().first(db, key=capture_id)
+    return row._asdict() if row else None
+
+
+def good_ids(db: Connection, page_id: int, limit: int, before: Position | None = None) -> list[int]:
+    """Of the newest analysed captures that are not outages, the newest first."""
+    at, capture_id = before or (datetime.max.replace(tzinfo=UTC), 0)
+    return [row.id for row in _GOOD_BEFORE.rows(db, page=page_id, at=at, id=capture_id, most=limit)]
+
+
+def record(db: Connection, capture_id: int, assessment: Assessment) -> None:
+    row = {
+        "capture_id": capture_id,
+        "version": ANALYSIS_VERSION,
+        "verdict": assessment.verdict.value,
+        "reason": assessment.reason,
+        "severity": assessment.severity,
+        "details": assessment.details or None,
+        "template_id": assessment.template_id,
+    }
+    upsert(db, assessments, dict.fromkeys(MEASURE_COLUMNS) | assessment.measures | row)
+
+
+def progress(db: Connection, page_id: int, recipe: str | None = None) -> Progress:
+    """With a `recipe`, work done by another one counts as not done."""
+    row = row_by(db, memories, "page_id", page_id)
+    if row is None or not (row.recipe == recipe if recipe else row.recipe.startswith(f"{ANALYSIS_VERSION}:")):
+        return Progress(None, Memory())
+    try:
+        return Progress((row.captured_at, row.capture_id), _memory_in(bytes(row.frame)))
+    except (zstandard.ZstdError, ValueError, MemoryError, OverflowError):  # Derived, so damage only costs a replay.
+        return Progress(None, Memory())
+
+
+def save_progress(db: Connection, page_id: int, recipe: str, position: Position, memory: Memory) -> None:
+    frame = zstandard.ZstdCompressor(1, write_checksum=True).compress(memory.dumps())
+    row = {"page_id": page_id, "recipe": recipe, "captured_at": position[0], "capture_id": position[1], "frame": frame}
+    upsert(db, memories, row)
+
+
+def forget(db: Connection, page_id: int) -> None:
+    """Have the page's history analysed again from its start."""
+    db.execute(delete(memories).where(memories.c.page_id == page_id))
+
+
+# It is read before a capture is analysed, and again as that is committed.
+@lru_cache(maxsize=64)
+def _memory_in(frame: bytes) -> Memory:
+    return Memory.loads(zstandard.decompress(frame))
+
+
+@cache
+def _row_by_id() -> Prepared:
+    return Prepared(_rows().where(captures.c.id == bindparam("key")))
+
+
+@cache
+def _rows() -> Select[Any]:
+    derived = (assessments.c[name] for name in COLUMNS[2:])
+    columns = select(captures.c.id.label("capture_id"), captures.c.captured_at, *derived)
+    return columns.select_from(captures.outerjoin(assessments))

@@ -1,0 +1,134 @@
+import json
+
+import pytest
+
+from monitor.home import SETTINGS_FILE
+from tests.conftest import QUICK_SETTINGS
+from tests.servers.web import Reply
+
+KETTLES = "Copper kettles boil fast. We sell copper kettles, and the lids of copper kettles."
+
+
+def article(text, *links, nav=""):
+    anchors = "".join(f'<a href="{link}">more</a>' for link in links)
+    return f'<html lang=en><title>T</title><nav><a href="{nav}">n</a></nav><main><p>{text}</p><p>{anchors}</main>'
+
+
+def product(name):
+    return (
+        f"<nav><a href=/>Home</a><a href=/logout>Out</a></nav><main class=product><div class=photo><img></div>"
+        f"<dl class=facts><dt>Name<dd>{name}</dl><span class=price>9</span><form class=buy><button>Buy</button></form>"
+    )
+
+
+def settle(home, more="", delay=0):
+    (home.path / SETTINGS_FILE).write_text(QUICK_SETTINGS.replace("host_delay = 0", f"host_delay = {delay}") + more)
+
+
+@pytest.fixture
+def other(new_site):
+    return new_site("127.0.0.2")
+
+
+def test_the_strategies_are_merged(cli, home, site, other, new_site):
+    far = new_site("127.0.0.3")
+    links = [other.url(path) for path in ("/a", "/a?utm_source=x#top", "/copy", "/moved", "/barred", "/gone")]
+    site["/"] = article(KETTLES, *links, "/own", nav=other.url("/advert"))
+    site["/cats"] = article("Cats purr at night.")
+    other["/robots.txt"] = "User-agent: *\nDisallow: /barred"
+    other["/a"] = article(KETTLES + " Tin lines them.", far.url("/b"), site.url("/back"))
+    other["/copy"] = "<!-- a mirror -->" + article(KETTLES + " Tin lines them.", far.url("/b"), far.url("/c"))
+    other["/moved"] = Reply(status=301, headers={"Location": "/a"})
+    far["/b"] = article("Mining ore.", other.url("/deep"))
+    cli("add", site.url(), site.url("/cats"), other.url("/a"))
+    cli("check")
+    result = cli("discover", site.url(), "--format=json", "--add", "--tag=found")
+    both, linked = json.loads(result.stdout)
+    assert (both["url"], both["strategies"]) == (other.url("/a"), ["links", "neighbours", "keyqueries"])
+    assert "cosine" in both["why"] and "copper kettles" in both["why"]
+    assert linked["why"] == f"linked from {other.url('/a')} as “more”"
+    assert all(told in result.stderr for told in ("2: a duplicate", "robots.txt", "404", "--max-depth", "added 1"))
+    assert not any([*map(other.seen, ("/advert", "/barred", "/deep")), *map(site.seen, ("/own", "/back"))])
+    assert cli.json("show", far.url("/b"))["tags"] == ["found"]
+    cli("remove", far.url("/b"))
+    assert cli.json("discover", site.url(), "--strategy=links", "--add")[1]["state"] == "removed"
+
+
+@pytest.mark.parametrize("order", ["breadth", "in-degree", "pagerank"])
+def test_pages_of_the_same_template(cli, home, site, other, order):
+    site["/"] = article("Welcome", "/list", other.url("/p"))
+    site["/list"] = article("All wares", "/p/1", "/p/2", "/p/3", "/away")
+    site["/away"] = Reply(status=302, headers={"Location": other.url("/elsewhere")})
+    other["/elsewhere"] = product("foreign")
+    for number, name in enumerate(("kettle", "pan", "ladle"), 1):
+        site[f"/p/{number}"] = product(name)
+    cli("add", site.url("/p/1"), "--header=X-Key: secret", "--cookie=id=7")
+    found = cli.json("discover", site.url("/p/1"), "--same-template", f"--order={order}", "--add")
+    assert [row["url"] for row in found] == [site.url("/p/2"), site.url("/p/3")]
+    cli("check")
+    assert [seen.headers["x-key"] for seen in site.seen("/p/2")] == ["secret"] * 2
+    assert not site.seen("/logout") and not other.seen("/p")
+    assert not any({"x-key", "cookie"} & set(seen.headers) for seen in other.requests)
+
+
+@pytest.mark.parametrize(("limit", "most"), [("--max-pages=3", 2), ("--max-depth=3", 3), ("--max-time=45", 3)])
+def test_an_endless_calendar_is_no_trap(cli, home, site, limit, most):
+    settle(home, delay=10)
+    site["/p"] = product("pan") + "<a href=/day/1>Events</a>"
+    for day in range(1, 99):
+        site[f"/day/{day}"] = article(f"Day {day}", f"/day/{day + 1}")
+    cli("add", site.url("/p"))
+    assert limit.partition("=")[0] in cli("discover", site.url("/p"), "--same-template", limit).stderr
+    assert 0 < sum(seen.path.startswith("/day") for seen in site.requests) <= most
+
+
+def test_links_get_no_secrets(cli, home, site, other, monkeypatch, tmp_path):
+    monkeypatch.setenv("TOKEN", "hunter22")
+    links = other.url("/?k=${TOKEN}"), other.url("/echo?k=hunter22"), (tmp_path / "f").as_uri(), "javascript:go()"
+    site["/"], other["/?k=$%7BTOKEN%7D"] = article(KETTLES, *links), article("Thanks")
+    cli("add", site.url(), "--header=X-Key: ${TOKEN}")
+    assert len(cli.json("discover", site.url(), "--add")) == 1
+    cli("check")
+    assert len(other.seen("/?k=$%7BTOKEN%7D")) == 2 and "hunter22" not in str(other.requests)
+
+
+def test_a_public_page_does_not_lead_to_a_private_one(cli, home, site, other, monkeypatch):
+    for module in ("fetch.addresses", "fetch.fetcher", "lists.sources"):
+        monkeypatch.setattr(f"monitor.{module}.is_public", lambda address: address == "127.0.0.1")
+    site["/"], other["/"] = article(KETTLES, other.url()), article("Inside")
+    cli("add", site.url())
+    assert "not a public address" in cli("discover", site.url(), "--add").stderr
+    assert not other.requests
+    settle(home, "allow_private = true")
+    cli("discover", site.url(), "--add")
+    settle(home)
+    assert "not a public address" in cli("check", other.url(), status=1).stdout
+    assert len(other.seen("/")) == 1
+
+
+def test_keyqueries_on_searxng(cli, home, site, other, new_site):
+    engine, answers = new_site("127.0.0.3"), []
+    engine.reply_to = lambda _: answers[-1]
+    urls = [site.url(), other.url("/x"), "ftp://127.0.0.2/"]
+    answers.append(Reply(json.dumps({"results": [{"url": url, "title": "X"} for url in urls]})))
+    site["/"] = article(KETTLES)
+    cli("add", site.url(), "--name=shop")
+    cli("check")
+    ask, setting = ("discover", "shop", "--strategy=keyqueries"), f'\n[discover]\nsearxng = "{engine.url()}"'
+    settle(home, setting)
+    assert cli.json(*ask) == []  # A loopback engine's results still count as public.
+    assert engine.requests[0].path.startswith("/search?q=%22") and engine.requests[0].path.endswith("&format=json")
+    settle(home, "allow_private = true" + setting)
+    assert [(row["url"], row["title"]) for row in cli.json(*ask)] == [(other.url("/x"), "X")]
+    answers.append(Reply("Forbidden", 403))
+    assert "search.formats" in cli(*ask).stderr
+    cli("edit", "shop", "--cookie=id=7")
+    engine.requests.clear()
+    assert "credentials" in cli(*ask).stderr and not engine.requests
+
+
+def test_bad_input(cli, home, site):
+    cli("add", site.url(), "--name=shop")
+    for options in (["--tag=x"], ["--max-time=0"], ["--max-time=soon"], ["--same-template", "--strategy=links"]):
+        cli("discover", "shop", *options, status=2)
+    assert "answered 404" in cli("discover", "shop", status=3).stderr

@@ -1,0 +1,130 @@
+import json
+from collections import Counter
+from dataclasses import replace
+from random import Random
+
+import pytest
+import zstandard
+from sqlalchemy import delete, func, select, update
+
+from analysis.dom import parsed_page
+from monitor.pipeline.analyser import bring_all_up_to_date, bring_up_to_date
+from snapshots.db import schema
+from snapshots.tables import pages, series, wrappers
+from tests.analysis.shop import INTRO, REDESIGNED, REVIEWS, page, products
+from tests.analysis.test_alignment import random_page
+from tests.snapshots.records import add_capture, add_page
+
+DAYS = [page(), page(INTRO + products(9) + REVIEWS), page(INTRO + products(9, price=20)), REDESIGNED, page()]
+
+
+@pytest.fixture
+def parses(monkeypatch):
+    """How often each body was parsed. The analysis runs in this process, with nothing cached from one to the next."""
+    counts, parse = Counter(), parsed_page.parse
+
+    def here(_home, _setting, function, *arguments):
+        parsed_page._view.cache_clear()
+        return function(*arguments)
+
+    monkeypatch.setattr("monitor.pipeline.analyser.within_limits", here)
+    monkeypatch.setattr(parsed_page, "parse", lambda body, *more: counts.update([body]) or parse(body, *more))
+    return counts
+
+
+def watched(home, name, bodies, between=lambda db: None):
+    """The series, after an analysis on each day."""
+    with home.store.write() as db:
+        watched = pages.with_id(db, add_page(db, name))
+    for day, body in enumerate(bodies):
+        with home.store.write() as db:
+            add_capture(db, watched.id, day, body.encode())
+            between(db)
+        bring_up_to_date(home, watched)
+    return rows_of(home, watched)
+
+
+def rows_of(home, page):
+    with home.store.read() as db:
+        return [
+            row | {"capture_id": 0, "reason": row["reason"].partition("in capture")[0]}
+            for row in series.rows(db, page.id)
+        ]
+
+
+def without_outlines(db):
+    db.execute(delete(schema.outlines))
+
+
+def with_damaged_outlines(db):
+    db.execute(update(schema.outlines).values(frame=b"rubbish"))
+
+
+def with_memories_as_json(db):
+    """As formats 0001 and 0002 held them."""
+    without_outlines(db)
+    for row in db.execute(select(schema.memories)).all():
+        memory = series.progress(db, row.page_id).memory
+        kept = ("first_id", "previous_id", "measures", "lineage", "vitals", "habits", "tolerated", "freshness")
+        text = json.dumps({name: getattr(memory, name) for name in kept}, default=vars)
+        its_own = schema.memories.c.page_id == row.page_id
+        db.execute(update(schema.memories).where(its_own).values(frame=zstandard.compress(text.encode())))
+        older = replace(memory, fingerprint="", first_fingerprint="", is_as_first=False)
+        assert series.progress(db, row.page_id).memory == older
+
+
+def test_a_capture_is_parsed_once_and_unchanged_bytes_not_at_all(home, parses):
+    rows = watched(home, "shop", [body for body in DAYS[:4] for _ in range(2)])
+    assert [row["verdict"] for row in rows][1::2] == ["unchanged"] * 4
+    assert parses == {body.encode(): 1 for body in DAYS[:4]}
+    with home.store.read() as db:
+        assert db.scalar(select(func.count()).select_from(schema.outlines)) == 2
+
+
+@pytest.mark.parametrize("mishap", [without_outlines, with_damaged_outlines, with_memories_as_json])
+def test_a_lost_outline_costs_only_a_parse(home, parses, mishap):
+    expected = watched(home, "sound", DAYS)
+    assert [row["verdict"] for row in expected] == ["first", "minor", "minor", "major", "minor"]
+    parses.clear()
+    assert watched(home, "unlucky", DAYS, mishap) == expected
+    assert parses.total() > len(DAYS)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_outlines_change_no_measure_or_verdict(home, parses, seed):
+    rng = Random(seed)
+    parts = [random_page(rng).html() for _ in range(5)]
+    bodies = [page(INTRO + "".join(rng.sample(parts, 3))) for _ in range(6)]
+    assert watched(home, "outlined", bodies) == watched(home, "parsed", bodies, without_outlines)
+
+
+def test_many_histories_come_out_as_one_does(home):
+    expected, advanced = watched(home, "alone", DAYS), []
+    with home.store.write() as db:
+        many = pages.with_ids(db, [add_page(db, f"page{number}") for number in range(6)])
+        for one in many:
+            for day, body in enumerate(DAYS):
+                add_capture(db, one.id, day, body.encode())
+    bring_all_up_to_date(home, many, 30, advanced.append)
+    assert sum(advanced) == 30
+    assert [rows_of(home, one) for one in many] == [expected] * 6
+
+
+def test_in_a_group_a_repair_is_tried_on_the_pages_before_it(cli, home, site, clock, tmp_path):
+    def serve(name):
+        for number in range(3):
+            site[f"/{number}"] = page(INTRO + f'<span class="{name}">{number}9.00</span>' + REVIEWS)
+
+    serve("price")
+    cli("add", *(site.url(f"/{number}") for number in range(3)))
+    cli("check")
+    (file := tmp_path / "shop.yaml").write_text(
+        f"version: 1\nurls: ['{site.url('/*')}']\nfields: {{price: span.price}}"
+    )
+    cli("wrapper", "add", file)
+    clock.sleep(86_400)
+    serve("cost")
+    cli("check")
+    with home.store.read() as db:
+        mends = [state.mend for one in pages.listed(db) for state in wrappers.states_of(db, one.id).values()]
+    assert sorted(len(mend.passed) for mend in mends) == [0, 1, 2]

@@ -1,0 +1,65 @@
+import re
+from contextlib import ExitStack
+from dataclasses import replace
+from datetime import timedelta
+
+import pytest
+
+from monitor.daemon.main_loop import Daemon
+from monitor.demo.shop import REDESIGN_DAY, shop
+from monitor.demo.webhook_receiver import receiving
+from monitor.home import SETTINGS_FILE
+from monitor.pages.watchlist import add_page, draft_page
+from monitor.web.app import create_app
+from monitor.web.tokens import token_of
+from monitor.wrappers.registry import register
+from tests.conftest import QUICK_SETTINGS
+
+WRAPPER = 'version: 1\npages: [shop]\nfields:\n  heading: "h1::text"\n  price: "span.price::text"\n'
+REPAIR = "data.money__amount::text"
+
+
+def configure(home, text):
+    (home.path / SETTINGS_FILE).write_text(QUICK_SETTINGS + text)
+    home.reload_settings()
+
+
+def visitor(home):
+    return create_app(home).test_client()
+
+
+def bearer(home):
+    return {"Authorization": f"Bearer {token_of(home)}"}
+
+
+@pytest.fixture
+def browser(home):
+    """A client that has signed in. `submit` posts a form, and follows the redirect."""
+    client = visitor(home)
+    text = client.get(f"/sign-in?token={token_of(home)}", follow_redirects=True).text
+    csrf = re.search(r'name="csrf" value="([^"]+)"', text)[1]
+    client.submit = lambda path, **form: client.post(path, data=form | {"csrf": csrf}, follow_redirects=True)
+    return client
+
+
+@pytest.fixture
+def redesign(home, site, clock):
+    """Watches the demo's shop into its redesign, and returns the alerts. Incident 1 is the price, 2 the change."""
+    with ExitStack() as stack:
+
+        def watch(settings=""):
+            alerts = []
+            hook = f'[{{url = "{stack.enter_context(receiving(alerts))}", secret = "s"}}]'
+            configure(home, f"{settings}\n[alerts]\nconfirm_after = 0\ngroup_wait = 0\nwebhooks = {hook}\n")
+            add_page(home, replace(draft_page(site.url()), name="shop"))
+            (home.path / "prices.yaml").write_text(WRAPPER)
+            register(home, home.path / "prices.yaml")
+            daemon = Daemon(home)
+            for day in range(REDESIGN_DAY - 2, REDESIGN_DAY + 1):
+                site["/"] = shop(day)
+                clock.moment += timedelta(days=1)
+                daemon.check_due_pages()
+            daemon.deliver_alerts()
+            return alerts
+
+        yield watch
