@@ -1,10 +1,14 @@
 import json
 import os
 import shutil
+from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 from click.testing import CliRunner
+from hypothesis import HealthCheck, settings
 
 from monitor.base.clock import SimulatedClock
 from monitor.home import DATABASE_FILE, SETTINGS_FILE, Home
@@ -14,6 +18,18 @@ from tests.servers.web import Site
 
 START = datetime(2025, 3, 3, 12, tzinfo=UTC)
 QUICK_SETTINGS = '[schedule]\ntimezone = "UTC"\n[fetch]\nhost_delay = 0\nretry_delay = 0\ntimeout = 20\n'
+
+# Property tests try the same examples on every run. `--hypothesis-profile=explore` tries many more, and new ones.
+settings.register_profile(
+    "suite",
+    max_examples=100,
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.register_profile("explore", settings.get_profile("suite"), max_examples=2000, derandomize=False)
+settings.load_profile("suite")
 
 
 @pytest.fixture(autouse=True)
@@ -83,6 +99,29 @@ def home(tmp_path, clock, empty_database):
     shutil.copy(empty_database, path)
     with Home(path, clock) as opened:
         yield opened
+
+
+@pytest.fixture
+def new_home(request, tmp_path, clock, empty_database, monkeypatch):
+    """Opens an empty home, which `cli` then uses too. A property test takes one for each example."""
+
+    @contextmanager
+    def opened(database="sqlite"):
+        with ExitStack() as stack:
+            path = Path(stack.enter_context(TemporaryDirectory(dir=tmp_path)))
+            text = QUICK_SETTINGS
+            if database == "sqlite":
+                shutil.copy(empty_database, path)
+            else:
+                server = request.getfixturevalue("postgres")
+                stack.callback(server.drop_database, url := server.new_database())
+                text += f'[store]\nurl = "{url}"\n'
+            (path / SETTINGS_FILE).write_text(text)
+            monkeypatch.setenv("DOMDRIFT_HOME", str(path))
+            clock.moment = START
+            yield stack.enter_context(Home(path, clock))
+
+    return opened
 
 
 @pytest.fixture

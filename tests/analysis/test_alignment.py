@@ -1,63 +1,34 @@
-import random
-from dataclasses import dataclass, field
-
 import pytest
+from hypothesis import assume, given
+from hypothesis import strategies as st
 
 from analysis.diff.alignment import align
-from tests.analysis.test_tree import soup, tree
-
-STEMS = ("shop", "news", "side", "main", "hero", "card", "menu", "data")
-WORDS = [a + b for a in STEMS for b in ("box", "area", "pane", "item", "zone", "unit", "part", "line")]
+from tests.analysis.test_tree import tree
+from tests.strategies import Box, box_trees, budget, tag_soup
 
 
-@dataclass(eq=False)
-class Box:
-    tag: str
-    name: str
-    text: str
-    children: list = field(default_factory=list)
-
-    def html(self):
-        inside = "".join(child.html() for child in self.children)
-        return f'<{self.tag} class="{self.name}">{self.text}{inside}</{self.tag}>'
-
-    def walk(self, parent=None):
-        yield self, parent
-        for child in self.children:
-            yield from child.walk(self)
-
-
-def random_page(rng):
-    boxes = [Box("main", "page", "")]
-    for number, word in enumerate(rng.sample(WORDS, rng.randint(4, 50))):
-        boxes.append(Box(rng.choice(["div", "section", "span"]), word, f"text {number}"))
-        rng.choice(boxes[:-1]).children.append(boxes[-1])
-    return boxes[0]
-
-
-def make_edit(kind, root, rng):
-    """False where the page has no place for it."""
-    box, parent = rng.choice(list(root.walk())[1:])
+def make_edit(kind, root, draw):
+    places = [(box, parent) for box, parent in root.walk() if parent and (box.children or kind != "unwrapped")]
+    assume(places)
+    box, parent = draw(st.sampled_from(places))
     place = parent.children.index(box)
     if kind == "inserted":
         parent.children.insert(place, Box("div", "fresh", "new", [Box("span", "fresher", "newer")]))
     elif kind == "deleted":
         del parent.children[place]
     elif kind == "wrapped":
-        end = rng.randint(place + 1, len(parent.children))
+        end = draw(st.integers(place + 1, len(parent.children)))
         parent.children[place:end] = [Box("div", "fresh", "", parent.children[place:end])]
     elif kind == "unwrapped":
         parent.children[place : place + 1] = box.children
-        return bool(box.children)
     elif kind == "renamed":
         box.tag = "article"
     elif kind == "relabelled":
         box.name = "fresh"
     elif kind == "moved":
         del parent.children[place]
-        target = rng.choice([other for other, _ in root.walk()])
-        target.children.insert(rng.randint(0, len(target.children)), box)
-    return True
+        target = draw(st.sampled_from([other for other, _ in root.walk()]))
+        target.children.insert(draw(st.integers(0, len(target.children))), box)
 
 
 def edits(old, new):
@@ -65,28 +36,24 @@ def edits(old, new):
 
 
 @pytest.mark.parametrize("kind", ["inserted", "deleted", "wrapped", "unwrapped", "renamed", "relabelled", "moved"])
-def test_one_edit_comes_back_as_that_edit(kind):
-    tried = 0
-    for seed in range(150):
-        rng = random.Random(seed)
-        root = random_page(rng)
-        before = root.html()
-        if make_edit(kind, root, rng) and root.html() != before:
-            tried += 1
-            assert [edit.kind for edit in edits(before, root.html())] == [kind], seed
-    assert tried > 50
+@budget(0.4)
+@given(root=box_trees(), data=st.data())
+def test_one_edit_comes_back_as_that_edit(kind, root, data):
+    before = root.html()
+    make_edit(kind, root, data.draw)
+    assume(root.html() != before)
+    assert [edit.kind for edit in edits(before, root.html())] == [kind]
 
 
-def test_the_mapping_is_one_to_one_on_any_two_trees():
-    for seed in range(300):
-        rng = random.Random(seed)
-        alignment = align(tree(soup(rng)), tree(soup(rng)))
-        mapping = alignment.mapping
-        for node in mapping.old.nodes:
-            assert (partner := mapping.new_of(node)) is None or mapping.old_of(partner) is node
-        assert mapping.matched == sum(bool(mapping.old_of(node)) for node in mapping.new.nodes)
-        assert mapping.matched == sum(bool(mapping.new_of(node)) for node in mapping.old.nodes)
-        assert alignment.tellings or mapping.old.root.form == mapping.new.root.form
+@given(tag_soup(), tag_soup())
+def test_the_mapping_is_one_to_one_on_any_two_trees(old, new):
+    alignment = align(tree(old), tree(new))
+    mapping = alignment.mapping
+    for node in mapping.old.nodes:
+        assert (partner := mapping.new_of(node)) is None or mapping.old_of(partner) is node
+    assert mapping.matched == sum(bool(mapping.old_of(node)) for node in mapping.new.nodes)
+    assert mapping.matched == sum(bool(mapping.new_of(node)) for node in mapping.old.nodes)
+    assert alignment.tellings or mapping.old.root.form == mapping.new.root.form
 
 
 ITEM = "<li class=review><p>Good</p></li>"

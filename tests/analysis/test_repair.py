@@ -1,6 +1,6 @@
-import random
-
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from analysis.base.page_input import Sample
 from analysis.extraction.document import Document, absolute_paths
@@ -9,7 +9,7 @@ from analysis.extraction.selector import Selector
 from analysis.repair.selector_generator import write_selectors
 from analysis.wrappers.field_repair import repair_selectors
 from tests.analysis.shop import INTRO, REVIEWS, page, products, renamed
-from tests.analysis.test_tree import soup
+from tests.strategies import budget, tag_soup
 
 PRICE = '<span class="price">$19.99</span>'
 FACTS = "<table><tr><th>Weight<td>2 kg<tr><th>Colour<td>Brass<tr><th>Height<td>40 cm</table>"
@@ -109,14 +109,15 @@ def test_the_engines_see_their_own_trees():
 
 @pytest.mark.parametrize("engine", ENGINES)
 @pytest.mark.parametrize("language", ["css", "xpath"])
-def test_any_element_gets_a_selector_and_a_path_that_find_just_it(engine, language):
-    for seed in range(40):
-        rng = random.Random(seed)
-        document = Document((soup(rng) + "<fb:like class='a:b \"c'>x</fb:like>").encode(), engine)
-        spot = rng.choice([spot for spot in document.model.spots[2:] if spot.tag != "g"])
-        written = next(write_selectors(document, [spot], Selector(language, "")))
-        for text in (str(written), absolute_paths([spot])[0]):
-            assert document.spots(Selector.read(text)) == [spot], (seed, text)
+@budget(0.4)
+@given(html=tag_soup(), data=st.data())
+def test_any_element_gets_a_selector_and_a_path_that_find_just_it(engine, language, html, data):
+    document = Document((html + "<fb:like class='a:b \"c'>x</fb:like>").encode(), engine)
+    spots = [spot for spot in document.model.spots[2:] if spot.tag != "g"]
+    spot = spots[data.draw(st.integers(0, len(spots) - 1), label="element")]
+    written = next(write_selectors(document, [spot], Selector(language, "")))
+    for text in (str(written), absolute_paths([spot])[0]):
+        assert document.spots(Selector.read(text)) == [spot], text
 
 
 def test_the_command(cli, tmp_path):

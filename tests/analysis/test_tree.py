@@ -1,10 +1,10 @@
-import random
-
 import pytest
+from hypothesis import given
 
 from analysis.diff.positional_strategies import both
 from analysis.dom.html_parser import parse, sniff_encoding
 from analysis.dom.tree import build_tree
+from tests.strategies import tag_soup
 
 
 def strict(old, new):
@@ -22,18 +22,6 @@ def tree(html, parser="fast"):
 def outline(built):
     nodes = [(node.tag, node.depth, node.height, node.size, node.id, node.classes) for node in built.nodes]
     return nodes, built.content_nodes, built.style_nodes, built.script_nodes
-
-
-def soup(rng):
-    """Tags opened and closed at random, as careless pages have them."""
-    tags = ["div", "p", "ul", "li", "b", "h2", "span", "section", "a", "br", "img", "em", "dl", "dd", "form"]
-    whole = ["<script>a<b</script>", "<noscript><p>x</p></noscript>", "<svg><g/></svg>", "<!-- c -->", "word ", " "]
-    whole += ["<table><tr><td>x<td><p>y</table>", "<style>p{}</style>"]
-    pieces = (
-        rng.choice([f"<{rng.choice(tags)} class=c{n % 3}>", f"</{rng.choice(tags)}>", rng.choice(whole)])
-        for n in range(40)
-    )
-    return "<!doctype html><body>" + "".join(pieces)
 
 
 @pytest.mark.parametrize(
@@ -56,10 +44,9 @@ def test_node_kinds(html, tags, counts, parser):
     assert (built.content_nodes, built.style_nodes, built.script_nodes) == counts
 
 
-def test_the_two_parsers_build_the_same_trees():
-    for seed in range(150):
-        html = soup(random.Random(seed))
-        assert outline(tree(html)) == outline(tree(html, "html5lib")), html
+@given(tag_soup())
+def test_the_two_parsers_build_the_same_trees(html):
+    assert outline(tree(html)) == outline(tree(html, "html5lib"))
 
 
 def test_the_example_of_the_docs():
@@ -74,13 +61,13 @@ def test_other_tags_are_a_site_in_which_nothing_matches():
     assert (match.matched, match.changes, match.share) == (3, 1, 0.6)
 
 
-def test_the_strategies_are_symmetric_ordered_and_whole_on_equal_trees():
-    for seed in range(100):
-        rng = random.Random(seed)
-        one, other = tree(soup(rng)), tree(soup(rng))
-        assert strict(one, other).matched <= flexible(one, other).matched <= min(len(one.nodes), len(other.nodes))
-        assert flexible(one, other).matched == flexible(other, one).matched
-        assert (strict(one, one).matched, strict(one, one).changes) == (len(one.nodes), 0)
+@given(tag_soup(), tag_soup())
+def test_the_strategies_are_symmetric_ordered_and_whole_on_equal_trees(html, other_html):
+    one, other, same = tree(html), tree(other_html), tree(html)
+    assert strict(one, other).matched <= flexible(one, other).matched <= min(len(one.nodes), len(other.nodes))
+    for strategy in (strict, flexible):
+        assert strategy(one, other).matched == strategy(other, one).matched
+        assert (strategy(one, same).matched, strategy(one, same).changes) == (len(one.nodes), 0)
 
 
 def test_deep_nesting_needs_no_recursion():

@@ -1,13 +1,15 @@
-import random
 import re
+from itertools import product
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from analysis.base.page_input import Lens, Sample
 from analysis.detection.assessment import assess
 from analysis.detection.page_state import Memory
 from tests.analysis.shop import FOOTER, HEADER, INTRO, REDESIGNED, REVIEWS, bare, page, products, renamed
-from tests.analysis.test_tree import soup
+from tests.strategies import budget, long_lists, tag_soup
 
 LAMPS = ["desk", "floor", "wall", "table", "garden", "reading"]
 MAIN = INTRO + products() + REVIEWS
@@ -194,11 +196,23 @@ def test_a_redesign_is_told_in_five_lines():
     assert "`article.card`" in " ".join(details)
 
 
-def test_any_history_gets_verdicts_and_a_bounded_memory():
-    rng = random.Random(7)
-    found, memory = replay(*(soup(rng) for _ in range(200)), "<frameset><frame></frameset>", "<html>", "<")
-    assert all(assessment.reason and 0 <= assessment.severity <= 100 for assessment in found)
-    assert len(memory.dumps()) < 50_000
+@budget(0.3)
+@given(long_lists(tag_soup() | st.sampled_from([page(), "<frameset><frame></frameset>", "<html>", "<"]), 12, 1))
+def test_any_history_gets_verdicts_and_one_baseline(bodies):
+    found, _ = replay(*bodies)
+    for assessment in found:
+        assert assessment.reason
+        assert assessment.severity in (range(50, 101) if assessment.verdict in ("major", "outage") else range(50))
+    good = [assessment.verdict for assessment in found if assessment.verdict != "outage"]
+    assert [verdict == "first" for verdict in good] == [number == 0 for number in range(len(good))]
+
+
+def test_the_memory_stops_growing_though_every_day_brings_a_new_template():
+    words = ["".join(letters) for letters in product(*["bdlmrt", "aeiou"] * 2)]
+    days = [renamed(page(), lambda name, word=word: f"{word}-{name}") for word in words[:200]]
+    (_, young), (found, old) = replay(*days[:100]), replay(*days)
+    assert "outage" not in [assessment.verdict for assessment in found]
+    assert len(old.dumps()) < 1.1 * len(young.dumps())
 
 
 def test_a_main_element_left_with_only_furniture_is_an_outage():

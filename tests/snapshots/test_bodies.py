@@ -2,15 +2,15 @@ from concurrent.futures import ThreadPoolExecutor
 from random import Random
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from sqlalchemy import func, select, update
 
 from snapshots.db import schema
 from snapshots.tables import bodies, pages
 from snapshots.tables.bodies import LONGEST_CHAIN, DamagedBodyError
 from tests.snapshots.records import add_capture, add_page, body_of, versions
-
-ZSTD_DICTIONARY_MAGIC = b"\x37\xa4\x30\xec"
-AWKWARD = [b"", b"x", b"\0" * 7, b"\0" * 70_000, ZSTD_DICTIONARY_MAGIC + b"<p>" * 50]
+from tests.strategies import AWKWARD_BODIES, BODY_POOL, body_histories, budget_with_fixtures
 
 
 def write_chain(db, contents):
@@ -36,7 +36,7 @@ def overwrite(db, body_id, **values):
 
 
 def test_awkward_bodies_come_back_and_serve_as_bases(db):
-    contents = [body for awkward in AWKWARD for body in (awkward, awkward + b"more")]
+    contents = [body for awkward in AWKWARD_BODIES for body in (awkward, awkward + b"more")]
     assert [bodies.read(db, body_id) for body_id in write_chain(db, contents)] == contents
 
 
@@ -57,21 +57,21 @@ def test_a_large_pages_delta_is_small(db, size):
     assert len(frame_of(db, delta)) < len(new) / 100
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_shared_bodies_are_kept_once_and_outlive_a_purge(db, seed):
-    random = Random(seed)
-    pool = [*versions(random, 40), *AWKWARD]
-    histories = {add_page(db, name): {} for name in "abc"}
-    for _ in range(70):
-        page_id, body = random.choice(list(histories)), random.choice(pool)
-        histories[page_id][add_capture(db, page_id, random.randrange(50), body)] = body
-    for page_id in random.sample(list(histories), 3):
-        kept = {capture_id: body for history in histories.values() for capture_id, body in history.items()}
-        assert {capture_id: body_of(db, capture_id) for capture_id in kept} == kept
-        assert len(chain_lengths(db)) == len(set(kept.values()))
-        pages.purge(db, page_id)
-        del histories[page_id]
-    assert chain_lengths(db) == []
+@budget_with_fixtures(0.08)
+@given(arrivals=body_histories("abc"), purges=st.permutations("abc"))
+def test_shared_bodies_are_kept_once_and_outlive_a_purge(db, arrivals, purges):
+    with db.begin_nested() as example:
+        page_ids, histories = {name: add_page(db, name) for name in "abc"}, {name: {} for name in "abc"}
+        for name, day, index in arrivals:
+            histories[name][add_capture(db, page_ids[name], day, BODY_POOL[index])] = BODY_POOL[index]
+        for name in purges:
+            kept = {capture_id: body for history in histories.values() for capture_id, body in history.items()}
+            assert {capture_id: body_of(db, capture_id) for capture_id in kept} == kept
+            assert len(chain_lengths(db)) == len(set(kept.values()))
+            pages.purge(db, page_ids[name])
+            del histories[name]
+        assert chain_lengths(db) == []
+        example.rollback()
 
 
 def test_no_damaged_byte_gives_wrong_bytes(db):

@@ -2,6 +2,8 @@ from itertools import pairwise
 from random import Random
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from analysis.wrappers.field_checks import FieldState
 from monitor.maintenance.prune import prune_page
@@ -14,59 +16,79 @@ from snapshots.tables.outbox import Delivery, Event
 from tests.analysis import shop
 from tests.monitor.maintenance.conftest import both_databases, fill, priced, spoil
 from tests.snapshots.records import body_of, day, versions
+from tests.strategies import budget_with_fixtures
+
+DAYS = 70
+# One for each period, four that are named, three around the incident, two at the redesign and four at each outage.
+MOST_KEPT = {keep: periods + 4 + 3 + 2 + 4 * 3 for keep, periods in (("weekly", 10), ("monthly", 3))}
+some_days = st.lists(st.integers(0, DAYS - 1), min_size=4, max_size=4, unique=True)
 
 
-def story(random, days):
-    """Small edits and bodies that come back, with a few outages and one redesign."""
-    redesigned_at, outage = random.randrange(10, days - 10), False
-    for age in range(days):
-        outage = age > 0 and random.random() < (0.6 if outage else 0.05)
-        mark = random.randrange(12)
-        yield None if outage else priced(mark) if age < redesigned_at else f"{shop.REDESIGNED}<!--{mark}-->".encode()
+@st.composite
+def stories(draw):
+    """Small edits and bodies that come back, with a few outages and one redesign. Each day is a kind and a mark."""
+    redesigned_at = draw(st.integers(10, DAYS - 11))
+    outages = draw(st.lists(st.tuples(st.integers(1, DAYS - 1), st.integers(1, 3)), min_size=1, max_size=3))
+    down = {start + age for start, length in outages for age in range(length)}
+    marks = draw(st.lists(st.integers(0, 11), min_size=DAYS, max_size=DAYS))
+    return [("down" if age in down else "old" if age < redesigned_at else "new", marks[age]) for age in range(DAYS)]
 
 
-@both_databases
-@pytest.mark.parametrize("seed", range(2))
-def test_any_prune_keeps_what_matters_and_leaves_the_series_as_a_replay_would(on_both, cli, clock, seed, monkeypatch):
+def body_for(kind, mark):
+    return {"down": None, "old": priced(mark), "new": f"{shop.REDESIGNED}<!--{mark}-->".encode()}[kind]
+
+
+@pytest.mark.parametrize("database", ["sqlite", "postgresql"])
+@budget_with_fixtures(0.03)
+@given(
+    story=stories(), copied=some_days, named=some_days, keep=st.sampled_from(list(MOST_KEPT)), recent=st.integers(1, 8)
+)
+def test_any_prune_keeps_what_matters_and_leaves_the_series_as_a_replay_would(
+    new_home, cli, clock, monkeypatch, database, story, copied, named, keep, recent
+):
     monkeypatch.setattr("monitor.maintenance.prune._CAPTURES_PER_COMMIT", 9)
-    random, home = Random(seed), on_both
-    stored = fill(home, story(random, 70))
-    ids = list(stored)
-    shared = fill(home, [stored[one] for one in random.sample(ids, 4)], "other")
-    labelled, worked, noticed, baseline = random.sample(ids, 4)
-    with home.store.write() as db:
-        page_id, at = pages.named(db, "shop").id, day(ids.index(noticed))
-        decisions.add(db, Decision(page_id, labelled, at, Kind.MISSED))
-        wrappers.save_states(db, page_id, {("lamps", "price"): FieldState("key", worked_id=worked)})
-        incidents.add(db, Incident("change", page_id, at, Evidence("it changed"), baseline_id=baseline))
-    before, clock.moment = cli.json("series", "shop"), day(70)
-    keep, recent = ["weekly", "monthly"][seed % 2], random.randrange(1, 9)
-    command = "prune", "shop", f"--older-than={recent}d", f"--keep={keep}", "--around=1d"
+    with new_home(database) as home:
+        stored = fill(home, [body_for(*each) for each in story])
+        ids = list(stored)
+        shared = fill(home, [stored[ids[age]] for age in copied], "other")
+        labelled, worked, noticed, baseline = (ids[age] for age in named)
+        with home.store.write() as db:
+            page_id, at = pages.named(db, "shop").id, day(ids.index(noticed))
+            decisions.add(db, Decision(page_id, labelled, at, Kind.MISSED))
+            wrappers.save_states(db, page_id, {("lamps", "price"): FieldState("key", worked_id=worked)})
+            incidents.add(db, Incident("change", page_id, at, Evidence("it changed"), baseline_id=baseline))
+        before, clock.moment = cli.json("series", "shop"), day(DAYS)
+        command = "prune", "shop", f"--older-than={recent}d", f"--keep={keep}", "--around=1d"
 
-    planned = cli.json(*command, "--dry-run")
-    assert cli.json("series", "shop") == before
-    assert cli.json(*command) == planned and planned[0]["pruned"] > 15
+        planned = cli.json(*command, "--dry-run")
+        assert cli.json("series", "shop") == before
+        assert cli.json(*command) == planned and planned[0]["pruned"] > 0
 
-    after = cli.json("series", "shop")
-    kept = {row["capture_id"] for row in after}
-    assert {labelled, worked, baseline, *({noticed - 1, noticed, noticed + 1} & set(ids)), *ids[-recent:]} <= kept
-    for pair in pairwise(before):
-        if pair[1]["verdict"] == "major" or sum(row["verdict"] == "outage" for row in pair) == 1:
-            assert {row["capture_id"] for row in pair} <= kept
-    events = [[row["capture_id"] for row in rows if row["verdict"] in ("first", "major")] for rows in (before, after)]
-    assert events[0] == events[1] and len(events[0]) == 2
-    period = "%G-%V" if keep == "weekly" else "%m"
-    assert {day(ids.index(one)).strftime(period) for one in kept} == {day(age).strftime(period) for age in range(70)}
-    with home.store.read() as db:
-        remaining = {one: stored[one] for one in kept} | shared
-        assert {one: body_of(db, one) for one in remaining} == remaining
-        assert db.exec_driver_sql("SELECT count(*) FROM bodies").scalar() == len(set(remaining.values()) - {None})
-        assert (len(incidents.listed(db)), outbox.waiting(db)) == (1, [])
-    cli("reanalyse", "shop")
-    assert cli.json("series", "shop") == after
-    clock.moment = day(70)
-    assert cli.json(*command)[0]["pruned"] == 0
-    assert [f"thinned to {keep}" in line for line in cli.json("show", "shop")["decisions"]] == [False, True]
+        after = cli.json("series", "shop")
+        kept = {row["capture_id"] for row in after}
+        assert len(kept) == len(ids) - planned[0]["pruned"] <= MOST_KEPT[keep] + recent
+        assert {labelled, worked, baseline, *({noticed - 1, noticed, noticed + 1} & set(ids)), *ids[-recent:]} <= kept
+        for pair in pairwise(before):
+            if pair[1]["verdict"] == "major" or sum(row["verdict"] == "outage" for row in pair) == 1:
+                assert {row["capture_id"] for row in pair} <= kept
+        events = [
+            [row["capture_id"] for row in rows if row["verdict"] in ("first", "major")] for rows in (before, after)
+        ]
+        assert events[0] == events[1] and len(events[0]) == 2
+        period = "%G-%V" if keep == "weekly" else "%m"
+        assert {day(ids.index(one)).strftime(period) for one in kept} == {
+            day(age).strftime(period) for age in range(DAYS)
+        }
+        with home.store.read() as db:
+            remaining = {one: stored[one] for one in kept} | shared
+            assert {one: body_of(db, one) for one in remaining} == remaining
+            assert db.exec_driver_sql("SELECT count(*) FROM bodies").scalar() == len(set(remaining.values()) - {None})
+            assert (len(incidents.listed(db)), outbox.waiting(db)) == (1, [])
+        cli("reanalyse", "shop")
+        assert cli.json("series", "shop") == after
+        clock.moment = day(DAYS)
+        assert cli.json(*command)[0]["pruned"] == 0
+        assert [f"thinned to {keep}" in line for line in cli.json("show", "shop")["decisions"]] == [False, True]
 
 
 def test_an_interrupted_prune_is_finished_by_the_next_which_sees_what_came_meanwhile(home, cli, clock, monkeypatch):

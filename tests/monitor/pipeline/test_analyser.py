@@ -1,10 +1,10 @@
 import json
 from collections import Counter
 from dataclasses import replace
-from random import Random
 
 import pytest
 import zstandard
+from hypothesis import given
 from sqlalchemy import delete, func, select, update
 
 from analysis.dom import parsed_page
@@ -12,8 +12,8 @@ from monitor.pipeline.analyser import bring_all_up_to_date, bring_up_to_date
 from snapshots.db import schema
 from snapshots.tables import pages, series, wrappers
 from tests.analysis.shop import INTRO, REDESIGNED, REVIEWS, page, products
-from tests.analysis.test_alignment import random_page
 from tests.snapshots.records import add_capture, add_page
+from tests.strategies import budget_with_fixtures, reshuffled_sections
 
 DAYS = [page(), page(INTRO + products(9) + REVIEWS), page(INTRO + products(9, price=20)), REDESIGNED, page()]
 
@@ -90,12 +90,12 @@ def test_a_lost_outline_costs_only_a_parse(home, parses, mishap):
     assert parses.total() > len(DAYS)
 
 
-@pytest.mark.parametrize("seed", range(10))
-def test_outlines_change_no_measure_or_verdict(home, parses, seed):
-    rng = Random(seed)
-    parts = [random_page(rng).html() for _ in range(5)]
-    bodies = [page(INTRO + "".join(rng.sample(parts, 3))) for _ in range(6)]
-    assert watched(home, "outlined", bodies) == watched(home, "parsed", bodies, without_outlines)
+@budget_with_fixtures(0.1)
+@given(days=reshuffled_sections())
+def test_outlines_change_no_measure_or_verdict(new_home, parses, days):
+    bodies = [page(INTRO + sections) for sections in days]
+    with new_home() as home:
+        assert watched(home, "outlined", bodies) == watched(home, "parsed", bodies, without_outlines)
 
 
 def test_many_histories_come_out_as_one_does(home):

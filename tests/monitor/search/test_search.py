@@ -1,8 +1,9 @@
+from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
-from random import Random
 
 import pytest
+from hypothesis import given
 
 from analysis.base.errors import InputError
 from analysis.text.query_parser import Phrase
@@ -15,6 +16,7 @@ from snapshots.db.store import Store
 from snapshots.maintenance import salvage
 from snapshots.tables import pages, text_index
 from tests.monitor.search.conftest import html
+from tests.strategies import search_queries
 
 SHOP = {
     "lamps": "Brass lamps with <a href=/s>free</a> shipping. A la<b>mp</b>, a lamp, a lamp.",
@@ -60,12 +62,18 @@ def test_queries(either, serve):
     assert [hit.snippet for hit in search(either, "cafe", 1)] == [
         "Shop Menu Le [Café] d’Élise, Москва, ΟΔΟΣ, हिन्दी भाषा"
     ]
-    random, pieces = Random(1), [*"\"'()-*:&|!\\ \0\ud800_京é\u0301", " OR ", " NOT ", " AND ", "lamp", "NEAR"]
-    for _ in range(200):
-        try:
-            search(either, "".join(random.choices(pieces, k=6)), 1, update=False)
-        except InputError:
-            continue
+
+
+def test_any_query_is_answered_or_refused_in_words(either, serve):
+    serve("page", html("lamp 京 é near"))
+    assert names(search(either, "lamp", 1)) == ["page"]
+
+    @given(search_queries())
+    def ask(query):  # It only reads, so the examples can share the store.
+        with suppress(InputError):
+            search(either, query, 1, update=False)
+
+    ask()
 
 
 def test_a_phrase_is_found_beyond_the_places_that_postgresql_keeps(either, serve):
