@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench docs clean
+.PHONY: demo test lint bench docs constraints clean
 
 demo: .venv/run-ready
 	$(BIN)/domdrift demo
@@ -26,6 +26,14 @@ bench: .venv/dev-ready .venv/urlwatch/bin/urlwatch
 docs: .venv/dev-ready
 	$(BIN)/python -m monitor.cli.reference > docs/commands.md
 
+# Takes the newest versions that setup.cfg allows. Use Python 3.11, the oldest that we support, and then `make lint test`.
+constraints:
+	$(PYTHON) -m venv --clear .venv/newest
+	.venv/newest/bin/pip install -q --disable-pip-version-check -e '.[dev]'
+	echo '# The versions that the tests run with. `make constraints` writes this file.' > .venv/newest/constraints.txt
+	.venv/newest/bin/pip freeze --exclude-editable >> .venv/newest/constraints.txt
+	mv .venv/newest/constraints.txt constraints.txt
+
 clean:
 	rm -rf .venv build dist *.egg-info domdrift-demo
 
@@ -33,10 +41,11 @@ $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
 
+# No constraints here: a newer Python may have no wheels of the tested versions.
 .venv/run-ready: setup.cfg | $(BIN)/python
 	$(BIN)/pip install -q --disable-pip-version-check -e .
 	@touch $@
 
-.venv/dev-ready: setup.cfg | $(BIN)/python
-	$(BIN)/pip install -q --disable-pip-version-check -e '.[dev]'
+.venv/dev-ready: setup.cfg constraints.txt | $(BIN)/python
+	$(BIN)/pip install -q --disable-pip-version-check -c constraints.txt -e '.[dev]'
 	@touch $@ .venv/run-ready

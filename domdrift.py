@@ -1,9 +1,48 @@
 """The public Python API of domdrift. The packages behind it are private. See docs/python.md."""
 
 import os
+import sys
 from datetime import datetime
+from importlib import import_module as _import_module
+from importlib.util import find_spec as _find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+_PACKAGES = ("analysis", "monitor", "reports", "snapshots")
+
+
+def _import_own_packages() -> None:
+    """Our packages have common names. Take those names unless the program may need them, and otherwise say so."""
+    root = Path(__file__).parent
+    for name in _PACKAGES:
+        if other := _in_the_way(name, root / name / "__init__.py"):
+            raise ImportError(
+                f"domdrift has a package called `{name}`, and {other} has the same name. Python can load only one. "
+                "Rename yours, or import domdrift in a script in another folder, or use the `domdrift` command.",
+                name=__name__,
+            )
+    sys.path.insert(0, str(root))
+    try:
+        for name in _PACKAGES:
+            _import_module(name)
+    finally:
+        sys.path.remove(str(root))
+
+
+def _in_the_way(name: str, ours: Path) -> str | None:
+    """The place of another module of this name that is imported already, or that `import` would find."""
+    if module := sys.modules.get(name):
+        place = getattr(module, "__file__", None) or next(iter(getattr(module, "__path__", ())), repr(module))
+    else:
+        # A plain folder has no origin, and gives way to any installed package. The running script needs no name.
+        place = spec.origin if (spec := _find_spec(name)) else None
+        script = getattr(sys.modules.get("__main__"), "__file__", None)
+        if not place or (script and Path(place).resolve() == Path(script).resolve()):
+            return None
+    return None if Path(place).resolve() == ours.resolve() else str(place)
+
+
+_import_own_packages()
 
 from analysis.base.errors import DomdriftError, InputError
 from analysis.base.page_input import Lens as _Lens

@@ -38,6 +38,7 @@ def _isolated(monkeypatch, tmp_path):
     for name in list(os.environ):
         if name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)
+    monkeypatch.delenv("DOMDRIFT_WEB_HOST", raising=False)
     monkeypatch.setenv("DOMDRIFT_HOME", str(tmp_path / "home"))
 
 

@@ -4,11 +4,14 @@ import atexit
 import gc
 import sys
 from contextlib import suppress
+from importlib import import_module
+from pathlib import Path
 
 _M_ARENA_MAX = -8
 
 
 def main() -> None:
+    _import_own_packages()
     from monitor.cli.root_command import domdrift
 
     # Trees are many small objects; at the default thresholds a quarter of the time goes to looking for garbage.
@@ -16,6 +19,14 @@ def main() -> None:
     atexit.register(gc.freeze)  # Nor is it worth looking for on the way out.
     _use_one_heap()
     domdrift(prog_name="domdrift")
+
+
+def _import_own_packages() -> None:
+    """PYTHONPATH may hold a scraper's own `analysis` or `reports`, which would be found before ours."""
+    sys.path.insert(0, str(Path(__file__).parents[2]))
+    for name in ("analysis", "reports", "snapshots"):
+        import_module(name)
+    del sys.path[0]
 
 
 def _use_one_heap() -> None:

@@ -1,5 +1,6 @@
 """The settings in domdrift.toml. docs/settings.md describes each."""
 
+import os
 import re
 import tomllib
 from datetime import UTC, time, tzinfo
@@ -20,6 +21,7 @@ from monitor.config.service_urls import check_http_url, check_service_url
 from monitor.config.validation import Section, read_by, read_text, validated
 
 MOST_WORKERS = 16
+_HOST_VARIABLE = "DOMDRIFT_WEB_HOST"
 _SIZE = re.compile(r"(\d+(?:\.\d+)?)\s*(?:([kmg])(i?))?b?")
 _PUBLIC_URL = re.compile(r"https?://([\w.-]+|\[[0-9a-fA-F:]{2,39}\])(:\d{1,5})?(/[\w.~-]+)*", re.ASCII)
 
@@ -207,6 +209,15 @@ class Settings(Section):
 
 
 def load_settings(file: Path) -> Settings:
+    settings = _read_settings(file)
+    # A container's image has to choose the address before there is a settings file to put it in.
+    if (host := os.environ.get(_HOST_VARIABLE)) and "host" not in settings.web.model_fields_set:
+        validated(WebSettings, {"host": host}, _HOST_VARIABLE)
+        return settings.model_copy(update={"web": settings.web.model_copy(update={"host": host})})
+    return settings
+
+
+def _read_settings(file: Path) -> Settings:
     if not file.exists():
         return Settings()
     try:
