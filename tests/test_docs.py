@@ -65,7 +65,9 @@ def commands_in(page):
 
 
 def test_every_example_names_real_commands_and_options():
-    for words in (words for page in PAGES for words in commands_in(page)):
+    found = [words for page in PAGES for words in commands_in(page)]
+    assert len(found) > 20
+    for words in found:
         command, known = domdrift, {"--home"}
         for word in words:
             if isinstance(command, click.Group) and word in command.commands:

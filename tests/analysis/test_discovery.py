@@ -25,8 +25,8 @@ def test_the_frontiers_order(order, first):
 
 def test_key_phrases():
     texts = ["Copper kettles boil fast. We sell copper kettles, and the lids of copper kettles."]
-    assert "copper kettles" in phrases_in(texts, "en")
-    assert all(phrase in "東京都の天気予報" for phrase in phrases_in(["東京都の天気予報"], "ja"))
+    assert phrases_in(texts, "en") == ["copper kettles boil", "sell copper kettles", "copper kettles", "fast", "lids"]
+    assert phrases_in(["天気予報。東京都、天気予報"], "ja") == ["天気予報", "東京都"]
     assert phrases_in([], None) == []
 
 

@@ -78,8 +78,7 @@ def test_what_was_deleted_is_not_replaced_by_its_neighbour(selector):
         '<a class="manual" href="/m.pdf">Manual</a>', ""
     )
     answer = repair(product(), new, selector)
-    assert answer["status"] in ("gone", "unsure")
-    assert (answer["matches"], answer["repair"]) == ([], None)
+    assert (answer["status"], answer["matches"], answer["repair"]) == ("gone", [], None)
 
 
 def test_a_list_is_repaired_whole_though_its_values_and_length_change():

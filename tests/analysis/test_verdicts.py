@@ -58,7 +58,7 @@ ON_THE_SECOND_DAY = {
     "major": {
         "a new template": REDESIGNED,
         "names replaced on the same tree": page(renamed(MAIN, lambda name: name[::-1] + "-box")),
-        "sections removed": page(INTRO + "<p>More soon.</p>" + REVIEWS.replace("reviews", "reviews")),
+        "sections removed": page(INTRO + "<p>More soon.</p>" + REVIEWS),
         "sections moved about": page(REVIEWS + products() + INTRO),
     },
     "outage": {
@@ -107,23 +107,31 @@ def test_a_page_without_names_is_judged_by_its_tags():
     assert verdicts(table, bare("<ul>" + "<li><span>Desk lamp</span> 12.00" * 20 + "</ul>")) == ["first", "major"]
 
 
-@pytest.mark.parametrize(
-    ("old", "new"),
-    [
-        (page(f'<div class="note"><p>{"Closed on Monday. " * 20}</p></div>{products(4)}'), page(products(4))),
-        tuple(
+ORDINARY_DAYS = {
+    "a notice goes": (
+        "minor",
+        [page(f'<div class="note"><p>{"Closed on Monday. " * 20}</p></div>{products(4)}'), page(products(4))],
+    ),
+    "a list is ranked anew": (
+        "content",
+        [
             page("".join(f'<div class="lamp" id="{name}"><p>A lamp, {name}</p></div>' for name in order))
             for order in (LAMPS, LAMPS[::-1])
-        ),
-        tuple(
+        ],
+    ),
+    "a story about maintenance": (
+        "content",
+        [
             page(f"<article><h1>{title}</h1><p>{title * 9}</p></article>", title=title)
             for title in ("Bridge opens at last", "Bridge shut for maintenance")
-        ),
-    ],
-    ids=["a notice goes", "a list is ranked anew", "a story about maintenance"],
-)
-def test_ordinary_days(old, new):
-    assert verdicts(old, new)[1] in ("content", "minor")
+        ],
+    ),
+}
+
+
+@pytest.mark.parametrize(("verdict", "days"), ORDINARY_DAYS.values(), ids=ORDINARY_DAYS)
+def test_ordinary_days(verdict, days):
+    assert verdicts(*days) == ["first", verdict]
 
 
 def test_an_outage_never_becomes_the_baseline():

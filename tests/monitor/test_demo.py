@@ -1,3 +1,7 @@
+import json
+import os
+import subprocess
+import sys
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -58,7 +62,10 @@ def upheavals(rows):
 
 
 def test_a_page_depends_on_the_day_alone():
-    assert [site.page(70) for site in SITES] == [site.page(70) for site in SITES]
+    code = "import json; from monitor.demo.sites import SITES; print(json.dumps([site.page(70) for site in SITES]))"
+    elsewhere = subprocess.check_output([sys.executable, "-c", code], env=os.environ | {"PYTHONHASHSEED": "1"})
+    before = [site.page(0) for site in SITES]
+    assert [site.page(70) for site in SITES] == json.loads(elsewhere) != before
 
 
 def test_a_folder_in_use_gets_a_subfolder(home):

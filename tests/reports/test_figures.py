@@ -45,7 +45,7 @@ def test_the_range_is_marked_without_squeezing_the_history(timeline_of, story, m
 def test_a_cut_name_keeps_both_ends():
     shown = fit("start/" + "middle/" * 500 + "end", 120, 8)
     assert shown.startswith("start/") and shown.endswith("/end") and shown.count("…") == 1
-    assert width_of(shown, 8) <= 120
+    assert 105 < width_of(shown, 8) <= 120
 
 
 def test_chinese_is_drawn_with_a_font_that_has_it():

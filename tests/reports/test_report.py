@@ -30,6 +30,7 @@ def report(store, out, **options):
 def assert_legible(sheet):
     renderer = FigureCanvasAgg(sheet.figure).get_renderer()
     placed = [(text.get_text(), text.get_window_extent(renderer)) for text in sheet.figure.texts if text.get_text()]
+    assert len(placed) > 1
     placed += [("a legend", legend.get_window_extent(renderer)) for legend in sheet.figure.legends]
     for text, box in placed:
         assert sheet.figure.bbox.contains(*box.min) and sheet.figure.bbox.contains(*box.max), text

@@ -82,6 +82,8 @@ def test_no_damaged_byte_gives_wrong_bytes(db):
         for damaged in (frame[:at], frame[:at] + bytes([frame[at] ^ 0xC1]) + frame[at + 1 :]):
             overwrite(db, delta, frame=damaged)
             assert bodies.damage(db, delta) or bodies.read(db, delta) == contents[1]
+    overwrite(db, delta, frame=frame)
+    assert (bodies.damage(db, delta), bodies.read(db, delta)) == (None, contents[1])
 
 
 @pytest.mark.parametrize("values", [{"frame": b"lost"}, {"size": 2**60}, {"base_id": 3}], ids=["frame", "size", "loop"])

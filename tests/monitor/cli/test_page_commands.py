@@ -72,9 +72,9 @@ def test_secrets_are_not_shown(cli, home):
     cli("add", "https://me:hunter2@example.org", "--header=X-Key: hunter2", "--cookie=s=hunter2", "--body=hunter2")
     cli("edit", "example.org", "--proxy=http://me:hunter2@proxy.example:3128")
     for form in ("table", "csv", "json"):
-        assert (
-            "hunter2" not in cli("show", "example.org", "--format", form).output + cli("list", "--format", form).output
-        )
+        shown, listed = cli("show", "example.org", "--format", form).output, cli("list", "--format", form).output
+        assert "X-Key" in shown and "proxy.example" in shown and "example.org" in listed
+        assert "hunter2" not in shown + listed
 
 
 @pytest.mark.parametrize(

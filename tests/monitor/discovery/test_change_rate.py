@@ -78,7 +78,11 @@ def test_pages_are_checked_as_often_as_they_change(cli, home, site, clock):
 
 @pytest.mark.parametrize(
     ("line", "told"),
-    [('report = "adaptive"', "Only checks"), ('adaptive_min = "8d"', "is above"), ('check = "adaptiv"', "adaptive")],
+    [
+        ('report = "adaptive"', "Only checks"),
+        ('adaptive_min = "8d"', "is above"),
+        ('check = "adaptiv"', "Did you mean 'adaptive'?"),
+    ],
 )
 def test_bad_settings(cli, home, line, told):
     (home.path / SETTINGS_FILE).write_text(f"[schedule]\n{line}")

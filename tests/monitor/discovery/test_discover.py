@@ -71,15 +71,15 @@ def test_pages_of_the_same_template(cli, home, site, other, order):
     assert not any({"x-key", "cookie"} & set(seen.headers) for seen in other.requests)
 
 
-@pytest.mark.parametrize(("limit", "most"), [("--max-pages=3", 2), ("--max-depth=3", 3), ("--max-time=45", 3)])
-def test_an_endless_calendar_is_no_trap(cli, home, site, limit, most):
+@pytest.mark.parametrize(("limit", "days"), [("--max-pages=3", 2), ("--max-depth=3", 3), ("--max-time=45", 2)])
+def test_an_endless_calendar_is_no_trap(cli, home, site, limit, days):
     settle(home, delay=10)
     site["/p"] = product("pan") + "<a href=/day/1>Events</a>"
     for day in range(1, 99):
         site[f"/day/{day}"] = article(f"Day {day}", f"/day/{day + 1}")
     cli("add", site.url("/p"))
     assert limit.partition("=")[0] in cli("discover", site.url("/p"), "--same-template", limit).stderr
-    assert 0 < sum(seen.path.startswith("/day") for seen in site.requests) <= most
+    assert sum(seen.path.startswith("/day") for seen in site.requests) == days
 
 
 def test_links_get_no_secrets(cli, home, site, other, monkeypatch, tmp_path):
@@ -129,6 +129,11 @@ def test_keyqueries_on_searxng(cli, home, site, other, new_site):
 
 def test_bad_input(cli, home, site):
     cli("add", site.url(), "--name=shop")
-    for options in (["--tag=x"], ["--max-time=0"], ["--max-time=soon"], ["--same-template", "--strategy=links"]):
-        cli("discover", "shop", *options, status=2)
+    for options, said in {
+        "--tag=x": "Give --add too",
+        "--max-time=0": "leaves no time",
+        "--max-time=soon": "not a duration",
+        "--same-template --strategy=links": "a search of its own",
+    }.items():
+        assert said in cli("discover", "shop", *options.split(), status=2).stderr
     assert "answered 404" in cli("discover", "shop", status=3).stderr

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from monitor.fetch import browser_process
 from tests.conftest import QUICK_SETTINGS
 from tests.servers.web import Reply
 
@@ -64,11 +65,12 @@ def test_a_public_page_cannot_reach_a_private_address(cli, home, app, new_site, 
 
 def test_a_hung_browser_is_killed(cli, home, app):
     (home.path / "domdrift.toml").write_text(QUICK_SETTINGS.replace("timeout = 20", "timeout = 6"))
-    app["/app.js"] = script("onload = () => setTimeout(() => { while (true); })")
+    program, meanwhile = browser_process.__name__.encode(), []
+    hang = script("onload = () => setTimeout(() => { while (true); })")
+    app["/app.js"] = lambda _: meanwhile.extend(children_running(program)) or hang
     cli("add", app.url(), "--browser")
     assert "fetch.timeout" in cli.json("check", status=1)[0]["reason"]
-    assert app.seen("/app.js")
-    assert children_running(b"renderer") == []
+    assert (len(meanwhile), children_running(program)) == (1, [])
 
 
 def children_running(word):

@@ -55,7 +55,8 @@ def test_headers_and_cookies_go_to_their_own_origin_only(site, new_site, fetch, 
     other = new_site(address)
     site["/"], other["/"] = redirect(other.url().replace("//", "//user:word@")), redirect(site.url("/back"))
     fetch(Request(site.url(), **PRIVATE))
-    for seen in site.seen("/") + site.seen("/back"):
+    (first,), (back,) = site.seen("/"), site.seen("/back")
+    for seen in (first, back):
         sent = [seen.headers[name] for name in ("x-api-key", "authorization", "cookie")]
         assert sent == ["key", "Bearer token", "locale=fr"]
     assert [seen.path for seen in other.requests] == ["/robots.txt", "/"]

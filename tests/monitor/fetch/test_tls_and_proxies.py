@@ -74,8 +74,12 @@ def test_a_bad_certificate(secure_site, fetch, bundle, certificate, reason):
 
 
 def test_a_server_without_tls(site, fetch, bundle, monkeypatch):
-    monkeypatch.setattr(site._server.RequestHandlerClass, "handle", lambda handler: handler.wfile.write(OK))
-    assert "failed" in error_of(fetch(site.url().replace("http", "https"), ca_bundle=bundle))
+    def answer_in_plain(handler):
+        handler.connection.recv(1 << 16)  # Closing with the greeting unread would reset the connection.
+        handler.wfile.write(OK)
+
+    monkeypatch.setattr(site._server.RequestHandlerClass, "handle", answer_in_plain)
+    assert error_of(fetch(site.url().replace("http", "https"), ca_bundle=bundle)).startswith("TLS failed: ")
 
 
 def test_the_deadline_holds_under_tls(secure_site, fetch, bundle):

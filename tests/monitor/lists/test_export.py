@@ -7,7 +7,6 @@ from monitor.home import Home
 from monitor.lists.entries import OPTION_FIELDS
 from monitor.lists.sync import stored_pages
 from monitor.pages.watchlist import add_page, draft_page
-from reports.data.csv_cells import safe_cell
 from snapshots.tables.pages import DEFAULT_OPTIONS, Options, Page, State
 
 EVERYTHING = Options(
@@ -57,7 +56,9 @@ def test_every_field_round_trips(cli, home, tmp_path, form):
 
 def test_no_cell_is_a_formula(cli):
     rows = csv.reader(cli("export", "pages", "--all", "--with-secrets").stdout.splitlines())
-    assert [cell for row in rows for cell in row if safe_cell(cell) != cell] == []
+    cells = {cell for row in rows for cell in row}
+    assert {"'=1+2", "'-site", "'@daily"} <= cells
+    assert [cell for cell in cells if cell.lstrip().startswith(tuple("=+-@"))] == []
 
 
 def test_secrets_are_left_out_and_never_overwritten(cli, home, tmp_path):

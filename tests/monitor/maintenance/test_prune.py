@@ -170,6 +170,10 @@ def test_only_alerts_that_are_old_and_done_with_go(on_both, cli, clock):
 
 def test_nothing_goes_without_a_clear_policy(home, cli):
     assert "--older-than" in cli("prune", status=2).stderr
-    for age in ("90", "6m", "6 months", "-1d", "d", "99999w"):
-        assert "duration" in (said := cli("prune", f"--older-than={age}", status=2).stderr) or "90d" in said
+    for said, ages in {
+        "Write it as 36h, 90d or 26w": ("90", "6m", "6 months", "d"),
+        "duration": ("-1d", "99999w"),
+    }.items():
+        for age in ages:
+            assert said in cli("prune", f"--older-than={age}", status=2).stderr
     assert "No page" in cli("prune", "absent", "--older-than=1d", status=2).stderr

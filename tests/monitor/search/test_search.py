@@ -88,6 +88,7 @@ def test_the_index_follows_the_latest_good_capture(either, serve):
     page = serve("page", html("broken words"), 2, status=503)
     assert [bool(search(either, word, 9)) for word in ("old", "new", "broken")] == [False, True, False]
     assert indexer.stale_pages(either) == []
+    assert search(either, "menu", 9)
     with either.store.write() as db:
         pages.save(db, replace(page, options=replace(page.options, ignore=["nav"])))
     assert not search(either, "menu", 9)

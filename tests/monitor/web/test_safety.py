@@ -15,6 +15,7 @@ def stored(home):
 def test_every_write_needs_the_token_or_a_form_of_ours(home, browser):
     anyone, basic = visitor(home), ("", token_of(home))
     rules = [rule for rule in anyone.application.url_map.iter_rules() if rule.endpoint != "sign_in"]
+    tried = set()
     for rule in rules:
         action = "pause" if "pages" in rule.rule else "resolve"
         for method in rule.methods - {"GET", "HEAD", "OPTIONS"}:
@@ -23,6 +24,8 @@ def test_every_write_needs_the_token_or_a_form_of_ours(home, browser):
             assert anyone.open(path, method=method, auth=basic).status_code == 401
             assert anyone.open(path, method=method, headers={"Authorization": "Bearer wrong"}).status_code == 401
             assert browser.open(path, method=method, data={"csrf": "wröng"}).status_code == 403
+            tried.add(f"{method} {path}")
+    assert {"POST /pages/new", "POST /incidents/1/resolve", "POST /api/v1/pages", "PATCH /api/v1/pages/1"} <= tried
 
 
 @pytest.mark.parametrize(
@@ -79,6 +82,7 @@ def test_captured_markup_is_only_ever_text(home):
     for path in ("/", "/pages/1", "/pages/1/change", "/captures/2?selector=xmp", "/search?q=alert"):
         answer = client.get(path)
         assert answer.status_code == 200 and markup not in answer.text
+        assert "&lt;script&gt;alert(1)" in answer.text, path
         assert "default-src 'none'" in answer.headers["Content-Security-Policy"]
     body = client.get("/captures/2/body")
     assert body.mimetype == "application/octet-stream" and body.headers["Content-Disposition"].startswith("attachment")

@@ -50,7 +50,8 @@ def test_turned_off_it_is_neither_served_nor_linked_to(home, redesign):
 
 
 def test_only_serving_loads_flask():
-    code = "import sys, monitor.cli.root_command, monitor.daemon, monitor.web.server; print('flask' in sys.modules)"
+    modules = "monitor.cli.root_command, monitor.daemon.main_loop, monitor.web.server"
+    code = f"import sys, {modules}; print('flask' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
 
 

@@ -14,12 +14,19 @@ from tests.analysis.shop import page
 from tests.monitor.workers.test_limits import limit
 
 
-def test_a_large_round_is_shared_among_workers(cli, home, site):
+def test_a_large_round_is_shared_among_workers(cli, home, site, monkeypatch):
+    def counting(*arguments):
+        asked_for.append(arguments[-1])
+        return in_parallel(*arguments)
+
+    asked_for = []
+    monkeypatch.setattr("monitor.pipeline.rounds.in_parallel", counting)
     limit(home, "workers = 2")
     for number in range(40):
         site[f"/{number}"] = page(title=str(number))
     cli("add", *(site.url(f"/{number}") for number in range(40)))
     assert [record["verdict"] for record in cli.json("check")] == ["first"] * 40
+    assert asked_for == [2]
 
 
 @pytest.mark.parametrize("workers", [1, 2])
@@ -91,12 +98,10 @@ def test_a_stalled_analysis_does_not_stop_the_fetching(cli, home, site, monkeypa
     assert [page_id for group in (first, *groups) for page_id, _ in group] == list(urls)
 
 
-@pytest.mark.parametrize("size", [1, 5_000_000])
-def test_recent_bodies_are_few(size):
+@pytest.mark.parametrize(("size", "count"), [(1, 80), (1_000_000, 12), (20_000_000, 2)])
+def test_recent_bodies_are_few(size, count):
     recent, body = RecentBodies(), bytes(size)
     for number in range(200):
         recent.put(number, body)
     held = [number for number in range(200) if recent.get(number)]
-    assert held[-2:] == [198, 199]
-    assert len(held) <= 80
-    assert len(held) * size <= 12_000_000
+    assert held == list(range(200 - count, 200))
