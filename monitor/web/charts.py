@@ -6,15 +6,24 @@ from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from itertools import groupby
 from math import floor, isnan, log10
+from typing import TYPE_CHECKING
 
-from analysis.base.measure_names import STRATEGIES
 from analysis.base.verdicts import Verdict
 from snapshots.tables.incidents import Incident
 from snapshots.tables.series import SeriesRow
 
+if TYPE_CHECKING:
+    from reports.data.plot_series import PlotName, Series
+
 # A plot's box, which the browser stretches. charts.html has the same numbers.
 _WIDTH, _HEIGHT = 1000, 100
-_KINDS = ("structure", "content", "style", "script")
+_TITLES: "dict[PlotName, str]" = {
+    "node_kinds": "Nodes by kind",
+    "matched": "Matched with the capture before",
+    "cumulative": "Matched with the baseline",
+    "depths": "Tree depth and change depth",
+    "leaf_distances": "Leaf distance of the changes",
+}
 _WORST_FIRST = (Verdict.MAJOR, Verdict.OUTAGE, Verdict.MINOR, Verdict.FIRST, Verdict.CONTENT, Verdict.UNCHANGED, None)
 _NOTABLE = (Verdict.MAJOR, Verdict.OUTAGE)
 _WEEKS = 53
@@ -56,6 +65,7 @@ class Day:
 def plots_of(rows: Sequence[SeriesRow], incidents: Iterable[Incident]) -> Plots | None:
     """The report's four plots. None until there is a good capture."""
     from reports.data.dataframes import series_frame
+    from reports.data.plot_series import plot_series
     from reports.data.timeline import Timeline, in_days
 
     if not rows or not (timeline := Timeline(series_frame(rows))).good_captures:
@@ -67,29 +77,9 @@ def plots_of(rows: Sequence[SeriesRow], incidents: Iterable[Incident]) -> Plots 
         return round(1 + 98 * (days - start) / length, 1) if length else 50
 
     places = [place(days) for days in timeline.days.tolist()]
-
-    def column(name: str) -> list[float]:
-        return list(timeline.values(name).tolist())
-
-    def sites(measure: str) -> dict[tuple[str, str], list[float]]:
-        pairs = {name: zip(column(f"{name}_{measure}"), column(f"{name}_changes"), strict=True) for name in STRATEGIES}
-        return {(name, f"dots {name}"): [v if n > 0 else float("nan") for v, n in own] for name, own in pairs.items()}
-
-    def matches(measure: str) -> dict[tuple[str, str], list[float]]:
-        lines = {(name, name): column(f"{name}_{measure}") for name in STRATEGIES}
-        return {("structure nodes", "backdrop"): column("structure_nodes")} | lines
-
-    kinds = {(kind, kind): column(f"{kind}_nodes") for kind in _KINDS}
-    panels = {
-        "Nodes by kind": {("total", "total"): [sum(each) for each in zip(*kinds.values(), strict=True)]} | kinds,
-        "Matched with the capture before": matches("matched"),
-        "Matched with the baseline": matches("cumulative"),
-        "Tree depth and change depth": {("mean tree depth", "structure"): column("mean_depth")} | sites("change_depth"),
-        "Leaf distance of the changes": sites("leaf_distance"),
-    }
     notable = {place(in_days(row["captured_at"])): row for row in rows if row["verdict"] in _NOTABLE}
     return Plots(
-        [_plot(title, places, traces) for title, traces in panels.items()],
+        [_plot(_TITLES[name], places, series) for name, series in plot_series(timeline).items()],
         [(place(in_days(moment)), label) for moment, label in _dates(first, last)],
         list(notable.items()),
         [(place(in_days(one.noticed_at)), one) for one in incidents if first <= one.noticed_at <= last],
@@ -122,17 +112,19 @@ def calendar(rows: Sequence[SeriesRow]) -> list[list[Day]]:
     return [days[at : at + 7] for at in range(0, len(days), 7)]
 
 
-def _plot(title: str, places: list[float], traces: dict[tuple[str, str], list[float]]) -> Plot:
-    highest = max((value for values in traces.values() for value in values if not isnan(value)), default=0)
+def _plot(title: str, places: list[float], all_series: "list[Series]") -> Plot:
+    columns: list[list[float]] = [series.values.tolist() for series in all_series]
+    highest = max((value for values in columns for value in values if not isnan(value)), default=0)
     unit = 10 ** floor(log10(highest := max(highest, 2)))
     top = next(step * unit for step in (1, 1.2, 1.6, 2, 3, 4, 5, 6, 8, 10) if step * unit >= highest)
     drawn = []
-    for (label, style), values in traces.items():
+    for series, values in zip(all_series, columns, strict=True):
         points = [(x * _WIDTH / 100, _HEIGHT * (1 - value / top)) for x, value in zip(places, values, strict=True)]
         runs = [list(run) for gap, run in groupby(points, lambda point: isnan(point[1])) if not gap]
-        if style.startswith("dots"):
+        if series.shape == "dots":
             runs = [[(x, round(y))] for run in runs for x, y in run]
-        drawn.append(Trace(label, style, "".join(dict.fromkeys(_line(_thinned(run)) for run in runs))))
+        style = {"line": series.style, "dots": f"dots {series.style}", "backdrop": "backdrop"}[series.shape]
+        drawn.append(Trace(series.label, style, "".join(dict.fromkeys(_line(_thinned(run)) for run in runs))))
     return Plot(title, top, drawn)
 
 

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from reports.data.dataframes import series_frame
+from reports.data.plot_series import plot_series
 from reports.data.timeline import Timeline, in_days
 from reports.figures import fonts
 from reports.figures.fonts import fit, width_of
@@ -40,6 +41,14 @@ def test_the_range_is_marked_without_squeezing_the_history(timeline_of, story, m
     axis = TimeAxis.around(timeline, in_days(SINCE), in_days(UNTIL))
     assert bool(axis.band) == marked
     assert np.ptp(timeline.captured) > 0.45 * (axis.end - axis.start)
+
+
+def test_the_total_adds_up_the_kinds_and_only_changes_have_dots(timeline_of):
+    plots = plot_series(timeline_of("f.mx"))
+    np.testing.assert_equal(plots["node_kinds"][0].values, [635, 635, 635, np.nan])
+    for name, expected in (("depths", 4), ("leaf_distances", 2)):
+        dots = [one.values for one in plots[name] if one.shape == "dots"]
+        np.testing.assert_equal(dots, [[np.nan, np.nan, expected, np.nan]] * 3)
 
 
 def test_a_cut_name_keeps_both_ends():
