@@ -15,6 +15,7 @@ from analysis.base.page_input import Lens, Sensitivity
 from monitor.base.body_cache import RecentBodies
 from monitor.base.clock import Clock
 from monitor.base.secrets import expand
+from monitor.config.limits import Limits
 from monitor.config.settings import load_settings
 from snapshots.db import locks
 from snapshots.db.store import Store
@@ -61,6 +62,10 @@ class Home:
     def machine(self) -> str:
         """Tells this home from the others on its store. Empty on SQLite, where there are none."""
         return "" if self.store.file else f"{platform.node()}:{self.path.resolve()}"
+
+    @property
+    def limits(self) -> Limits:
+        return Limits(self.settings.analysis, self.clock)
 
     def lens(self, page: Page) -> Lens:
         options, analysis = page.options, self.settings.analysis

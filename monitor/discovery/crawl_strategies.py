@@ -38,7 +38,7 @@ def pages_of_same_template(crawler: Crawler) -> Iterator[Find]:
             continue
         crawler.follow(visit, _links_within(crawler, visit, site))
         try:
-            similarity = within_limits(crawler.home, "timeout", model.similarity, visit.sample)
+            similarity = within_limits(crawler.home.limits, "timeout", model.similarity, visit.sample)
         except LimitError as error:
             crawler.notes.append(f"{visit.lead.url} was not judged: {error}.")
             continue
@@ -73,8 +73,8 @@ def _class_of(home: Home, start: Visit, front: Visit | None) -> tuple[Model, flo
     """
     for negatives in ([front.sample], []) if front else ([],):
         try:
-            model = within_limits(home, "timeout", learn, "auto", [start.sample], negatives)
-            return model, within_limits(home, "timeout", model.similarity, *negatives) if negatives else 0
+            model = within_limits(home.limits, "timeout", learn, "auto", [start.sample], negatives)
+            return model, within_limits(home.limits, "timeout", model.similarity, *negatives) if negatives else 0
         except LimitError as error:
             cause = error
     raise InputError(f"No template can be learned from this page ({cause}). Start from another.")

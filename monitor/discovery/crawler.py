@@ -150,7 +150,7 @@ class Crawler:
     def _read(self, lead: Lead, sample: Sample) -> Visit:
         lens = Lens(self.home.settings.analysis.parser, max_nodes=self.home.settings.analysis.max_nodes)
         try:
-            return Visit(lead, sample, within_limits(self.home, "timeout", outline_of, sample, lead.url, lens))
+            return Visit(lead, sample, within_limits(self.home.limits, "timeout", outline_of, sample, lead.url, lens))
         except LimitError as error:
             raise VisitError(str(error)) from None
 

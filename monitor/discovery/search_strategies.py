@@ -46,7 +46,7 @@ def by_keyqueries(home: Home, fetcher: Fetcher, page: Page, seconds: float, tell
     """The best result of each keyquery, then the second of each, and so on."""
     sample, instance = last_good_sample(home, page), home.settings.discover.searxng
     try:
-        phrases = within_limits(home, "timeout", key_phrases, sample, home.lens(page)) if sample else []
+        phrases = within_limits(home.limits, "timeout", key_phrases, sample, home.lens(page)) if sample else []
     except LimitError as error:
         tell(f"The page's key phrases were not found: {error}.")
         return []

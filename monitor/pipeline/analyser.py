@@ -127,7 +127,7 @@ def _assess(
     if first is None and previous is not None:
         first, memory = previous, replace(memory, first_id=memory.previous_id, first_fingerprint=memory.fingerprint)
     try:
-        return within_limits(home, "timeout", assess, sample, previous, first, memory, lens)
+        return within_limits(home.limits, "timeout", assess, sample, previous, first, memory, lens)
     except LimitError as error:
         return outage(str(error)), memory
 

@@ -85,7 +85,7 @@ def _readings(home: Home, item: Stale) -> dict[int, _Reading]:
         if (sample := stored_sample(home, capture_id)) is None:
             continue
         try:
-            text, structure = within_limits(home, "timeout", read_page, sample, home.lens(item.page))
+            text, structure = within_limits(home.limits, "timeout", read_page, sample, home.lens(item.page))
         except LimitError as error:  # It is stored as empty, or every command would wait for it again.
             log.warning("%s is left out of the index: %s", item.page.name, error)
             text, structure = PageText(), []

@@ -45,7 +45,7 @@ def _snippets(
     @lru_cache(maxsize=2)
     def look(body: bytes, content_type: str | None) -> str | None:
         sample = Sample(body, content_type=content_type)
-        return within_limits(home, "timeout", snippet_in, sample, home.lens(page), query)
+        return within_limits(home.limits, "timeout", snippet_in, sample, home.lens(page), query)
 
     with home.store.read() as db:
         rows = [(row["capture_id"], row["captured_at"], row["verdict"]) for row in series.rows(db, page.id)]

@@ -83,14 +83,16 @@ def readable(home: Home, capture: Capture) -> Sample:
 
 
 def compared(home: Home, page: Page, old: Capture, new: Capture) -> tuple[Comparison, list[Row]]:
-    return within_limits(home, "timeout", compare_with_rows, readable(home, old), readable(home, new), home.lens(page))
+    return within_limits(
+        home.limits, "timeout", compare_with_rows, readable(home, old), readable(home, new), home.lens(page)
+    )
 
 
 def tried(home: Home, capture: Capture, selector: str, engine: str) -> Trial:
     if not selector.strip():
         raise InputError("The selector is empty. Give CSS or XPath.")
     sample = readable(home, capture)
-    return within_limits(home, "selector_timeout", try_selector, sample, selector, cast(EngineName, engine))
+    return within_limits(home.limits, "selector_timeout", try_selector, sample, selector, cast(EngineName, engine))
 
 
 def report_files(home: Home) -> dict[str, Path]:

@@ -15,9 +15,10 @@ from typing import Any, Literal, TypeVar, cast
 
 from analysis.base.errors import DomdriftError
 from analysis.base.plain_text import in_bytes
+from monitor.base.clock import Clock
 from monitor.base.subprocesses import python_running
+from monitor.config.limits import Limits
 from monitor.config.settings import MOST_WORKERS
-from monitor.home import Home
 
 Result = TypeVar("Result")
 Setting = Literal["timeout", "selector_timeout"]
@@ -32,22 +33,26 @@ class LimitError(DomdriftError):
     """The function did not finish. With the same input, it would not the next time either."""
 
 
-def within_limits(home: Home, setting: Setting, function: Callable[..., Result], *arguments: Any) -> Result:
+class RefusedError(LimitError):
+    """The function itself refused its input."""
+
+
+def within_limits(limits: Limits, setting: Setting, function: Callable[..., Result], *arguments: Any) -> Result:
     """The function and its arguments must be picklable. `setting` names the limit on its time."""
-    limits = home.settings.analysis
-    seconds = getattr(limits, setting)
-    request = pickle.dumps((function, arguments, seconds, limits.max_memory))
+    seconds, memory = getattr(limits.settings, setting), limits.settings.max_memory
+    request = pickle.dumps((function, arguments, seconds, memory))
     with _a_worker() as worker:
-        outcome, value = worker.ask(request, seconds, home)
+        outcome, value = worker.ask(request, seconds, limits.clock)
         # It may have been killed from outside, or be full of what earlier pages left in its caches.
         if outcome in ("died", "memory") and not worker.was_fresh:
-            outcome, value = worker.ask(request, seconds, home)
+            outcome, value = worker.ask(request, seconds, limits.clock)
     if outcome == "done":
         return cast(Result, value)
+    if outcome == "refused":
+        raise RefusedError(value)
     reasons = {
-        "refused": value,
         "time": f"the analysis took longer than analysis.{setting} ({seconds:g} s)",
-        "memory": f"the analysis needed more than analysis.max_memory ({in_bytes(limits.max_memory)})",
+        "memory": f"the analysis needed more than analysis.max_memory ({in_bytes(memory)})",
         "crashed": f"the analysis met a fault of its own ({value}); please report it with this page",
         "died": f"the analysis crashed ({value}), perhaps for want of memory; see analysis.max_memory",
     }
@@ -61,11 +66,11 @@ class _Worker:
         self.was_fresh = False
         self._process: subprocess.Popen[bytes] | None = None
 
-    def ask(self, request: bytes, seconds: float, home: Home) -> tuple[str, Any]:
+    def ask(self, request: bytes, seconds: float, clock: Clock) -> tuple[str, Any]:
         self.was_fresh = self._process is None
         process = self._process = self._process or self._start()
         try:
-            outcome, value = self._exchange(process, request, time.monotonic() + _PATIENCE * seconds + 30, home)
+            outcome, value = self._exchange(process, request, time.monotonic() + _PATIENCE * seconds + 30, clock)
         except BaseException:
             self.stop()
             raise
@@ -95,15 +100,15 @@ class _Worker:
 
     @staticmethod
     def _exchange(
-        process: subprocess.Popen[bytes], request: bytes, deadline: float, home: Home | None
+        process: subprocess.Popen[bytes], request: bytes, deadline: float, clock: Clock | None
     ) -> tuple[str, Any]:
         assert process.stdin is not None and process.stdout is not None
         with suppress(BrokenPipeError, EOFError, pickle.UnpicklingError):
             process.stdin.write(request)
             process.stdin.flush()
             while not select.select([process.stdout], [], [], _POLL_SECONDS)[0]:
-                if home:
-                    home.clock.raise_if_stopping()
+                if clock:
+                    clock.raise_if_stopping()
                 if time.monotonic() > deadline:
                     return "time", None
             return cast(tuple[str, Any], pickle.load(process.stdout))

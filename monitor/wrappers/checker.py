@@ -61,7 +61,7 @@ class _Check:
                 earlier = series.good_ids(db, self.page.id, CAPTURES_LEARNED_FROM, before=self.capture.position)
             for sample in filter(None, (stored_sample(self.home, capture_id) for capture_id in reversed(earlier))):
                 try:
-                    readings = within_limits(self.home, "selector_timeout", read_fields, self.wrapper, sample)
+                    readings = within_limits(self.home.limits, "selector_timeout", read_fields, self.wrapper, sample)
                 except LimitError:
                     break
                 fresh = {path: taught(state, readings[path], sample.capture_id) for path, state in fresh.items()}
@@ -71,7 +71,7 @@ class _Check:
         old = stored_sample(self.home, state.worked_id)
         if old is None:
             return None
-        run = partial(within_limits, self.home, "timeout", mend, self.wrapper, field.path, old, self.sample)
+        run = partial(within_limits, self.home.limits, "timeout", mend, self.wrapper, field.path, old, self.sample)
         try:
             found: Mend = run({}, state.expectation.is_volatile)
             return run(self._trials, state.expectation.is_volatile) if found.selector and self._trials else found
@@ -81,12 +81,14 @@ class _Check:
     @cached_property
     def _readings(self) -> dict[str, Reading]:
         with suppress(LimitError):
-            return within_limits(self.home, "selector_timeout", read_fields, self.wrapper, self.sample)
+            return within_limits(self.home.limits, "selector_timeout", read_fields, self.wrapper, self.sample)
         # One by one, so that only the field at fault is broken.
         readings: dict[str, Reading] = {}
         for field in self.wrapper.walk():
             try:
-                alone = within_limits(self.home, "selector_timeout", read_fields, self.wrapper.only(field), self.sample)
+                alone = within_limits(
+                    self.home.limits, "selector_timeout", read_fields, self.wrapper.only(field), self.sample
+                )
                 readings[field.path] = alone[field.path]
             except LimitError as error:
                 readings[field.path] = Reading((), 0, None, fault=str(error))
@@ -103,7 +105,7 @@ class _Check:
         absent = _absent(self._readings)
         for sample in filter(None, (stored_sample(self.home, capture_id) for capture_id in recent)):
             if absent and absent <= _absent(
-                within_limits(self.home, "selector_timeout", read_fields, self.wrapper, sample)
+                within_limits(self.home.limits, "selector_timeout", read_fields, self.wrapper, sample)
             ):
                 samples[f"capture {sample.capture_id}"] = sample
         return {name: sample for name, sample in samples.items() if sample}

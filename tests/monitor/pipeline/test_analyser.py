@@ -23,7 +23,7 @@ def parses(monkeypatch):
     """How often each body was parsed. The analysis runs in this process, with nothing cached from one to the next."""
     counts, parse = Counter(), parsed_page.parse
 
-    def here(_home, _setting, function, *arguments):
+    def here(_limits, _setting, function, *arguments):
         parsed_page._view.cache_clear()
         return function(*arguments)
 

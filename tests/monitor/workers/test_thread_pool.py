@@ -31,7 +31,7 @@ def test_a_large_round_is_shared_among_workers(cli, home, site, monkeypatch):
 
 @pytest.mark.parametrize("workers", [1, 2])
 def test_the_spare_thread_starts_no_worker_of_its_own(home, workers):
-    used = in_parallel(home, lambda _: within_limits(home, "timeout", os.getpid), range(200), workers)
+    used = in_parallel(home, lambda _: within_limits(home.limits, "timeout", os.getpid), range(200), workers)
     assert len(set(used)) == workers
 
 
