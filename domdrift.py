@@ -73,13 +73,12 @@ def series(
     """
     from monitor.config.home_path import home_path
     from monitor.home import Home
-    from monitor.pages.lookup import find_page
+    from monitor.pages.lookup import find_pages
     from monitor.services.page_history import page_series
     from reports.data.dataframes import series_frame
 
     with Home(home_path(home)) as opened:
-        with opened.store.read() as db:
-            found = find_page(db, page)
+        (found,) = find_pages(opened.store, [page])
         return series_frame(page_series(opened, found, baseline=None if baseline is None else str(baseline)))
 
 

@@ -33,6 +33,7 @@ from monitor.pages.watchlist import check_page
 from monitor.wrappers.wrapper_files import load_wrapper, with_field
 from reports.diffs.change_tree import change_tree
 from reports.diffs.comparison_html import comparison_page
+from reports.diffs.side_by_side import facing_rows
 
 PIECES = [
     *(
@@ -170,7 +171,7 @@ def comparing(rng, _):
     lens = Lens(region=rng.choice([None, None, "li, p"]), ignore=rng.choice([(), ("a",)]))
     comparison, alignment = compare(old, new, lens)
     change_tree(alignment, None)
-    comparison_page(comparison, alignment, "old", "new").encode()
+    comparison_page(comparison, facing_rows(alignment), "old", "new").encode()
     Memory.loads(assess(new, None, None, Memory(), lens)[1].dumps())
 
 

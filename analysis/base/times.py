@@ -30,6 +30,11 @@ def parse_time(text: str, *, end_of_day: bool = False) -> datetime:
         raise InputError(f"{text!r} is not a time. Write it as 2025-03-11 or 2025-03-11T00:36:48Z.") from None
 
 
+def period(since: str | None, until: str | None) -> tuple[datetime | None, datetime | None]:
+    """Either end may be left open. A bare date in `until` takes in that whole day."""
+    return parse_time(since) if since else None, parse_time(until, end_of_day=True) if until else None
+
+
 def parse_duration(value: object) -> float:
     """Seconds, from a number or from text such as "10m" or "1h 30m"."""
     text = str(value).strip().lower()

@@ -31,6 +31,17 @@ States = dict[tuple[str, str], FieldState]
 Mender = Callable[[Field, FieldState], Mend | None]
 
 
+def field_status(wrapper: Wrapper, one: Field, states: States) -> str:
+    """A field inside broken rows is unchecked, as there was nothing to run it on."""
+    state = states[wrapper.name, one.path]
+    if state.problem:
+        return "broken"
+    outer = (states.get((wrapper.name, rows.path)) for rows in wrapper.above(one))
+    if any(rows and rows.problem for rows in outer):
+        return "unchecked"
+    return "ok" if state.count else "absent"
+
+
 def taught(state: FieldState, reading: Reading, capture_id: int) -> FieldState:
     worked_id = state.worked_id if state.expectation.is_missing(reading) else capture_id
     return replace(state, expectation=state.expectation.after(reading), worked_id=worked_id)

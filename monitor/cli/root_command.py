@@ -17,7 +17,7 @@ from monitor.cli.operations import (
     serve_commands,
     status_commands,
 )
-from monitor.cli.pages import discover_commands, list_commands, page_commands, search_commands
+from monitor.cli.pages import discover_commands, group_commands, list_commands, page_commands, search_commands
 from monitor.cli.scrapers import class_commands, repair_commands, replay_commands, wrapper_commands
 
 export_commands.export.add_command(list_commands.export_pages)
@@ -59,8 +59,8 @@ SECTIONS: dict[str, list[click.Command]] = {
     "Knowing the pages": [
         search_commands.search,
         search_commands.similar,
-        search_commands.duplicates,
-        search_commands.clusters,
+        group_commands.duplicates,
+        group_commands.clusters,
         class_commands.classes,
         discover_commands.discover,
     ],

@@ -42,7 +42,7 @@ class Worker(Daemon):
         with home.store.read() as db:
             has_work = batches.can_take(db)
         if has_work:
-            self._alarm.probe(home)
+            self._alarm.probe(home.store)
             with home.lock(CHECKS_LOCK, shared=True) as held:
                 if held:
                     self._tell(Shift(home, self._paced, self._round.advance).work())

@@ -77,7 +77,7 @@ class Daemon:
         with home.store.read() as db:
             due = due_urls(db, home)
         if due:
-            self._alarm.probe(home)
+            self._alarm.probe(home.store)
             self._tell(run_round(home, self._fetcher, due, self._round.advance))
         else:
             finish_backlog(home, self._round.advance)

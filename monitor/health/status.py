@@ -8,11 +8,10 @@ from pathlib import Path
 
 from analysis.base.plain_text import counted, in_bytes
 from analysis.base.times import format_time
-from monitor.alerts.alert_groups import LAST_ROUND, is_round_in_progress
-from monitor.health.store_alarm import StoreAlarm
+from monitor.alerts.alert_groups import is_round_in_progress
+from monitor.health.vital_signs import vital_signs
 from monitor.home import Home
 from snapshots.queries import health
-from snapshots.tables import marks
 from snapshots.tables.incidents import State
 
 _MOST_NAMED = 5
@@ -21,40 +20,34 @@ _DELIVERY_SLACK_SECONDS = 60
 
 
 def home_status(home: Home) -> dict[str, object]:
-    now, settings = home.clock.now(), home.settings
-    late_by = now - timedelta(seconds=settings.operations.overdue_after)
-    untried_by = now - timedelta(seconds=settings.alerts.group_wait + _DELIVERY_SLACK_SECONDS)
-    with home.lock("daemon") as no_daemon:
-        pass
+    settings = home.settings
+    signs = vital_signs(home, stuck_after=timedelta(seconds=settings.alerts.group_wait + _DELIVERY_SLACK_SECONDS))
     in_round, free = is_round_in_progress(home), shutil.disk_usage(home.path).free
     with home.store.read() as db:
-        last_round, last_stored = marks.get(db, LAST_ROUND), health.last_stored(db)
-        active, overdue, backlog = health.count_active(db), health.count_due(db, late_by), health.count_backlog(db)
-        longest = health.longest_due(db, late_by, _MOST_NAMED)
-        undelivered, stuck = health.count_undelivered(db, untried_by)
-        unresolved = health.count_unresolved(db)
-    catching_up = in_round and last_stored is not None and last_stored > late_by
+        active, backlog, last_stored = health.count_active(db), health.count_backlog(db), health.last_stored(db)
+        longest, unresolved = health.longest_due(db, signs.late_by, _MOST_NAMED), health.count_unresolved(db)
+    catching_up = in_round and last_stored is not None and last_stored > signs.late_by
     attention = []
-    if failing_since := StoreAlarm(home.path, home.clock).since:
+    if failing_since := signs.store_failing_since:
         attention.append(f"The store has been failing since {format_time(failing_since)}. Check the disk's room.")
     if free < settings.operations.min_free:
         attention.append(f"The disk has {in_bytes(free)} free. Make room, as with `domdrift prune`.")
-    if overdue and settings.operations.overdue_after and not catching_up:
-        cure = "Start `domdrift run`, or run `domdrift check`." if no_daemon else "See the daemon's log."
+    if (overdue := signs.overdue_pages) and settings.operations.overdue_after and not catching_up:
+        cure = "See the daemon's log." if signs.daemon_running else "Start `domdrift run`, or run `domdrift check`."
         attention.append(f"{counted(overdue, 'page is', 'pages are')} overdue. {cure}")
-    if stuck:
+    if stuck := signs.stuck_alerts:
         attention.append(f"{counted(stuck, 'alert is', 'alerts are')} not getting out. See `domdrift alerts list`.")
     if opened := unresolved.get(State.OPEN, 0):
         attention.append(f"{counted(opened, 'incident is', 'incidents are')} open. See `domdrift incidents`.")
     return {
-        "daemon_running": not no_daemon,
+        "daemon_running": signs.daemon_running,
         "round_in_progress": in_round,
-        "last_round": last_round.at if last_round else None,
+        "last_round": signs.last_round,
         "active_pages": active,
         "overdue_pages": overdue,
         "longest_overdue": [f"{name}, due at {format_time(due_at)}" for name, due_at in longest],
         "unanalysed_captures": backlog,
-        "undelivered_alerts": undelivered,
+        "undelivered_alerts": signs.undelivered_alerts,
         "open_incidents": opened,
         "acknowledged_incidents": unresolved.get(State.ACKNOWLEDGED, 0),
         "pending_incidents": unresolved.get(State.PENDING, 0),

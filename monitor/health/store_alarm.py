@@ -17,7 +17,7 @@ from monitor.base.clock import Clock
 from monitor.config.settings import Settings, load_settings
 from monitor.home import SETTINGS_FILE, Home
 from reports.messages.alert_text import store_failure_text
-from snapshots.db.store import StoreError
+from snapshots.db.store import Store, StoreError
 from snapshots.queries import health
 from snapshots.tables import incidents
 from snapshots.tables.incidents import STORE, Evidence, Incident, State
@@ -56,10 +56,10 @@ class StoreAlarm:
                 self._sound(home.settings if home else load_settings(self._path / SETTINGS_FILE), error)
             raise
 
-    def probe(self, home: Home) -> None:
+    def probe(self, store: Store) -> None:
         """Raises while a store that failed still has no room, so that no page is fetched only to be dropped."""
         if self.since:
-            health.probe(home.store, self._clock.now())
+            health.probe(store, self._clock.now())
 
     def clear(self, home: Home) -> None:
         """Call once work has succeeded. The failure becomes an incident, whose notices take the usual way."""
@@ -68,7 +68,7 @@ class StoreAlarm:
         with self._turn:
             if not (since := self.since):
                 return
-            self.probe(home)
+            self.probe(home.store)
             now, told = self._clock.now(), self._told.names()
             over = Incident(STORE, None, since, _EVIDENCE, "", State.RESOLVED, False, opened_at=since, closed_at=now)
             with home.store.write() as db:

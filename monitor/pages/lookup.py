@@ -1,12 +1,14 @@
 """Finds what a user means by PAGE and by PAGE@TIME."""
 
+from collections.abc import Iterable
+
 from analysis.base.errors import InputError, nearest_hint
 from analysis.base.page_input import Sample
 from analysis.base.times import format_time, parse_time
 from monitor.base.secrets import fit_to_quote
 from monitor.base.urls import split_url
 from monitor.home import Home
-from snapshots.db.store import Connection
+from snapshots.db.store import Connection, Store
 from snapshots.tables import captures, pages
 from snapshots.tables.bodies import DamagedBodyError
 from snapshots.tables.captures import Capture
@@ -20,8 +22,56 @@ def find_page(db: Connection, reference: str) -> Page:
     raise InputError(f"No page has the name or URL {fit_to_quote(reference)!r}.{hint}")
 
 
-def find_capture(db: Connection, reference: str, at: str | None = None) -> tuple[Page, Capture]:
+def find_pages(store: Store, references: Iterable[str]) -> list[Page]:
+    with store.read() as db:
+        return [find_page(db, reference) for reference in references]
+
+
+def chosen_pages(store: Store, references: tuple[str, ...], tag: str | None) -> list[Page]:
+    """Those that are named, or else every watched page, with the tag if there is one."""
+    if references and tag is not None:
+        raise InputError("Pages were named, and so was --tag. Give one or the other.")
+    if references:
+        return list({page.id: page for page in find_pages(store, references)}.values())
+    if not (found := listed_pages(store, tag)) and tag is not None:
+        raise InputError(f"No page has the tag {tag!r}. `domdrift list` shows the pages and their tags.")
+    return found
+
+
+def listed_pages(store: Store, tag: str | None = None, *, with_removed: bool = False) -> list[Page]:
+    with store.read() as db:
+        return pages.listed(db, tag, tuple(State)) if with_removed else pages.listed(db, tag)
+
+
+def page_named(store: Store, name: str) -> Page | None:
+    with store.read() as db:
+        return pages.named(db, name) if name.isprintable() else None
+
+
+def page_with_id(store: Store, page_id: int) -> Page | None:
+    with store.read() as db:
+        return pages.with_id(db, page_id)
+
+
+def capture_with_id(store: Store, capture_id: int | None) -> Capture | None:
+    if capture_id is None:
+        return None
+    with store.read() as db:
+        return captures.with_id(db, capture_id)
+
+
+def capture_of_page(store: Store, page: Page, at: str | None) -> Capture:
+    with store.read() as db:
+        return capture_at(db, page, at)
+
+
+def find_capture(store: Store, reference: str, at: str | None = None) -> tuple[Page, Capture]:
     """From PAGE (its latest capture), PAGE@TIME, PAGE@ID or a capture's id alone."""
+    with store.read() as db:
+        return _page_and_capture(db, reference, at)
+
+
+def _page_and_capture(db: Connection, reference: str, at: str | None) -> tuple[Page, Capture]:
     if at is not None:
         page = find_page(db, reference)
     elif whole := _page_or_none(db, reference, exact="@" in reference):  # A name may itself hold an @.
@@ -49,10 +99,7 @@ def capture_at(db: Connection, page: Page, at: str | None) -> Capture:
 
 def stored_sample(home: Home, capture_id: int | None) -> Sample | None:
     """None if the capture is gone, or its body is damaged."""
-    if capture_id is None:
-        return None
-    with home.store.read() as db:
-        capture = captures.with_id(db, capture_id)
+    capture = capture_with_id(home.store, capture_id)
     return sample_of(home, capture) if capture else None
 
 

@@ -42,12 +42,6 @@ def at_other_url(page: Page, typed_url: str) -> Page:
     return replace(page, url=draft.url, site=site, options=options)
 
 
-def in_state(page: Page, state: State) -> Page:
-    """As the user decided by hand, which the page's list does not undo."""
-    listed_in = None if page.options.paused_by_list and state is State.ACTIVE else page.options.listed_in
-    return replace(page, state=state, options=replace(page.options, listed_in=listed_in, paused_by_list=False))
-
-
 def with_defaults(page: Page, settings: Collection[str]) -> Page:
     """The page with those of its settings put back to their defaults."""
     blank, settings = draft_page(page.url), [name.replace("-", "_") for name in settings]
@@ -83,6 +77,14 @@ def save_page(home: Home, page: Page) -> None:
         if (twin := pages.with_request(db, page.request_key)) and twin.id != page.id:
             raise InputError(f"{twin.name!r} already sends that very request. Edit or purge that page instead.")
         pages.save(db, page)
+
+
+def set_state(home: Home, page: Page, state: State) -> Page:
+    """As the user decided by hand, which the page's list does not undo."""
+    listed_in = None if page.options.paused_by_list and state is State.ACTIVE else page.options.listed_in
+    changed = replace(page, state=state, options=replace(page.options, listed_in=listed_in, paused_by_list=False))
+    save_page(home, changed)
+    return changed
 
 
 def purge_page(home: Home, page: Page) -> None:

@@ -1,4 +1,7 @@
-"""Incidents and the outbox as records, for the command line."""
+"""Finds incidents, and gives them and the outbox as records."""
+
+from collections.abc import Collection
+from datetime import datetime
 
 from analysis.base.times import format_time
 from monitor.alerts.channels import all_channels
@@ -6,6 +9,8 @@ from monitor.alerts.lifecycle import confirmable_at, find_incident
 from monitor.alerts.sender import program_of
 from monitor.home import Home
 from reports.messages.alert_text import command_line, name_of
+from snapshots.db.store import Store
+from snapshots.queries import pagination
 from snapshots.tables import incidents, outbox
 from snapshots.tables.incidents import Incident, State
 from snapshots.tables.outbox import Delivery
@@ -14,6 +19,35 @@ INCIDENT_COLUMNS: tuple[str, ...] = ("id", "state", "kind", "page", "url", "subj
 INCIDENT_COLUMNS += ("noticed_at", "opened_at", "closed_at", "note")
 WAITING_COLUMNS: tuple[str, ...] = ("alert_id", "event", "incident", "about", "channel", "setting")
 WAITING_COLUMNS += ("created_at", "failures", "due_at", "error")
+
+
+def incident_with_id(store: Store, incident_id: int) -> Incident | None:
+    with store.read() as db:
+        return incidents.with_id(db, incident_id)
+
+
+def all_incidents(store: Store, states: Collection[State], page_id: int | None) -> list[Incident]:
+    """Oldest first."""
+    with store.read() as db:
+        return incidents.listed(db, states, page_id)
+
+
+def some_incidents(
+    store: Store, states: Collection[State], offset: int, limit: int, page_id: int | None = None
+) -> tuple[list[Incident], int]:
+    """One screen of them, and how many there are in all."""
+    with store.read() as db:
+        return pagination.incidents_in(db, states, offset, limit, page_id)
+
+
+def last_opened(store: Store, most: int) -> list[Incident]:
+    with store.read() as db:
+        return pagination.last_opened(db, most)
+
+
+def opened_by(store: Store, until: datetime, page_id: int) -> list[Incident]:
+    with store.read() as db:
+        return incidents.open_during(db, None, until, page_id)
 
 
 def incident_record(incident: Incident) -> dict[str, object]:

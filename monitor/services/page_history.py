@@ -1,4 +1,4 @@
-"""Reads a page's series for the command line and the Python API."""
+"""Reads a page's series for the command line, the dashboard and the Python API."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -7,12 +7,14 @@ from analysis.base.errors import InputError
 from analysis.base.measure_names import STRATEGIES
 from analysis.base.times import format_time
 from analysis.base.verdicts import Verdict
+from analysis.detection.region_stats import Habits
 from analysis.diff.measures import cumulative_measures
 from analysis.dom.parsed_page import tree_of
 from analysis.dom.tree import StructureTree
 from monitor.home import Home
 from monitor.pages.lookup import capture_at
 from monitor.pipeline.analyser import bring_up_to_date
+from snapshots.db.store import Store
 from snapshots.tables import captures, series
 from snapshots.tables.pages import Page
 from snapshots.tables.series import SeriesRow
@@ -25,11 +27,16 @@ def page_series(
     bring_up_to_date(home, page)
     with home.store.read() as db:
         rows = list(series.rows(db, page.id, since, until))
-    return rows if baseline is None else list(_rebased(home, page, rows, _baseline_row(home, page, baseline)))
+    return rows if baseline is None else list(_rebased(home, page, rows, _baseline_row(home.store, page, baseline)))
 
 
-def _baseline_row(home: Home, page: Page, at: str) -> SeriesRow:
-    with home.store.read() as db:
+def page_habits(store: Store, page: Page) -> Habits:
+    with store.read() as db:
+        return series.progress(db, page.id).memory.habits
+
+
+def _baseline_row(store: Store, page: Page, at: str) -> SeriesRow:
+    with store.read() as db:
         chosen = capture_at(db, page, at)
         good = [row for row in series.rows(db, page.id, until=chosen.captured_at) if _is_good(row)]
     if not (earlier := [row for row in good if _position(row) <= chosen.position]):

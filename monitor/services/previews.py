@@ -1,16 +1,18 @@
-"""What the worker runs for the dashboard. Trees stay there, and only plain values come back."""
+"""Shows what a selector matches on a page. It runs in the worker, and only plain values come back."""
 
 from dataclasses import dataclass
 
-from analysis.base.page_input import Lens, Sample
+from analysis.base.errors import InputError
+from analysis.base.page_input import Sample
 from analysis.base.plain_text import one_line
-from analysis.detection.comparison import Comparison, compare
 from analysis.extraction.document import absolute_paths
 from analysis.extraction.engines import EngineName
 from analysis.extraction.selector import Selector
 from analysis.wrappers.extractor import document_of
-from reports.diffs.side_by_side import Row, facing_rows
+from monitor.config.limits import Limits
+from monitor.workers.process_pool import within_limits
 
+ENGINES = ("parsel", "html5")
 _MOST_MATCHES = 100
 _LONGEST_VALUE = 300
 
@@ -21,12 +23,13 @@ class Trial:
     matches: list[dict[str, str]]  # The path and value of the first of them.
 
 
-def compare_with_rows(old: Sample, new: Sample, lens: Lens) -> tuple[Comparison, list[Row]]:
-    comparison, alignment = compare(old, new, lens)
-    return comparison, facing_rows(alignment)
+def try_selector(limits: Limits, sample: Sample, text: str, engine: str) -> Trial:
+    if not text.strip():
+        raise InputError("The selector is empty. Give CSS or XPath.")
+    return within_limits(limits, "selector_timeout", _matches, sample, text, engine)
 
 
-def try_selector(sample: Sample, text: str, engine: EngineName) -> Trial:
+def _matches(sample: Sample, text: str, engine: EngineName) -> Trial:
     document, selector = document_of(sample, engine), Selector.read(text)
     found = document.spots(selector)
     shown = found[:_MOST_MATCHES]

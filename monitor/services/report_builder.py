@@ -1,4 +1,4 @@
-"""Makes reports, on request and on their schedule."""
+"""Makes reports, on request and on their schedule, and lists them."""
 
 import logging
 import platform
@@ -7,7 +7,9 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from monitor.alerts.alert_queue import queue_report
+from monitor.base.clock import Clock
 from monitor.config.schedule import parse_schedule
+from monitor.config.settings import ScheduleSettings
 from monitor.home import Home
 from monitor.search.indexer import update_index
 from reports.messages.alert_text import report_text
@@ -19,13 +21,15 @@ from snapshots.tables.outbox import Report
 WEEK = timedelta(days=7)
 _NEXT_REPORT = "next_report"
 _LAST_REPORT = "last_report"
+# reports.pdf names it too, but loads matplotlib.
+_REPORT_FILE = "report.pdf"
 
 log = logging.getLogger(__name__)
 
 
-def report_range(home: Home, since: datetime | None, until: datetime | None) -> tuple[datetime, datetime]:
+def report_range(clock: Clock, since: datetime | None, until: datetime | None) -> tuple[datetime, datetime]:
     """By default, the week up to now."""
-    until = until or home.clock.now()
+    until = until or clock.now()
     return since or max(until, datetime.min.replace(tzinfo=UTC) + WEEK) - WEEK, until
 
 
@@ -41,22 +45,27 @@ def make_report(home: Home, since: datetime, until: datetime, tag: str | None = 
     return write_report(home.store, out or home.path / "reports" / name, since, until, tag)
 
 
+def saved_reports(home_path: Path) -> dict[str, Path]:
+    """By their folders' names, the newest first."""
+    return {file.parent.name: file for file in sorted(home_path.glob(f"reports/*/{_REPORT_FILE}"), reverse=True)}
+
+
 def report_if_due(home: Home) -> Path | None:
     """After downtime there is one report, which reaches back to the one before. Of many machines, one makes it."""
     with home.store.read() as db:
         planned = marks.get(db, _NEXT_REPORT)
-    if planned and planned.note == _rule(home) and planned.at > home.clock.now():
+    if planned and planned.note == _rule(home.settings.schedule) and planned.at > home.clock.now():
         return None
     with home.lock("report") as held:
         return _report_and_plan(home) if held else None
 
 
-def _rule(home: Home) -> str:
-    return f"{home.settings.schedule.report} in {home.settings.schedule.zone}"
+def _rule(schedule: ScheduleSettings) -> str:
+    return f"{schedule.report} in {schedule.zone}"
 
 
 def _report_and_plan(home: Home) -> Path | None:
-    settings, now, rule = home.settings.schedule, home.clock.now(), _rule(home)
+    settings, now, rule = home.settings.schedule, home.clock.now(), _rule(home.settings.schedule)
     with home.store.read() as db:
         planned, last = marks.get(db, _NEXT_REPORT), marks.get(db, _LAST_REPORT)
     due_at = planned.at if planned and planned.note == rule else None

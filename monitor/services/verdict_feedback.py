@@ -2,10 +2,11 @@
 
 from analysis.base.errors import InputError
 from analysis.base.times import format_time
+from analysis.base.verdicts import Verdict
 from monitor.alerts.incident_rules import close_for_capture
 from monitor.home import Home
 from monitor.pipeline.analyser import bring_up_to_date
-from snapshots.tables import decisions
+from snapshots.tables import decisions, series
 from snapshots.tables.captures import Capture
 from snapshots.tables.decisions import Decision, Kind
 from snapshots.tables.pages import Page
@@ -23,3 +24,13 @@ def decide(home: Home, page: Page, capture: Capture, kind: Kind, note: str = "")
         if kind in _CLOSING:
             close_for_capture(db, home, page, capture.id, _CLOSING[kind])
     bring_up_to_date(home, page)
+
+
+def label_capture(home: Home, page: Page, capture: Capture, false_alarm: bool | None, note: str) -> Kind:
+    """With None, the label is the opposite of what the verdict said."""
+    if false_alarm is None:
+        with home.store.read() as db:
+            false_alarm = (series.row_of(db, capture.id) or {}).get("verdict") in (Verdict.MAJOR, Verdict.OUTAGE)
+    kind = Kind.FALSE_ALARM if false_alarm else Kind.MISSED
+    decide(home, page, capture, kind, note)
+    return kind

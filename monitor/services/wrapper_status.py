@@ -10,7 +10,7 @@ from monitor.home import Home
 from monitor.pipeline.analyser import bring_up_to_date
 from monitor.wrappers.checker import check_wrappers
 from monitor.wrappers.field_incidents import record_states
-from monitor.wrappers.registry import Registered, pages_of, wrappers_on
+from monitor.wrappers.registry import Registered, find_wrapper, pages_of, wrappers_on
 from monitor.wrappers.wrapper_files import parse_wrapper, with_field, write_file
 from snapshots.tables import captures, pages, series, wrappers
 from snapshots.tables.pages import Page
@@ -51,6 +51,29 @@ def check_latest(home: Home, page: Page, forgetting: dict[tuple[str, str], str] 
 
 def accept_repairs(home: Home, found: Registered, paths: tuple[str, ...]) -> Acceptance:
     """Of those fields and the ones nested in them, or of all."""
+    if accepted := _accept(home, found, paths):
+        return accepted
+    raise InputError(f"No repair is on offer. `domdrift wrapper check` shows how {found.wrapper.name} stands.")
+
+
+def accept_shown_repair(
+    home: Home, page: Page, wrapper: str, path: str, seen: str | None
+) -> tuple[Registered, Acceptance]:
+    """`seen` is the selector that was on offer, or None to take the field's present values as right."""
+    found = find_wrapper(home, wrapper)
+    state = check_latest(home, page).get((found.wrapper.name, path))
+    if state is None or not state.problem or (state.mend.selector if state.mend else None) != seen:
+        raise InputError(f"That repair of {wrapper}.{path} is no longer on offer. See how the field stands now.")
+    try:
+        accepted = _accept(home, found, (path,))
+    except OSError as error:
+        raise InputError(f"{found.file} cannot be written: {error.strerror}. Copy the selector into it.") from None
+    if accepted is None:
+        raise InputError(f"{wrapper}.{path} finds nothing, so there is nothing to accept.")
+    return found, accepted
+
+
+def _accept(home: Home, found: Registered, paths: tuple[str, ...]) -> Acceptance | None:
     wrapper, text = found.wrapper, read_text(found.file)
     parse_wrapper(text, found.file)
     fields = {field.path: field for field in wrapper.walk()}
@@ -78,4 +101,4 @@ def accept_repairs(home: Home, found: Registered, paths: tuple[str, ...]) -> Acc
     if accepted.selectors:
         write_file(found.file, text)
         standings(home, parse_wrapper(text, found.file))
-    return accepted
+    return accepted if accepted.selectors or accepted.relearned else None

@@ -10,17 +10,26 @@ from flask import Blueprint, request, url_for
 from flask.typing import ResponseReturnValue
 
 from analysis.base.errors import InputError
-from analysis.base.times import parse_time
+from analysis.base.times import period
 from monitor.health.liveness import standing_of
+from monitor.pages import watchlist
 from monitor.search.page_search import search
-from monitor.services import actions, records
-from monitor.services.incident_records import describe_incident, incident_record
+from monitor.services.captures import capture_record, readable_sample
+from monitor.services.field_records import field_records
+from monitor.services.incident_actions import act_on, actions_for
+from monitor.services.incident_records import (
+    describe_incident,
+    incident_record,
+    some_incidents,
+)
 from monitor.services.page_history import page_series
-from monitor.services.records import Record
+from monitor.services.page_records import Record, page_record, page_records
+from monitor.services.previews import ENGINES, try_selector
+from monitor.services.report_builder import saved_reports
+from monitor.services.wrapper_status import accept_shown_repair
 from monitor.web import capture_views, page_forms, page_views, request_params
-from monitor.web.request_params import capture_with, current_home, incident_with, page_with
+from monitor.web.request_params import capture_with, current_home, current_store, incident_with, page_with
 from reports.diffs.comparison_text import as_record
-from snapshots.queries import pagination
 from snapshots.tables.pages import Page
 
 routes = Blueprint("api", __name__, url_prefix="/api/v1")
@@ -40,7 +49,7 @@ def status() -> Record:
 
 @routes.get("/pages")
 def list_pages() -> Record:
-    found, total = records.listed_pages(current_home(), request_params.page_filter(), *_range())
+    found, total = page_records(current_store(), request_params.page_filter(), *_range())
     return {"pages": found, "total": total}
 
 
@@ -62,7 +71,7 @@ def edit_page(page_id: int) -> Record:
 
 @routes.post("/pages/<id:page_id>/<any(pause,resume):action>")
 def set_state(page_id: int, action: str) -> Record:
-    return _page(page_forms.set_state(current_home(), page_with(page_id), action))
+    return _page(watchlist.set_state(current_home(), page_with(page_id), page_forms.STATE_AFTER[action]))
 
 
 @routes.post("/pages/<id:page_id>/check")
@@ -72,60 +81,59 @@ def check_page(page_id: int) -> Record:
 
 @routes.get("/pages/<id:page_id>/series")
 def series(page_id: int) -> Record:
-    since, until, (offset, limit) = request.args.get("since"), request.args.get("until"), _range()
-    bounds = parse_time(since) if since else None, parse_time(until, end_of_day=True) if until else None
+    (offset, limit), bounds = _range(), period(request.args.get("since"), request.args.get("until"))
     rows = page_series(current_home(), page_with(page_id), *bounds)
     return {"series": rows[offset : offset + limit], "total": len(rows)}
 
 
 @routes.get("/pages/<id:page_id>/fields")
 def fields(page_id: int) -> Record:
-    return {"fields": records.field_records(current_home(), page_with(page_id))}
+    return {"fields": field_records(current_home(), page_with(page_id))}
 
 
 @routes.post("/pages/<id:page_id>/repairs")
 def accept_repair(page_id: int) -> Record:
     wrapper, field, selector = (_text(name) for name in ("wrapper", "field", "selector"))
-    actions.accept_repair(current_home(), page_with(page_id), wrapper, field, selector or None)
+    accept_shown_repair(current_home(), page_with(page_id), wrapper, field, selector or None)
     return fields(page_id)
 
 
 @routes.get("/captures/<id:capture_id>")
 def show_capture(capture_id: int) -> Record:
-    return records.capture_record(current_home(), capture_with(capture_id)[1])
+    return capture_record(current_store(), capture_with(capture_id)[1])
 
 
 @routes.get("/captures/<id:capture_id>/matches")
 def matches(capture_id: int) -> Record:
-    selector, engine = request.args.get("selector", ""), request_params.choice("engine", records.ENGINES, "parsel")
-    return asdict(records.tried(current_home(), capture_with(capture_id)[1], selector, engine))
+    selector, engine = request.args.get("selector", ""), request_params.choice("engine", ENGINES, "parsel")
+    home = current_home()
+    return asdict(try_selector(home.limits, readable_sample(home, capture_with(capture_id)[1]), selector, engine))
 
 
 @routes.get("/captures/<id:capture_id>/change/<id:old_id>")
 def change(capture_id: int, old_id: int) -> Record:
     page, new = capture_with(capture_id)
-    return as_record(records.compared(current_home(), page, capture_with(old_id)[1], new)[0], with_edits=True)
+    return as_record(capture_views.diff_of(page, capture_with(old_id)[1], new).comparison, with_edits=True)
 
 
 @routes.get("/incidents")
 def list_incidents() -> Record:
-    with current_home().store.read() as db:
-        found, total = pagination.incidents_in(
-            db, request_params.incident_states(), *_range(), request_params.number("page") or None
-        )
+    found, total = some_incidents(
+        current_store(), request_params.incident_states(), *_range(), request_params.number("page") or None
+    )
     return {"incidents": [incident_record(one) | {"page_id": one.page_id} for one in found], "total": total}
 
 
 @routes.get("/incidents/<id:incident_id>")
 def show_incident(incident_id: int) -> Record:
     home, incident = current_home(), incident_with(incident_id)
-    more = {"page_id": incident.page_id, "actions": actions.actions_for(home, incident)}
+    more = {"page_id": incident.page_id, "actions": actions_for(home.store, incident)}
     return describe_incident(home, incident_id) | more
 
 
 @routes.post("/incidents/<id:incident_id>/<any(acknowledge,accept,'false-alarm',resolve):action>")
 def act(incident_id: int, action: str) -> Record:
-    actions.act_on(current_home(), incident_with(incident_id), action, _text("note"))
+    act_on(current_home(), incident_with(incident_id), action, _text("note"))
     return show_incident(incident_id)
 
 
@@ -137,7 +145,7 @@ def find() -> Record:
 
 @routes.get("/reports")
 def reports() -> Record:
-    found = records.report_files(current_home())
+    found = saved_reports(current_home().path)
     return {"reports": [{"name": name, "bytes": file.stat().st_size} for name, file in found.items()]}
 
 
@@ -147,7 +155,7 @@ def _document() -> Record:
 
 
 def _page(page: Page) -> Record:
-    return page_forms.editable_values(page) | records.page_record(current_home(), page)
+    return page_forms.editable_values(page) | page_record(current_store(), page)
 
 
 def _range() -> tuple[int, int]:

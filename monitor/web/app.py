@@ -15,7 +15,7 @@ from analysis.base.errors import DomdriftError, InputError
 from analysis.base.times import format_time
 from monitor.base.clock import StoppingError
 from monitor.home import Home
-from monitor.services.actions import Checker
+from monitor.services.manual_checks import Checker
 from monitor.web import api, capture_views, incident_views, page_views, status_views, template_filters
 from monitor.web.auth import Access
 from monitor.web.tokens import token_of

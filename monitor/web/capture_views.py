@@ -5,14 +5,17 @@ from flask.typing import ResponseReturnValue
 
 from analysis.base.errors import InputError
 from analysis.dom.html_parser import charset_of, decode
-from monitor.pages.lookup import capture_at
-from monitor.services import records
+from monitor.pages.lookup import capture_of_page
+from monitor.services.captures import capture_record, readable_sample
+from monitor.services.comparisons import PageDiff, compare_pages
+from monitor.services.previews import ENGINES, try_selector
 from monitor.web import request_params
 from monitor.web.request_params import capture_with, current_home
 from monitor.workers.process_pool import LimitError
 from reports.diffs.comparison_text import strategy_table
 from reports.diffs.side_by_side import MOST_ROWS
 from snapshots.tables.captures import Capture
+from snapshots.tables.pages import Page
 
 routes = Blueprint("captures", __name__)
 
@@ -22,12 +25,12 @@ _SOURCE_SHOWN = 60_000
 @routes.get("/captures/<id:capture_id>")
 def show(capture_id: int) -> str:
     home, (page, capture) = current_home(), capture_with(capture_id)
-    selector, engine = request.args.get("selector", ""), request_params.choice("engine", records.ENGINES, "parsel")
+    selector, engine = request.args.get("selector", ""), request_params.choice("engine", ENGINES, "parsel")
     body, trial, error = b"", None, None
     try:
         if capture.body_id is not None:
-            body = records.readable(home, capture).body or b""
-        trial = records.tried(home, capture, selector, engine) if selector else None
+            body = readable_sample(home, capture).body or b""
+        trial = try_selector(home.limits, readable_sample(home, capture), selector, engine) if selector else None
     except (InputError, LimitError) as refusal:
         error = str(refusal)
     is_cut = len(body) > _SOURCE_SHOWN
@@ -36,7 +39,7 @@ def show(capture_id: int) -> str:
     return render_template(
         "capture.html",
         page=page,
-        capture=records.capture_record(home, capture),
+        capture=capture_record(home.store, capture),
         selector=selector,
         engine=engine,
         trial=trial,
@@ -54,7 +57,7 @@ def body(capture_id: int) -> ResponseReturnValue:
         "Content-Disposition": f'attachment; filename="capture-{capture_id}.html.txt"',
         "Content-Security-Policy": "default-src 'none'; sandbox",
     }
-    content = records.readable(current_home(), capture_with(capture_id)[1]).body
+    content = readable_sample(current_home(), capture_with(capture_id)[1]).body
     return Response(content, mimetype="application/octet-stream", headers=headers)
 
 
@@ -65,19 +68,23 @@ def change(page_id: int) -> str:
     def side(reference: str | None) -> Capture:
         if reference and reference.isdecimal():  # It may be another page's.
             return capture_with(int(reference[:19]))[1]
-        with home.store.read() as db:
-            return capture_at(db, page, reference or None)
+        return capture_of_page(home.store, page, reference or None)
 
     new = side(request.args.get("new"))
-    old = side(request.args.get("old") or str(records.capture_record(home, new)["previous_id"] or new.id))
-    comparison, rows = records.compared(home, page, old, new)
+    old = side(request.args.get("old") or str(capture_record(home.store, new)["previous_id"] or new.id))
+    diff = diff_of(page, old, new)
     return render_template(
         "change.html",
         page=page,
         old=old,
         new=new,
-        comparison=comparison,
-        strategies=strategy_table(comparison),
-        rows=rows,
-        is_cut=len(rows) == MOST_ROWS,
+        comparison=diff.comparison,
+        strategies=strategy_table(diff.comparison),
+        rows=diff.rows,
+        is_cut=len(diff.rows) == MOST_ROWS,
     )
+
+
+def diff_of(page: Page, old: Capture, new: Capture) -> PageDiff:
+    home = current_home()
+    return compare_pages(home.limits, readable_sample(home, old), readable_sample(home, new), home.lens(page))

@@ -5,16 +5,18 @@ from dataclasses import replace
 
 from analysis.base.errors import InputError, nearest_hint
 from monitor.base.secrets import VARIABLE
+from monitor.config.settings import FetchSettings
 from monitor.fetch.addresses import Reach
 from monitor.home import Home
 from monitor.lists.page_drafts import Trust, draft_of
 from monitor.pages.page_details import HARMLESS_HEADERS
-from monitor.pages.watchlist import add_page, draft_page, in_state, save_page
+from monitor.pages.watchlist import add_page, draft_page, save_page
 from snapshots.tables.pages import Page, State
 
 _OWN = ("url", "name", "site", "tags", "rank")
 _OPTIONS = ("schedule", "region", "ignore", "sensitivity", "owner", "stale_after")
 FIELDS = _OWN + _OPTIONS
+STATE_AFTER = {"pause": State.PAUSED, "resume": State.ACTIVE}
 
 
 def editable_values(page: Page) -> dict[str, object]:
@@ -31,7 +33,7 @@ def why_not_editable(page: Page) -> str | None:
 
 def add_over_web(home: Home, given: Mapping[str, object]) -> tuple[Page, bool]:
     """The stored page, and whether it is newly watched."""
-    page, is_new = add_page(home, _draft(home, given))
+    page, is_new = add_page(home, _draft(home.settings.fetch, given))
     if is_new and page.options.reach != Reach.PUBLIC.value:  # It had been removed.
         page = replace(page, options=replace(page.options, reach=Reach.PUBLIC.value))
         save_page(home, page)
@@ -45,7 +47,7 @@ def edit_over_web(home: Home, page: Page, given: Mapping[str, object]) -> Page:
     values = editable_values(page) | dict(given)
     if values["site"] == page.site == draft_page(page.url).site:
         values["site"] = None  # It follows the URL.
-    draft = _draft(home, values, browser=page.options.browser)
+    draft = _draft(home.settings.fetch, values, browser=page.options.browser)
     if draft.url != page.url and _holds_secrets(page):
         raise InputError("This page sends a login, headers, cookies or a body, so only `domdrift edit` can move it.")
     options = replace(page.options, **{name: getattr(draft.options, name) for name in (*_OPTIONS, "reach")})
@@ -56,13 +58,7 @@ def edit_over_web(home: Home, page: Page, given: Mapping[str, object]) -> Page:
     return changed
 
 
-def set_state(home: Home, page: Page, action: str) -> Page:
-    changed = in_state(page, State.PAUSED if action == "pause" else State.ACTIVE)
-    save_page(home, changed)
-    return changed
-
-
-def _draft(home: Home, given: Mapping[str, object], *, browser: bool = False) -> Page:
+def _draft(settings: FetchSettings, given: Mapping[str, object], *, browser: bool = False) -> Page:
     for name, value in given.items():
         if name not in FIELDS:
             hint = nearest_hint(name, FIELDS) or " Use `domdrift add` or `domdrift edit`."
@@ -73,7 +69,7 @@ def _draft(home: Home, given: Mapping[str, object], *, browser: bool = False) ->
         raise InputError("The page has no URL. Give one, such as https://example.org/shop.")
     if draft_page(url).options.login:
         raise InputError("A URL cannot hold a login over the web. Use `domdrift add` or `domdrift edit`.")
-    return draft_of(dict(given), Trust(Reach.PUBLIC, home.settings.fetch.allow_private), browser=browser)
+    return draft_of(dict(given), Trust(Reach.PUBLIC, settings.allow_private), browser=browser)
 
 
 def _holds_secrets(page: Page) -> bool:

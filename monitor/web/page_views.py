@@ -7,14 +7,18 @@ from flask.typing import ResponseReturnValue
 
 from analysis.base.errors import InputError
 from monitor.health.liveness import standing_of
+from monitor.pages import watchlist
 from monitor.pages.page_details import describe_page
 from monitor.search.page_search import search
-from monitor.services import records
-from monitor.services.page_history import page_series
+from monitor.services.field_records import field_records
+from monitor.services.incident_records import opened_by, some_incidents
+from monitor.services.page_history import page_habits, page_series
+from monitor.services.page_records import commonest_tags, page_records, verdict_counts
+from monitor.services.report_builder import saved_reports
 from monitor.web import charts, page_forms, request_params
 from monitor.web.request_params import current_home, page_with
 from snapshots.queries import pagination
-from snapshots.tables import incidents, series
+from snapshots.tables import incidents
 from snapshots.tables.incidents import UNRESOLVED
 from snapshots.tables.pages import Page
 
@@ -30,10 +34,9 @@ _TAGS_OFFERED = 100
 @routes.get("/")
 def overview() -> str:
     home, wanted, offset = current_home(), request_params.page_filter(), request_params.number("offset")
-    listed, total = records.listed_pages(home, wanted, offset, _PAGES_SHOWN, _SPARKLINE_CAPTURES)
-    with home.store.read() as db:
-        urgent, unresolved = pagination.incidents_in(db, UNRESOLVED, 0, _INCIDENTS_SHOWN)
-        counts, tags = pagination.count_verdicts(db), pagination.commonest_tags(db, _TAGS_OFFERED)
+    listed, total = page_records(home.store, wanted, offset, _PAGES_SHOWN, _SPARKLINE_CAPTURES)
+    urgent, unresolved = some_incidents(home.store, UNRESOLVED, 0, _INCIDENTS_SHOWN)
+    counts, tags = verdict_counts(home.store), commonest_tags(home.store, _TAGS_OFFERED)
     return render_template(
         "overview.html" if counts or request.args else "welcome.html",
         pages=listed,
@@ -55,10 +58,8 @@ def show(page_id: int) -> str:
         request_params.number("offset"),
         request_params.number("days", most=100_000),
     )
-    with home.store.read() as db:
-        habits = series.progress(db, page.id).memory.habits
-        latest, total = pagination.incidents_in(db, tuple(incidents.State), 0, _INCIDENTS_SHOWN, page.id)
-        opened = incidents.open_during(db, None, home.clock.now(), page.id)
+    latest, total = some_incidents(home.store, tuple(incidents.State), 0, _INCIDENTS_SHOWN, page.id)
+    opened = opened_by(home.store, home.clock.now(), page.id)
     plotted = [row for row in rows if not days or rows[-1]["captured_at"] - row["captured_at"] <= timedelta(days)]
     return render_template(
         "page.html",
@@ -67,8 +68,8 @@ def show(page_id: int) -> str:
         plots=charts.plots_of(plotted, opened),
         days=days,
         weeks=charts.calendar(rows),
-        habits=habits,
-        fields=records.field_records(home, page),
+        habits=page_habits(home.store, page),
+        fields=field_records(home, page),
         incidents=latest,
         all_incidents=total,
         captures=rows[::-1][offset : offset + _CAPTURES_SHOWN],
@@ -102,7 +103,7 @@ def edit(page_id: int) -> ResponseReturnValue:
 
 @routes.post("/pages/<id:page_id>/<any(pause,resume):action>")
 def set_state(page_id: int, action: str) -> ResponseReturnValue:
-    page = page_forms.set_state(current_home(), page_with(page_id), action)
+    page = watchlist.set_state(current_home(), page_with(page_id), page_forms.STATE_AFTER[action])
     return _back_to(page, f"{page.name} is {page.state}.")
 
 
@@ -117,7 +118,7 @@ def find() -> str:
     home, query = current_home(), request.args.get("q", "").strip()[:1000]
     if not query:
         return render_template("search.html", query="")
-    named, total = records.listed_pages(home, pagination.PageFilter(query), 0, 10, _SPARKLINE_CAPTURES)
+    named, total = page_records(home.store, pagination.PageFilter(query), 0, 10, _SPARKLINE_CAPTURES)
     try:
         hits, error = search(home, query, _PAGES_SHOWN), None
     except InputError as refusal:
@@ -128,12 +129,12 @@ def find() -> str:
 @routes.get("/reports")
 def reports() -> str:
     home = current_home()
-    return render_template("reports.html", files=records.report_files(home), schedule=home.settings.schedule.report)
+    return render_template("reports.html", files=saved_reports(home.path), schedule=home.settings.schedule.report)
 
 
 @routes.get("/reports/<name>.pdf")
 def report(name: str) -> ResponseReturnValue:
-    file = records.report_files(current_home()).get(name) or abort(404, "There is no such report.")
+    file = saved_reports(current_home().path).get(name) or abort(404, "There is no such report.")
     return send_file(file.absolute(), as_attachment=True, download_name=f"domdrift-{name}.pdf")
 
 

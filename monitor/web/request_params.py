@@ -8,9 +8,12 @@ from flask import abort, current_app, request
 from analysis.base.errors import InputError
 from analysis.base.verdicts import Verdict
 from monitor.home import Home
-from monitor.services.actions import Checker
+from monitor.pages.lookup import capture_with_id, page_with_id
+from monitor.services.incident_records import incident_with_id
+from monitor.services.manual_checks import Checker
+from snapshots.db.store import Store
 from snapshots.queries.pagination import UNCHECKED, PageFilter
-from snapshots.tables import captures, incidents, pages
+from snapshots.tables import incidents, pages
 from snapshots.tables.captures import Capture
 from snapshots.tables.incidents import Incident
 from snapshots.tables.pages import Page
@@ -23,24 +26,27 @@ def current_home() -> Home:
     return cast(Home, current_app.extensions["home"])
 
 
+def current_store() -> Store:
+    return current_home().store
+
+
 def checker() -> Checker:
     return cast(Checker, current_app.extensions["checker"])
 
 
 def page_with(page_id: int) -> Page:
-    with current_home().store.read() as db:
-        return pages.with_id(db, page_id) or abort(404, f"There is no page {page_id}.")
+    return page_with_id(current_store(), page_id) or abort(404, f"There is no page {page_id}.")
 
 
 def capture_with(capture_id: int) -> tuple[Page, Capture]:
-    with current_home().store.read() as db:
-        capture = captures.with_id(db, capture_id) or abort(404, f"There is no capture {capture_id}. Was it pruned?")
+    capture = capture_with_id(current_store(), capture_id)
+    if capture is None:
+        abort(404, f"There is no capture {capture_id}. Was it pruned?")
     return page_with(capture.page_id), capture
 
 
 def incident_with(incident_id: int) -> Incident:
-    with current_home().store.read() as db:
-        return incidents.with_id(db, incident_id) or abort(404, f"There is no incident {incident_id}.")
+    return incident_with_id(current_store(), incident_id) or abort(404, f"There is no incident {incident_id}.")
 
 
 def number(name: str, default: int = 0, most: int = 10**18) -> int:

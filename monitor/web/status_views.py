@@ -7,9 +7,10 @@ from flask.typing import ResponseReturnValue
 from prometheus_client import CollectorRegistry, Gauge, generate_latest
 
 from monitor.health.liveness import standing_of
+from monitor.health.store_counts import store_counts
+from monitor.services.incident_records import last_opened
 from monitor.web.request_params import VERDICTS, current_home
 from snapshots.db.store import StoreError
-from snapshots.queries import health, pagination
 from snapshots.tables import pages
 from snapshots.tables.incidents import UNRESOLVED
 
@@ -32,7 +33,7 @@ def healthz() -> ResponseReturnValue:
 def metrics() -> Response:
     """All are read from the store, so they are the same from `serve` as from `run`, and outlast a restart."""
     home, registry = current_home(), CollectorRegistry()
-    standing = standing_of(home)
+    standing, counts = standing_of(home), store_counts(home.store)
 
     def gauge(name: str, meaning: str, value: float) -> None:
         Gauge(f"domdrift_{name}", meaning, registry=registry).set(value)
@@ -42,16 +43,15 @@ def metrics() -> Response:
         for key in known:
             family.labels(key).set(values.get(key, 0))
 
-    with home.store.read() as db:
-        gauges("pages", "Pages, by state.", "state", tuple(pages.State), pagination.count_states(db))
-        gauges("page_verdicts", "Pages, by their latest verdict.", "verdict", VERDICTS, pagination.count_verdicts(db))
-        gauges("incidents", "Unresolved incidents, by state.", "state", UNRESOLVED, health.count_unresolved(db))
-        gauge("unanalysed_captures", "Captures that wait for the analysis.", health.count_backlog(db))
+    gauges("pages", "Pages, by state.", "state", tuple(pages.State), counts.pages_by_state)
+    gauges("page_verdicts", "Pages, by their latest verdict.", "verdict", VERDICTS, counts.pages_by_verdict)
+    gauges("incidents", "Unresolved incidents, by state.", "state", UNRESOLVED, counts.unresolved_incidents)
+    gauge("unanalysed_captures", "Captures that wait for the analysis.", counts.unanalysed_captures)
     gauge("healthy", "1 while /healthz passes.", not standing.trouble)
     gauge("daemon_running", "1 while a daemon runs on this home.", standing.daemon_running)
     gauge("overdue_pages", "Pages more than operations.overdue_after late.", standing.overdue_pages)
     gauge("undelivered_alerts", "Alerts in the outbox.", standing.undelivered_alerts)
-    gauge("store_bytes", "The size of the database.", health.store_bytes(home.store))
+    gauge("store_bytes", "The size of the database.", counts.size)
     last_round = standing.last_round.timestamp() if standing.last_round else 0
     gauge("last_round_timestamp_seconds", "When the last round ended, or 0.", last_round)
     return Response(generate_latest(registry), content_type="text/plain; version=0.0.4; charset=utf-8")
@@ -60,8 +60,7 @@ def metrics() -> Response:
 @routes.get("/feed.atom")
 def feed() -> Response:
     home = current_home()
-    with home.store.read() as db:
-        opened = pagination.last_opened(db, _FEED_ENTRIES)
+    opened = last_opened(home.store, _FEED_ENTRIES)
     updated = max((one.closed_at or one.opened_at or one.noticed_at for one in opened), default=home.clock.now())
     base = home.settings.web.url or request.url_root.rstrip("/")
     text = render_template("feed.xml", incidents=opened, updated=updated, base=base)

@@ -4,8 +4,7 @@ from html import escape
 
 from analysis.base.plain_text import one_line
 from analysis.detection.comparison import Comparison
-from analysis.diff.alignment import Alignment
-from reports.diffs.side_by_side import MOST_ROWS, Cell, facing_rows
+from reports.diffs.side_by_side import MOST_ROWS, Cell, Row
 
 _MOST_EDITS = 25
 _DEEPEST_INDENT = 24
@@ -24,8 +23,7 @@ td { overflow-wrap: anywhere; vertical-align: top } td span { opacity: .65 }
 """
 
 
-def comparison_page(comparison: Comparison, alignment: Alignment, old_name: str, new_name: str) -> str:
-    rows = facing_rows(alignment)
+def comparison_page(comparison: Comparison, rows: list[Row], old_name: str, new_name: str) -> str:
     edits = [edit.description for edit in comparison.edits[:_MOST_EDITS]]
     if hidden := len(comparison.edits) - len(edits):
         edits.append(f"and {hidden:,} smaller ones")

@@ -5,7 +5,7 @@ from typing import Any
 
 from analysis.base.plain_text import one_line
 from analysis.wrappers.definition import Field, Wrapper
-from analysis.wrappers.field_checks import FieldState, States
+from analysis.wrappers.field_checks import FieldState, States, field_status
 
 FIELD_COLUMNS = ("page", "field", "selector", "status", "count", "values", "problem", "repair", "repair_values")
 REPAIR = "Repair: "
@@ -36,12 +36,11 @@ def standing_line(wrappers: list[Wrapper], states: States) -> str:
     return f"Wrappers: {'; '.join(parts)}."
 
 
-def field_records(page: str, wrapper: Wrapper, states: States) -> list[dict[str, Any]]:
+def field_rows(page: str, wrapper: Wrapper, states: States) -> list[dict[str, Any]]:
     records = []
     for field in wrapper.walk():
         state = states[wrapper.name, field.path]
-        rows_broken = any(states[wrapper.name, outer.path].problem for outer in wrapper.above(field))
-        status = "broken" if state.problem else "unchecked" if rows_broken else "ok" if state.count else "absent"
+        status = field_status(wrapper, field, states)
         repair = (state.mend.selector, state.mend.new_values) if state.mend else (None, [])
         values = page, field.path, field.selector, status, state.count, state.values, state.problem, *repair
         records.append(dict(zip(FIELD_COLUMNS, values, strict=True)))

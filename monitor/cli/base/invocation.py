@@ -9,6 +9,7 @@ import click
 from monitor.base.clock import Clock
 
 if TYPE_CHECKING:
+    from monitor.config.limits import Limits
     from monitor.home import Home
     from snapshots.tables.captures import Capture
     from snapshots.tables.pages import Page
@@ -41,6 +42,14 @@ class Invocation:
         opened = context.meta["home"] = context.with_resource(Home(self.home_path, self.clock))
         return opened
 
+    def limits(self) -> "Limits":
+        """The home's, or the default ones if there is no home. It opens no store."""
+        from monitor.config.limits import Limits
+        from monitor.config.settings import load_settings
+        from monitor.home import SETTINGS_FILE
+
+        return Limits(load_settings(self.home_path / SETTINGS_FILE).analysis, self.clock or Clock())
+
     def home_and_page(self, reference: str) -> tuple["Home", "Page"]:
         home, (page,) = self.home_and_pages((reference,))
         return home, page
@@ -49,16 +58,14 @@ class Invocation:
         from monitor.pages.lookup import find_capture
 
         home = self.home()
-        with home.store.read() as db:
-            return home, *find_capture(db, reference, at)
+        return home, *find_capture(home.store, reference, at)
 
     def home_and_pages(self, references: tuple[str, ...]) -> tuple["Home", list["Page"]]:
         """All are looked up before anything is done to one."""
-        from monitor.pages.lookup import find_page
+        from monitor.pages.lookup import find_pages
 
         home = self.home()
-        with home.store.read() as db:
-            return home, [find_page(db, reference) for reference in references]
+        return home, find_pages(home.store, references)
 
 
 def say(message: str) -> None:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from analysis.base.errors import InputError
 from analysis.base.verdicts import Verdict
 from monitor.cli.base.arguments import read_side
 from monitor.cli.base.invocation import Invocation, exit_if
@@ -42,22 +43,25 @@ def diff(
     exits with 1 on a major change.
     """
     from analysis.base.page_input import Lens
-    from analysis.detection.comparison import compare
-    from reports.diffs.change_tree import change_tree
+    from monitor.services.comparisons import compare_pages
+    from monitor.workers.process_pool import RefusedError
     from reports.diffs.comparison_html import comparison_page
     from reports.diffs.comparison_text import as_record, strategy_table
 
     (before, old_lens), (after, new_lens) = read_side(invocation, old), read_side(invocation, new)
     lens = new_lens or old_lens or Lens()
-    comparison, alignment = compare(
-        before, after, replace(lens, region=region or lens.region, ignore=lens.ignore + ignore)
-    )
+    lens = replace(lens, region=region or lens.region, ignore=lens.ignore + ignore)
+    try:
+        found = compare_pages(invocation.limits(), before, after, lens, None if everything else _EDITS_SHOWN)
+    except RefusedError as error:
+        raise InputError(str(error)) from None
+    comparison = found.comparison
     if html:
-        html.write_text(comparison_page(comparison, alignment, old, new), encoding="utf-8")
+        html.write_text(comparison_page(comparison, found.rows, old, new), encoding="utf-8")
     if form == "table":
         print_lines([f"{comparison.verdict}: {comparison.reason}", *comparison.details, ""])
-        if tree := change_tree(alignment, None if everything else _EDITS_SHOWN):
-            print_lines([*tree, ""])
+        if found.tree:
+            print_lines([*found.tree, ""])
         print_table(strategy_table(comparison))
     else:
         print_record(as_record(comparison, with_edits=form == "json"), form)

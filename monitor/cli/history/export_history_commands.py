@@ -9,7 +9,8 @@ import click
 
 from analysis.base.errors import InputError
 from analysis.base.plain_text import counted
-from monitor.cli.base.arguments import Skips, chosen_pages, period
+from analysis.base.times import period
+from monitor.cli.base.arguments import Skips
 from monitor.cli.base.invocation import Invocation, exit_if, say
 from monitor.cli.base.output import progress
 
@@ -70,13 +71,13 @@ def folder(invocation: Invocation, /, target: Path, references: tuple[str, ...],
 def _exporting(
     invocation: Invocation, references: tuple[str, ...], tag: str | None, since: str | None, until: str | None
 ) -> Iterator[tuple["Export", list["Page"]]]:
+    from monitor.pages.lookup import chosen_pages
+    from monitor.services.captures import count_captures
     from monitor.services.history_export import Export
-    from snapshots.tables import captures
 
     home, damaged = invocation.home(), Skips()
-    chosen = chosen_pages(home, references, tag)
-    with home.store.read() as db:
-        total = None if since or until else sum(captures.count(db, page.id) for page in chosen)
+    chosen = chosen_pages(home.store, references, tag)
+    total = None if since or until else count_captures(home.store, chosen)
     with progress("Writing", total) as advance:
         yield Export(home, *period(since, until), damaged, advance), chosen
     exit_if(damaged.count)

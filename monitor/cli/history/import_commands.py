@@ -8,7 +8,8 @@ import click
 
 from analysis.base.errors import InputError
 from analysis.base.plain_text import counted
-from monitor.cli.base.arguments import Skips, chosen_pages, period
+from analysis.base.times import period
+from monitor.cli.base.arguments import Skips
 from monitor.cli.base.invocation import Invocation, say
 from monitor.cli.base.output import progress
 from monitor.cli.history import import_monitor_commands
@@ -137,6 +138,7 @@ def wayback(
     from monitor.base.urls import split_url
     from monitor.importers.wayback import Span, import_page
     from monitor.importers.wayback_transport import WAYBACK, wayback_client
+    from monitor.pages.lookup import chosen_pages
 
     start, end = period(since, until)
     origin = split_url(server or WAYBACK)[0]
@@ -145,7 +147,7 @@ def wayback(
     if start is None or start > end:
         raise InputError("--since is not before --until, or is in the future. Give an earlier date.")
     span = Span(start, end, 7 if every == "week" else 1)
-    chosen = [_page_meant(home, url) for url in urls] if urls and tag is None else chosen_pages(home, urls, tag)
+    chosen = [_page_meant(home, url) for url in urls] if urls and tag is None else chosen_pages(home.store, urls, tag)
     if not chosen:
         raise InputError("No page is watched yet. Give a URL, or add pages with `domdrift add`.")
     with wayback_client(home, origin) as client:
@@ -159,11 +161,9 @@ def wayback(
 
 def _page_meant(home: "Home", reference: str) -> "Page":
     from monitor.importers.capture_import import page_for_import
-    from snapshots.tables import pages
+    from monitor.pages.lookup import page_named
 
-    with home.store.read() as db:
-        named = pages.named(db, reference) if reference.isprintable() else None
-    return named or page_for_import(home, reference, None)
+    return page_named(home.store, reference) or page_for_import(home, reference, None)
 
 
 def _analyse(home: "Home", changed: list["Page"], added: int) -> None:

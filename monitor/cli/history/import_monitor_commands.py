@@ -34,13 +34,10 @@ def _job_files_command(name: str, jobs: str, database: str, configuration: str) 
     @click.pass_obj
     def command(invocation: Invocation, files: tuple[Path, ...], dry_run: bool, form: str) -> None:
         from monitor.importers.monitors.urlwatch import read_urlwatch
-        from snapshots.tables.pages import Page, listed
+        from monitor.pages.lookup import listed_pages
 
-        def watched() -> list[Page]:
-            with invocation.home().store.read() as db:
-                return listed(db)
-
-        _move_in(invocation, read_urlwatch(files, watched), name, dry_run, form)
+        found = read_urlwatch(files, lambda: listed_pages(invocation.home().store))
+        _move_in(invocation, found, name, dry_run, form)
 
     return command
 

@@ -9,7 +9,7 @@ from textwrap import indent
 import click
 
 from analysis.base.errors import InputError
-from analysis.base.times import format_time
+from analysis.base.times import format_time, period
 from monitor.cli.base.invocation import Invocation
 from monitor.cli.base.output import Record, format_option, print_records
 
@@ -39,14 +39,14 @@ def series(
     with its name in the column `page`.
     """
     from analysis.base.measure_names import STRATEGIES
-    from monitor.cli.base.arguments import chosen_pages, period
+    from monitor.pages.lookup import chosen_pages
     from monitor.services.page_history import page_series
     from snapshots.tables.series import COLUMNS
 
     if baseline and reference is None:
         raise InputError("--baseline is a capture of one page. Give the PAGE as well.")
     home = invocation.home()
-    chosen = chosen_pages(home, () if reference is None else (reference,), tag)
+    chosen = chosen_pages(home.store, () if reference is None else (reference,), tag)
     start, end = period(since, until)
     brief = (*_BRIEF, *(f"{name}_{'cumulative' if baseline else 'matched'}" for name in STRATEGIES), "reason")
     if reference is not None:
@@ -77,14 +77,8 @@ def _print_in_turn(each: Iterable[Sequence[Record]], columns: Sequence[str], for
 @click.pass_obj
 def cat(invocation: Invocation, reference: str, at: str | None) -> None:
     """Print a capture's exact bytes."""
-    from snapshots.tables import bodies, captures
+    from monitor.services.captures import capture_body
 
-    home, page, capture = invocation.home_and_capture(reference, at)
-    with home.store.read() as db:
-        if capture.body_id is None:
-            earlier = captures.latest(db, page.id, capture.captured_at, with_body=True)
-            cure = f" The last one with a body is --at {earlier.id}." if earlier else ""
-            raise InputError(f"The capture of {format_time(capture.captured_at)} has no body: {capture.error}.{cure}")
-        body = bodies.read(db, capture.body_id)
-    sys.stdout.buffer.write(body)
+    home, _, capture = invocation.home_and_capture(reference, at)
+    sys.stdout.buffer.write(capture_body(home.store, capture))
     sys.stdout.buffer.flush()

@@ -4,7 +4,6 @@ import click
 
 from analysis.base.plain_text import counted
 from analysis.base.times import format_time
-from analysis.base.verdicts import Verdict
 from monitor.cli.base.invocation import Invocation, say
 from monitor.cli.base.output import progress
 
@@ -37,16 +36,12 @@ def label(invocation: Invocation, reference: str, false_alarm: bool | None, note
 
     The verdict stays, and `show` lists the label. A false alarm's incident is resolved.
     """
-    from monitor.services.verdict_feedback import decide
-    from snapshots.tables import series
+    from monitor.services.verdict_feedback import label_capture
     from snapshots.tables.decisions import Kind
 
     home, page, capture = invocation.home_and_capture(reference)
-    if false_alarm is None:
-        with home.store.read() as db:
-            false_alarm = (series.row_of(db, capture.id) or {}).get("verdict") in (Verdict.MAJOR, Verdict.OUTAGE)
-    decide(home, page, capture, Kind.FALSE_ALARM if false_alarm else Kind.MISSED, note)
-    said = "a false alarm" if false_alarm else "a missed alarm"
+    kind = label_capture(home, page, capture, false_alarm, note)
+    said = "a false alarm" if kind is Kind.FALSE_ALARM else "a missed alarm"
     say(f"Labelled {page.name}@{format_time(capture.captured_at)} as {said}.")
 
 
@@ -55,20 +50,13 @@ def label(invocation: Invocation, reference: str, false_alarm: bool | None, note
 @click.pass_obj
 def reanalyse(invocation: Invocation, references: tuple[str, ...]) -> None:
     """Rebuild all measures and verdicts from the captures. It raises no alerts."""
-    from monitor.pipeline.analyser import bring_up_to_date
-    from monitor.workers.thread_pool import in_parallel, workers_for
-    from snapshots.tables import captures, pages, series
+    from monitor.pages.lookup import listed_pages
+    from monitor.services.captures import count_captures
+    from monitor.services.reanalysis import reanalyse_pages
 
     home, chosen = invocation.home_and_pages(references)
-    with home.store.read() as db:
-        chosen = chosen or pages.listed(db, states=list(pages.State))
-        total = sum(captures.count(db, page.id) for page in chosen)
+    chosen = chosen or listed_pages(home.store, with_removed=True)
+    total = count_captures(home.store, chosen)
     with progress("Analysing", total) as advance:
-
-        def again(page: pages.Page) -> None:
-            with home.store.write() as db:
-                series.forget(db, page.id)
-            bring_up_to_date(home, page, advance)
-
-        done = list(in_parallel(home, again, chosen, workers_for(home, total)))
-    say(f"Analysed {counted(total, 'capture')} of {counted(len(done), 'page')} again.")
+        reanalyse_pages(home, chosen, total, advance)
+    say(f"Analysed {counted(total, 'capture')} of {counted(len(chosen), 'page')} again.")

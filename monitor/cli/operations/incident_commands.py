@@ -20,15 +20,14 @@ def incidents(
     invocation: Invocation, incident_id: int | None, everything: bool, reference: str | None, form: str
 ) -> None:
     """List the unresolved incidents, or show one with its evidence and alerts."""
-    from monitor.services.incident_records import INCIDENT_COLUMNS, describe_incident, incident_record
-    from snapshots.tables.incidents import UNRESOLVED, State, listed
+    from monitor.services.incident_records import INCIDENT_COLUMNS, all_incidents, describe_incident, incident_record
+    from snapshots.tables.incidents import UNRESOLVED, State
 
     home, chosen = invocation.home_and_pages((reference,) if reference else ())
     if incident_id is not None:
         print_record(describe_incident(home, incident_id), form)
         return
-    with home.store.read() as db:
-        found = listed(db, tuple(State) if everything else UNRESOLVED, chosen[0].id if chosen else None)
+    found = all_incidents(home.store, tuple(State) if everything else UNRESOLVED, chosen[0].id if chosen else None)
     subject = ["subject"] if any(incident.subject for incident in found) else []
     brief = ("id", "state", "kind", "page", *subject, "severity", "noticed_at", "reason")
     if found or form != "table":
@@ -43,17 +42,10 @@ def incidents(
 @click.pass_obj
 def ack(invocation: Invocation, ids: tuple[int, ...], note: str) -> None:
     """Acknowledge incidents, which stops their reminders."""
-    from monitor.alerts.lifecycle import acknowledge, find_incident
+    from monitor.services.incident_actions import acknowledge_incidents
     from snapshots.tables.incidents import State
 
-    with invocation.home().store.write() as db:
-        found = [find_incident(db, number, lock=True) for number in ids]
-        for incident in found:
-            if incident.state is State.PENDING:
-                raise InputError(f"Incident {incident.id} is not confirmed yet. `domdrift resolve` closes it unsent.")
-            if incident.state is State.OPEN:
-                acknowledge(db, incident, note)
-    for one in found:
+    for one in acknowledge_incidents(invocation.home().store, ids, note):
         say(
             f"Acknowledged incident {one.id}."
             if one.state is State.OPEN
@@ -67,16 +59,10 @@ def ack(invocation: Invocation, ids: tuple[int, ...], note: str) -> None:
 @click.pass_obj
 def resolve(invocation: Invocation, ids: tuple[int, ...], note: str) -> None:
     """Close incidents. Nothing more is sent about them."""
-    from monitor.alerts import lifecycle
+    from monitor.services.incident_actions import resolve_incidents
     from snapshots.tables.incidents import UNRESOLVED
 
-    home = invocation.home()
-    with home.store.write() as db:
-        found = [lifecycle.find_incident(db, number, lock=True) for number in ids]
-        for incident in found:
-            if incident.state in UNRESOLVED:
-                lifecycle.resolve(db, home, incident, note or "resolved by hand")
-    for one in found:
+    for one in resolve_incidents(invocation.home(), ids, note):
         say(f"Resolved incident {one.id}." if one.state in UNRESOLVED else f"Incident {one.id} is {one.state} already.")
 
 

@@ -126,14 +126,13 @@ def prune(
     """
     from monitor.maintenance.prune import prune_page
     from monitor.maintenance.retention_policy import Policy
+    from monitor.pages.lookup import listed_pages
     from snapshots.maintenance import retention, vacuum
-    from snapshots.tables import pages
 
     age, margin = _span("--older-than", older_than), _span("--around", around)
     home, named = invocation.home_and_pages(references)
     policy = Policy(home.clock.now() - age, keep, margin)
-    with home.store.read() as db:
-        chosen = {page.id: page for page in named or pages.listed(db, states=list(pages.State))}
+    chosen = {page.id: page for page in named or listed_pages(home.store, with_removed=True)}
     before, records = vacuum.size(home.store), []
     with progress("Pruning", len(chosen)) as advance:
         for page in chosen.values():

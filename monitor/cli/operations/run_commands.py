@@ -2,13 +2,14 @@
 
 import logging
 import shlex
+from functools import partial
 from pathlib import Path
 from textwrap import indent
 from typing import TYPE_CHECKING
 
 import click
 
-from analysis.base.times import parse_time
+from analysis.base.times import period
 from analysis.base.verdicts import Verdict
 from monitor.base.clock import Clock
 from monitor.cli.base.invocation import Invocation, exit_if, say
@@ -52,16 +53,12 @@ def check(invocation: Invocation, references: tuple[str, ...], form: str) -> Non
     It exits with 1 if a page is failing or changed in a major way.
     """
     from monitor.alerts.delivery import deliver
-    from monitor.health.disk_space import watch_space
     from monitor.health.heartbeat import ping
 
     alarm = _store_alarm(invocation)
     with alarm.armed():
         home, chosen = invocation.home_and_pages(references)
-        alarm.probe(home)
-        watch_space(home)
-        records = _check_pages(home, chosen)
-        alarm.clear(home)
+        records = _check_pages(home, alarm, chosen)
         for attempt in deliver(home, everything=True):
             say(str(attempt))
     if failure := ping(home.settings):
@@ -102,31 +99,19 @@ def report(invocation: Invocation, out: Path | None, since: str | None, until: s
     from monitor.services.report_builder import make_report, report_range
 
     home = invocation.home()
-    start, end = since and parse_time(since), until and parse_time(until, end_of_day=True)
-    click.echo(make_report(home, *report_range(home, start or None, end or None), tag, out))
+    click.echo(make_report(home, *report_range(home.clock, *period(since, until)), tag, out))
 
 
-def _check_pages(home: "Home", chosen: list["Page"]) -> list[dict[str, object]]:
+def _check_pages(home: "Home", alarm: "StoreAlarm", chosen: list["Page"]) -> list[dict[str, object]]:
     from monitor.fetch.fetcher import Fetcher
-    from monitor.lists.list_watcher import apply_page_list
-    from monitor.pipeline.rounds import run_round
-    from snapshots.tables import pages
+    from monitor.services.manual_checks import check_now
 
-    fetcher = Fetcher(home.settings.fetch, home.clock)
-    if not chosen and (told := apply_page_list(home, fetcher)[1]):
-        say(told)
-    with home.store.read() as db:
-        urls = {page.id: page.url for page in chosen} or pages.active_urls(db)
-    if not urls:
-        say("No page is active. Add one with `domdrift add URL`.")
-    records = []
-    with progress("Checking", len(urls)) as advance:
-        for outcome in run_round(home, fetcher, urls):
-            values = outcome.page.name, outcome.page.url, outcome.capture_id, outcome.verdict, outcome.reason
-            records.append(dict(zip(_CHECK_COLUMNS, (*values, outcome.broken_fields), strict=True)))
-            if outcome.broken_fields:
-                say(f"{outcome.page.name} broke {', '.join(outcome.broken_fields)}. See `domdrift wrapper check`.")
-            advance()
+    fetcher, records = Fetcher(home.settings.fetch, home.clock), []
+    for outcome in check_now(home, fetcher, alarm, chosen, say, partial(progress, "Checking")):
+        values = outcome.page.name, outcome.page.url, outcome.capture_id, outcome.verdict, outcome.reason
+        records.append(dict(zip(_CHECK_COLUMNS, (*values, outcome.broken_fields), strict=True)))
+        if outcome.broken_fields:
+            say(f"{outcome.page.name} broke {', '.join(outcome.broken_fields)}. See `domdrift wrapper check`.")
     return records
 
 

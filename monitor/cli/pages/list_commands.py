@@ -70,10 +70,9 @@ def export_pages(
 ) -> None:
     """Write the pages and their settings as a list that `add --from` and `sync` read."""
     from monitor.lists.list_writer import without_secrets, write_list
-    from snapshots.tables import pages
+    from monitor.pages.lookup import listed_pages
 
-    with invocation.home().store.read() as db:
-        stored = pages.listed(db, tag, tuple(pages.State)) if everything else pages.listed(db, tag)
+    stored = listed_pages(invocation.home().store, tag, with_removed=everything)
     shown = stored if with_secrets else [replace(page, options=without_secrets(page.options)) for page in stored]
     form = form or {".json": "json", ".yaml": "yaml", ".yml": "yaml"}.get(out.suffix.lower() if out else "", "csv")
     if out:

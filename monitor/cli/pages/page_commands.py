@@ -60,10 +60,10 @@ def add(
 @click.pass_obj
 def list_(invocation: Invocation, tag: str | None, everything: bool, form: str) -> None:
     """List the pages, each with its latest verdict."""
-    from snapshots.queries.page_list import LIST_COLUMNS, listed_pages
+    from monitor.services.page_table import page_table
+    from snapshots.queries.page_list import LIST_COLUMNS
 
-    with invocation.home().store.read() as db:
-        records = listed_pages(db, tag, with_removed=everything)
+    records = page_table(invocation.home().store, tag, with_removed=everything)
     print_records(records, LIST_COLUMNS, form, brief=("name", "verdict", "checked_at", "state", "url"))
     if not records and form == "table":
         say("No page has that tag." if tag else "No pages are watched. Add one with `domdrift add URL`.")
@@ -146,10 +146,10 @@ def remove(invocation: Invocation, references: tuple[str, ...], purge: bool) -> 
 
 
 def _set_state(invocation: Invocation, references: tuple[str, ...], state: str, message: str) -> None:
-    from monitor.pages.watchlist import in_state, save_page
+    from monitor.pages.watchlist import set_state
     from snapshots.tables.pages import State
 
     home, chosen = invocation.home_and_pages(references)
     for page in chosen:
-        save_page(home, in_state(page, State(state)))
+        set_state(home, page, State(state))
         say(message.format(page.name))

@@ -89,8 +89,8 @@ def evaluate(invocation: Invocation, /, form: str, **given: tuple[str, ...]) -> 
 def groups(invocation: Invocation, files: tuple[str, ...], tag: str | None, form: str) -> None:
     """Group the watched pages, or those given, by template, and say which few are enough to watch."""
     from analysis.classes.template_groups import group_by_template, profile_of_sample
-    from reports.data.template_summary import GROUP_COLUMNS, group_records, groups_line, groups_of
-    from snapshots.tables import pages
+    from monitor.services.page_groups import template_groups
+    from reports.data.template_summary import GROUP_COLUMNS, group_records, groups_line
 
     if files:
         with progress("Reading", len(names := _expanded(files))) as advance:
@@ -100,8 +100,7 @@ def groups(invocation: Invocation, files: tuple[str, ...], tag: str | None, form
                 advance()
         found = group_by_template(profiles)
     else:
-        with invocation.home().store.read() as db:
-            found = groups_of(db, pages.listed(db, tag))
+        found = template_groups(invocation.home().store, tag)
     print_records(group_records(found), GROUP_COLUMNS, form)
     say(groups_line(found) if found else "No page has a good capture yet. Fetch them with `domdrift check`.")
 

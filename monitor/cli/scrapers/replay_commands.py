@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from analysis.base.errors import InputError
-from analysis.base.times import parse_time
+from analysis.base.times import period
 from monitor.cli.base.arguments import read_side
 from monitor.cli.base.invocation import Invocation
 from monitor.cli.base.output import format_option, print_records
@@ -66,7 +66,7 @@ def extract(
     from monitor.services.wrapper_replay import values_over_time
 
     home, read, pages = _chosen(invocation, references)
-    start, end = parse_time(since) if since else None, parse_time(until, end_of_day=True) if until else None
+    start, end = period(since, until)
     records = (record for page in pages for record in values_over_time(home, page, read, start, end))
     if form == "json":
         print_records(records, ("page", "capture_id", "captured_at", "values"), form)

@@ -1,6 +1,5 @@
 """Commands that register, check and mend wrappers."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,11 +11,10 @@ from monitor.cli.base.arguments import read_side
 from monitor.cli.base.invocation import Invocation, exit_if, say
 from monitor.cli.base.output import format_option, print_lines, print_records
 from monitor.cli.scrapers.replay_commands import audit, extract, suggest
+from monitor.cli.scrapers.wrapper_output import checked_pages, hint_at_other_engine, print_fields, print_wrapper
 
 if TYPE_CHECKING:
-    from analysis.wrappers.definition import Wrapper
-    from analysis.wrappers.field_checks import States
-    from monitor.home import Home
+    pass
 
 _name_argument = click.argument("name", metavar="WRAPPER")
 
@@ -63,7 +61,7 @@ def add(invocation: Invocation, /, file: Path, fields: tuple[str, ...], form: st
         write_file(file, text)
     registered = register(home, file)
     say(f"Registered {registered.name}. Edits to {file} take effect at the next check.")
-    exit_if(_show_standing(home, registered, form))
+    exit_if(print_wrapper(home, registered, form))
 
 
 @wrapper.command()
@@ -86,7 +84,7 @@ def field(invocation: Invocation, /, name: str, path: str, form: str, **steps: A
     write_file(
         file, with_field(read_text(file), file, path, {key: step for key, step in steps.items() if step is not None})
     )
-    exit_if(_show_standing(home, find_wrapper(home, name).wrapper, form))
+    exit_if(print_wrapper(home, find_wrapper(home, name).wrapper, form))
 
 
 @wrapper.command("list")
@@ -134,14 +132,14 @@ def check(invocation: Invocation, name: str | None, page: str | None, baseline: 
         clock = invocation.clock or Clock()
         sample = sample_at(page, clock)
         states = check_alone(read, sample, sample_at(baseline, clock) if baseline else None)
-        _hint_at_other_engine(read, states, sample)
-        exit_if(_show([(page if is_file(page) else "the page", read, states)], form))
+        hint_at_other_engine(read, states, sample)
+        exit_if(print_fields([(page if is_file(page) else "the page", read, states)], form))
         return
     home = invocation.home()
     chosen = [find_wrapper(home, name)] if name else all_wrappers(home)
     for fault in (faults := [found.fault for found in chosen if found.fault]):
         say(fault)
-    broken = _show([entry for found in chosen for entry in _standing(home, found.wrapper)], form)
+    broken = print_fields([entry for found in chosen for entry in checked_pages(home, found.wrapper)], form)
     exit_if(broken or faults)
 
 
@@ -160,8 +158,6 @@ def accept(invocation: Invocation, name: str, paths: tuple[str, ...]) -> None:
     home = invocation.home()
     found = find_wrapper(home, name)
     accepted = accept_repairs(home, found, paths)
-    if not accepted.selectors and not accepted.relearned:
-        raise InputError(f"No repair is on offer. `domdrift wrapper check` shows how {found.wrapper.name} stands.")
     for path, (old, new) in accepted.selectors.items():
         print_lines([f"{path}: {old} → {new}"])
     for path in accepted.relearned:
@@ -201,70 +197,3 @@ def pick(invocation: Invocation, reference: str, form: str) -> None:
         sample = sample_at(reference, home.clock, home.settings.fetch)
     print_records(records := ranked_wrappers(home, sample), PICK_COLUMNS, form)
     exit_if(not any(record["fits"] for record in records))
-
-
-def _standing(home: "Home", read: "Wrapper") -> list[tuple[str, "Wrapper", "States"]]:
-    from monitor.pages.lookup import stored_sample
-    from monitor.services.wrapper_status import standings
-    from monitor.wrappers.registry import pages_of
-
-    found = standings(home, read)
-    if not found:
-        cure = (
-            "Fetch its pages with `domdrift check`."
-            if pages_of(home, read)
-            else "Give it pages, tags or urls that are watched."
-        )
-        say(f"{read.name} has no capture to be tried on yet. {cure}")
-    for _, states in found[:1]:
-        _hint_at_other_engine(read, states, stored_sample(home, next(iter(states.values())).checked_id))
-    return [(page.name, read, states) for page, states in found]
-
-
-def _show_standing(home: "Home", read: "Wrapper", form: str) -> bool:
-    return _show(_standing(home, read), form)
-
-
-def _show(entries: list[tuple[str, "Wrapper", "States"]], form: str) -> bool:
-    """Whether a field is broken."""
-    from reports.messages.wrapper_text import FIELD_COLUMNS, field_records, repair_lines
-
-    records = [
-        {"wrapper": read.name} | record
-        for page, read, states in entries
-        for record in field_records(page, read, states)
-    ]
-    if records or form != "table":
-        print_records(
-            records, ("wrapper", *FIELD_COLUMNS), form, brief=("wrapper", "page", "field", "status", "count", "values")
-        )
-    for page, read, states in entries if form == "table" else ():
-        for one in read.walk():
-            if problem := states[read.name, one.path].problem:
-                print_lines(
-                    [
-                        "",
-                        f"{read.name}.{one.path} on {page}: {one.selector} is broken: {problem}",
-                        *repair_lines(read, one, states),
-                    ]
-                )
-    return any(record["status"] == "broken" for record in records)
-
-
-def _hint_at_other_engine(read: "Wrapper", states: "States", sample: Any) -> None:
-    from analysis.wrappers.extractor import read_fields
-    from analysis.wrappers.field_checks import NOTHING
-
-    never = [path for (_, path), state in states.items() if state.problem == NOTHING and state.worked_id is None]
-    other = replace(read, engine="html5" if read.engine == "parsel" else "parsel")
-    try:
-        readings = {
-            path: read_fields(other.only(one), sample)[path]
-            for one in read.walk()
-            if (path := one.path) in never and sample
-        }
-    except InputError:  # Only one of them understands the selector.
-        return
-    for path in never:
-        if path in readings and readings[path].values:
-            say(f"{path} matches nothing with {read.engine}, but would with `engine: {other.engine}`.")

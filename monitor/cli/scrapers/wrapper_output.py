@@ -1,0 +1,78 @@
+"""Prints how the fields of wrappers stand, with their repairs and hints."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from analysis.base.errors import InputError
+from monitor.cli.base.invocation import say
+from monitor.cli.base.output import print_lines, print_records
+
+if TYPE_CHECKING:
+    from analysis.wrappers.definition import Wrapper
+    from analysis.wrappers.field_checks import States
+    from monitor.home import Home
+
+
+def checked_pages(home: "Home", read: "Wrapper") -> list[tuple[str, "Wrapper", "States"]]:
+    from monitor.pages.lookup import stored_sample
+    from monitor.services.wrapper_status import standings
+    from monitor.wrappers.registry import pages_of
+
+    found = standings(home, read)
+    if not found:
+        cure = (
+            "Fetch its pages with `domdrift check`."
+            if pages_of(home, read)
+            else "Give it pages, tags or urls that are watched."
+        )
+        say(f"{read.name} has no capture to be tried on yet. {cure}")
+    for _, states in found[:1]:
+        hint_at_other_engine(read, states, stored_sample(home, next(iter(states.values())).checked_id))
+    return [(page.name, read, states) for page, states in found]
+
+
+def print_wrapper(home: "Home", read: "Wrapper", form: str) -> bool:
+    return print_fields(checked_pages(home, read), form)
+
+
+def print_fields(entries: list[tuple[str, "Wrapper", "States"]], form: str) -> bool:
+    """Whether a field is broken."""
+    from reports.messages.wrapper_text import FIELD_COLUMNS, field_rows, repair_lines
+
+    records = [
+        {"wrapper": read.name} | record for page, read, states in entries for record in field_rows(page, read, states)
+    ]
+    if records or form != "table":
+        print_records(
+            records, ("wrapper", *FIELD_COLUMNS), form, brief=("wrapper", "page", "field", "status", "count", "values")
+        )
+    for page, read, states in entries if form == "table" else ():
+        for one in read.walk():
+            if problem := states[read.name, one.path].problem:
+                print_lines(
+                    [
+                        "",
+                        f"{read.name}.{one.path} on {page}: {one.selector} is broken: {problem}",
+                        *repair_lines(read, one, states),
+                    ]
+                )
+    return any(record["status"] == "broken" for record in records)
+
+
+def hint_at_other_engine(read: "Wrapper", states: "States", sample: Any) -> None:
+    from analysis.wrappers.extractor import read_fields
+    from analysis.wrappers.field_checks import NOTHING
+
+    never = [path for (_, path), state in states.items() if state.problem == NOTHING and state.worked_id is None]
+    other = replace(read, engine="html5" if read.engine == "parsel" else "parsel")
+    try:
+        readings = {
+            path: read_fields(other.only(one), sample)[path]
+            for one in read.walk()
+            if (path := one.path) in never and sample
+        }
+    except InputError:  # Only one of them understands the selector.
+        return
+    for path in never:
+        if path in readings and readings[path].values:
+            say(f"{path} matches nothing with {read.engine}, but would with `engine: {other.engine}`.")

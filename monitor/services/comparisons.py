@@ -1,0 +1,27 @@
+"""Compares two pages for `diff` and the dashboard. The trees stay in the worker, and only plain values come back."""
+
+from dataclasses import dataclass
+
+from analysis.base.page_input import Lens, Sample
+from analysis.detection.comparison import Comparison, compare
+from monitor.config.limits import Limits
+from monitor.workers.process_pool import within_limits
+from reports.diffs.change_tree import change_tree
+from reports.diffs.side_by_side import Row, facing_rows
+
+
+@dataclass(frozen=True)
+class PageDiff:
+    comparison: Comparison
+    rows: list[Row]  # The two trees, side by side.
+    tree: list[str]  # The edits under their places, as lines of text.
+
+
+def compare_pages(limits: Limits, old: Sample, new: Sample, lens: Lens, tree_edits: int | None = 0) -> PageDiff:
+    """The tree draws the largest `tree_edits` edits, or with None all of them."""
+    return within_limits(limits, "timeout", _page_diff, old, new, lens, tree_edits)
+
+
+def _page_diff(old: Sample, new: Sample, lens: Lens, tree_edits: int | None) -> PageDiff:
+    comparison, alignment = compare(old, new, lens)
+    return PageDiff(comparison, facing_rows(alignment), change_tree(alignment, tree_edits))

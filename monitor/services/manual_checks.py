@@ -1,0 +1,62 @@
+"""Checks pages now, for `check` and for the dashboard's button."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext
+
+from analysis.base.errors import InputError
+from monitor.alerts.delivery import deliver
+from monitor.fetch.fetcher import Fetcher
+from monitor.health.disk_space import watch_space
+from monitor.health.store_alarm import StoreAlarm
+from monitor.health.vital_signs import is_daemon_running
+from monitor.home import Home
+from monitor.lists.list_watcher import apply_page_list
+from monitor.pipeline.rounds import Outcome, run_round
+from snapshots.tables import pages
+from snapshots.tables.pages import Page
+
+# Given the number of pages, it yields a function to call after each one.
+Progress = Callable[[int], AbstractContextManager[Callable[[], None]]]
+
+
+def check_now(
+    home: Home,
+    fetcher: Fetcher,
+    alarm: StoreAlarm,
+    chosen: list[Page],
+    tell: Callable[[str], None] = lambda _: None,
+    progress: Progress = lambda _: nullcontext(lambda: None),
+) -> Iterator[Outcome]:
+    """With no page chosen, it applies the page list and checks every active page. The caller arms the alarm."""
+    alarm.probe(home.store)
+    watch_space(home)
+    if not chosen and (told := apply_page_list(home, fetcher)[1]):
+        tell(told)
+    with home.store.read() as db:
+        urls = {page.id: page.url for page in chosen} or pages.active_urls(db)
+    if not urls:
+        tell("No page is active. Add one with `domdrift add URL`.")
+    with progress(len(urls)) as advance:
+        for outcome in run_round(home, fetcher, urls):
+            yield outcome
+            advance()
+    alarm.clear(home)
+
+
+class Checker:
+    """One fetcher for all requests, so that repeated clicks keep the pause between fetches."""
+
+    def __init__(self, home: Home) -> None:
+        self._home, self._turn = home, threading.Lock()
+        self._fetcher = Fetcher(home.settings.fetch, home.clock)
+        self._alarm = StoreAlarm(home.path, home.clock)
+
+    def check(self, page: Page) -> Outcome:
+        with self._turn, self._alarm.armed(self._home):
+            outcomes = list(check_now(self._home, self._fetcher, self._alarm, [page]))
+            if not is_daemon_running(self._home):
+                list(deliver(self._home, everything=True))
+        if not outcomes:
+            raise InputError(f"{page.name} was deleted while it was checked.")
+        return outcomes[0]
