@@ -35,4 +35,13 @@ class Lens:
 
     @property
     def key(self) -> str:
-        return sha256(repr(self).encode()).hexdigest()[:16]
+        """Stored with what was derived. If the hashed text changes, every page's history is analysed again."""
+        choices = {
+            "parser": self.parser,
+            "region": self.region,
+            "ignore": self.ignore,
+            "sensitivity": self.sensitivity,
+            "max_nodes": self.max_nodes,
+        }
+        spelled = ", ".join(f"{name}={value!r}" for name, value in choices.items())
+        return sha256(f"Lens({spelled})".encode()).hexdigest()[:16]

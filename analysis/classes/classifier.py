@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import dataclass, field
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 from analysis.base.errors import InputError
 from analysis.base.page_input import Sample
@@ -38,10 +38,16 @@ class Model:
         return similarity > THRESHOLD
 
     def dumps(self) -> str:
-        def plain(value: object) -> object:
-            return sorted(value) if isinstance(value, frozenset) else vars(value)
-
-        return json.dumps({"format": _FORMAT} | vars(self), default=plain, indent=1) + "\n"
+        """The text of a model file."""
+        stored = {
+            "format": _FORMAT,
+            "scheme": self.scheme,
+            "patterns": sorted(self.patterns),
+            "excluded": sorted(self.excluded),
+            "families": {name: _stored_family(family) for name, family in self.families.items()},
+            "edge": self.edge,
+        }
+        return json.dumps(stored, indent=1) + "\n"
 
     @classmethod
     def loads(cls, text: str, source: object) -> "Model":
@@ -49,7 +55,7 @@ class Model:
             data = json.loads(text)
             if data["format"] > _FORMAT:
                 raise InputError(f"{source} was written by a newer domdrift. Upgrade, or learn the class again.")
-            families = {name: _family(**kept) for name, kept in data["families"].items()}
+            families = {name: _read_family(kept) for name, kept in data["families"].items()}
             model = cls(
                 data["scheme"],
                 frozenset(data["patterns"]),
@@ -64,10 +70,19 @@ class Model:
         raise InputError(f"{source} is not a class's model. Make one with `domdrift classes learn`.")
 
 
-def _family(
-    core: list[str], seen: list[str], shared: list[str], usually_missing: float, usually_novel: float
-) -> Family:
-    return Family(frozenset(core), frozenset(seen), frozenset(shared), abs(usually_missing), abs(usually_novel))
+def _stored_family(family: Family) -> dict[str, Any]:
+    return {
+        "core": sorted(family.core),
+        "seen": sorted(family.seen),
+        "shared": sorted(family.shared),
+        "usually_missing": family.usually_missing,
+        "usually_novel": family.usually_novel,
+    }
+
+
+def _read_family(kept: dict[str, Any]) -> Family:
+    core, seen, shared = frozenset(kept["core"]), frozenset(kept["seen"]), frozenset(kept["shared"])
+    return Family(core, seen, shared, abs(kept["usually_missing"]), abs(kept["usually_novel"]))
 
 
 def learn(scheme: Scheme, positives: list[Sample], negatives: list[Sample]) -> Model:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from math import exp, expm1, log, sqrt
 from statistics import fmean, median
 from string import ascii_letters, digits
-from typing import Any
 
 DAY = 86_400
 # Enough for a steady estimate, and few enough to follow a page whose pace alters.
@@ -62,10 +61,6 @@ class Freshness:
             return sqrt(shortest * longest)
         even_odds = log(2) / rate * DAY if rate else longest
         return max(shortest, min(even_odds, 2 * max(length for length, _ in self.gaps), longest))
-
-    @classmethod
-    def from_plain(cls, data: dict[str, Any] | None) -> "Freshness":
-        return cls(data["checked_at"], tuple(map(tuple, data["gaps"]))) if data else cls()
 
 
 def reads_otherwise(before: str, after: str) -> bool:

@@ -1,7 +1,6 @@
 """Major or minor: a capture's template against the one before, those seen earlier, and the one it began as."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 from analysis.base.page_input import Sensitivity
 from analysis.detection.template_loss import Aligned, Loss, distance, reordered_pairs, template_loss
@@ -36,14 +35,6 @@ class Lineage:
     @classmethod
     def begun_by(cls, capture_id: int, template: Template) -> "Lineage":
         return cls(Variant(capture_id, template.heaviest()), template.heaviest())
-
-    @classmethod
-    def from_plain(cls, data: dict[str, Any]) -> "Lineage":
-        origin, *others = (
-            Variant(variant["id"], Template.from_plain(variant["template"]))
-            for variant in (data["origin"], *data["others"])
-        )
-        return cls(origin, Template.from_plain(data["latest"]), tuple(others), data["heat"])
 
     def cooled(self) -> "Lineage":
         return replace(self, heat={key: round(heat * _COOLING, 3) for key, heat in self.heat.items() if heat > _COLD})

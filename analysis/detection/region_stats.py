@@ -1,7 +1,6 @@
 """What a page's history shows: how often it changes, and which of its regions are stable template and which churn."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 from analysis.diff.edit_text import name
 from analysis.dom.tree import StructureTree
@@ -63,10 +62,6 @@ class Habits:
     @classmethod
     def begun_by(cls, tree: StructureTree) -> "Habits":
         return cls(regions=dict.fromkeys(survey(tree), Tally()))
-
-    @classmethod
-    def from_plain(cls, data: dict[str, Any]) -> "Habits":
-        return cls(Tally(**data["page"]), {region: Tally(**tally) for region, tally in data["regions"].items()})
 
 
 def survey(tree: StructureTree) -> Survey:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import lru_cache
 from heapq import nlargest
 from math import sqrt
-from typing import Any
 from zlib import crc32
 
 from analysis.dom.class_names import is_passing
@@ -43,10 +42,6 @@ class Template:
         """Small enough to remember."""
         wrappers, names, spellings, layout = map(_heaviest, (self.wrappers, self.names, self.spellings, self.layout))
         return Template(wrappers, names, spellings, layout, self.sections)
-
-    @classmethod
-    def from_plain(cls, data: dict[str, Any]) -> "Template":
-        return cls(sections=list(map(tuple, data.pop("sections"))), **data)
 
 
 def template_of(content: Content) -> Template:

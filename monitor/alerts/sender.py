@@ -4,7 +4,6 @@ import logging
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, wait
-from dataclasses import asdict
 from datetime import datetime
 from functools import lru_cache, partial
 from pathlib import Path
@@ -65,10 +64,14 @@ def send_directly(channel: Channel, event: str, text: Text, tone: str, settings:
     from monitor.alerts.webhook import post
 
     if channel.is_webhook:
-        fields = {"id": str(uuid4()), "event": event} | asdict(text)
+        fields = {"id": str(uuid4()), "event": event} | _text_fields(text)
         within_limit(partial(post, channel, fields, None, settings, now), settings)
     else:
         within_limit(partial(apprise_client.notify, channel.url, text.title, text.body, tone, None), settings)
+
+
+def _text_fields(text: Text) -> dict[str, str]:
+    return {"title": text.title, "body": text.body}
 
 
 def program_of(home: Home) -> tuple[str, ...]:
@@ -112,7 +115,7 @@ class Sender:
         fields: dict[str, object] = {"id": group.rows[0].alert_id, "event": group.event}
         if group.incidents:
             fields |= {"incident": incident_fields(group.incidents[0]), "own_network": bool(group.network)}
-        post(channel, fields | asdict(text), attachment, self._home.settings, self._home.clock.now())
+        post(channel, fields | _text_fields(text), attachment, self._home.settings, self._home.clock.now())
 
     def _attachment(self, channel: Channel, group: Group) -> Attachment | None:
         report = group.rows[0].report

@@ -4,6 +4,7 @@ import logging
 from hashlib import sha256
 
 from monitor.alerts.channels import all_channels
+from monitor.config.settings import Settings
 from monitor.home import Home
 from snapshots.tables import marks
 from snapshots.tables.marks import Mark
@@ -21,9 +22,7 @@ class Agreement:
         self._own = self._warned_of = ""
 
     def look(self) -> None:
-        home, settings = self._home, self._home.settings
-        shared = settings.schedule, str(settings.schedule.zone), settings.analysis.parser, settings.analysis.max_nodes
-        own = sha256(repr((shared, sorted(all_channels(settings.alerts)), settings.page_list)).encode()).hexdigest()
+        home, own = self._home, shared_digest(self._home.settings)
         with home.store.write() as db:
             if own != self._own:
                 marks.put(db, _LATEST, Mark(home.clock.now(), f"{own} {home.machine}"))
@@ -37,3 +36,20 @@ class Agreement:
                 "reports can be missed. Give every machine the same settings, with schedule.timezone.",
                 machine,
             )
+
+
+def shared_digest(settings: Settings) -> str:
+    """Machines that run different versions compare it, so the hashed text must not change."""
+    schedule, analysis = settings.schedule, settings.analysis
+    times = {
+        "check": schedule.check,
+        "report": schedule.report,
+        "timezone": schedule.timezone,
+        "adaptive_min": schedule.adaptive_min,
+        "adaptive_max": schedule.adaptive_max,
+    }
+    spelled = ", ".join(f"{name}={value!r}" for name, value in times.items())
+    zone, parser, max_nodes = str(schedule.zone), analysis.parser, analysis.max_nodes
+    channels, source = sorted(all_channels(settings.alerts)), settings.page_list
+    text = f"((ScheduleSettings({spelled}), {zone!r}, {parser!r}, {max_nodes}), {channels}, {source!r})"
+    return sha256(text.encode()).hexdigest()

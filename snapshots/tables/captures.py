@@ -77,7 +77,7 @@ class Capture:
 def add(db: Connection, capture: Capture, body: bytes | None) -> int:
     """Store the capture with its bytes. A fetched one stays in the backlog until it has been analysed."""
     row = vars(capture) | {"captured_at": capture.captured_at.replace(microsecond=0)}
-    row["attempts"] = [vars(attempt) for attempt in capture.attempts]
+    row["attempts"] = list(map(_stored_attempt, capture.attempts))
     del row["id"]
     if body is not None:
         row["body_id"] = bodies.write(db, body, _base_for(db, capture))
@@ -151,5 +151,21 @@ def _base_for(db: Connection, capture: Capture) -> int | None:
 
 def _capture(row: Row[Any]) -> Capture:
     values = row._asdict()
-    values["attempts"] = tuple(Attempt(**attempt) for attempt in row.attempts)
+    values["attempts"] = tuple(map(_read_attempt, row.attempts))
     return Capture(**values)
+
+
+def _stored_attempt(attempt: Attempt) -> dict[str, Any]:
+    """An item of the JSON in `captures.attempts`."""
+    return {
+        "started_at": attempt.started_at,
+        "seconds": attempt.seconds,
+        "url": attempt.url,
+        "status": attempt.status,
+        "headers": attempt.headers,
+        "error": attempt.error,
+    }
+
+
+def _read_attempt(kept: dict[str, Any]) -> Attempt:
+    return Attempt(kept["started_at"], kept["seconds"], kept["url"], kept["status"], kept["headers"], kept["error"])

@@ -1,7 +1,7 @@
 """Incidents: what is wrong or has changed, with its evidence, and what became of it."""
 
 from collections.abc import Collection
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from datetime import datetime
 from enum import StrEnum
 from typing import Any
@@ -130,7 +130,8 @@ def undelivered(db: Connection) -> dict[int | None, Incident]:
 
 
 def _row(incident: Incident) -> dict[str, Any]:
-    return {name: value for name, value in asdict(incident).items() if name != "id"}
+    columns = {name: value for name, value in vars(incident).items() if name != "id"}
+    return columns | {"evidence": _stored_evidence(incident.evidence)}
 
 
 def _select(db: Connection, condition: ColumnElement[bool], *, lock: bool = False) -> list[Incident]:
@@ -139,7 +140,35 @@ def _select(db: Connection, condition: ColumnElement[bool], *, lock: bool = Fals
 
 
 def _incident(row: Row[Any]) -> Incident:
-    evidence = row.evidence | {name: tuple(row.evidence[name]) for name in ("details", "command")}
     values = row._asdict()
-    values.update(state=State(row.state), evidence=Evidence(**evidence))
+    values.update(state=State(row.state), evidence=_read_evidence(row.evidence))
     return Incident(**values)
+
+
+def _stored_evidence(evidence: Evidence) -> dict[str, Any]:
+    """The JSON in `incidents.evidence`."""
+    return {
+        "reason": evidence.reason,
+        "severity": evidence.severity,
+        "details": evidence.details,
+        "command": evidence.command,
+        "owner": evidence.owner,
+        "name": evidence.name,
+        "url": evidence.url,
+        "site": evidence.site,
+        "template": evidence.template,
+    }
+
+
+def _read_evidence(kept: dict[str, Any]) -> Evidence:
+    return Evidence(
+        reason=kept["reason"],
+        severity=kept["severity"],
+        details=tuple(kept["details"]),
+        command=tuple(kept["command"]),
+        owner=kept["owner"],
+        name=kept["name"],
+        url=kept["url"],
+        site=kept["site"],
+        template=kept.get("template", ""),
+    )

@@ -1,7 +1,7 @@
 """The outbox: a row for each alert and channel, which waits until that channel has taken it."""
 
 from collections.abc import Collection, Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 from typing import Any
@@ -49,7 +49,8 @@ class Delivery:
 
 def add(db: Connection, deliveries: Iterable[Delivery]) -> None:
     for delivery in deliveries:
-        db.execute(insert(outbox), {name: value for name, value in asdict(delivery).items() if name != "id"})
+        columns = {name: value for name, value in vars(delivery).items() if name != "id"}
+        db.execute(insert(outbox), columns | {"report": delivery.report and _stored_report(delivery.report)})
 
 
 def waiting(db: Connection) -> list[Delivery]:
@@ -91,6 +92,15 @@ def _select(db: Connection, condition: ColumnElement[bool]) -> list[Delivery]:
     found = []
     for row in db.execute(select(outbox).where(condition).order_by(outbox.c.id)):
         values = row._asdict()
-        values.update(event=Event(row.event), state=State(row.state), report=row.report and Report(**row.report))
+        values.update(event=Event(row.event), state=State(row.state), report=row.report and _read_report(row.report))
         found.append(Delivery(**values))
     return found
+
+
+def _stored_report(report: Report) -> dict[str, str]:
+    """The JSON in `outbox.report`."""
+    return {"path": report.path, "title": report.title, "body": report.body}
+
+
+def _read_report(kept: dict[str, str]) -> Report:
+    return Report(kept["path"], kept["title"], kept["body"])

@@ -184,9 +184,16 @@ def due_by_other_rule(db: Connection, default: str, zone: str) -> list[Page]:
 
 
 def _row(page: Page) -> dict[str, Any]:
-    options = {name: value for name, value in vars(page.options).items() if value != DEFAULT_OPTIONS[name]}
-    columns = ("name", "url", "request_key", "site", "rank", "state")
-    return {column: getattr(page, column) for column in columns} | {"options": options}
+    options = {key: value for key, value in _stored_options(page.options).items() if value != _LEFT_OUT[key]}
+    return {
+        "name": page.name,
+        "url": page.url,
+        "request_key": page.request_key,
+        "site": page.site,
+        "rank": page.rank,
+        "state": page.state,
+        "options": options,
+    }
 
 
 def _tag(db: Connection, tags: dict[int, tuple[str, ...]]) -> None:
@@ -203,5 +210,57 @@ def _select(db: Connection, condition: ColumnElement[bool]) -> list[Page]:
 
 
 def _page(row: Row[Any], tags: Iterable[str]) -> Page:
-    options, state = Options(**row.options), State(row.state)
+    options, state = _read_options(row.options), State(row.state)
     return Page(row.name, row.url, row.site, tuple(sorted(tags)), row.rank, options, state, row.due_at, row.id)
+
+
+def _stored_options(options: Options) -> dict[str, Any]:
+    """The JSON in `pages.options`, before the defaults are left out."""
+    return {
+        "schedule": options.schedule,
+        "method": options.method,
+        "headers": options.headers,
+        "cookies": options.cookies,
+        "body": options.body,
+        "login": options.login,
+        "proxy": options.proxy,
+        "robots": options.robots,
+        "browser": options.browser,
+        "wait_for": options.wait_for,
+        "login_state": options.login_state,
+        "region": options.region,
+        "ignore": options.ignore,
+        "sensitivity": options.sensitivity,
+        "owner": options.owner,
+        "stale_after": options.stale_after,
+        "reach": options.reach,
+        "listed_in": options.listed_in,
+        "paused_by_list": options.paused_by_list,
+    }
+
+
+def _read_options(kept: dict[str, Any]) -> Options:
+    return Options(
+        schedule=kept.get("schedule"),
+        method=kept.get("method", "GET"),
+        headers=kept.get("headers", {}),
+        cookies=kept.get("cookies", {}),
+        body=kept.get("body"),
+        login=kept.get("login"),
+        proxy=kept.get("proxy"),
+        robots=kept.get("robots", True),
+        browser=kept.get("browser", False),
+        wait_for=kept.get("wait_for"),
+        login_state=kept.get("login_state"),
+        region=kept.get("region"),
+        ignore=kept.get("ignore", []),
+        sensitivity=kept.get("sensitivity"),
+        owner=kept.get("owner"),
+        stale_after=kept.get("stale_after"),
+        reach=kept.get("reach"),
+        listed_in=kept.get("listed_in"),
+        paused_by_list=kept.get("paused_by_list", False),
+    )
+
+
+_LEFT_OUT = _stored_options(_read_options({}))

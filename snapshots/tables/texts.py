@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
 import zstandard
 from sqlalchemy import ColumnElement, Connection, ScalarSelect, Table, delete, select
@@ -50,7 +51,7 @@ def sketch_sources(db: Connection) -> dict[int, Source]:
 
 
 def save_text(db: Connection, page_id: int, body_id: int, recipe: str, text: PageText, terms: Terms) -> None:
-    frame = zstandard.ZstdCompressor(write_checksum=True).compress(json.dumps(vars(text)).encode())
+    frame = zstandard.ZstdCompressor(write_checksum=True).compress(json.dumps(_stored_text(text)).encode())
     row = {"page_id": page_id, "body_id": body_id, "recipe": recipe, "frame": frame}
     upsert(db, page_texts, row | {"terms": " ".join(terms.elements())})
     text_index.enter(db, page_id, terms)
@@ -74,7 +75,7 @@ def pages_with_text(db: Connection) -> set[int]:
 def text_of(db: Connection, page_id: int) -> PageText | None:
     row = row_by(db, page_texts, "page_id", page_id)
     try:
-        return PageText(**json.loads(zstandard.decompress(row.frame))) if row else None
+        return _read_text(json.loads(zstandard.decompress(row.frame))) if row else None
     except (zstandard.ZstdError, MemoryError, OverflowError):  # It is made again when the page next changes.
         return None
 
@@ -118,3 +119,19 @@ def _sources(db: Connection, table: Table, latest: ScalarSelect[int]) -> dict[in
         .outerjoin(table, table.c.page_id == pages.c.id)
     )
     return {page_id: Source(*rest) for page_id, *rest in db.execute(query)}
+
+
+def _stored_text(text: PageText) -> dict[str, Any]:
+    """The JSON that is compressed into `page_texts.frame`."""
+    return {
+        "title": text.title,
+        "keywords": text.keywords,
+        "description": text.description,
+        "language": text.language,
+        "body": text.body,
+        "main": text.main,
+    }
+
+
+def _read_text(kept: dict[str, Any]) -> PageText:
+    return PageText(kept["title"], kept["keywords"], kept["description"], kept["language"], kept["body"], kept["main"])

@@ -1,6 +1,7 @@
 """The wrappers that are registered, and how each of their fields stands on each page."""
 
 from dataclasses import asdict, dataclass
+from typing import Any
 
 from sqlalchemy import Connection, delete, insert, select
 
@@ -34,21 +35,98 @@ def unregister(db: Connection, name: str) -> None:
 
 
 def states_of(db: Connection, page_id: int) -> States:
-    states = {}
-    for row in rows_by(db, field_states, "page_id", page_id):
-        parts = {
-            "expectation": Expectation(**row.state["expectation"]),
-            "mend": row.state["mend"] and Mend(**row.state["mend"]),
-        }
-        states[row.wrapper, row.field] = FieldState(**row.state | parts)
-    return states
+    rows = rows_by(db, field_states, "page_id", page_id)
+    return {(row.wrapper, row.field): _read_state(row.state) for row in rows}
 
 
 def save_states(db: Connection, page_id: int, states: States) -> None:
     db.execute(delete(field_states).where(field_states.c.page_id == page_id))
     rows = [
-        {"page_id": page_id, "wrapper": name, "field": path, "state": asdict(state)}
+        {"page_id": page_id, "wrapper": name, "field": path, "state": _stored_state(state)}
         for (name, path), state in states.items()
     ]
     if rows:
         db.execute(insert(field_states), rows)
+
+
+def _stored_state(state: FieldState) -> dict[str, Any]:
+    """The JSON in `field_states.state`. A key that is added must be read with a default, for older rows."""
+    return {
+        "key": state.key,
+        "expectation": _stored_expectation(state.expectation),
+        "checked_id": state.checked_id,
+        "worked_id": state.worked_id,
+        "problem": state.problem,
+        "mend": state.mend and _stored_repair(state.mend),
+        "values": state.values,
+        "count": state.count,
+    }
+
+
+def _read_state(kept: dict[str, Any]) -> FieldState:
+    return FieldState(
+        key=kept["key"],
+        expectation=_read_expectation(kept["expectation"]),
+        checked_id=kept["checked_id"],
+        worked_id=kept["worked_id"],
+        problem=kept["problem"],
+        mend=kept["mend"] and _read_repair(kept["mend"]),
+        values=kept["values"],
+        count=kept["count"],
+    )
+
+
+def _stored_expectation(expectation: Expectation) -> dict[str, Any]:
+    return {
+        "seen": expectation.seen,
+        "fewest": expectation.fewest,
+        "most": expectation.most,
+        "shapes": expectation.shapes,
+        "settings": expectation.settings,
+        "label": expectation.label,
+        "checksum": expectation.checksum,
+        "changes": expectation.changes,
+        "absent": expectation.absent,
+        "longest_absence": expectation.longest_absence,
+    }
+
+
+def _read_expectation(kept: dict[str, Any]) -> Expectation:
+    return Expectation(
+        seen=kept["seen"],
+        fewest=kept["fewest"],
+        most=kept["most"],
+        shapes=kept["shapes"],
+        settings=kept["settings"],
+        label=kept["label"],
+        checksum=kept["checksum"],
+        changes=kept["changes"],
+        absent=kept["absent"],
+        longest_absence=kept["longest_absence"],
+    )
+
+
+def _stored_repair(repair: Mend) -> dict[str, Any]:
+    return {
+        "status": repair.status,
+        "reason": repair.reason,
+        "selector": repair.selector,
+        "old_values": repair.old_values,
+        "new_values": repair.new_values,
+        "candidates": repair.candidates,
+        "passed": repair.passed,
+        "failed": repair.failed,
+    }
+
+
+def _read_repair(kept: dict[str, Any]) -> Mend:
+    return Mend(
+        status=kept["status"],
+        reason=kept["reason"],
+        selector=kept["selector"],
+        old_values=kept["old_values"],
+        new_values=kept["new_values"],
+        candidates=kept["candidates"],
+        passed=kept["passed"],
+        failed=kept["failed"],
+    )

@@ -2,6 +2,7 @@ import json
 from collections import Counter
 from dataclasses import replace
 
+import msgpack
 import pytest
 import zstandard
 from hypothesis import given
@@ -65,8 +66,10 @@ def with_memories_as_json(db):
     without_outlines(db)
     for row in db.execute(select(schema.memories)).all():
         memory = series.progress(db, row.page_id).memory
+        stored = msgpack.unpackb(memory.dumps())
+        stored["lineage"] = msgpack.unpackb(stored["packed_lineage"], strict_map_key=False)
         kept = ("first_id", "previous_id", "measures", "lineage", "vitals", "habits", "tolerated", "freshness")
-        text = json.dumps({name: getattr(memory, name) for name in kept}, default=vars)
+        text = json.dumps({name: stored[name] for name in kept})
         its_own = schema.memories.c.page_id == row.page_id
         db.execute(update(schema.memories).where(its_own).values(frame=zstandard.compress(text.encode())))
         older = replace(memory, fingerprint="", first_fingerprint="", is_as_first=False)
