@@ -12,6 +12,7 @@ from analysis.base.verdicts import Verdict
 from analysis.detection import explanation
 from analysis.detection.change_rate import reads_otherwise
 from analysis.detection.fetch_failures import failed_fetch
+from analysis.detection.outages import Cause, Outage
 from analysis.detection.page_state import Memory
 from analysis.detection.redesigns import Judgement, Lineage, judge, known_variant
 from analysis.detection.region_stats import Habits
@@ -40,10 +41,11 @@ class Assessment:
     template_id: int | None = None
     text_changed: bool = False  # Whether the main content reads otherwise than in the last good capture.
     renewed: bool = False  # Whether its structure changed, or its main text in more than rotating tokens.
+    cause: Cause | None = None  # Of an outage. It is not stored.
 
 
-def outage(reason: str) -> Assessment:
-    return Assessment(Verdict.OUTAGE, reason, severity=OUTAGE_SEVERITY)
+def outage(found: Outage) -> Assessment:
+    return Assessment(Verdict.OUTAGE, found.reason, severity=OUTAGE_SEVERITY, cause=found.cause)
 
 
 def assess(
@@ -64,14 +66,14 @@ def assess_unparsed(
 ) -> tuple[Assessment, Memory] | None:
     """The same, for the captures that need no tree: failed fetches, pages that are too large, and unchanged bytes."""
     failure = failed_fetch(sample)
-    if failure and (sample.body is None or not (sample.accepted or failure == memory.tolerated)):
+    if failure and (sample.body is None or not (sample.accepted or failure.reason == memory.tolerated)):
         return outage(failure), memory
     if previous and memory.packed_lineage and previous.body == sample.body and not _begins_anew(sample, previous):
         measures, template_id = unchanged_measures(memory.measures), memory.template_id
         assessment = Assessment(Verdict.UNCHANGED, "the same bytes as before", measures, template_id=template_id)
         return assessment, _moved_on(replace(memory, habits=memory.habits.after_no_change()), sample, assessment)
     excess = too_many_nodes(sample.body or b"", lens.max_nodes)
-    return (outage(excess), memory) if excess else None
+    return (outage(Outage(Cause.OVER_LIMIT, excess)), memory) if excess else None
 
 
 def needs_body(fingerprint: str, memory: Memory, lens: Lens) -> bool:
@@ -84,7 +86,8 @@ def _begins_anew(sample: Sample, previous: Sample) -> bool:
 
 
 def _moved_on(memory: Memory, sample: Sample, assessment: Assessment) -> Memory:
-    return replace(memory, previous_id=sample.capture_id, measures=assessment.measures, tolerated=failed_fetch(sample))
+    tolerated = failure.reason if (failure := failed_fetch(sample)) else None
+    return replace(memory, previous_id=sample.capture_id, measures=assessment.measures, tolerated=tolerated)
 
 
 def _suspect(sample: Sample, view: View) -> Suspect:
@@ -96,10 +99,10 @@ def _begin(sample: Sample, lens: Lens, memory: Memory) -> tuple[Assessment, Memo
     view = view_of(sample, lens)
     if not sample.accepted:
         whole = view_of(sample, Lens(lens.parser)) if lens.region or lens.ignore else view
-        if reason := _suspect(sample, whole).on_its_own():
-            return outage(reason), memory
+        if found := _suspect(sample, whole).on_its_own():
+            return outage(found), memory
         if view.region_missing:
-            return outage(f"the region {lens.region} matches nothing"), memory
+            return outage(Outage(Cause.REGION_MISSING, f"the region {lens.region} matches nothing")), memory
     tree = view.tree
     reason = "accepted as the new baseline" if sample.accepted else "the first good capture"
     measures = unchanged_measures(tree_measures(tree)) | cumulative_measures(tree, tree)
@@ -153,8 +156,8 @@ class _Step:
         before, after = self.before, self.after
         suspect = _suspect(self.sample, after)
         same_form = before.tree.root.form == after.tree.root.form
-        if reason := self._stand_in(suspect, same_form):
-            return outage(reason), self.memory
+        if found := self._stand_in(suspect, same_form):
+            return outage(found), self.memory
         judgement = self._judge(same_form)
         old_text, new_text = _changed_text(before, after)
         text_changed = old_text != new_text
@@ -189,7 +192,7 @@ class _Step:
             outlines[first] = outline_of(view)
         return replace(self.memory, fingerprint=self.fingerprint, first_fingerprint=first, outlines=outlines)
 
-    def _stand_in(self, suspect: Suspect, same_form: bool) -> str | None:
+    def _stand_in(self, suspect: Suspect, same_form: bool) -> Outage | None:
         if self.after.region_missing:  # The rest of the page tells a redesign from an outage.
             old, new = (view_of(sample, Lens(self.lens.parser)) for sample in (self.previous, self.sample))
             loss = template_loss(template_of(old.content), template_of(new.content), {})
@@ -198,8 +201,11 @@ class _Step:
             return None
         aligned = Aligned(self.alignment, self.before.content)
         loss = Loss() if same_form else template_loss(self.lineage.latest, self.template, self.lineage.heat, aligned)
-        reason = suspect.against(self.memory.vitals, loss.strength)
-        return reason if reason and ("cut off" in reason or not known_variant(self.lineage, self.template)) else None
+        found = suspect.against(self.memory.vitals, loss.strength)
+        # A known variant may well be small, but it is never cut off.
+        if found and found.cause is not Cause.CUT_OFF and known_variant(self.lineage, self.template):
+            return None
+        return found
 
     def _judge(self, same_form: bool) -> Judgement:
         if same_form and not self.after.region_missing and _spelled_alike(self.before, self.after):

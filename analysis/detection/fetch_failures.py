@@ -4,6 +4,7 @@ from http import HTTPStatus
 
 from analysis.base.page_input import Sample
 from analysis.base.plain_text import one_line
+from analysis.detection.outages import Cause, Outage
 
 _HTML_TYPES = frozenset({"text/html", "application/xhtml+xml"})
 # Servers that do not know send these; browsers then look at the bytes.
@@ -13,21 +14,22 @@ _UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
 _STATUS_PHRASES = {status.value: status.phrase for status in HTTPStatus}
 
 
-def failed_fetch(sample: Sample) -> str | None:
+def failed_fetch(sample: Sample) -> Outage | None:
     """Why the answer cannot be the page, as far as that shows without parsing it."""
     if sample.error:
-        return sample.error
+        return Outage(Cause.FETCH_FAILED, sample.error)
     if wall := next((name for name in _WALL_HEADERS if name in sample.headers), None):
-        return f"a bot challenge came instead (the server sent {wall})"
+        return Outage(Cause.BOT_CHALLENGE, f"a bot challenge came instead (the server sent {wall})")
     if sample.status is not None and not (200 <= sample.status < 300 or sample.status == HTTPStatus.NOT_MODIFIED):
-        return f"the server answered {sample.status} {_STATUS_PHRASES.get(sample.status, '')}".rstrip()
+        phrase = _STATUS_PHRASES.get(sample.status, "")
+        return Outage(Cause.ERROR_STATUS, f"the server answered {sample.status} {phrase}".rstrip())
     if not sample.body or sample.body.isspace():
-        return "the body is empty"
+        return Outage(Cause.EMPTY, "the body is empty")
     media_type = (sample.content_type or "").partition(";")[0].partition(",")[0].strip().lower()
     if media_type not in _HTML_TYPES | _UNKNOWN_TYPES:
-        return f"the body is not HTML but {one_line(media_type, 60)}"
+        return Outage(Cause.NOT_HTML, f"the body is not HTML but {one_line(media_type, 60)}")
     if not _looks_like_markup(sample.body):
-        return "the body is not HTML"
+        return Outage(Cause.NOT_HTML, "the body is not HTML")
     return None
 
 

@@ -7,6 +7,7 @@ import re
 from dataclasses import dataclass
 
 from analysis.base.plain_text import counted, one_line
+from analysis.detection.outages import Cause, Outage
 from analysis.dom.main_content import Content
 from analysis.dom.tree import StructureTree
 
@@ -71,25 +72,25 @@ class Suspect:
     content: Content
     vitals: Vitals
 
-    def on_its_own(self) -> str | None:
+    def on_its_own(self) -> Outage | None:
         """Why it cannot be the page, with no history to go by."""
         now = self.vitals
         if not now.closed and b"<html" in self.body[:2000].lower() and _OPEN_TAG_AT_END.search(self.body[-2000:]):
-            return "the page is cut off in the middle of a tag"
+            return Outage(Cause.CUT_OFF, "the page is cut off in the middle of a tag")
         if now.page_characters > _LONGEST_NOTICE:
             return None
         if self._is_shell():
-            return f"{self._kind()}; if the page needs scripts, fetch it with `domdrift edit PAGE --browser`"
+            return self._kind().followed_by("; if the page needs scripts, fetch it with `domdrift edit PAGE --browser`")
         if self._is_blank():
-            return "the page is empty"
+            return Outage(Cause.EMPTY, "the page is empty")
         challenge = now.nodes < 60 and now.page_characters < 300 and _CHALLENGE_MARKUP.search(self.body)
         return self._kind() if challenge or self._error_title() else None
 
-    def against(self, usual: Vitals, loss: float) -> str | None:
+    def against(self, usual: Vitals, loss: float) -> Outage | None:
         """Why it is not the page that `usual` measured. `loss` is how much of that one's template it lacks."""
         now = self.vitals
         if self._is_cut_off(usual):
-            return f"the page is cut off, at {now.size / usual.size:.0%} of its usual size"
+            return Outage(Cause.CUT_OFF, f"the page is cut off, at {now.size / usual.size:.0%} of its usual size")
         if now.characters > _LONGEST_STAND_IN:
             return None
         text, nodes = now.characters / max(usual.characters, 1), now.main_nodes / max(usual.main_nodes, 1)
@@ -103,7 +104,7 @@ class Suspect:
             or (replaced and (self._has_collapsed(usual, text, nodes) or self._is_wall(usual, text, loss)))
         ):
             left = f"{counted(now.characters, 'character')} of main text, down from {usual.characters:,}"
-            return f"{self._kind()}: {left}" if text < 0.6 else self._kind()
+            return self._kind().followed_by(f": {left}") if text < 0.6 else self._kind()
         return None
 
     def _is_cut_off(self, usual: Vitals) -> bool:
@@ -140,19 +141,19 @@ class Suspect:
             return True
         return loss >= 1 and self._asks_consent() and not _CONSENT_WORD.search(usual.title) and self._is_bare()
 
-    def _kind(self) -> str:
+    def _kind(self) -> Outage:
         title = f" titled “{self.vitals.title}”" if self.vitals.title else ""
         if self.vitals.asks_password:
-            return "a login page came instead"
+            return Outage(Cause.LOGIN_WALL, "a login page came instead")
         if self.vitals.page_characters < _LONGEST_NOTICE and _CHALLENGE_MARKUP.search(self.body[:50_000]):
-            return "a bot challenge came instead"
+            return Outage(Cause.BOT_CHALLENGE, "a bot challenge came instead")
         if self._error_title():
-            return f"an error or maintenance page{title} came instead"
+            return Outage(Cause.ERROR_PAGE, f"an error or maintenance page{title} came instead")
         if self._asks_consent():
-            return "a consent wall came instead"
+            return Outage(Cause.CONSENT_WALL, "a consent wall came instead")
         if self._is_shell():
-            return "an app shell that did not render came instead"
-        return "the main content is missing"
+            return Outage(Cause.APP_SHELL, "an app shell that did not render came instead")
+        return Outage(Cause.CONTENT_MISSING, "the main content is missing")
 
     def _error_title(self) -> bool:
         heading = self.tree.root.element.select_one("h1") if self.vitals.characters < _LONGEST_NOTICE else None

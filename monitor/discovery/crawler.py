@@ -17,8 +17,10 @@ from monitor.base.secrets import conceal
 from monitor.base.urls import host_of, origin_of
 from monitor.discovery.candidates import Lead, key_of, plain_url
 from monitor.fetch.addresses import Reach, resolve_if_possible
+from monitor.fetch.fetch_errors import Failure
 from monitor.fetch.fetcher import Fetcher
 from monitor.fetch.http_messages import Request
+from monitor.fetch.robots import ROBOTS_REFUSAL
 from monitor.home import Home
 from monitor.lists.sources import reach_of
 from monitor.pages.lookup import stored_sample
@@ -135,7 +137,8 @@ class Crawler:
         fetched, template = self._fetcher.fetch(request), f"{self.seed.url} {self.seed.options}"
         if (answer := fetched.answer) is None:
             # The cure that follows robots.txt's refusal is for watched pages.
-            raise VisitError(conceal(str(fetched.attempts[-1].error), template).partition("; `domdrift")[0])
+            reason = ROBOTS_REFUSAL if fetched.failure is Failure.DISALLOWED else str(fetched.attempts[-1].error)
+            raise VisitError(conceal(reason, template))
         if answer.status != 200:
             raise VisitError(f"the server answered {answer.status}")
         if "html" not in (kind := answer.headers.get("content-type", "text/html")).lower():

@@ -14,7 +14,7 @@ from monitor.base.urls import host_of
 from monitor.config.settings import FetchSettings
 from monitor.fetch.addresses import Reach, is_public, resolve_if_possible
 from monitor.fetch.exchange import exchange, out_of_time
-from monitor.fetch.fetch_errors import FetchError
+from monitor.fetch.fetch_errors import Failure, FetchError
 from monitor.fetch.http_messages import Answer, Request
 from monitor.fetch.redirects import next_hop, prepare, proxy_for
 from monitor.fetch.robots import LONGEST_CRAWL_DELAY, ROBOTS_BYTES, ROBOTS_REDIRECTS, Robots
@@ -29,6 +29,7 @@ _SECRET_HEADERS = frozenset({"set-cookie", "set-cookie2", "authorization", "prox
 class Fetched:
     attempts: tuple[Attempt, ...]
     answer: Answer | None  # That of the last attempt, if it had one.
+    failure: Failure = Failure.OTHER  # Why it had none.
 
 
 class Fetcher:
@@ -48,18 +49,19 @@ class Fetcher:
     def fetch(self, request: Request, keep_bytes: int | None = None) -> Fetched:
         attempts: list[Attempt] = []
         while True:
-            attempt, answer, passing = self._attempt(request, keep_bytes)
+            attempt, outcome, passing = self._attempt(request, keep_bytes)
             attempts.append(attempt)
+            answer, failure = (outcome, Failure.OTHER) if isinstance(outcome, Answer) else (None, outcome)
             if not passing or len(attempts) > self.settings.retries:
-                return Fetched(tuple(attempts), answer)
+                return Fetched(tuple(attempts), answer, failure)
             asked = self._retry_after(answer)
             if asked > self.settings.max_retry_after:
-                return Fetched(tuple(attempts), answer)
+                return Fetched(tuple(attempts), answer, failure)
             back_off = min(self.settings.retry_delay * 2 ** (len(attempts) - 1), self.settings.max_retry_after)
             self._clock.sleep(max(asked, back_off))
 
-    def _attempt(self, request: Request, keep_bytes: int | None) -> tuple[Attempt, Answer | None, bool]:
-        """The record, the answer, and whether it is a failure that may pass."""
+    def _attempt(self, request: Request, keep_bytes: int | None) -> tuple[Attempt, Answer | Failure, bool]:
+        """The record, the answer or why there is none, and whether it is a failure that may pass."""
         began = self._clock.now()
         trail = [request.url]
         try:
@@ -68,7 +70,7 @@ class Fetcher:
             seconds = round((self._clock.now() - began).total_seconds(), 3)
             return (
                 Attempt(format_time(began), seconds, trail[-1], error=one_line(str(error))),
-                None,
+                error.failure,
                 not error.permanent,
             )
         headers = {
@@ -114,7 +116,8 @@ class Fetcher:
             onward = next_hop(request, hop, answer)
             hop = replace(onward, reach=self._reach_after(hop, answer, onward.url))
             trail.append(one_line(hop.url))
-        raise FetchError(f"more redirects than fetch.max_redirects ({settings.max_redirects})", permanent=True)
+        reason = f"more redirects than fetch.max_redirects ({settings.max_redirects})"
+        raise FetchError(reason, permanent=True, failure=Failure.TOO_MANY_REDIRECTS)
 
     def _reach_after(self, hop: Request, answer: Answer, onward_url: str) -> Reach:
         host = host_of(hop.url)
@@ -128,7 +131,7 @@ class Fetcher:
     def _download_robots(self, request: Request) -> Answer:
         fetched = self.fetch(replace(request, least_redirects=ROBOTS_REDIRECTS), ROBOTS_BYTES)
         if fetched.answer is None:
-            raise FetchError(str(fetched.attempts[-1].error))
+            raise FetchError(str(fetched.attempts[-1].error), failure=fetched.failure)
         return fetched.answer
 
     def _retry_after(self, answer: Answer | None) -> float:

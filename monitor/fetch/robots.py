@@ -11,10 +11,11 @@ from protego import Protego
 
 from monitor.base.clock import Clock
 from monitor.fetch.addresses import Reach
-from monitor.fetch.fetch_errors import FetchError
+from monitor.fetch.fetch_errors import Failure, FetchError
 from monitor.fetch.http_messages import Answer, Request
 
 PRODUCT_TOKEN = "domdrift"
+ROBOTS_REFUSAL = "robots.txt disallows it"
 # The RFC asks for at least 500 KiB.
 ROBOTS_BYTES = 512 * 1024
 # The RFC asks for at least five.
@@ -48,7 +49,8 @@ class Robots:
         if reading.rules is None:
             raise FetchError(f"{reading.failure} (asking for robots.txt, which must be read first)", permanent=True)
         if not reading.rules.can_fetch(request.url, PRODUCT_TOKEN):
-            raise FetchError("robots.txt disallows it; `domdrift edit PAGE --ignore-robots` opts out", permanent=True)
+            cure = "`domdrift edit PAGE --ignore-robots` opts out"
+            raise FetchError(f"{ROBOTS_REFUSAL}; {cure}", permanent=True, failure=Failure.DISALLOWED)
         return min(reading.rules.crawl_delay(PRODUCT_TOKEN) or 0.0, LONGEST_CRAWL_DELAY)
 
     def forget_failures(self) -> None:
@@ -74,7 +76,7 @@ class Robots:
             answer = self._download(request)
         except FetchError as error:
             # The RFC counts too many redirects as there being no file.
-            missing = "fetch.max_redirects" in str(error)
+            missing = error.failure is Failure.TOO_MANY_REDIRECTS
             return _Reading(now, Protego.parse("")) if missing else _Reading(now, None, str(error))
         if answer.status >= 500:
             return _Reading(now, None, f"the server answered {answer.status}")

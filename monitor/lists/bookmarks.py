@@ -2,7 +2,7 @@
 
 from html.parser import HTMLParser
 
-from analysis.base.errors import InputError
+from analysis.base.errors import InputError, LineError
 from analysis.base.plain_text import counted
 from monitor.lists.entries import TITLE, Entry, Sheet
 
@@ -17,7 +17,7 @@ def read_bookmarks(text: str) -> Sheet:
         reader.feed(text)
         reader.close()
     except AssertionError:  # How html.parser refuses a declaration.
-        raise InputError(f"line {reader.getpos()[0]}: the markup is damaged. Export the bookmarks again.") from None
+        raise LineError(reader.getpos()[0], "the markup is damaged. Export the bookmarks again.") from None
     if reader.folders:
         raise InputError("it ends inside a folder, so it was cut short. Export the bookmarks again.")
     skipped = [f"left out {counted(reader.skipped, 'bookmark')} to something other than a web page."]

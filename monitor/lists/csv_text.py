@@ -5,7 +5,7 @@ import io
 import re
 from itertools import islice
 
-from analysis.base.errors import InputError
+from analysis.base.errors import InputError, LineError
 from monitor.lists.entries import MAX_BYTES, Entry, Sheet, field_named, looks_like_url, trimmed, url_likeness
 from monitor.lists.table_reader import SAMPLE, Row, header_index, read_table
 
@@ -79,7 +79,7 @@ def _rows(text: str, separator: str) -> list[Row]:
             rows.append((line, cells))
             line = reader.line_num + 1
     except csv.Error as error:
-        raise InputError(f"line {line}: {error}. Correct the quotes on that line.") from None
+        raise LineError(line, f"{error}. Correct the quotes on that line.") from None
     return rows
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import yaml
 
-from analysis.base.errors import InputError
+from analysis.base.errors import InputError, LineError
 from analysis.base.plain_text import one_line
 from monitor.config.validation import with_plain_spaces
 from monitor.lists.cells import LABELS, from_text
@@ -35,7 +35,7 @@ def read_json(text: str) -> Sheet:
         return _sheet(list(_JsonReader(text).documents()))
     except json.JSONDecodeError as error:
         cure = "Use straight double quotes, no comments, and no comma after the last item."
-        raise InputError(f"line {error.lineno}: this is not valid JSON: {error.msg}. {cure}") from None
+        raise LineError(error.lineno, f"this is not valid JSON: {error.msg}. {cure}") from None
     except (ValueError, RecursionError):
         raise InputError("its JSON is nested too deeply, or holds an endless number. Correct it.") from None
 
@@ -45,15 +45,15 @@ def read_yaml(text: str) -> Sheet:
         return _sheet(_yaml_documents(with_plain_spaces(text)))
     except yaml.YAMLError as error:
         mark, cause = getattr(error, "problem_mark", None), one_line(str(getattr(error, "problem", error)), 200)
-        where = f"line {mark.line + 1}: " if mark else ""
-        raise InputError(f"{where}this is not valid YAML: {cause}. Indent with spaces, and quote odd text.") from None
+        problem = f"this is not valid YAML: {cause}. Indent with spaces, and quote odd text."
+        raise (LineError(mark.line + 1, problem) if mark else InputError(problem)) from None
 
 
 def _collection(keys: list[str] | None, items: list[_Item]) -> _List | _Mapping:
     values = [value for _, value in items]
     built = _List(values) if keys is None else _Mapping(zip(keys, values, strict=True))
     if len(built) < len(values):
-        raise InputError(f"line {items[0][0]}: a key is given twice here. Keep one, or begin a new item.")
+        raise LineError(items[0][0], "a key is given twice here. Keep one, or begin a new item.")
     built.lines = [line for line, _ in items]
     return built
 

@@ -3,7 +3,7 @@
 import re
 from xml.parsers import expat
 
-from analysis.base.errors import InputError
+from analysis.base.errors import InputError, LineError
 from monitor.lists.entries import Entry, Sheet
 
 # Many generators leave the & of a query unescaped.
@@ -20,7 +20,7 @@ def read_sitemap(text: str) -> Sheet:
         reader.parser.Parse(_BARE_AMPERSAND.sub(lambda found: found[1] or "&amp;", document), True)
     except expat.ExpatError as error:
         cause = f"this is not well-formed XML: {expat.ErrorString(error.code)}"
-        raise InputError(f"line {error.lineno + reader.skipped}: {cause}. Check that the sitemap is whole.") from None
+        raise LineError(error.lineno + reader.skipped, f"{cause}. Check that the sitemap is whole.") from None
     return reader.sheet
 
 

@@ -7,7 +7,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 
-from analysis.base.errors import InputError
+from analysis.base.errors import InputError, LineError
 from analysis.base.plain_text import one_line
 from monitor.base.secrets import VARIABLE, conceal, without_login
 from monitor.base.urls import host_of
@@ -170,4 +170,4 @@ def _sheet_of(data: bytes, source: str) -> Sheet:
     try:
         return read_sheet(data, label)
     except InputError as error:
-        raise InputError(f"{label}{',' if str(error).startswith('line ') else ':'} {error}") from None
+        raise InputError(f"{label}{',' if isinstance(error, LineError) else ':'} {error}") from None

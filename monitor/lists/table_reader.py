@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from analysis.base.errors import InputError
+from analysis.base.errors import InputError, LineError
 from monitor.lists.cells import from_cell
 from monitor.lists.entries import Entry, Sheet, field_named, looks_like_url, trimmed, unknown_columns, url_likeness
 
@@ -25,7 +25,7 @@ def read_table(rows: Sequence[Row]) -> Sheet:
     for column, heading in enumerate(headings):
         if column != url and (name := field_named(heading)):
             if name in fields.values():
-                raise InputError(f"line {line}: two columns give the {name}. Rename or delete {heading!r}.")
+                raise LineError(line, f"two columns give the {name}. Rename or delete {heading!r}.")
             fields[column] = name
     notes = unknown_columns([heading for column, heading in enumerate(headings) if column not in fields])
     return Sheet([_entry(row, fields, len(headings)) for row in body], notes)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from analysis.base.page_input import Lens, Sample
 from analysis.base.verdicts import Verdict
 from analysis.detection.assessment import ANALYSIS_VERSION, Assessment, assess, assess_unparsed, needs_body, outage
+from analysis.detection.outages import Cause, Outage
 from analysis.detection.page_state import Memory
 from analysis.wrappers.definition import Wrapper
 from analysis.wrappers.field_checks import States
@@ -104,7 +105,7 @@ def _assess_all(home: Home, start: _Start, lens: Lens) -> tuple[list[_Step], Mem
                 changed = None if assessment.verdict is Verdict.FIRST else assessment.renewed
                 memory = replace(memory, freshness=freshness.after(capture.captured_at.timestamp(), changed))
         else:
-            assessment = outage("the stored body is damaged; see `domdrift verify`")
+            assessment = outage(Outage(Cause.DAMAGED_BODY, "the stored body is damaged; see `domdrift verify`"))
         steps.append(_Step(capture, assessment))
     return steps, memory
 
@@ -129,7 +130,7 @@ def _assess(
     try:
         return within_limits(home.limits, "timeout", assess, sample, previous, first, memory, lens)
     except LimitError as error:
-        return outage(str(error)), memory
+        return outage(Outage(Cause.OVER_LIMIT, str(error))), memory
 
 
 def _with_wrappers(

@@ -34,7 +34,7 @@ def sample_at(reference: str, clock: Clock, settings: FetchSettings | None = Non
         last.headers,
     )
     if failure := failed_fetch(sample):
-        raise DomdriftError(f"{page.url} could not be checked: {failure}. Try again later.")
+        raise DomdriftError(f"{page.url} could not be checked: {failure.reason}. Try again later.")
     return sample
 
 

@@ -76,7 +76,7 @@ def _tally(digest: Digest) -> str:
     counts = digest.verdicts
     notable = [f"{counts[verdict]:,} {verdict}" for verdict in (Verdict.MAJOR, Verdict.MINOR) if counts[verdict]]
     if digest.changes:
-        notable[-1] += " change" if notable[-1].startswith("1 ") else " changes"
+        notable[-1] += " change" if (counts[Verdict.MINOR] or counts[Verdict.MAJOR]) == 1 else " changes"
     elif digest.change_sites.count:
         notable.append("no change of structure")
     if counts[Verdict.OUTAGE]:
