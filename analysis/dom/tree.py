@@ -1,10 +1,10 @@
 """The structure tree: a page without its content, style and script nodes."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cached_property, lru_cache
 from itertools import count, starmap
-from typing import Self, cast
+from typing import cast
 
 from analysis.dom.class_names import names_of
 from analysis.dom.html_parser import Element, Text
@@ -71,19 +71,6 @@ class StructureTree:
         self.columns = columns
         self.content_nodes, self.style_nodes, self.script_nodes = content_nodes, style_nodes, script_nodes
         self._made: list[Node | None] = [None] * len(columns)
-
-    @classmethod
-    def of_nodes(cls, nodes: Sequence[Node]) -> Self:
-        """From nodes that were made elsewhere, in document order. Their sizes and forms are filled in."""
-        table: dict[StartTag, int] = defaultdict(count().__next__)
-        numbers = [table[StartTag(node.tag, node.id, node.classes, node.names, node.label)] for node in nodes]
-        parents = [node.parent.index if node.parent else -1 for node in nodes]
-        texts, elements = [node.text for node in nodes], [node.element for node in nodes]
-        tree = cls(columns := Columns(list(table), numbers, parents, *depths_and_sizes(parents), texts, elements))
-        tree._made = list(nodes)
-        for index, node in enumerate(nodes):
-            node._columns, node.size, node.form = columns, columns.sizes[index], columns.form(index)
-        return tree
 
     def __del__(self) -> None:
         # The collector would be slow to break these cycles, since it cannot see how large a DOM they hold.

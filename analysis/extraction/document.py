@@ -1,40 +1,49 @@
 """A page as one engine sees it. Running a selector is cheap; the model of every element is built when it is needed."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import dropwhile
+from itertools import count, dropwhile
 from typing import Any
 
 from analysis.base.plain_text import spaced
 from analysis.dom.class_names import names_of
-from analysis.dom.tree import Node, StructureTree
+from analysis.dom.tree import StructureTree
+from analysis.dom.tree_arrays import Columns, StartTag
 from analysis.extraction.engines import EngineName, open_engine
 from analysis.extraction.selector import PATH_STEP, Selector
 
 _UNREAD_TAGS = frozenset({"script", "style", "noscript", "template"})
 
 
-class Spot(Node):
+class Spot:
     """Any element, and not only a structure node. Its whole text is `Model.text[start:end]`."""
 
-    __slots__ = ("attributes", "children", "element", "end", "place", "start")
-    element: Any
-    parent: "Spot | None"
-    children: list["Spot"]  # type: ignore[assignment]
+    __slots__ = (
+        *("attributes", "children", "classes", "depth", "element", "end", "id", "index"),
+        *("label", "names", "parent", "place", "size", "start", "tag", "text"),
+    )
 
     def __init__(
         self, element: Any, attributes: Mapping[str, str], parent: "Spot | None", index: int, start: int
     ) -> None:
-        self.element, self.attributes, self.parent, self.index = element, attributes, parent, index
-        self.tag = element.tag
+        self.element, self.attributes, self.index = element, attributes, index
+        self.parent: Spot | None = parent
+        self.tag: str = element.tag
         self.id, self.classes = attributes.get("id", ""), attributes.get("class", "")
         self.names = names_of(self.id, self.classes) if self.id or self.classes else ()
         self.label = self.tag + "".join(self.names)
-        self.text, self.children = "", []
-        self.depth = parent.depth + 1 if parent else 1
+        self.text = ""
+        self.children: list[Spot] = []
+        self.depth: int = parent.depth + 1 if parent else 1
+        self.size = 1  # Itself, and the elements inside it.
         self.start = self.end = start
         self.place = 1  # Among the siblings with its tag.
+
+    def holds(self, other: "Spot") -> bool:
+        """True of itself too."""
+        return self.index <= other.index < self.index + self.size
 
     def lineage(self) -> Iterator["Spot"]:
         """Itself, and then its ancestors."""
@@ -48,7 +57,7 @@ class Spot(Node):
 class Model:
     spots: list[Spot]
     text: str  # With a space after each piece.
-    tree: StructureTree  # Of the same spots.
+    tree: StructureTree  # It has a node for each spot, with the same index.
 
     def text_of(self, spot: Spot, limit: int = 600) -> str:
         return self.text[spot.start : min(spot.end, spot.start + limit)].strip()
@@ -124,16 +133,24 @@ class Document:
                     length += len(text) + 1
             else:
                 pending.pop()
-                parent.end = length
+                parent.end, parent.size = length, len(spots) - parent.index
                 parent.text = " ".join(own)
                 if len(parent.children) > 1:
                     _number(parent.children)
-        return Model(spots, " ".join(pieces) + " ", StructureTree.of_nodes(spots))
+        return Model(spots, " ".join(pieces) + " ", _tree_of(spots))
 
 
 def absolute_paths(spots: list[Spot]) -> list[str]:
     """With an index on every step."""
     return ["".join(f"/{step.tag}[{step.place}]" for step in reversed(list(spot.lineage()))) for spot in spots]
+
+
+def _tree_of(spots: list[Spot]) -> StructureTree:
+    table: dict[StartTag, int] = defaultdict(count().__next__)
+    numbers = [table[StartTag(spot.tag, spot.id, spot.classes, spot.names, spot.label)] for spot in spots]
+    parents = [spot.parent.index if spot.parent else -1 for spot in spots]
+    depths, sizes = [spot.depth for spot in spots], [spot.size for spot in spots]
+    return StructureTree(Columns(list(table), numbers, parents, depths, sizes, [spot.text for spot in spots]))
 
 
 def _number(siblings: list[Spot]) -> None:

@@ -50,8 +50,8 @@ class Pair:
         return self._mapping.matched / len(self.old.model.spots)
 
     def partner(self, old: Spot | None) -> Spot | None:
-        found = self._mapping.new_of(old) if old else None
-        return self.new.model.spots[found.index] if found else None
+        index = self._mapping.forward[old.index] if old else None
+        return None if index is None else self.new.model.spots[index]
 
     def candidates(self, old: Spot, selected: Collection[Spot]) -> list[Spot]:
         """The few dozen that are worth weighing."""
@@ -200,7 +200,9 @@ class Pair:
 
     def _by_tree(self, a: Traits, b: Traits) -> Evidence:
         old, new = a.spot, b.spot
-        rival = self._mapping.old_of(new)
+        paired = self._mapping.backward[new.index]
+        rival = None if paired is None else self.old.model.spots[paired]
+        old_form, new_form = self._mapping.old.columns.form, self._mapping.new.columns.form
         settled = rival is not None and rival is not old and not rival.holds(old) and not old.holds(rival)
         was, now = (old.parent or old).children, (new.parent or new).children
         in_slot = len(was) == len(now) and old.parent and new.parent and was.index(old) == now.index(new)
@@ -218,7 +220,9 @@ class Pair:
                 default=0.0,
             )
             ** 0.5,
-            "paired_with_an_equal": float(settled and rival is not None and rival.form == new.form != old.form),
+            "paired_with_an_equal": float(
+                settled and paired is not None and old_form(paired) == new_form(new.index) != old_form(old.index)
+            ),
             "paired_with_another": float(settled and rival is not None and rival.label == new.label != old.label),
             "distance": abs(old.start / len(self.old.lowered) - new.start / len(self.new.lowered)) ** 0.5,
         }
