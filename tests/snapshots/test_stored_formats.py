@@ -1,0 +1,280 @@
+"""The keys and hashes that are stored. They are literals here, and must not follow a renaming in the code."""
+
+import json
+from dataclasses import fields
+from datetime import UTC, datetime
+
+import msgpack
+import pytest
+import zstandard
+from sqlalchemy import select
+
+from analysis.base.page_input import Lens
+from analysis.classes.auto_scheme import Family
+from analysis.classes.classifier import Model
+from analysis.detection.change_rate import Freshness
+from analysis.detection.page_state import Memory
+from analysis.detection.redesigns import Lineage, Variant
+from analysis.detection.region_stats import Habits, Tally
+from analysis.detection.soft_errors import Vitals
+from analysis.dom.template import Template
+from analysis.text.page_text import PageText
+from analysis.text.terms import Terms
+from analysis.wrappers.definition import Field, Wrapper
+from analysis.wrappers.expectations import Expectation
+from analysis.wrappers.field_checks import FieldState
+from analysis.wrappers.field_repair import Mend
+from monitor.cluster.settings_check import shared_digest
+from monitor.config.settings import Settings
+from snapshots.db import schema
+from snapshots.tables import captures, decisions, incidents, outbox, pages, texts, wrappers
+
+NOW = datetime(2025, 3, 3, tzinfo=UTC)
+
+
+def filled(kind, stored):
+    """One with the stored values in order. A field that the format lacks would be lost."""
+    assert len(stored) == len(fields(kind)), f"Add the new field of {kind.__name__} to its stored format."
+    return kind(*stored.values())
+
+
+@pytest.fixture
+def db(home):
+    with home.store.write() as connection:
+        yield connection
+
+
+@pytest.fixture
+def page_id(db):
+    return pages.add(db, pages.Page("shop", "https://shop.test/", "shop.test"), NOW)
+
+
+def test_the_keys_of_analysis_options():
+    assert Lens().key == "8b49d8fb8bfdd159"
+    assert Lens("html5lib", "a[title='é']", (".ad",), "high", 99).key == "1de09b1b3db8d69b"
+
+
+def test_the_key_of_a_field():
+    price = Field("rows.price", "b::text", r"\d+", "a.b")
+    assert Wrapper("lamps", (Field("rows", "li", fields=(price,)),)).key_of(price) == "71535c474f230055"
+
+
+@pytest.mark.parametrize(
+    ("given", "digest"),
+    [
+        ({"schedule": {"timezone": "UTC"}}, "69d5387c68ea33df"),
+        (
+            {
+                "schedule": {"check": "6h", "report": "friday 08:00", "timezone": "Asia/Tokyo", "adaptive_min": "2h"},
+                "analysis": {"parser": "html5lib", "max_nodes": 99},
+                "alerts": {"urls": ["json://hooks.test/"]},
+                "page_list": "pages.csv",
+            },
+            "cff71c11734d79a6",
+        ),
+    ],
+)
+def test_the_digest_that_machines_compare(given, digest):
+    assert shared_digest(Settings.model_validate(given))[:16] == digest
+
+
+def test_a_page_state():
+    template = {
+        "wrappers": {1: 0.1},
+        "names": {2: 0.2},
+        "spellings": {3: 0.3},
+        "layout": {4: 0.4},
+        "sections": [(5, 0.5, 6, 7)],
+    }
+    variants = [{"id": number, "template": template} for number in (8, 9)]
+    history = {"origin": variants[0], "latest": template, "others": variants[1:], "heat": {10: 1.5}}
+    sizes = {
+        "size": 1,
+        "closed": True,
+        "title": "Lamps",
+        "nodes": 2,
+        "main_nodes": 3,
+        "characters": 4,
+        "page_characters": 5,
+        "asks_password": False,
+        "ends_in_tag": True,
+    }
+    counts = {"seen": 3, "text": 2, "structure": 1}
+    regions = {"page": counts, "regions": {"main": counts}}
+    rate = {"checked_at": 1.5, "gaps": ((60.0, True),)}
+    stored = {
+        "first_id": 1,
+        "previous_id": 2,
+        "measures": {"nodes": 3},
+        "packed_lineage": msgpack.packb(history),
+        "template_id": 8,
+        "vitals": sizes,
+        "habits": regions,
+        "tolerated": "the body is empty",
+        "freshness": rate,
+        "fingerprint": "a",
+        "first_fingerprint": "b",
+        "is_as_first": True,
+        "outlines": {},
+    }
+    one, tally = filled(Template, template), filled(Tally, counts)
+    origin, other = (filled(Variant, variant | {"template": one}) for variant in variants)
+    lineage = filled(Lineage, history | {"origin": origin, "latest": one, "others": (other,)})
+    parts = {
+        "vitals": filled(Vitals, sizes),
+        "habits": filled(Habits, {"page": tally, "regions": {"main": tally}}),
+        "freshness": filled(Freshness, rate),
+    }
+    memory = filled(Memory, stored | parts)
+    assert memory.with_lineage(lineage).dumps() == msgpack.packb(stored)
+    assert Memory.loads(msgpack.packb(stored)) == memory
+    assert memory.lineage == lineage
+
+
+def test_a_class_model():
+    family = {"core": ["a"], "seen": ["a", "b"], "shared": ["c"], "usually_missing": 0.1, "usually_novel": 0.2}
+    stored = {"scheme": "auto", "patterns": ["d"], "excluded": ["e"], "families": {"links": family}, "edge": 0.5}
+    links = filled(Family, family | {key: frozenset(family[key]) for key in ("core", "seen", "shared")})
+    model = filled(Model, stored | {"patterns": {"d"}, "excluded": {"e"}, "families": {"links": links}})
+    assert json.loads(model.dumps()) == {"format": 1} | stored
+    assert Model.loads(model.dumps(), "class.json") == model
+
+
+def test_a_field_state(db, page_id):
+    usual = {
+        "seen": 1,
+        "fewest": 2,
+        "most": 3,
+        "shapes": {"a number": 1.0},
+        "settings": ["li"],
+        "label": "Price",
+        "checksum": 4,
+        "changes": 5,
+        "absent": 6,
+        "longest_absence": 7,
+    }
+    repair = {
+        "status": "repaired",
+        "reason": "renamed",
+        "selector": "b",
+        "old_values": ["1"],
+        "new_values": ["2"],
+        "candidates": ["i"],
+        "passed": ["one"],
+        "failed": ["two"],
+    }
+    stored = {
+        "key": "k",
+        "expectation": usual,
+        "checked_id": 8,
+        "worked_id": 9,
+        "problem": "it matches nothing",
+        "mend": repair,
+        "values": ["3"],
+        "count": 10,
+    }
+    state = filled(FieldState, stored | {"expectation": filled(Expectation, usual), "mend": filled(Mend, repair)})
+    wrappers.save_states(db, page_id, {("lamps", "price"): state})
+    assert db.scalar(select(schema.field_states.c.state)) == stored
+    assert wrappers.states_of(db, page_id) == {("lamps", "price"): state}
+
+
+def test_an_attempt(db, page_id):
+    stored = {
+        "started_at": "2025-03-03T00:00:00Z",
+        "seconds": 0.5,
+        "url": "https://shop.test/",
+        "status": 200,
+        "headers": {"etag": "1"},
+        "error": "slow",
+    }
+    attempts = (filled(captures.Attempt, stored),)
+    capture_id = captures.add(db, captures.Capture(page_id, NOW, "fetched", "http", attempts=attempts), None)
+    assert db.scalar(select(schema.captures.c.attempts)) == [stored]
+    assert captures.with_id(db, capture_id).attempts == attempts
+
+
+def test_a_pages_options(db, page_id):
+    stored = {
+        "schedule": "6h",
+        "method": "POST",
+        "headers": {"a": "b"},
+        "cookies": {"c": "d"},
+        "body": "e",
+        "login": "f:g",
+        "proxy": "http://proxy.test",
+        "robots": False,
+        "browser": True,
+        "wait_for": "h1",
+        "login_state": "state.json",
+        "region": "main",
+        "ignore": [".ad"],
+        "sensitivity": "high",
+        "owner": "pricing",
+        "stale_after": "3d",
+        "reach": "public",
+        "listed_in": "list",
+        "paused_by_list": True,
+    }
+    options = filled(pages.Options, stored)
+    other_id = pages.add(db, pages.Page("other", "https://shop.test/", "shop.test", options=options), NOW)
+    assert db.scalars(select(schema.pages.c.options).order_by(schema.pages.c.id)).all() == [{}, stored]
+    assert [pages.with_id(db, one).options for one in (page_id, other_id)] == [pages.Options(), options]
+
+
+def test_evidence(db):
+    stored = {
+        "reason": "a",
+        "severity": 1,
+        "details": ["b"],
+        "command": ["c"],
+        "owner": "d",
+        "name": "e",
+        "url": "f",
+        "site": "g",
+        "template": "h",
+    }
+    evidence = filled(incidents.Evidence, stored | {"details": ("b",), "command": ("c",)})
+    incident = incidents.add(db, incidents.Incident("change", None, NOW, evidence))
+    assert db.scalar(select(schema.incidents.c.evidence)) == stored
+    assert incidents.with_id(db, incident.id).evidence == evidence
+
+
+def test_a_report_in_the_outbox(db):
+    stored = {"path": "a.pdf", "title": "b", "body": "c"}
+    report = filled(outbox.Report, stored)
+    outbox.add(db, [outbox.Delivery("1", outbox.Event.REPORT, "mail", NOW, NOW, report=report)])
+    assert db.scalar(select(schema.outbox.c.report)) == stored
+    assert outbox.waiting(db)[0].report == report
+
+
+def test_a_pages_text(db, page_id):
+    stored = {"title": "a", "keywords": "b", "description": "c", "language": "en", "body": "d", "main": "e"}
+    capture_id = captures.add(db, captures.Capture(page_id, NOW, "imported", "folder"), b"<p>")
+    texts.save_text(db, page_id, captures.with_id(db, capture_id).body_id, "1", filled(PageText, stored), Terms())
+    assert json.loads(zstandard.decompress(db.scalar(select(schema.page_texts.c.frame)))) == stored
+    assert texts.text_of(db, page_id) == filled(PageText, stored)
+
+
+@pytest.mark.parametrize(
+    ("kind", "columns"),
+    [
+        (
+            captures.Capture,
+            "page_id captured_at source transport request_key status content_type error attempts body_id id",
+        ),
+        (
+            incidents.Incident,
+            "kind page_id noticed_at evidence subject state ongoing capture_id baseline_id "
+            "opened_at alerted_at closed_at note id",
+        ),
+        (
+            outbox.Delivery,
+            "alert_id event channel created_at due_at incident_id report state delivered_at failures error id",
+        ),
+        (decisions.Decision, "page_id capture_id at kind note"),
+        (wrappers.Registration, "name path text"),
+    ],
+)
+def test_fields_that_are_columns_keep_their_names(kind, columns):
+    assert {field.name for field in fields(kind)} == set(columns.split())
