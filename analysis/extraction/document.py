@@ -33,7 +33,7 @@ class Spot:
         self.tag: str = element.tag
         self.id, self.classes = attributes.get("id", ""), attributes.get("class", "")
         self.names = names_of(self.id, self.classes) if self.id or self.classes else ()
-        self.label = self.tag + "".join(self.names)
+        self.label: str = self.tag + "".join(self.names)
         self.text = ""
         self.children: list[Spot] = []
         self.depth: int = parent.depth + 1 if parent else 1

@@ -70,7 +70,7 @@ def send_directly(channel: Channel, event: str, text: Text, tone: str, settings:
         within_limit(partial(apprise_client.notify, channel.url, text.title, text.body, tone, None), settings)
 
 
-def _text_fields(text: Text) -> dict[str, str]:
+def _text_fields(text: Text) -> dict[str, object]:
     return {"title": text.title, "body": text.body}
 
 
