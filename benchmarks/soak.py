@@ -263,7 +263,11 @@ def main() -> None:
         (path / SETTINGS_FILE).write_text(SETTINGS.format(world.origins[0]))
         with Home(path, SimulatedClock(START)) as home:
             for number in range(options.pages):
-                add_page(home, replace(draft_page(f"{world.origins[number % HOSTS]}/{number}"), name=str(number)))
+                add_page(
+                    home.store,
+                    home.clock,
+                    replace(draft_page(f"{world.origins[number % HOSTS]}/{number}"), name=str(number)),
+                )
         measured, kills = soak(path, world, options.days, random)
         print(f"{options.days} days of {options.pages} pages, {kills} kills, in {time.perf_counter() - began:.0f} s")
         with Home(path) as home:

@@ -8,7 +8,9 @@ from datetime import datetime, timedelta
 from functools import cached_property
 
 from monitor.alerts.lifecycle import confirmable_at
+from monitor.base.clock import Clock
 from monitor.base.urls import host_of
+from monitor.config.settings import AlertSettings
 from monitor.home import Home
 from reports.messages.alert_text import NetworkFailure
 from snapshots.db.store import Connection
@@ -54,8 +56,8 @@ def is_round_in_progress(home: Home) -> bool:
 class Grouping:
     """Good for the one transaction that it is given."""
 
-    def __init__(self, db: Connection, home: Home) -> None:
-        self._db, self._home = db, home
+    def __init__(self, db: Connection, settings: AlertSettings, clock: Clock) -> None:
+        self._db, self._settings, self._clock = db, settings, clock
         self._incidents = incidents.undelivered(db)
         self._networks: dict[datetime, NetworkFailure | None] = {}
 
@@ -82,8 +84,8 @@ class Grouping:
 
     def may_grow(self, group: Group, *, in_round: bool) -> bool:
         """Whether checks that are under way or about to be could add to it, within `alerts.group_wait`."""
-        now, queued_at = self._home.clock.now(), group.rows[0].created_at
-        deadline = queued_at + timedelta(seconds=self._home.settings.alerts.group_wait)
+        now, queued_at = self._clock.now(), group.rows[0].created_at
+        deadline = queued_at + timedelta(seconds=self._settings.group_wait)
         if group.event not in (Event.OPENED, Event.RECOVERED) or not queued_at <= now < deadline:
             return False
         worst = group.incidents[0]
@@ -95,7 +97,7 @@ class Grouping:
         if group.event is Event.OPENED:
             for other in self._pending:
                 alike = other.kind == worst.kind and site in (None, other.site)
-                if alike and (other.checked_at or now) < confirmable_at(self._home, other.noticed_at) <= deadline:
+                if alike and (other.checked_at or now) < confirmable_at(self._settings, other.noticed_at) <= deadline:
                     return True
         # A capture is timed a little before its alert is queued.
         seen_at = queued_at.replace(microsecond=0) - timedelta(seconds=1)

@@ -6,6 +6,8 @@ from datetime import timedelta
 from uuid import uuid4
 
 from monitor.alerts.channels import all_channels, incident_channels, report_channels
+from monitor.base.clock import Clock
+from monitor.config.settings import AlertSettings
 from monitor.home import Home
 from snapshots.db.store import Connection
 from snapshots.tables import incidents, outbox, pages
@@ -13,16 +15,18 @@ from snapshots.tables.incidents import Incident
 from snapshots.tables.outbox import Delivery, Event, Report, State
 
 
-def queue_alert(db: Connection, home: Home, incident: Incident, event: Event, told: Iterable[str] = ()) -> None:
+def queue_alert(
+    db: Connection, settings: AlertSettings, clock: Clock, incident: Incident, event: Event, told: Iterable[str] = ()
+) -> None:
     """`told` names channels that have had it already."""
-    labels = _routed(db, home, incident).difference(told)
+    labels = _routed(db, settings, incident).difference(told)
     if event is Event.REMINDER:  # They must not pile up behind a channel that is down.
         labels -= {row.channel for row in outbox.of_incident(db, incident.id) if row.state is State.WAITING}
-    _queue(db, home, labels, event, incident_id=incident.id)
+    _queue(db, clock, labels, event, incident_id=incident.id)
 
 
-def queue_report(db: Connection, home: Home, report: Report) -> None:
-    _queue(db, home, report_channels(home.settings.alerts), Event.REPORT, report=report)
+def queue_report(db: Connection, settings: AlertSettings, clock: Clock, report: Report) -> None:
+    _queue(db, clock, report_channels(settings), Event.REPORT, report=report)
 
 
 def queue_reminders(home: Home) -> None:
@@ -35,7 +39,13 @@ def queue_reminders(home: Home) -> None:
             return
     with home.store.write() as db:
         for incident in incidents.unanswered(db, alerted_by, lock=True):
-            queue_alert(db, home, incidents.save(db, replace(incident, alerted_at=now)), Event.REMINDER)
+            queue_alert(
+                db,
+                home.settings.alerts,
+                home.clock,
+                incidents.save(db, replace(incident, alerted_at=now)),
+                Event.REMINDER,
+            )
 
 
 def follow_changed_channels(home: Home) -> None:
@@ -45,7 +55,7 @@ def follow_changed_channels(home: Home) -> None:
         if not known or outbox.channels_due(db) <= known.keys():
             return
         stranded = [row for row in outbox.waiting(db) if row.channel not in known]
-        moves = [(row, labels) for row in stranded if (labels := _now_for(db, home, row))]
+        moves = [(row, labels) for row in stranded if (labels := _now_for(db, home.settings.alerts, row))]
     if not moves:
         return
     with home.store.write() as db:
@@ -58,23 +68,23 @@ def follow_changed_channels(home: Home) -> None:
             outbox.withdraw(db, [row], f"the channel left the settings; see {', '.join(sorted(labels))}")
 
 
-def _now_for(db: Connection, home: Home, row: Delivery) -> set[str]:
+def _now_for(db: Connection, settings: AlertSettings, row: Delivery) -> set[str]:
     incident = None if row.incident_id is None else incidents.with_id(db, row.incident_id)
-    return _routed(db, home, incident) if incident else set(report_channels(home.settings.alerts))
+    return _routed(db, settings, incident) if incident else set(report_channels(settings))
 
 
-def _routed(db: Connection, home: Home, incident: Incident) -> set[str]:
+def _routed(db: Connection, settings: AlertSettings, incident: Incident) -> set[str]:
     page = None if incident.page_id is None else pages.with_id(db, incident.page_id)
-    return set(incident_channels(home.settings.alerts, page, incident.evidence.owner))
+    return set(incident_channels(settings, page, incident.evidence.owner))
 
 
 def _queue(
     db: Connection,
-    home: Home,
+    clock: Clock,
     labels: Iterable[str],
     event: Event,
     incident_id: int | None = None,
     report: Report | None = None,
 ) -> None:
-    alert_id, now = str(uuid4()), home.clock.now()
+    alert_id, now = str(uuid4()), clock.now()
     outbox.add(db, (Delivery(alert_id, event, label, now, now, incident_id, report) for label in sorted(labels)))

@@ -7,6 +7,7 @@ from concurrent.futures import wait
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import partial
+from pathlib import Path
 
 from monitor.alerts.alert_groups import Group, Grouping, is_round_in_progress
 from monitor.alerts.alert_queue import follow_changed_channels, queue_reminders
@@ -14,9 +15,10 @@ from monitor.alerts.apprise_client import DeliveryError
 from monitor.alerts.channels import Channel, all_channels
 from monitor.alerts.flag_files import Flags
 from monitor.alerts.sender import Sender, in_background
+from monitor.base.clock import Clock
 from monitor.home import Home
 from reports.messages.alert_text import Text
-from snapshots.db.store import StoreError
+from snapshots.db.store import Store, StoreError
 from snapshots.tables import outbox
 from snapshots.tables.outbox import Delivery
 
@@ -38,20 +40,20 @@ class Attempt:
         return f"Not sent to {to}, and kept for another try: {self.text.title}. The cause: {self.error}."
 
 
-def unmarked_flags(home: Home) -> Flags:
+def unmarked_flags(home_path: Path) -> Flags:
     """Alerts that a channel took, when the store could not record it."""
-    return Flags(home.path, "sent")
+    return Flags(home_path, "sent")
 
 
 def deliver(
     home: Home, *, everything: bool = False, unmarked: Flags | None = None, advance: Callable[[], None] = lambda: None
 ) -> list[Attempt]:
     """Send what is due, each channel beside the others. With `everything`, also what is backing off or may yet grow."""
-    unmarked = unmarked or unmarked_flags(home)
+    unmarked = unmarked or unmarked_flags(home.path)
     with home.lock("deliver", wait=everything) as held:
         if not held:
             return []
-        _mark_late(home, unmarked)
+        _mark_late(home.store, home.clock, unmarked)
         queue_reminders(home)
         follow_changed_channels(home)
         serve = partial(_serve, home, Sender(home), unmarked, advance)
@@ -73,7 +75,7 @@ def _ready(home: Home, everything: bool) -> dict[Channel, list[Group]]:
         for row in outbox.waiting(db):
             if row.channel in due:
                 rows[channels[row.channel]].append(row)
-        grouping, ready = Grouping(db, home), {}
+        grouping, ready = Grouping(db, home.settings.alerts, home.clock), {}
         for channel, own in rows.items():
             groups = grouping.groups(own, singly=channel.is_webhook)
             if not everything and not channel.is_webhook:
@@ -113,27 +115,27 @@ def _serve(
             with home.store.write() as db:
                 outbox.postpone(db, group.rows, home.clock.now() + _back_off(group), error)
         else:
-            _mark(home, unmarked, group.rows)
+            _mark(home.store, home.clock, unmarked, group.rows)
         advance()
         attempts.append(Attempt(channel, sender.text(group), error))
     return attempts
 
 
-def _mark(home: Home, unmarked: Flags, rows: list[Delivery]) -> None:
+def _mark(store: Store, clock: Clock, unmarked: Flags, rows: list[Delivery]) -> None:
     try:
-        with home.store.write() as db:
-            outbox.mark_delivered(db, rows, home.clock.now())
+        with store.write() as db:
+            outbox.mark_delivered(db, rows, clock.now())
     except StoreError:
         for row in rows:
             unmarked.add(_flag_name(row))
         raise
 
 
-def _mark_late(home: Home, unmarked: Flags) -> None:
+def _mark_late(store: Store, clock: Clock, unmarked: Flags) -> None:
     """Nothing more is sent until this succeeds, or a full disk would repeat the same alert at every try."""
     if names := unmarked.names():
-        with home.store.write() as db:
-            outbox.mark_delivered(db, [row for row in outbox.waiting(db) if _flag_name(row) in names], home.clock.now())
+        with store.write() as db:
+            outbox.mark_delivered(db, [row for row in outbox.waiting(db) if _flag_name(row) in names], clock.now())
         unmarked.drop(names)
 
 

@@ -7,7 +7,8 @@ from analysis.base.times import format_time, parse_duration
 from analysis.base.verdicts import Verdict
 from analysis.detection.assessment import Assessment
 from monitor.alerts.lifecycle import about_page, confirmable_at, end, open_incident, raise_incident, resolve
-from monitor.home import Home
+from monitor.base.clock import Clock
+from monitor.config.settings import AlertSettings
 from reports.data.template_summary import class_left
 from snapshots.db.store import Connection
 from snapshots.queries import alert_context
@@ -20,25 +21,27 @@ from snapshots.tables.pages import Page
 _STALE_SEVERITY = 30
 
 
-def observe(db: Connection, home: Home, page: Page, capture: Capture, assessment: Assessment) -> None:
+def observe(
+    db: Connection, settings: AlertSettings, clock: Clock, page: Page, capture: Capture, assessment: Assessment
+) -> None:
     """Call once for each fetched capture, in the transaction that records its assessment, and after that."""
     if assessment.verdict is Verdict.OUTAGE:
         evidence = Evidence(assessment.reason, assessment.severity, assessment.details, _command("show", page, ""))
-        raise_incident(db, home, OUTAGE, evidence, page=page, capture=capture, confirm=True)
+        raise_incident(db, settings, clock, OUTAGE, evidence, page=page, capture=capture, confirm=True)
         return
     ongoing = incidents.ongoing(db, page.id)
     if outage := ongoing.get((OUTAGE, "")):
-        end(db, home, outage, "the page came back")
-    _follow_text(db, home, page, capture, assessment, ongoing.get((STALE, "")))
+        end(db, settings, clock, outage, "the page came back")
+    _follow_text(db, settings, clock, page, capture, assessment, ongoing.get((STALE, "")))
     if assessment.verdict is Verdict.FIRST:
         for incident in incidents.listed(db, UNRESOLVED, page.id):
             if incident.kind == CHANGE:
-                end(db, home, incident, "a new baseline began", quietly=True)
+                end(db, settings, clock, incident, "a new baseline began", quietly=True)
     elif change := ongoing.get((CHANGE, "")) or _notice_change(db, page, capture, assessment):
-        _follow_change(db, home, page, capture, assessment, change)
+        _follow_change(db, settings, clock, page, capture, assessment, change)
 
 
-def close_for_capture(db: Connection, home: Home, page: Page, capture_id: int, note: str) -> None:
+def close_for_capture(db: Connection, clock: Clock, page: Page, capture_id: int, note: str) -> None:
     """Resolve the incidents that this capture began, or else the outage and the change that it fell in. Sends nothing.
 
     Log an acceptance first: the outage is then over, and a later failure is a new incident.
@@ -61,7 +64,7 @@ def close_for_capture(db: Connection, home: Home, page: Page, capture_id: int, n
         if incident.state is State.RESOLVED:
             incidents.save(db, settled)
         else:
-            resolve(db, home, settled, note)
+            resolve(db, clock, settled, note)
 
 
 def _notice_change(db: Connection, page: Page, capture: Capture, assessment: Assessment) -> Incident | None:
@@ -88,20 +91,26 @@ def _notice_change(db: Connection, page: Page, capture: Capture, assessment: Ass
 
 
 def _follow_change(
-    db: Connection, home: Home, page: Page, capture: Capture, assessment: Assessment, change: Incident
+    db: Connection,
+    settings: AlertSettings,
+    clock: Clock,
+    page: Page,
+    capture: Capture,
+    assessment: Assessment,
+    change: Incident,
 ) -> None:
     template_id = assessment.template_id
     if change.capture_id != capture.id:
         if template_id == alert_context.template_of(db, change.baseline_id):
-            end(db, home, change, "the page reverted")
+            end(db, settings, clock, change, "the page reverted")
             return
         if template_id != alert_context.template_of(db, change.capture_id):
             if _is_told(incidents.about_template(db, page.id, template_id)):
-                end(db, home, change, "the page went to a known variant")
+                end(db, settings, clock, change, "the page went to a known variant")
                 return
             change = incidents.save(db, _shown_by(change, page, capture))
-    if capture.captured_at >= confirmable_at(home, change.noticed_at):
-        open_incident(db, home, replace(change, ongoing=False))
+    if capture.captured_at >= confirmable_at(settings, change.noticed_at):
+        open_incident(db, settings, clock, replace(change, ongoing=False))
 
 
 def _is_told(about_template: list[Incident]) -> bool:
@@ -116,20 +125,26 @@ def _shown_by(change: Incident, page: Page, capture: Capture) -> Incident:
 
 
 def _follow_text(
-    db: Connection, home: Home, page: Page, capture: Capture, assessment: Assessment, stale: Incident | None
+    db: Connection,
+    settings: AlertSettings,
+    clock: Clock,
+    page: Page,
+    capture: Capture,
+    assessment: Assessment,
+    stale: Incident | None,
 ) -> None:
     limit, anew = page.options.stale_after, assessment.verdict is Verdict.FIRST
     changed_at = None if anew or assessment.text_changed else alert_context.text_changed_at(db, page.id)
     if changed_at is None:
         alert_context.note_text_change(db, page.id, capture.captured_at)
         if stale:
-            end(db, home, stale, "a new baseline began" if anew else "the content changed", quietly=anew)
+            end(db, settings, clock, stale, "a new baseline began" if anew else "the content changed", quietly=anew)
     elif limit and 0 < parse_duration(limit) <= (capture.captured_at - changed_at).total_seconds():
         reason = f"the main text has been the same since {format_time(changed_at)}, and the limit is {limit}"
         evidence = Evidence(reason, _STALE_SEVERITY, command=_command("series", page, ""))
-        raise_incident(db, home, STALE, evidence, page=page, capture=capture)
+        raise_incident(db, settings, clock, STALE, evidence, page=page, capture=capture)
     elif stale:
-        end(db, home, stale, "its limit was changed", quietly=True)
+        end(db, settings, clock, stale, "its limit was changed", quietly=True)
 
 
 def _command(name: str, page: Page, *suffixes: str) -> tuple[str, ...]:

@@ -6,7 +6,8 @@ from math import ceil
 
 from analysis.base.errors import InputError
 from monitor.alerts.alert_queue import queue_alert
-from monitor.home import Home
+from monitor.base.clock import Clock
+from monitor.config.settings import AlertSettings
 from snapshots.db import locks
 from snapshots.db.store import Connection
 from snapshots.tables import incidents, outbox
@@ -18,7 +19,8 @@ from snapshots.tables.pages import Page
 
 def raise_incident(
     db: Connection,
-    home: Home,
+    settings: AlertSettings,
+    clock: Clock,
     kind: str,
     evidence: Evidence,
     *,
@@ -31,60 +33,69 @@ def raise_incident(
 
     With `confirm`, it is pending until it is raised again after `alerts.confirm_after`; the daemon fetches for that.
     """
-    seen_at = capture.captured_at if capture else home.clock.now()
+    seen_at = capture.captured_at if capture else clock.now()
     page_id, capture_id = page.id if page else None, capture.id if capture else None
     evidence = about_page(evidence, page) if page else evidence
     incident = _ongoing(db, page_id).get((kind, subject))
     if incident is None:
         incident = incidents.add(db, Incident(kind, page_id, seen_at, evidence, subject, capture_id=capture_id))
-    if incident.state is State.PENDING and (not confirm or seen_at >= confirmable_at(home, incident.noticed_at)):
-        return open_incident(db, home, replace(incident, evidence=evidence))
+    if incident.state is State.PENDING and (not confirm or seen_at >= confirmable_at(settings, incident.noticed_at)):
+        return open_incident(db, settings, clock, replace(incident, evidence=evidence))
     return incident
 
 
 def end_incident(
-    db: Connection, home: Home, kind: str, *, page: Page | None = None, subject: str = "", quietly: bool = False
+    db: Connection,
+    settings: AlertSettings,
+    clock: Clock,
+    kind: str,
+    *,
+    page: Page | None = None,
+    subject: str = "",
+    quietly: bool = False,
 ) -> None:
     """Say that all is well, as often as it is seen. Whoever was alerted gets a recovery notice."""
     if incident := _ongoing(db, page.id if page else None).get((kind, subject)):
-        end(db, home, incident, "it recovered", quietly=quietly)
+        end(db, settings, clock, incident, "it recovered", quietly=quietly)
 
 
 def about_page(evidence: Evidence, page: Page) -> Evidence:
     return replace(evidence, name=page.name, url=page.url, site=page.site)
 
 
-def confirmable_at(home: Home, noticed_at: datetime) -> datetime:
+def confirmable_at(settings: AlertSettings, noticed_at: datetime) -> datetime:
     # Captures are timed to the second.
-    return noticed_at + timedelta(seconds=ceil(home.settings.alerts.confirm_after))
+    return noticed_at + timedelta(seconds=ceil(settings.confirm_after))
 
 
-def open_incident(db: Connection, home: Home, incident: Incident) -> Incident:
-    now = home.clock.now()
+def open_incident(db: Connection, settings: AlertSettings, clock: Clock, incident: Incident) -> Incident:
+    now = clock.now()
     opened = incidents.save(db, replace(incident, state=State.OPEN, opened_at=now, alerted_at=now))
-    queue_alert(db, home, opened, Event.OPENED)
+    queue_alert(db, settings, clock, opened, Event.OPENED)
     return opened
 
 
-def end(db: Connection, home: Home, incident: Incident, note: str, *, quietly: bool = False) -> None:
+def end(
+    db: Connection, settings: AlertSettings, clock: Clock, incident: Incident, note: str, *, quietly: bool = False
+) -> None:
     """Its cause is over."""
     ended = replace(incident, ongoing=False)
     if incident.state is State.PENDING:
-        incidents.save(db, replace(ended, state=State.DISMISSED, closed_at=home.clock.now(), note=note))
+        incidents.save(db, replace(ended, state=State.DISMISSED, closed_at=clock.now(), note=note))
     elif incident.state in UNRESOLVED:
-        resolved = resolve(db, home, ended, note)
+        resolved = resolve(db, clock, ended, note)
         if not quietly:
-            queue_alert(db, home, resolved, Event.RECOVERED)
+            queue_alert(db, settings, clock, resolved, Event.RECOVERED)
     else:
         incidents.save(db, ended)
 
 
-def resolve(db: Connection, home: Home, incident: Incident, note: str) -> Incident:
+def resolve(db: Connection, clock: Clock, incident: Incident, note: str) -> Incident:
     """Nothing is sent, now or when its cause ends."""
     _withdraw_reminders(db, incident)
     # A change is one event, not a condition that lasts, so the next one is a new incident.
     ongoing = incident.ongoing and incident.kind != incidents.CHANGE
-    closed = replace(incident, state=State.RESOLVED, ongoing=ongoing, closed_at=home.clock.now(), note=note)
+    closed = replace(incident, state=State.RESOLVED, ongoing=ongoing, closed_at=clock.now(), note=note)
     return incidents.save(db, closed)
 
 

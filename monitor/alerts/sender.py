@@ -74,9 +74,9 @@ def _text_fields(text: Text) -> dict[str, object]:
     return {"title": text.title, "body": text.body}
 
 
-def program_of(home: Home) -> tuple[str, ...]:
+def program_of(home_path: Path) -> tuple[str, ...]:
     """How a reader calls domdrift on this home."""
-    return ("domdrift",) if home.path == user_data_path("domdrift") else ("domdrift", "--home", str(home.path))
+    return ("domdrift",) if home_path == user_data_path("domdrift") else ("domdrift", "--home", str(home_path))
 
 
 class Sender:
@@ -91,7 +91,7 @@ class Sender:
         if report := group.rows[0].report:
             return Text(report.title, report.body)
         link = incidents_url(self._home.settings.web)
-        return alert_text(group.event, group.incidents, program_of(self._home), group.network, link)
+        return alert_text(group.event, group.incidents, program_of(self._home.path), group.network, link)
 
     def send(self, channel: Channel, group: Group) -> None:
         attachment = self._attachment(channel, group)

@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 
 def plan_batches(home: Home) -> None:
     settings = home.settings
-    follow_changed_schedules(home)
+    follow_changed_schedules(home.store, home.settings.schedule)
     with home.store.write() as db:
         if not locks.take(db, "queue", wait=False):
             return
@@ -33,7 +33,7 @@ def plan_batches(home: Home) -> None:
             log.warning("A worker fell silent with %s, which others take over.", counted(lost, "batch", "batches"))
         queued = batches.listed(db)
         if len(queued) <= _MOST_QUEUED // 2:
-            batches.add(db, _next_batches(_unanalysed(db) | due_urls(db, home), queued))
+            batches.add(db, _next_batches(_unanalysed(db) | due_urls(db, home.settings.alerts, home.clock), queued))
 
 
 def _unanalysed(db: Connection) -> dict[int, str]:

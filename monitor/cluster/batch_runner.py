@@ -95,7 +95,7 @@ class Shift:
                 if self._abandoned.is_set() or not batches.stands(db, batch):
                     break
                 page, last_id = pages.with_id(db, page_id), _last_capture_id(db, page_id)
-                due = page is not None and is_due(db, self._home, page)
+                due = page is not None and is_due(db, self._home.settings.alerts, self._home.clock, page)
                 capture_id = last_id if not due and captures.in_backlog(db, page_id) else None
             if page and due:
                 capture_id = capture_page(self._home, self._fetcher, page, partial(_is_still_last, page_id, last_id))

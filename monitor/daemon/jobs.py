@@ -5,8 +5,7 @@ from collections.abc import Callable
 from datetime import datetime, timedelta
 
 from analysis.base.errors import DomdriftError
-from monitor.base.clock import StoppingError
-from monitor.home import Home
+from monitor.base.clock import Clock, StoppingError
 
 _FIRST_RESPITE = timedelta(seconds=2)
 _LONGEST_RESPITE = timedelta(minutes=5)
@@ -17,13 +16,13 @@ log = logging.getLogger(__name__)
 class Job:
     """After a failure it is postponed, longer each time, so that it cannot loop."""
 
-    def __init__(self, home: Home, name: str, work: Callable[[], object], *, pause: float = 0) -> None:
+    def __init__(self, clock: Clock, name: str, work: Callable[[], object], *, pause: float = 0) -> None:
         """`pause` is the seconds between two runs that succeed."""
         self.name = name
         self.failure: Exception | None = None  # That of the last run.
         self.running_since: datetime | None = None
-        self.advanced_at = home.clock.now()
-        self._clock = home.clock
+        self.advanced_at = clock.now()
+        self._clock = clock
         self._work = work
         self._pause = timedelta(seconds=pause)
         self._respite = _FIRST_RESPITE

@@ -49,7 +49,7 @@ class Daemon:
         self._home = home
         self._fetcher = Fetcher(home.settings.fetch, home.clock)
         self._alarm = StoreAlarm(home.path, home.clock)
-        self._unmarked = unmarked_flags(home)
+        self._unmarked = unmarked_flags(home.path)
         self._round_ended = threading.Event()
         self._round = self._job("The round", self.check_due_pages)
         self._delivery = self._job("Delivery", self.deliver_alerts)
@@ -73,9 +73,9 @@ class Daemon:
     def check_due_pages(self) -> None:
         home = self._home
         home.reload_settings()
-        follow_changed_schedules(home)
+        follow_changed_schedules(home.store, home.settings.schedule)
         with home.store.read() as db:
-            due = due_urls(db, home)
+            due = due_urls(db, home.settings.alerts, home.clock)
         if due:
             self._alarm.probe(home.store)
             self._tell(run_round(home, self._fetcher, due, self._round.advance))
@@ -154,7 +154,7 @@ class Daemon:
             with self._alarm.armed(self._home):
                 work()
 
-        return Job(self._home, name, armed, pause=pause)
+        return Job(self._home.clock, name, armed, pause=pause)
 
     def _scheduler(self) -> BackgroundScheduler:
         # It warns of each tick that finds the round before still running, which is normal here.

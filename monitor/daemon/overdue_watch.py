@@ -44,7 +44,7 @@ class OverdueWatch:
         limit = home.settings.operations.overdue_after
         if raised and not (left and limit):
             with home.store.write() as db:
-                end_incident(db, home, OVERDUE, quietly=not limit)
+                end_incident(db, home.settings.alerts, home.clock, OVERDUE, quietly=not limit)
         elif not raised and 0 < limit <= self._waited.total_seconds():
             self._raise(now)
 
@@ -58,4 +58,10 @@ class OverdueWatch:
             late = counted(health.count_due(db, now), "page is", "pages are")
             reason = f"{late} due, and checks have not advanced for {self._waited.total_seconds() / 60:.0f} min"
             named = tuple(f"{name}, due at {format_time(at)}" for name, at in health.longest_due(db, now, _MOST_NAMED))
-            raise_incident(db, self._home, OVERDUE, Evidence(reason, _SEVERITY, named, ("status",)))
+            raise_incident(
+                db,
+                self._home.settings.alerts,
+                self._home.clock,
+                OVERDUE,
+                Evidence(reason, _SEVERITY, named, ("status",)),
+            )

@@ -64,7 +64,11 @@ def _watch(home: Home, clock: SimulatedClock, advance: Callable[[], None]) -> li
         log.setLevel(logging.ERROR)
         for site in SITES:
             url = stack.enter_context(serving(site, lambda: (clock.now() - start).days))
-            add_page(home, replace(draft_page(url), name=site.name, site=site.host, rank=site.rank, tags=site.tags))
+            add_page(
+                home.store,
+                home.clock,
+                replace(draft_page(url), name=site.name, site=site.host, rank=site.rank, tags=site.tags),
+            )
         register(home, home.path / WRAPPER_FILE)
         # Not written to the file, where it would be a dead channel once the demo is over.
         inbox = WebhookSettings(url=stack.enter_context(receiving(alerts)), secret="demo")
@@ -85,4 +89,4 @@ def _pause_all(home: Home) -> None:
     with home.store.read() as db:
         watched = pages.listed(db)
     for page in watched:
-        save_page(home, replace(page, state=State.PAUSED))
+        save_page(home.store, replace(page, state=State.PAUSED))

@@ -8,9 +8,9 @@ from urllib.parse import urljoin
 from analysis.base.errors import InputError
 from analysis.classes.classifier import Model, learn
 from analysis.discovery.link_extractor import Link
+from monitor.config.limits import Limits
 from monitor.discovery.candidates import Find, key_of, plain_url, same_domain, site_of
 from monitor.discovery.crawler import Crawler, Visit
-from monitor.home import Home
 from monitor.workers.process_pool import LimitError, within_limits
 
 # The crawl carries the page's cookies, and some sites act on a plain GET.
@@ -30,7 +30,7 @@ def pages_of_same_template(crawler: Crawler) -> Iterator[Find]:
     site, front_url = site_of(start.lead.url), urljoin(start.lead.url, "/")
     is_front = key_of(front_url) == key_of(start.lead.url)
     front = None if is_front else crawler.visit(replace(start.lead, url=front_url, depth=1))
-    model, floor = _class_of(crawler.home, start, front)
+    model, floor = _class_of(crawler.home.limits, start, front)
     for visit in (start, front) if front and site_of(front.lead.url) == site else (start,):
         crawler.follow(visit, _links_within(crawler, visit, site))
     for visit in crawler.visits():
@@ -66,15 +66,15 @@ def _followable(crawler: Crawler, links: list[Link]) -> Iterator[tuple[str, Link
     return ((url, link) for link in links if (url := plain_url(link.url, crawler.seed)))
 
 
-def _class_of(home: Home, start: Visit, front: Visit | None) -> tuple[Model, float]:
+def _class_of(limits: Limits, start: Visit, front: Visit | None) -> tuple[Model, float]:
     """With the home page's similarity, which a member must exceed: one small sample makes a wide class.
 
     The home page is left out if it has the very same template.
     """
     for negatives in ([front.sample], []) if front else ([],):
         try:
-            model = within_limits(home.limits, "timeout", learn, "auto", [start.sample], negatives)
-            return model, within_limits(home.limits, "timeout", model.similarity, *negatives) if negatives else 0
+            model = within_limits(limits, "timeout", learn, "auto", [start.sample], negatives)
+            return model, within_limits(limits, "timeout", model.similarity, *negatives) if negatives else 0
         except LimitError as error:
             cause = error
     raise InputError(f"No template can be learned from this page ({cause}). Start from another.")

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field, replace
 from itertools import islice
 
+from monitor.base.clock import Clock
 from monitor.discovery.candidates import Find, Lead, key_of
 from monitor.discovery.crawl_strategies import linked_pages, pages_of_same_template
 from monitor.discovery.crawler import Bounds, Crawler, last_good_sample
@@ -12,6 +13,7 @@ from monitor.discovery.search_strategies import by_keyqueries, neighbours
 from monitor.fetch.fetcher import Fetcher
 from monitor.home import Home
 from monitor.pages.watchlist import add_page
+from snapshots.db.store import Store
 from snapshots.tables import pages
 from snapshots.tables.pages import Page, State
 
@@ -52,11 +54,11 @@ def discover(
         return _merged(found, pages.listed(db, states=list(State))), notes
 
 
-def watch(home: Home, seed: Page, suggestions: Iterable[Suggestion], tags: tuple[str, ...]) -> int:
+def watch(store: Store, clock: Clock, seed: Page, suggestions: Iterable[Suggestion], tags: tuple[str, ...]) -> int:
     """How many were added. A page that the user paused or removed stays so."""
     new = [suggestion for suggestion in suggestions if suggestion.page is None]
     for suggestion in new:
-        suggestion.page, _ = add_page(home, replace(suggestion.lead.draft(seed), tags=tags))
+        suggestion.page, _ = add_page(store, clock, replace(suggestion.lead.draft(seed), tags=tags))
     return len(new)
 
 

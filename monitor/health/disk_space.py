@@ -20,7 +20,14 @@ def watch_space(home: Home) -> None:
     if not raised and free < least:
         reason = f"the disk of {home.path} has {in_bytes(free)} free, under operations.min_free ({in_bytes(least)})"
         with home.store.write() as db:
-            raise_incident(db, home, LOW_SPACE, Evidence(reason, _SEVERITY, command=("status",)), subject=home.machine)
+            raise_incident(
+                db,
+                home.settings.alerts,
+                home.clock,
+                LOW_SPACE,
+                Evidence(reason, _SEVERITY, command=("status",)),
+                subject=home.machine,
+            )
     elif raised and free >= least * _MARGIN:
         with home.store.write() as db:
-            end_incident(db, home, LOW_SPACE, subject=home.machine, quietly=not least)
+            end_incident(db, home.settings.alerts, home.clock, LOW_SPACE, subject=home.machine, quietly=not least)

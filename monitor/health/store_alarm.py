@@ -73,8 +73,8 @@ class StoreAlarm:
             over = Incident(STORE, None, since, _EVIDENCE, "", State.RESOLVED, False, opened_at=since, closed_at=now)
             with home.store.write() as db:
                 over = incidents.add(db, over)
-                queue_alert(db, home, over, Event.OPENED, told=told)
-                queue_alert(db, home, over, Event.RECOVERED)
+                queue_alert(db, home.settings.alerts, home.clock, over, Event.OPENED, told=told)
+                queue_alert(db, home.settings.alerts, home.clock, over, Event.RECOVERED)
             self._told.drop(told)
             self._since.drop(self._since.names())
             log.info("The store can be written again.")

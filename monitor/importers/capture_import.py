@@ -6,11 +6,11 @@ from datetime import datetime, timedelta
 
 from analysis.base.errors import InputError
 from analysis.base.times import format_time
+from monitor.base.clock import Clock
 from monitor.base.secrets import VARIABLE
-from monitor.home import Home
 from monitor.pages.lookup import find_page
 from monitor.pages.watchlist import add_page, draft_page
-from snapshots.db.store import Connection
+from snapshots.db.store import Connection, Store
 from snapshots.tables import captures, pages
 from snapshots.tables.captures import Attempt, Capture
 from snapshots.tables.pages import Page
@@ -36,26 +36,26 @@ class Saved:
     request_key: str | None = None  # Where the request is known. Captures of different requests are not compared.
 
 
-def page_for_import(home: Home, url: str, name: str | None) -> Page:
+def page_for_import(store: Store, clock: Clock, url: str, name: str | None) -> Page:
     """The watched page that the name and URL mean, whatever its request; failing that, a new one."""
     draft = replace(draft_page(url), name=name or "")
-    with home.store.read() as db:
+    with store.read() as db:
         known = [page for page in pages.at_url(db, draft.url) if name in (None, page.name)]
         if known:
             return known[0] if len(known) == 1 else find_page(db, url)
-    page = add_page(home, draft)[0]
+    page = add_page(store, clock, draft)[0]
     if name and page.name != name:
         raise InputError(f"That URL is watched as {page.name!r}. Give that name, or rename it with `domdrift edit`.")
     return page
 
 
 def store_history(
-    home: Home, page: Page, history: Iterable[Saved], transport: str, advance: Callable[[int], None] = lambda _: None
+    store: Store, page: Page, history: Iterable[Saved], transport: str, advance: Callable[[int], None] = lambda _: None
 ) -> int:
     """How many captures were new."""
     added = 0
     for batch in _batches(history):
-        with home.store.write() as db:
+        with store.write() as db:
             for saved in batch:
                 if not _is_held(db, page, saved):
                     captures.add(db, _capture_of(page, saved, transport), saved.body)
@@ -64,10 +64,10 @@ def store_history(
     return added
 
 
-def only_past(home: Home, page: Page, history: Iterable[Saved], skip: Skip) -> Iterator[Saved]:
+def only_past(clock: Clock, page: Page, history: Iterable[Saved], skip: Skip) -> Iterator[Saved]:
     """A capture from the future would stand as the page's latest, in front of every check until then."""
     for saved in history:
-        if saved.captured_at > home.clock.now() + FURTHEST_ZONE:
+        if saved.captured_at > clock.now() + FURTHEST_ZONE:
             skip(f"{page.name} at {format_time(saved.captured_at)} is dated in the future.")
         else:
             yield saved

@@ -9,6 +9,7 @@ from urllib.parse import unquote
 
 from analysis.base.errors import InputError
 from analysis.base.times import format_time
+from monitor.base.clock import Clock
 from monitor.base.urls import split_url
 from monitor.fetch.addresses import Reach
 from monitor.home import Home
@@ -18,6 +19,7 @@ from monitor.pages.watchlist import add_page, draft_page
 from snapshots.archives.warc_index import WarcIndex
 from snapshots.archives.warc_reader import Record, read_body, scan
 from snapshots.archives.warc_writer import as_uri
+from snapshots.db.store import Store
 from snapshots.tables import captures, pages
 from snapshots.tables.captures import Attempt
 from snapshots.tables.pages import Options, Page, State
@@ -44,18 +46,18 @@ def import_index(
         advance(1)
         if wanted and url not in wanted:
             continue
-        watched = _watched(home, url)
+        watched = _watched(home.store, url)
         # A redirect's target is part of the page that led to it, unless it is watched in its own right.
         if not (wanted or name or ((watched or not only_reached) and _is_a_page(index, url, bool(watched)))):
             continue
         try:
-            page = _page_for(home, url, name, watched, last_named)
+            page = _page_for(home.store, home.clock, url, name, watched, last_named)
         except InputError as error:
             skip(str(error))
             continue
         last_named = page if name else None
-        history = only_past(home, page, _history(home, page, index, index.answers(url, name), skip), skip)
-        yield page, store_history(home, page, history, "warc")
+        history = only_past(home.clock, page, _history(home, page, index, index.answers(url, name), skip), skip)
+        yield page, store_history(home.store, page, history, "warc")
 
 
 def _spelled(url: str) -> str | None:
@@ -65,8 +67,8 @@ def _spelled(url: str) -> str | None:
         return None
 
 
-def _watched(home: Home, url: str) -> list[Page]:
-    with home.store.read() as db:
+def _watched(store: Store, url: str) -> list[Page]:
+    with store.read() as db:
         found = [page for spelling in {url, unquote(url), inert_url(url)} for page in pages.at_url(db, spelling)]
     return [page for page in found if page.state is not State.REMOVED] or found
 
@@ -81,8 +83,10 @@ def _is_a_page(index: WarcIndex, url: str, watched: bool) -> bool:
     return False
 
 
-def _page_for(home: Home, url: str, name: str | None, watched: list[Page], last_named: Page | None) -> Page:
-    with home.store.read() as db:
+def _page_for(
+    store: Store, clock: Clock, url: str, name: str | None, watched: list[Page], last_named: Page | None
+) -> Page:
+    with store.read() as db:
         namesake = pages.named(db, name) if name else None
     if namesake and _spelled(namesake.url) in (url, inert_url(url)):
         return namesake
@@ -94,7 +98,7 @@ def _page_for(home: Home, url: str, name: str | None, watched: list[Page], last_
     free_name = name if name and not namesake else ""
     # The file supplied the URL, so it is trusted no further than a sitemap on disk.
     options = Options(reach=Reach.NOT_LINK_LOCAL.value)
-    return add_page(home, replace(draft_page(inert_url(url)), name=free_name, options=options))[0]
+    return add_page(store, clock, replace(draft_page(inert_url(url)), name=free_name, options=options))[0]
 
 
 def _history(

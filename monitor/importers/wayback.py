@@ -13,9 +13,9 @@ from analysis.base.errors import InputError
 from analysis.base.plain_text import one_line
 from monitor.base.secrets import VARIABLE
 from monitor.fetch.fetch_errors import FetchError
-from monitor.home import Home
 from monitor.importers.capture_import import Saved, Skip, store_history
 from monitor.pages.watchlist import draft_page
+from snapshots.db.store import Store
 from snapshots.tables import captures
 from snapshots.tables.pages import Page
 
@@ -43,7 +43,7 @@ class Span:
         return (self.period_of(self.until) - self.period_of(self.since)).days // self.days + 1
 
 
-def import_page(home: Home, client: Any, page: Page, span: Span, skip: Skip, advance: Callable[[int], None]) -> int:
+def import_page(store: Store, client: Any, page: Page, span: Span, skip: Skip, advance: Callable[[int], None]) -> int:
     """How many captures were new. A period that has a capture already costs no download."""
     if page.options.method != "GET" or page.options.login or VARIABLE.search(page.url):
         skip(f"{page.name} needs a login, a secret or a POST, so the archive was not asked for it.")
@@ -51,9 +51,9 @@ def import_page(home: Home, client: Any, page: Page, span: Span, skip: Skip, adv
     added, done = 0, 0
     try:
         for start, records in groupby(_search(client, page, span), lambda record: span.period_of(record.timestamp)):
-            if not _has_capture(home, page, start, span):
+            if not _has_capture(store, page, start, span):
                 # One at a time, so that a stop loses no download.
-                added += store_history(home, page, _play(client, page, list(records), skip), "wayback")
+                added += store_history(store, page, _play(client, page, list(records), skip), "wayback")
             reached = Span(span.since, start, span.days).periods
             advance(max(reached - done, 0))
             done = reached
@@ -80,8 +80,8 @@ def _search(client: Any, page: Page, span: Span) -> Iterator[Any]:
         raise InputError("the answer to the search was not a CDX index; check --server, or try later") from None
 
 
-def _has_capture(home: Home, page: Page, start: datetime, span: Span) -> bool:
-    with home.store.read() as db:
+def _has_capture(store: Store, page: Page, start: datetime, span: Span) -> bool:
+    with store.read() as db:
         held = captures.latest(db, page.id, start + timedelta(days=span.days, seconds=-1), with_body=True)
     return held is not None and held.captured_at >= start and (held.status or 200) < 400
 

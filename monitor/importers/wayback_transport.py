@@ -12,12 +12,13 @@ from requests.cookies import RequestsCookieJar
 from wayback import WaybackClient, WaybackSession
 
 from analysis.base.errors import DomdriftError
+from monitor.base.clock import Clock
+from monitor.config.settings import FetchSettings
 from monitor.fetch.addresses import Reach
 from monitor.fetch.exchange import exchange
 from monitor.fetch.fetch_errors import FetchError
 from monitor.fetch.http_messages import Answer, Request
 from monitor.fetch.redirects import prepare, proxy_for
-from monitor.home import Home
 
 # The client knows no other address, so it is left to believe in this one.
 WAYBACK = "https://web.archive.org"
@@ -31,19 +32,19 @@ class ArchiveDownError(DomdriftError):
     """The archive cannot be used for now, so no other page would fare better."""
 
 
-def wayback_client(home: Home, server: str) -> Any:
+def wayback_client(settings: FetchSettings, clock: Clock, server: str) -> Any:
     session = WaybackSession(retries=0, search_calls_per_second=0, memento_calls_per_second=0)
     session.trust_env = False
-    transport = _Transport(home, server.rstrip("/"))
+    transport = _Transport(settings, clock, server.rstrip("/"))
     for scheme in ("http://", "https://"):
         session.mount(scheme, transport)
     return WaybackClient(session)
 
 
 class _Transport(BaseAdapter):
-    def __init__(self, home: Home, server: str) -> None:
+    def __init__(self, settings: FetchSettings, clock: Clock, server: str) -> None:
         super().__init__()
-        self._settings, self._clock, self._server = home.settings.fetch, home.clock, server
+        self._settings, self._clock, self._server = settings, clock, server
         self._free_at: dict[str, datetime] = {}
 
     def close(self) -> None:

@@ -23,31 +23,30 @@ _RETRY_EVERY = timedelta(minutes=5)
 log = logging.getLogger(__name__)
 
 
-def configured_source(home: Home) -> str | None:
-    source = home.settings.page_list
+def configured_source(home_path: Path, source: str | None) -> str | None:
     if not source or is_remote(source):
         return source
-    return str(home.path / (Path(source).expanduser() if source.startswith("~/") else source))
+    return str(home_path / (Path(source).expanduser() if source.startswith("~/") else source))
 
 
 def apply_page_list(home: Home, fetcher: Fetcher, advance: Callable[[], object] = lambda: None) -> tuple[bool, str]:
     """Whether the list was usable, and what there is to tell. One that is not raises an incident."""
     told = ""
-    if source := configured_source(home):
+    if source := configured_source(home.path, home.settings.page_list):
         try:
             changes = summary(sync_pages(home, read_list(source, fetcher, advance=advance)))
         except InputError as error:
             reason, *details = map(one_line, str(error).split("\n"))
             evidence = Evidence(reason, _SEVERITY, tuple(details[:_MOST_DETAILS]), ("sync", "--dry-run"))
             with home.store.write() as db:
-                raise_incident(db, home, PAGE_LIST, evidence)
+                raise_incident(db, home.settings.alerts, home.clock, PAGE_LIST, evidence)
             return False, f"The page list cannot be used, so the pages stay as they are. {reason}"
         told = changes and f"Followed {label_of(source)}: {changes}."
     with home.store.read() as db:
         raised = health.has_ongoing(db, None, PAGE_LIST)
     if raised:
         with home.store.write() as db:
-            end_incident(db, home, PAGE_LIST, quietly=not source)
+            end_incident(db, home.settings.alerts, home.clock, PAGE_LIST, quietly=not source)
     return True, told
 
 
@@ -72,7 +71,7 @@ class ListWatch:
             log.log(logging.INFO if usable else logging.ERROR, "%s", told)
 
     def _stamp(self) -> tuple[object, ...]:
-        source = configured_source(self._home)
+        source = configured_source(self._home.path, self._home.settings.page_list)
         if not source or is_remote(source):
             return (source,)
         try:

@@ -6,9 +6,11 @@ from dataclasses import replace
 
 from analysis.base.errors import InputError
 from analysis.base.plain_text import counted
+from monitor.base.clock import Clock
 from monitor.home import Home
 from monitor.lists.sources import PageList
 from monitor.lists.sync_plan import Plan, plan_syncing
+from snapshots.db.store import Store
 from snapshots.tables import pages
 from snapshots.tables.pages import Page, State
 
@@ -17,36 +19,36 @@ _BATCH = 2_000
 _MOST_PROBLEMS_SHOWN = 100
 
 
-def stored_pages(home: Home) -> list[Page]:
-    with home.store.read() as db:
+def stored_pages(store: Store) -> list[Page]:
+    with store.read() as db:
         return pages.listed(db, states=tuple(State))
 
 
 def sync_pages(home: Home, listed: PageList, *, everything: bool = False, dry_run: bool = False) -> Plan:
     """One bad row stops it all, since that row's page would seem to have left."""
     with home.lock("lists", wait=True):
-        plan = plan_syncing(stored_pages(home), listed, everything=everything)
+        plan = plan_syncing(stored_pages(home.store), listed, everything=everything)
         if problems := listed.problems + plan.problems + ([] if listed.rows else listed.skipped):
             raise InputError(abridged(problems))
         if not dry_run:
-            carry_out(home, plan)
+            carry_out(home.store, home.clock, plan)
     return plan
 
 
-def carry_out(home: Home, plan: Plan) -> None:
+def carry_out(store: Store, clock: Clock, plan: Plan) -> None:
     """A page that was added or edited since the plan was made is left as it now is."""
     for start in range(0, len(plan.changed), _BATCH):
         changes = plan.changed[start : start + _BATCH]
-        with home.store.write() as db:
+        with store.write() as db:
             now = {page.id: page for page in pages.with_ids(db, (old.id for old, _ in changes))}
             still = (new for old, new in changes if old.id in now and replace(now[old.id], due_at=old.due_at) == old)
             pages.save(db, *still)
     for start in range(0, len(plan.new), _BATCH):
         new = {page.request_key: page for page in plan.new[start : start + _BATCH]}
-        with home.store.write() as db:
+        with store.write() as db:
             for page in pages.with_requests(db, list(new)):
                 del new[page.request_key]
-            pages.add_many(db, list(new.values()), home.clock.now())
+            pages.add_many(db, list(new.values()), clock.now())
 
 
 def steps(plan: Plan) -> Iterator[tuple[str, Page]]:

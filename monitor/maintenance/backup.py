@@ -10,6 +10,7 @@ from pathlib import Path
 
 from analysis.base.errors import InputError
 from analysis.base.times import format_time
+from monitor.base.clock import Clock
 from monitor.home import SETTINGS_FILE, Home
 from snapshots.db import sqlite_copies
 from snapshots.db.store import Store, StoreError
@@ -31,7 +32,7 @@ def back_up(home: Home, destination: str | None = None) -> Backup:
             "This home's store is in PostgreSQL. Back it up with `pg_dump --format=custom --file=FILE DATABASE`, "
             f"which is safe while the daemon runs, and keep a copy of {settings} with it."
         )
-    file = _file_for(home, destination)
+    file = _file_for(home.path, home.clock, destination)
     try:
         file.parent.mkdir(0o700, parents=True, exist_ok=True)
     except OSError as error:
@@ -72,10 +73,10 @@ def dated_path(folder: Path, stem: str, now: datetime, suffix: str = "") -> Path
     return next(path for path in paths if not path.exists())
 
 
-def _file_for(home: Home, destination: str | None) -> Path:
-    place = Path(destination).expanduser() if destination else home.path / sqlite_copies.BACKUPS_FOLDER
+def _file_for(home_path: Path, clock: Clock, destination: str | None) -> Path:
+    place = Path(destination).expanduser() if destination else home_path / sqlite_copies.BACKUPS_FOLDER
     if not destination or destination.endswith(os.sep) or place.is_dir():
-        return dated_path(place, "domdrift", home.clock.now(), ".db")
+        return dated_path(place, "domdrift", clock.now(), ".db")
     if place.exists():
         raise InputError(f"{place} exists, and a backup overwrites nothing. Give a new name, or a folder.")
     return place

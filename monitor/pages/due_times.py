@@ -3,73 +3,71 @@
 from datetime import datetime, timedelta
 
 from monitor.alerts.lifecycle import confirmable_at
+from monitor.base.clock import Clock
 from monitor.config.schedule import Adaptive, Schedule, parse_schedule
-from monitor.home import Home
-from snapshots.db.store import Connection
+from monitor.config.settings import AlertSettings, ScheduleSettings
+from snapshots.db.store import Connection, Store
 from snapshots.queries import alert_context
 from snapshots.tables import captures, pages, series
 from snapshots.tables.pages import Page
 
 
-def due_urls(db: Connection, home: Home) -> dict[int, str]:
+def due_urls(db: Connection, settings: AlertSettings, clock: Clock) -> dict[int, str]:
     """By page id: those that are due, and those whose pending incident needs its one confirming fetch."""
-    return pages.active_urls(db, home.clock.now()) | _to_confirm(db, home)
+    return pages.active_urls(db, clock.now()) | _to_confirm(db, settings, clock)
 
 
-def is_due(db: Connection, home: Home, page: Page) -> bool:
-    on_schedule = page.due_at is None or page.due_at <= home.clock.now()
-    return page.state is pages.State.ACTIVE and (on_schedule or page.id in _to_confirm(db, home))
+def is_due(db: Connection, settings: AlertSettings, clock: Clock, page: Page) -> bool:
+    on_schedule = page.due_at is None or page.due_at <= clock.now()
+    return page.state is pages.State.ACTIVE and (on_schedule or page.id in _to_confirm(db, settings, clock))
 
 
-def _to_confirm(db: Connection, home: Home) -> dict[int, str]:
-    now = home.clock.now()
+def _to_confirm(db: Connection, settings: AlertSettings, clock: Clock) -> dict[int, str]:
+    now = clock.now()
     return {
         pending.page_id: pending.url
         for pending in alert_context.pending(db)
-        if (pending.checked_at or pending.noticed_at) < confirmable_at(home, pending.noticed_at) <= now
+        if (pending.checked_at or pending.noticed_at) < confirmable_at(settings, pending.noticed_at) <= now
     }
 
 
-def plan_next_check(db: Connection, home: Home, page: Page) -> None:
-    schedule, rule = _schedule_of(db, home, page)
-    due_at = schedule.next_after(home.clock.now(), home.settings.schedule.zone, page.due_at)
-    if page.due_at and home.clock.now() < page.due_at < due_at and alert_context.has_pending(db, page.id):
+def plan_next_check(db: Connection, settings: ScheduleSettings, clock: Clock, page: Page) -> None:
+    schedule, rule = _schedule_of(db, settings, page)
+    due_at = schedule.next_after(clock.now(), settings.zone, page.due_at)
+    if page.due_at and clock.now() < page.due_at < due_at and alert_context.has_pending(db, page.id):
         return  # A confirming fetch is an extra one.
     pages.set_due(db, page.id, due_at, rule)
 
 
-def adapt_next_check(db: Connection, home: Home, page: Page, checked_at: datetime) -> None:
+def adapt_next_check(db: Connection, settings: ScheduleSettings, page: Page, checked_at: datetime) -> None:
     """A due time is set as a capture is stored. An adaptive one is set again, once it is known what that showed."""
-    if (page.options.schedule or home.settings.schedule.check).strip().lower() == "adaptive":
-        schedule, rule = _schedule_of(db, home, page)
-        pages.set_due(db, page.id, schedule.next_after(checked_at, home.settings.schedule.zone), rule)
+    if (page.options.schedule or settings.check).strip().lower() == "adaptive":
+        schedule, rule = _schedule_of(db, settings, page)
+        pages.set_due(db, page.id, schedule.next_after(checked_at, settings.zone), rule)
 
 
-def follow_changed_schedules(home: Home) -> None:
+def follow_changed_schedules(store: Store, settings: ScheduleSettings) -> None:
     """Work out the due time again, from the last check, for pages whose schedule has been changed."""
-    settings = home.settings.schedule
-    with home.store.read() as db:
-        changed = pages.due_by_other_rule(db, settings.check, _circumstances(home))
+    with store.read() as db:
+        changed = pages.due_by_other_rule(db, settings.check, _circumstances(settings))
     if not changed:
         return
-    with home.store.write() as db:
+    with store.write() as db:
         for page in changed:
-            schedule, rule = _schedule_of(db, home, page)
+            schedule, rule = _schedule_of(db, settings, page)
             last = captures.latest(db, page.id)
             due_at = schedule.next_after(last.captured_at, settings.zone) if last else None
             pages.set_due(db, page.id, due_at, rule)
 
 
-def _schedule_of(db: Connection, home: Home, page: Page) -> tuple[Schedule, str]:
-    settings = home.settings.schedule
+def _schedule_of(db: Connection, settings: ScheduleSettings, page: Page) -> tuple[Schedule, str]:
     text = page.options.schedule or settings.check
     if isinstance(schedule := parse_schedule(text), Adaptive):
         freshness = series.progress(db, page.id).memory.freshness
         schedule = Adaptive(timedelta(seconds=round(freshness.interval(settings.adaptive_min, settings.adaptive_max))))
-    return schedule, f"{text} in {_circumstances(home)}"
+    return schedule, f"{text} in {_circumstances(settings)}"
 
 
-def _circumstances(home: Home) -> str:
+def _circumstances(settings: ScheduleSettings) -> str:
     """All that a due time depends on, beside the schedule's text."""
-    settings = home.settings.schedule
     return f"{settings.zone}, {settings.adaptive_min:.0f} to {settings.adaptive_max:.0f} s"

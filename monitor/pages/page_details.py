@@ -1,8 +1,9 @@
 """One page's settings and standing, with its secrets hidden."""
 
 from monitor.base.secrets import masked, without_login
-from monitor.home import Home
+from monitor.config.settings import ScheduleSettings
 from reports.messages.change_rate_text import estimated_rate, rate_of_change, region_lines
+from snapshots.db.store import Store
 from snapshots.tables import captures, decisions, series
 from snapshots.tables.pages import Page, State
 
@@ -10,8 +11,8 @@ from snapshots.tables.pages import Page, State
 HARMLESS_HEADERS = frozenset({"accept", "accept-language", "content-type", "user-agent"})
 
 
-def describe_page(home: Home, page: Page) -> dict[str, object]:
-    with home.store.read() as db:
+def describe_page(store: Store, settings: ScheduleSettings, page: Page) -> dict[str, object]:
+    with store.read() as db:
         memory = series.progress(db, page.id).memory
         decided = decisions.of_page(db, page.id)
         last = captures.latest(db, page.id)
@@ -20,7 +21,7 @@ def describe_page(home: Home, page: Page) -> dict[str, object]:
     habits, rate = memory.habits, memory.freshness.per_day
     return {
         **{name: getattr(page, name) for name in ("name", "id", "url", "site", "tags", "rank", "state")},
-        "schedule": page.options.schedule or home.settings.schedule.check,
+        "schedule": page.options.schedule or settings.check,
         **_request(page),
         **{name: getattr(page.options, name) for name in ("region", "ignore", "sensitivity", "owner", "stale_after")},
         "captures": stored,

@@ -10,11 +10,11 @@ from analysis.base.errors import InputError
 from analysis.base.plain_text import one_line
 from analysis.base.times import parse_duration
 from analysis.dom.element_query import check_selector
+from monitor.base.clock import Clock
 from monitor.base.urls import host_of, origin_of, split_url
 from monitor.config.schedule import parse_schedule
 from monitor.config.settings import check_proxy
-from monitor.home import Home
-from snapshots.db.store import Connection
+from snapshots.db.store import Connection, Store
 from snapshots.tables import pages
 from snapshots.tables.pages import Options, Page, State
 
@@ -50,15 +50,15 @@ def with_defaults(page: Page, settings: Collection[str]) -> Page:
     return replace(page, options=replace(page.options, **options), **own)
 
 
-def add_page(home: Home, draft: Page) -> tuple[Page, bool]:
+def add_page(store: Store, clock: Clock, draft: Page) -> tuple[Page, bool]:
     """The stored page, and whether it is newly watched. The same request again makes no duplicate."""
     check_page(draft)
-    with home.store.write() as db:
+    with store.write() as db:
         known = pages.with_request(db, draft.request_key)
         if known is None:
             page = replace(draft, name=draft.name or _free_name(db, draft.url))
             _check_name_is_free(db, page)
-            return replace(page, id=pages.add(db, page, home.clock.now())), True
+            return replace(page, id=pages.add(db, page, clock.now())), True
         page = replace(known, state=State.ACTIVE) if known.state is State.REMOVED else known
         if draft.name and (known.state is State.REMOVED or known.name == default_name(known.url)):
             page = replace(page, name=draft.name)
@@ -68,27 +68,27 @@ def add_page(home: Home, draft: Page) -> tuple[Page, bool]:
         return page, known.state is State.REMOVED
 
 
-def save_page(home: Home, page: Page) -> None:
+def save_page(store: Store, page: Page) -> None:
     check_page(page)
     if not page.name:
         raise InputError("A page's name cannot be empty. Give it one.")
-    with home.store.write() as db:
+    with store.write() as db:
         _check_name_is_free(db, page)
         if (twin := pages.with_request(db, page.request_key)) and twin.id != page.id:
             raise InputError(f"{twin.name!r} already sends that very request. Edit or purge that page instead.")
         pages.save(db, page)
 
 
-def set_state(home: Home, page: Page, state: State) -> Page:
+def set_state(store: Store, page: Page, state: State) -> Page:
     """As the user decided by hand, which the page's list does not undo."""
     listed_in = None if page.options.paused_by_list and state is State.ACTIVE else page.options.listed_in
     changed = replace(page, state=state, options=replace(page.options, listed_in=listed_in, paused_by_list=False))
-    save_page(home, changed)
+    save_page(store, changed)
     return changed
 
 
-def purge_page(home: Home, page: Page) -> None:
-    with home.store.write() as db:
+def purge_page(store: Store, page: Page) -> None:
+    with store.write() as db:
         pages.purge(db, page.id)
 
 

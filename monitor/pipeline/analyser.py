@@ -22,7 +22,7 @@ from monitor.wrappers.checker import check_wrappers
 from monitor.wrappers.field_incidents import record_states
 from monitor.wrappers.registry import wrappers_on
 from reports.messages.wrapper_text import standing_line
-from snapshots.db.store import Connection
+from snapshots.db.store import Connection, Store
 from snapshots.tables import captures, decisions, outlines, pages, series, wrappers
 from snapshots.tables.captures import Capture, Position
 from snapshots.tables.pages import Page
@@ -64,7 +64,7 @@ def bring_all_up_to_date(home: Home, changed: Collection[Page], added: int, adva
 def updating(home: Home, page: Page, advance: Callable[[int], None]) -> Staged[None]:
     """Safe beside another process doing the same: the one that commits second finds out, and looks again."""
     lens = home.lens(page)
-    while start := _start(home, page, lens):
+    while start := _start(home.store, page, lens):
         yield
         steps, memory = _assess_all(home, start, lens)
         yield
@@ -77,8 +77,8 @@ def updating(home: Home, page: Page, advance: Callable[[int], None]) -> Staged[N
                 return
 
 
-def _start(home: Home, page: Page, lens: Lens) -> _Start | None:
-    with home.store.read() as db:
+def _start(store: Store, page: Page, lens: Lens) -> _Start | None:
+    with store.read() as db:
         accepted = decisions.accepted(db, page.id)
         recipe = f"{ANALYSIS_VERSION}:{lens.key}:{len(accepted)}"
         progress = series.progress(db, page.id, recipe)
@@ -153,7 +153,7 @@ def _alert(db: Connection, home: Home, page: Page, attached: list[Wrapper], step
         record_states(db, home, page, attached, step.capture, step.states)
     if step.states and told.verdict is Verdict.MAJOR:
         told = replace(told, details=(*told.details, standing_line(attached, step.states)))
-    observe(db, home, page, step.capture, told)
+    observe(db, home.settings.alerts, home.clock, page, step.capture, told)
 
 
 def _commit(home: Home, page: Page, attached: list[Wrapper], start: _Start, steps: list[_Step], memory: Memory) -> bool:
@@ -170,5 +170,5 @@ def _commit(home: Home, page: Page, attached: list[Wrapper], start: _Start, step
             series.record(db, step.capture.id, step.assessment)
             if captures.clear_backlog(db, step.capture.id):
                 _alert(db, home, page, attached, step)
-                adapt_next_check(db, home, page, step.capture.captured_at)
+                adapt_next_check(db, home.settings.schedule, page, step.capture.captured_at)
     return True

@@ -9,14 +9,14 @@ from urllib.parse import unquote, unquote_plus
 from analysis.base.errors import InputError
 from analysis.base.plain_text import one_line
 from analysis.base.times import format_time
-from monitor.base.clock import StoppingError
+from monitor.base.clock import Clock, StoppingError
 from monitor.base.logs import fault_text
 from monitor.base.secrets import conceal, expand
 from monitor.fetch.fetcher import Fetched, Fetcher
 from monitor.fetch.http_messages import Request
 from monitor.home import Home
 from monitor.pages.due_times import plan_next_check
-from snapshots.db.store import Connection
+from snapshots.db.store import Connection, Store
 from snapshots.queries import health
 from snapshots.tables import bodies, captures, pages
 from snapshots.tables.captures import Attempt, Capture
@@ -36,7 +36,7 @@ def capture_page(home: Home, fetcher: Fetcher, page: Page, wanted: _Wanted = lam
     """
     began = home.clock.now()
     try:
-        return _store(home, page, *_fetch(home, fetcher, page), wanted)
+        return _store(home, page, *_fetch(home.store, home.clock, fetcher, page), wanted)
     except Exception as error:
         if stops_every_page(error):
             raise
@@ -48,21 +48,21 @@ def stops_every_page(error: Exception) -> bool:
     return isinstance(error, StoppingError) or health.is_out_of_service(error)
 
 
-def _fetch(home: Home, fetcher: Fetcher, page: Page) -> tuple[Capture, bytes | None]:
-    held = _held_capture(home, page)
-    began = home.clock.now()
+def _fetch(store: Store, clock: Clock, fetcher: Fetcher, page: Page) -> tuple[Capture, bytes | None]:
+    held = _held_capture(store, page)
+    began = clock.now()
     try:
         fetched = fetcher.fetch(replace(Request.for_page(page), validators=_validators(held)))
     except InputError as error:  # A secret is missing from the environment. The other pages go on.
         fetched = Fetched((Attempt(format_time(began), 0, page.url, error=str(error)),), None)
-    return _capture_of(page, fetched, held, home.clock.now())
+    return _capture_of(page, fetched, held, clock.now())
 
 
 def _store(home: Home, page: Page, capture: Capture, body: bytes | None, wanted: _Wanted) -> int | None:
     with home.store.write() as db:
         if not pages.lock(db, page.id) or not wanted(db):
             return None
-        plan_next_check(db, home, page)
+        plan_next_check(db, home.settings.schedule, home.clock, page)
         capture_id = captures.add(db, capture, body)
         stored = None if body is None else captures.with_id(db, capture_id)
     if body is not None and stored and stored.body_id:
@@ -70,9 +70,9 @@ def _store(home: Home, page: Page, capture: Capture, body: bytes | None, wanted:
     return capture_id
 
 
-def _held_capture(home: Home, page: Page) -> Capture | None:
+def _held_capture(store: Store, page: Page) -> Capture | None:
     """The capture that a 304 would refer to."""
-    with home.store.read() as db:
+    with store.read() as db:
         held = captures.latest(db, page.id, with_body=True)
         if held is None or held.request_key != page.request_key or held.status not in (200, 304):
             return None

@@ -88,7 +88,7 @@ def _outcome_of(home: Home, page_id: int, capture_id: int, advance: _Advance) ->
         broken = [subject_of(*key) for key, state in wrappers.states_of(db, page_id).items() if state.problem]
     if had_fault:
         with home.store.write() as db:
-            end_incident(db, home, FAULT, page=page)
+            end_incident(db, home.settings.alerts, home.clock, FAULT, page=page)
     return Outcome(page, capture_id, Verdict(row["verdict"]), row["reason"], sorted(broken)) if row else None
 
 
@@ -103,7 +103,7 @@ def _analysing(home: Home, page: Page, advance: _Advance) -> Staged[str | None]:
         fault = fault_text(error)
         with home.store.write() as db:
             if pages.lock(db, page.id):
-                raise_incident(db, home, FAULT, Evidence(fault, _FAULT_SEVERITY), page=page)
+                raise_incident(db, home.settings.alerts, home.clock, FAULT, Evidence(fault, _FAULT_SEVERITY), page=page)
         advance(1)
         return fault
     return None

@@ -12,6 +12,7 @@ from analysis.text.terms import Terms, terms_of
 from monitor.home import Home
 from monitor.pages.lookup import stored_sample
 from monitor.workers.process_pool import LimitError, within_limits
+from snapshots.db.store import Store
 from snapshots.tables import pages, texts
 from snapshots.tables.pages import Page
 from snapshots.tables.texts import Sketches, Source
@@ -72,7 +73,7 @@ def index_pages(
             if not give_way():
                 done.append((item, _readings(home, item)))
                 advance(1)
-        _commit(home, done)
+        _commit(home.store, done)
         if len(done) < len(batch):
             return
 
@@ -95,8 +96,8 @@ def _readings(home: Home, item: Stale) -> dict[int, _Reading]:
     return readings
 
 
-def _commit(home: Home, done: list[tuple[Stale, dict[int, _Reading]]]) -> None:
-    with home.store.write() as db:
+def _commit(store: Store, done: list[tuple[Stale, dict[int, _Reading]]]) -> None:
+    with store.write() as db:
         for item, readings in sorted(done, key=lambda pair: pair[0].page.id):  # One order of locks for all.
             if not pages.lock(db, item.page.id):
                 continue

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from analysis.text.clusters import Cluster
 from analysis.text.page_text import PageText
-from monitor.home import Home
+from snapshots.db.store import Store
 from snapshots.tables import pages, texts
 from snapshots.tables.pages import Page
 
@@ -13,17 +13,17 @@ TAG_PREFIX = "topic:"
 _LONGEST_TAG = 60
 
 
-def stored_texts(home: Home, chosen: list[Page], advance: Callable[[], None]) -> Iterator[tuple[str, PageText]]:
+def stored_texts(store: Store, chosen: list[Page], advance: Callable[[], None]) -> Iterator[tuple[str, PageText]]:
     """In the order they were added, so that a new page does not upset the clusters of the others."""
     for page in sorted(chosen, key=lambda page: page.id):
-        with home.store.read() as db:
+        with store.read() as db:
             text = texts.text_of(db, page.id)
         if text:
             yield page.name, text
         advance()
 
 
-def tag_pages(home: Home, chosen: list[Page], clusters: list[Cluster]) -> int:
+def tag_pages(store: Store, chosen: list[Page], clusters: list[Cluster]) -> int:
     """Replace the pages' topic tags, and count those that got one. A page alone in its cluster gets none."""
     tags: dict[str, str] = {}
     taken = set()
@@ -32,7 +32,7 @@ def tag_pages(home: Home, chosen: list[Page], clusters: list[Cluster]) -> int:
         tag = f"{tag}-{number}" if tag in taken or not cluster.label else tag
         taken.add(tag)
         tags |= {member.name: tag for member in cluster.members}
-    with home.store.write() as db:
+    with store.write() as db:
         for page in pages.with_ids(
             db, [page_id for page_id in sorted(p.id for p in chosen) if pages.lock(db, page_id)]
         ):

@@ -32,7 +32,7 @@ def resolve_incidents(home: Home, ids: Iterable[int], note: str) -> list[Inciden
         found = [lifecycle.find_incident(db, number, lock=True) for number in ids]
         for incident in found:
             if incident.state in UNRESOLVED:
-                lifecycle.resolve(db, home, incident, note or "resolved by hand")
+                lifecycle.resolve(db, home.clock, incident, note or "resolved by hand")
     return found
 
 

@@ -63,11 +63,13 @@ def describe_incident(home: Home, incident_id: int) -> dict[str, object]:
     evidence = incident.evidence
     unrouted = ["none: no channel was set for it"] if incident.opened_at else []
     return incident_record(incident) | {
-        "confirm_at": confirmable_at(home, incident.noticed_at) if incident.state is State.PENDING else None,
+        "confirm_at": confirmable_at(home.settings.alerts, incident.noticed_at)
+        if incident.state is State.PENDING
+        else None,
         "details": list(evidence.details),
         "capture_id": incident.capture_id,
         "baseline_id": incident.baseline_id,
-        "command": command_line(program_of(home), *evidence.command) if evidence.command else None,
+        "command": command_line(program_of(home.path), *evidence.command) if evidence.command else None,
         "alerts": [_standing(row) for row in rows] or unrouted,
     }
 

@@ -83,7 +83,7 @@ def _report_and_plan(home: Home) -> Path | None:
             marks.put(db, _LAST_REPORT, Mark(now))
             place = f"{platform.node()}:{pdf}" if home.machine else str(pdf)
             text = report_text(since, now, place, incidents.open_during(db, since, now))
-            queue_report(db, home, Report(str(pdf), text.title, text.body))
+            queue_report(db, home.settings.alerts, home.clock, Report(str(pdf), text.title, text.body))
             if home.machine:
                 report_files.keep(db, str(pdf), pdf.read_bytes(), now)
             log.info("The report is at %s", pdf)

@@ -22,7 +22,7 @@ def decide(home: Home, page: Page, capture: Capture, kind: Kind, note: str = "")
     with home.store.write() as db:
         decisions.add(db, Decision(page.id, capture.id, home.clock.now(), kind, note))
         if kind in _CLOSING:
-            close_for_capture(db, home, page, capture.id, _CLOSING[kind])
+            close_for_capture(db, home.clock, page, capture.id, _CLOSING[kind])
     bring_up_to_date(home, page)
 
 

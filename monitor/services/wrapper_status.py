@@ -24,7 +24,7 @@ class Acceptance:
 
 def standings(home: Home, wrapper: Wrapper) -> list[tuple[Page, States]]:
     """On each of its pages that has a good capture."""
-    found = ((page, check_latest(home, page)) for page in pages_of(home, wrapper))
+    found = ((page, check_latest(home, page)) for page in pages_of(home.store, wrapper))
     return [(page, own) for page, states in found if (own := {k: v for k, v in states.items() if k[0] == wrapper.name})]
 
 

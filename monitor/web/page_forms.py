@@ -33,10 +33,10 @@ def why_not_editable(page: Page) -> str | None:
 
 def add_over_web(home: Home, given: Mapping[str, object]) -> tuple[Page, bool]:
     """The stored page, and whether it is newly watched."""
-    page, is_new = add_page(home, _draft(home.settings.fetch, given))
+    page, is_new = add_page(home.store, home.clock, _draft(home.settings.fetch, given))
     if is_new and page.options.reach != Reach.PUBLIC.value:  # It had been removed.
         page = replace(page, options=replace(page.options, reach=Reach.PUBLIC.value))
-        save_page(home, page)
+        save_page(home.store, page)
     return page, is_new
 
 
@@ -54,7 +54,7 @@ def edit_over_web(home: Home, page: Page, given: Mapping[str, object]) -> Page:
     changed = replace(page, options=options, **{name: getattr(draft, name) for name in _OWN})
     if editable_values(changed) == editable_values(page):
         return page
-    save_page(home, changed)
+    save_page(home.store, changed)
     return changed
 
 

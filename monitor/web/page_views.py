@@ -64,7 +64,7 @@ def show(page_id: int) -> str:
     return render_template(
         "page.html",
         page=page,
-        facts=describe_page(home, page),
+        facts=describe_page(home.store, home.settings.schedule, page),
         plots=charts.plots_of(plotted, opened),
         days=days,
         weeks=charts.calendar(rows),
@@ -103,7 +103,7 @@ def edit(page_id: int) -> ResponseReturnValue:
 
 @routes.post("/pages/<id:page_id>/<any(pause,resume):action>")
 def set_state(page_id: int, action: str) -> ResponseReturnValue:
-    page = watchlist.set_state(current_home(), page_with(page_id), page_forms.STATE_AFTER[action])
+    page = watchlist.set_state(current_home().store, page_with(page_id), page_forms.STATE_AFTER[action])
     return _back_to(page, f"{page.name} is {page.state}.")
 
 

@@ -25,7 +25,7 @@ def ranked_wrappers(home: Home, sample: Sample) -> list[dict[str, Any]]:
 
 def _records(home: Home, sample: Sample) -> Iterator[dict[str, Any]]:
     for wrapper in (found.wrapper for found in all_wrappers(home)):
-        own = pages_of(home, wrapper)
+        own = pages_of(home.store, wrapper)
         with home.store.read() as db:
             latest = [
                 found

@@ -97,7 +97,8 @@ class _Check:
     @cached_property
     def _trials(self) -> dict[str, Sample]:
         """The captures since it broke, if that was some days ago, and the wrapper's other pages."""
-        others = [page for page in pages_of(self.home, self.wrapper) if page.id != self.page.id][:_OTHER_PAGES_TRIED]
+        others = [page for page in pages_of(self.home.store, self.wrapper) if page.id != self.page.id]
+        others = others[:_OTHER_PAGES_TRIED]
         with self.home.store.read() as db:
             recent = series.good_ids(db, self.page.id, _RECENT_CAPTURES_TRIED, before=self.capture.position)
             latest = {page.name: capture_id for page in others for capture_id in series.good_ids(db, page.id, 1)}

@@ -22,6 +22,7 @@ def record_states(
     db: Connection, home: Home, page: Page, attached: list[Wrapper], capture: Capture, states: States
 ) -> None:
     wrappers.save_states(db, page.id, states)
+    settings, clock, program = home.settings.alerts, home.clock, program_of(home.path)
     broken = set()
     for wrapper in attached:
         for field in wrapper.walk():
@@ -29,18 +30,15 @@ def record_states(
                 broken.add(subject := subject_of(wrapper.name, field.path))
                 details = repair_lines(wrapper, field, states)
                 if state.mend and state.mend.selector:
-                    details += (
-                        f"Apply it: {command_line(program_of(home), 'wrapper', 'accept', wrapper.name, field.path)}",
-                    )
+                    details += (f"Apply it: {command_line(program, 'wrapper', 'accept', wrapper.name, field.path)}",)
                 command = ("wrapper", "check", wrapper.name)
                 evidence = Evidence(
                     f"{field.selector} is broken: {state.problem}", _SEVERITY, details, command, wrapper.owner
                 )
-                raise_incident(db, home, WRAPPER, evidence, page=page, subject=subject, capture=capture)
+                raise_incident(db, settings, clock, WRAPPER, evidence, page=page, subject=subject, capture=capture)
     checked = {subject_of(*key) for key in states}
     for (kind, subject), incident in incidents.ongoing(db, page.id).items():
         if kind == WRAPPER and subject not in broken:
             is_kept = subject in checked
-            end(
-                db, home, incident, "the field works again" if is_kept else "the field was removed", quietly=not is_kept
-            )
+            note = "the field works again" if is_kept else "the field was removed"
+            end(db, settings, clock, incident, note, quietly=not is_kept)

@@ -7,10 +7,11 @@ from pathlib import Path
 from analysis.base.errors import InputError, nearest_hint
 from analysis.wrappers.definition import Wrapper
 from monitor.alerts.lifecycle import end, end_incident, raise_incident
+from monitor.base.clock import Clock
 from monitor.config.validation import read_text
 from monitor.home import Home
 from monitor.wrappers.wrapper_files import parse_wrapper
-from snapshots.db.store import Connection
+from snapshots.db.store import Connection, Store
 from snapshots.tables import incidents, marks, pages, wrappers
 from snapshots.tables.incidents import UNRESOLVED, WRAPPER, WRAPPER_FILE, Evidence
 from snapshots.tables.marks import Mark
@@ -32,7 +33,9 @@ class Registered:
 def all_wrappers(home: Home) -> list[Registered]:
     """As their files have them now."""
     with home.store.read() as db:
-        known = [(registration, _keeper(db, home, registration.name)) for registration in wrappers.registered(db)]
+        known = [
+            (registration, _keeper(db, home.machine, registration.name)) for registration in wrappers.registered(db)
+        ]
     return [_refreshed(home, registration, keeper) for registration, keeper in known]
 
 
@@ -40,8 +43,8 @@ def wrappers_on(home: Home, page: Page) -> list[Wrapper]:
     return [found.wrapper for found in all_wrappers(home) if found.wrapper.attaches_to(page.name, page.url, page.tags)]
 
 
-def pages_of(home: Home, wrapper: Wrapper) -> list[Page]:
-    with home.store.read() as db:
+def pages_of(store: Store, wrapper: Wrapper) -> list[Page]:
+    with store.read() as db:
         return [page for page in pages.listed(db) if wrapper.attaches_to(page.name, page.url, page.tags)]
 
 
@@ -57,7 +60,7 @@ def find_wrapper(home: Home, reference: str) -> Registered:
 
 def wrapper_records(home: Home) -> Iterator[dict[str, object]]:
     for found in all_wrappers(home):
-        wrapper, attached = found.wrapper, pages_of(home, found.wrapper)
+        wrapper, attached = found.wrapper, pages_of(home.store, found.wrapper)
         with home.store.read() as db:
             states = [pair for page in attached for pair in wrappers.states_of(db, page.id).items()]
         broken = sorted({path for (name, path), state in states if name == wrapper.name and state.problem})
@@ -84,8 +87,8 @@ def register(home: Home, file: Path) -> Wrapper:
                 )
             if other.path == str(file) and other.name != wrapper.name:
                 wrappers.unregister(db, other.name)
-                end_incident(db, home, WRAPPER_FILE, subject=other.name, quietly=True)
-        _store(db, home, Registration(wrapper.name, str(file), text))
+                end_incident(db, home.settings.alerts, home.clock, WRAPPER_FILE, subject=other.name, quietly=True)
+        _store(db, home.machine, home.clock, Registration(wrapper.name, str(file), text))
     return wrapper
 
 
@@ -95,7 +98,7 @@ def unregister(home: Home, wrapper: Wrapper) -> None:
         wrappers.unregister(db, wrapper.name)
         for incident in incidents.listed(db, UNRESOLVED):
             if incident.kind in (WRAPPER, WRAPPER_FILE) and incident.subject in subjects:
-                end(db, home, incident, "the wrapper was removed", quietly=True)
+                end(db, home.settings.alerts, home.clock, incident, "the wrapper was removed", quietly=True)
 
 
 def watch_files(home: Home) -> None:
@@ -105,25 +108,27 @@ def watch_files(home: Home) -> None:
             for found in known:
                 if found.fault:
                     evidence = Evidence(found.fault, 40, command=("wrapper", "list"), owner=found.wrapper.owner)
-                    raise_incident(db, home, WRAPPER_FILE, evidence, subject=found.wrapper.name)
+                    raise_incident(
+                        db, home.settings.alerts, home.clock, WRAPPER_FILE, evidence, subject=found.wrapper.name
+                    )
                 else:
-                    end_incident(db, home, WRAPPER_FILE, subject=found.wrapper.name)
+                    end_incident(db, home.settings.alerts, home.clock, WRAPPER_FILE, subject=found.wrapper.name)
 
 
 def subject_of(name: str, path: str) -> str:
     return f"{name}.{path}"
 
 
-def _keeper(db: Connection, home: Home, name: str) -> str:
+def _keeper(db: Connection, machine: str, name: str) -> str:
     """The one machine whose file counts. If each went by its own, a missing or stale copy would flap."""
-    mark = marks.get(db, _KEEPER + name) if home.machine else None
+    mark = marks.get(db, _KEEPER + name) if machine else None
     return mark.note if mark else ""
 
 
-def _store(db: Connection, home: Home, registration: Registration) -> None:
+def _store(db: Connection, machine: str, clock: Clock, registration: Registration) -> None:
     wrappers.register(db, registration)
-    if home.machine:
-        marks.put(db, _KEEPER + registration.name, Mark(home.clock.now(), home.machine))
+    if machine:
+        marks.put(db, _KEEPER + registration.name, Mark(clock.now(), machine))
 
 
 def _refreshed(home: Home, registration: Registration, keeper: str) -> Registered:
@@ -139,5 +144,5 @@ def _refreshed(home: Home, registration: Registration, keeper: str) -> Registere
         return Registered(parse_wrapper(registration.text, file), file, str(error), elsewhere=keeper != home.machine)
     if text != registration.text or keeper != home.machine:
         with home.store.write() as db:
-            _store(db, home, Registration(registration.name, registration.path, text))
+            _store(db, home.machine, home.clock, Registration(registration.name, registration.path, text))
     return Registered(wrapper, file)

@@ -76,7 +76,7 @@ def test_a_folder_in_use_gets_a_subfolder(home):
 def test_a_demo_home_with_other_pages_is_not_replaced(tmp_path):
     path = prepare_home(tmp_path / "demo")
     with Home(path) as home:
-        add_page(home, draft_page("https://example.org/"))
+        add_page(home.store, home.clock, draft_page("https://example.org/"))
     assert prepare_home(path) == path / SUBFOLDER
     assert (path / DATABASE_FILE).exists()
 

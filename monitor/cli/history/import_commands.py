@@ -51,10 +51,10 @@ def folder(invocation: Invocation, source: Path, url: str, name: str | None) -> 
 
     home, skips = invocation.home(create=True), Skips()
     listing = list_folder(source, home.clock.now())
-    page = page_for_import(home, url, name)
+    page = page_for_import(home.store, home.clock, url, name)
     with progress("Storing", len(listing.files)) as advance:
         saved = read_files(listing.files, home.settings.fetch.max_body, listing.skipped)
-        added = store_history(home, page, saved, "folder", advance)
+        added = store_history(home.store, page, saved, "folder", advance)
     _analyse(home, [page], added)
     for message in listing.skipped:
         skips(message)
@@ -77,10 +77,10 @@ def git(invocation: Invocation, repository: Path, path: Path, url: str, name: st
 
     versions = list_versions(repository, path)
     home, skips = invocation.home(create=True), Skips()
-    page = page_for_import(home, url, name)
+    page = page_for_import(home.store, home.clock, url, name)
     with progress("Storing", len(versions)) as advance:
         saved = read_versions(repository, versions, home.settings.fetch.max_body, skips)
-        added = store_history(home, page, only_past(home, page, saved, skips), "git", advance)
+        added = store_history(home.store, page, only_past(home.clock, page, saved, skips), "git", advance)
     _analyse(home, [page], added)
     say(f"Imported {counted(added, 'new capture')} of {page.name}{skips.clause('version')}.")
 
@@ -150,10 +150,10 @@ def wayback(
     chosen = [_page_meant(home, url) for url in urls] if urls and tag is None else chosen_pages(home.store, urls, tag)
     if not chosen:
         raise InputError("No page is watched yet. Give a URL, or add pages with `domdrift add`.")
-    with wayback_client(home, origin) as client:
+    with wayback_client(home.settings.fetch, home.clock, origin) as client:
         for number, page in enumerate(chosen, start=1):
             with progress(f"Page {number} of {len(chosen)}", span.periods) as advance:
-                added = import_page(home, client, page, span, skips, advance)
+                added = import_page(home.store, client, page, span, skips, advance)
             _analyse(home, [page], added)
             total += added
     say(f"Imported {counted(total, 'new capture')} of {counted(len(chosen), 'page')}{skips.clause('item')}.")
@@ -163,7 +163,7 @@ def _page_meant(home: "Home", reference: str) -> "Page":
     from monitor.importers.capture_import import page_for_import
     from monitor.pages.lookup import page_named
 
-    return page_named(home.store, reference) or page_for_import(home, reference, None)
+    return page_named(home.store, reference) or page_for_import(home.store, home.clock, reference, None)
 
 
 def _analyse(home: "Home", changed: list["Page"], added: int) -> None:

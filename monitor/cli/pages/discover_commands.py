@@ -75,7 +75,7 @@ def discover(
     found = found[:limit]
     new = sum(suggestion.page is None for suggestion in found)
     if add:
-        page_finder.watch(home, page, found, tags)
+        page_finder.watch(home.store, home.clock, page, found, tags)
     print_records(map(_record, found), _COLUMNS, form, brief=("url", "state", "strategies", "why"))
     outcome = f"added {new:,}." if add else f"{new:,} new." + " Watch those with --add." * bool(new)
     say("\n".join([*notes, f"Found {counted(len(found), 'page')}; {outcome}"]))

@@ -109,13 +109,13 @@ def clusters(
             f"{labels} labels none of the pages. Write rows of PAGE,LABEL, with names as they are printed."
         )
     with progress("Clustering", len(names or chosen)) as advance:
-        texts = stored_texts(home, chosen, advance) if home else file_texts(names, advance)
+        texts = stored_texts(home.store, chosen, advance) if home else file_texts(names, advance)
         found = topic_clusters(texts, epsilon, eta, convex)
     _print_clusters(found, form)
     if labels:
         say(f"F1 against the labels: {quality(found, true):.3f}")
     if home and save_tags:
-        say(f"Tagged {counted(tag_pages(home, chosen, found), 'page')}.")
+        say(f"Tagged {counted(tag_pages(home.store, chosen, found), 'page')}.")
 
 
 def _weights(text: str) -> "Weights":

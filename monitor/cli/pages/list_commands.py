@@ -42,7 +42,7 @@ def sync(invocation: Invocation, source: str | None, everything: bool, dry_run: 
     from monitor.lists.sync import abridged, summary, sync_pages
 
     home = invocation.home(create=bool(source) and not dry_run)
-    if not (source := source or configured_source(home)):
+    if not (source := source or configured_source(home.path, home.settings.page_list)):
         raise click.UsageError("Give a list, or set page_list in domdrift.toml.")
     try:
         listed = read_list(source, Fetcher(home.settings.fetch, home.clock))
@@ -101,9 +101,9 @@ def add_listed(
         raise InputError("--name fits one page only. Add the pages one by one, or leave it out.")
     home = None if dry_run and not _has_home(invocation) else invocation.home(create=not dry_run)
     with home.lock("lists", wait=True) if home else nullcontext():
-        plan = plan_adding(stored_pages(home) if home else [], listed)
+        plan = plan_adding(stored_pages(home.store) if home else [], listed)
         if home and not dry_run:
-            carry_out(home, plan)
+            carry_out(home.store, home.clock, plan)
     if dry_run:
         _print_steps(plan, form)
     for note in listed.notes:

@@ -47,9 +47,9 @@ def add(
         return
     home = invocation.home(create=True)
     for draft in drafts:
-        page, is_new = add_page(home, draft)
+        page, is_new = add_page(home.store, home.clock, draft)
         if page.options.reach:  # It came from someone else's list, and now the operator has typed it.
-            save_page(home, replace(page, options=replace(page.options, reach=None)))
+            save_page(home.store, replace(page, options=replace(page.options, reach=None)))
         say(f"Added {page.name}" if is_new else f"{page.name} is watched already; `domdrift edit` changes it.")
 
 
@@ -77,7 +77,8 @@ def show(invocation: Invocation, reference: str, form: str) -> None:
     """Show a page's settings and how it stands."""
     from monitor.pages.page_details import describe_page
 
-    print_record(describe_page(*invocation.home_and_page(reference)), form)
+    home, page = invocation.home_and_page(reference)
+    print_record(describe_page(home.store, home.settings.schedule, page), form)
 
 
 @click.command()
@@ -106,7 +107,7 @@ def edit(
     changed = with_options(with_defaults(page, clear), given)
     changed = at_other_url(changed, url) if url else changed
     changed = replace(changed, tags=tuple(tag for tag in changed.tags if tag not in untag))
-    save_page(home, changed)
+    save_page(home.store, changed)
     say(
         f"Changed {changed.name}" if changed != page else "Nothing to change. `domdrift edit --help` lists the options."
     )
@@ -141,7 +142,7 @@ def remove(invocation: Invocation, references: tuple[str, ...], purge: bool) -> 
         return
     home, chosen = invocation.home_and_pages(references)
     for page in chosen:
-        purge_page(home, page)
+        purge_page(home.store, page)
         say(f"Deleted {page.name} and its history.")
 
 
@@ -151,5 +152,5 @@ def _set_state(invocation: Invocation, references: tuple[str, ...], state: str, 
 
     home, chosen = invocation.home_and_pages(references)
     for page in chosen:
-        set_state(home, page, State(state))
+        set_state(home.store, page, State(state))
         say(message.format(page.name))

@@ -89,4 +89,4 @@ def _chosen(invocation: Invocation, references: tuple[str, ...]) -> tuple[Any, A
 
     home, pages = invocation.home_and_pages(references[1:])
     read = find_wrapper(home, references[0]).wrapper
-    return home, read, pages or pages_of(home, read)
+    return home, read, pages or pages_of(home.store, read)

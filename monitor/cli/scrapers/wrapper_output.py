@@ -22,7 +22,7 @@ def checked_pages(home: "Home", read: "Wrapper") -> list[tuple[str, "Wrapper", "
     if not found:
         cure = (
             "Fetch its pages with `domdrift check`."
-            if pages_of(home, read)
+            if pages_of(home.store, read)
             else "Give it pages, tags or urls that are watched."
         )
         say(f"{read.name} has no capture to be tried on yet. {cure}")

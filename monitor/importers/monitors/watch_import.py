@@ -6,6 +6,7 @@ from itertools import count
 
 from analysis.base.errors import InputError
 from analysis.base.plain_text import one_line
+from monitor.base.clock import Clock
 from monitor.base.file_names import file_name
 from monitor.home import Home
 from monitor.importers.capture_import import Skip, only_past, store_history
@@ -15,6 +16,7 @@ from monitor.pages.watchlist import add_page
 from monitor.pipeline.analyser import bring_all_up_to_date
 from monitor.wrappers.registry import register
 from monitor.wrappers.wrapper_files import new_wrapper_text, parse_wrapper, write_file
+from snapshots.db.store import Store
 from snapshots.tables import pages
 from snapshots.tables.pages import Page, State
 
@@ -43,14 +45,14 @@ def adopt(
         note = belongings.noter(watch.label)
         advance(1)
         try:
-            page, is_new = _page_for(home, watch.page, claimed)
+            page, is_new = _page_for(home.store, home.clock, watch.page, claimed)
         except InputError as error:
             note(str(error))
             continue
         claimed[page.id] = page
         wrapper = _wrapper_for(home, page, watch, note)
-        history = only_past(home, page, watch.history(home.settings.fetch.max_body, note), note)
-        added = store_history(home, page, history, source) if with_history else sum(1 for _ in history)
+        history = only_past(home.clock, page, watch.history(home.settings.fetch.max_body, note), note)
+        added = store_history(home.store, page, history, source) if with_history else sum(1 for _ in history)
         for url in watch.notify:
             routes.setdefault(url, []).append(page.name)
         adopted.append(Adopted(page.name, page.url, page.state, "added" if is_new else "known", added, wrapper))
@@ -58,8 +60,8 @@ def adopt(
     return adopted, add_notifications(home, belongings.notify, routes, belongings.left.append)
 
 
-def _page_for(home: Home, draft: Page, claimed: Container[int]) -> tuple[Page, bool]:
-    with home.store.read() as db:
+def _page_for(store: Store, clock: Clock, draft: Page, claimed: Container[int]) -> tuple[Page, bool]:
+    with store.read() as db:
         if known := pages.with_request(db, draft.request_key):
             return known, False
         if namesake := pages.named(db, draft.name):
@@ -67,7 +69,7 @@ def _page_for(home: Home, draft: Page, claimed: Container[int]) -> tuple[Page, b
                 return namesake, False
             names = (f"{draft.name}-{number}" for number in count(2))
             draft = replace(draft, name=next(name for name in names if not pages.named(db, name)))
-    return add_page(home, draft)
+    return add_page(store, clock, draft)
 
 
 def _wrapper_for(home: Home, page: Page, watch: Watch, note: Skip) -> str | None:

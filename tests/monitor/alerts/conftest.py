@@ -53,7 +53,9 @@ class Watch:
 
     def page(self, name="shop", host="shop.test", tags=(), **options):
         draft = draft_page(f"https://{host}/{len(self._templates)}")
-        page = add_page(self.home, replace(draft, name=name, tags=tags, options=Options(**options)))[0]
+        page = add_page(
+            self.home.store, self.home.clock, replace(draft, name=name, tags=tags, options=Options(**options))
+        )[0]
         self._templates[page.id] = {}
         return page
 
@@ -66,7 +68,9 @@ class Watch:
                 captures.clear_backlog(db, capture_id)
                 assessment = self._assess(self._templates[page.id], sign, capture_id)
                 series.record(db, capture_id, assessment)
-                observe(db, self.home, page, captures.with_id(db, capture_id), assessment)
+                observe(
+                    db, self.home.settings.alerts, self.home.clock, page, captures.with_id(db, capture_id), assessment
+                )
         return capture_id
 
     def incidents(self):

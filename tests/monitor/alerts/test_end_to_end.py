@@ -72,7 +72,7 @@ def test_a_plot_that_fails_does_not_block_its_alert(watch, receiver, site, cli, 
 
 def test_the_daemon_confirms_without_moving_the_schedule(watch, receiver, site, home, clock, cli, no_plots):
     site["/"] = DOWN
-    page = add_page(home, draft_page(site.url()))[0]
+    page = add_page(home.store, home.clock, draft_page(site.url()))[0]
     cli("edit", page.name, "--schedule=1h", "--name=shop")
     daemon = Daemon(home)
     for step in range(26):

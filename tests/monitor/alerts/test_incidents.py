@@ -56,7 +56,7 @@ def test_the_confirming_fetch_is_asked_for_once(on_both, home, clock):
     def is_due(minutes):
         clock.moment += timedelta(minutes=minutes)
         with home.store.read() as db:
-            return page.id in due_urls(db, home)
+            return page.id in due_urls(db, home.settings.alerts, home.clock)
 
     page = on_both.page()
     with home.store.write() as db:
@@ -87,7 +87,7 @@ def test_a_users_decision_closes_quietly(watch, home, clock):
     def decide(capture_id, kind):
         with home.store.write() as db:
             decisions.add(db, Decision(page.id, capture_id, clock.now(), kind))
-            close_for_capture(db, home, page, capture_id, kind)
+            close_for_capture(db, home.clock, page, capture_id, kind)
 
     page = watch.page()
     decide(watch.see(page, "AB"), Kind.FALSE_ALARM)
@@ -119,9 +119,17 @@ def test_any_kind_can_be_raised_with_or_without_a_page(on_both, receiver, home):
     page = on_both.page(owner="ana")
     with home.store.write() as db:
         for _ in range(2):
-            raise_incident(db, home, "wrapper", Evidence("no match", owner="bo"), page=page, subject="books.price")
-            raise_incident(db, home, "disk", Evidence("it is full"))
-        end_incident(db, home, "wrapper", page=page, subject="books.price")
+            raise_incident(
+                db,
+                home.settings.alerts,
+                home.clock,
+                "wrapper",
+                Evidence("no match", owner="bo"),
+                page=page,
+                subject="books.price",
+            )
+            raise_incident(db, home.settings.alerts, home.clock, "disk", Evidence("it is full"))
+        end_incident(db, home.settings.alerts, home.clock, "wrapper", page=page, subject="books.price")
     deliver(home)
     assert receiver.titles("/bo") == ["shop, books.price: broken field", "shop, books.price: field works again"]
     assert len(receiver.titles()) == 3

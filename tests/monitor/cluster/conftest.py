@@ -47,7 +47,7 @@ class Cluster:
 def watch(home, site, paths, answer):
     for path in paths:
         site[path] = answer
-    return [add_page(home, draft_page(site.url(path)))[0] for path in paths]
+    return [add_page(home.store, home.clock, draft_page(site.url(path)))[0] for path in paths]
 
 
 def is_settled(home, count):

@@ -20,7 +20,7 @@ from tests.conftest import QUICK_SETTINGS
 @pytest.fixture
 def page(home, site):
     site["/"] = "<main><p>a</p></main>"
-    return add_page(home, draft_page(site.url()))[0]
+    return add_page(home.store, home.clock, draft_page(site.url()))[0]
 
 
 def tick_for(daemon, clock, hours):
@@ -56,7 +56,7 @@ def test_changed_settings_apply_and_broken_ones_are_passed_over(home, clock, pag
 
 
 def test_a_page_follows_its_own_schedule(home, clock, page):
-    save_page(home, replace(page, options=replace(page.options, schedule="0 */4 * * *")))
+    save_page(home.store, replace(page, options=replace(page.options, schedule="0 */4 * * *")))
     tick_for(Daemon(home), clock, 9)
     assert checked_at(home, page) == ["03 13", "03 16", "03 20"]
 
@@ -79,7 +79,7 @@ def test_the_weekly_report_is_made_once_on_its_day(home, clock):
 
 def test_a_job_that_fails_is_postponed(home, clock):
     tries = []
-    job = Job(home, "It", lambda: tries.append(1) or 1 / 0)
+    job = Job(home.clock, "It", lambda: tries.append(1) or 1 / 0)
     for _ in range(60):
         job.run()
         clock.moment += timedelta(seconds=1)

@@ -72,7 +72,7 @@ def test_pages_are_checked_as_often_as_they_change(cli, home, site, clock):
 
     (home.path / SETTINGS_FILE).write_text(QUICK_SETTINGS.replace("[fetch]", 'adaptive_max = "2d"\n[fetch]'))
     home.reload_settings()
-    follow_changed_schedules(home)
+    follow_changed_schedules(home.store, home.settings.schedule)
     assert parse_time(cli.json("show", "quiet")["due_at"]) == clock.now() - timedelta(days=5)
 
 

@@ -59,7 +59,7 @@ def configure(home, receiver):
 def pages(home, site, configure):
     for path in ("/a", "/b", "/c"):
         site[path] = shop.page()
-    return [add_page(home, draft_page(site.url(path)))[0] for path in ("/a", "/b", "/c")]
+    return [add_page(home.store, home.clock, draft_page(site.url(path)))[0] for path in ("/a", "/b", "/c")]
 
 
 @pytest.fixture

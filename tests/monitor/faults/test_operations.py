@@ -56,7 +56,7 @@ def test_status_says_what_needs_attention(cli, clock, site, pages, receiver):
 def test_health_is_read_from_either_database(home, store, clock):
     home.store.close()
     home.store = store
-    add_page(home, draft_page("https://shop.test/"))
+    add_page(home.store, home.clock, draft_page("https://shop.test/"))
     clock.sleep(3600)
     health.probe(store, clock.now())
     status = home_status(home)
@@ -110,7 +110,7 @@ def test_pages_that_wait_behind_a_round_that_advances_are_not_overdue(home, cloc
             job.advance()
             watch.look()
 
-    job = Job(home, "The round", long_round)
+    job = Job(home.clock, "The round", long_round)
     watch = OverdueWatch(home, job)
     job.run()
     with home.store.read() as db:
@@ -132,7 +132,7 @@ def test_the_watchdog_is_fed_only_while_jobs_advance(home, clock, systemd):
         fed.append(is_fed(60))
 
     systemd.setblocking(False)
-    fed, job = [], Job(home, "It", work)
+    fed, job = [], Job(home.clock, "It", work)
     watchdog = Watchdog(home, [job])
     job.run()
     assert [*fed, is_fed(86_400)] == [True, False, True, True]

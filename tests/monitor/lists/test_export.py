@@ -38,11 +38,11 @@ PAGES = [
 @pytest.fixture(autouse=True)
 def _added(home):
     for page in PAGES:
-        add_page(home, page)
+        add_page(home.store, home.clock, page)
 
 
 def settings_in(home):
-    return [replace(p, id=0, options=replace(p.options, listed_in=None)) for p in stored_pages(home)]
+    return [replace(p, id=0, options=replace(p.options, listed_in=None)) for p in stored_pages(home.store)]
 
 
 @pytest.mark.parametrize("form", ["csv", "json", "yaml"])

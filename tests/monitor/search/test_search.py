@@ -116,7 +116,7 @@ def test_a_rebuilt_store_is_searched_as_before(home, serve, tmp_path):
 
 def test_the_daemon_indexes_only_between_rounds(home, serve):
     serve("page", html("lamp"))
-    rounds = Job(home, "The round", int)
+    rounds = Job(home.clock, "The round", int)
     for rounds.running_since, left in ((home.clock.now() - timedelta(seconds=5), 1), (None, 0)):
         index_between_rounds(home, rounds, int)
         assert len(indexer.stale_pages(home)) == left

@@ -51,7 +51,7 @@ def redesign(home, site, clock):
             alerts = []
             hook = f'[{{url = "{stack.enter_context(receiving(alerts))}", secret = "s"}}]'
             configure(home, f"{settings}\n[alerts]\nconfirm_after = 0\ngroup_wait = 0\nwebhooks = {hook}\n")
-            add_page(home, replace(draft_page(site.url()), name="shop"))
+            add_page(home.store, home.clock, replace(draft_page(site.url()), name="shop"))
             (home.path / "prices.yaml").write_text(WRAPPER)
             register(home, home.path / "prices.yaml")
             daemon = Daemon(home)
