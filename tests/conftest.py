@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 import pytest
 from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture import engine
 
 from monitor.base.clock import SimulatedClock
 from monitor.home import DATABASE_FILE, SETTINGS_FILE, Home
@@ -30,6 +31,8 @@ settings.register_profile(
 )
 settings.register_profile("explore", settings.get_profile("suite"), max_examples=2000, derandomize=False)
 settings.load_profile("suite")
+# Hypothesis would shrink for five minutes, and the test's time limit would then hide the failing example.
+engine.MAX_SHRINKING_SECONDS = 15
 
 
 @pytest.fixture(autouse=True)

@@ -26,7 +26,7 @@ def test_a_capture_that_raises_is_an_outage_of_its_page_only(home, site, pages, 
     monkeypatch.setattr(target, faults[target.rpartition(".")[2]])
     tick(Daemon(home), times=10)
     assert [[row["verdict"] for row in page_series(home, page)] for page in pages] == [["outage"], ["first"], ["first"]]
-    assert len(site.seen("/a")) == target.endswith("add")  # The other fault comes before the fetch.
+    assert len(site.seen("/a")) == int(target.endswith("add"))  # The other fault comes before the fetch.
     ((_, alert),) = receiver.taken
     assert "a fault of its own (ValueError at" in alert["body"]
     assert "sesame" not in alert["body"]
