@@ -84,7 +84,7 @@ def test_captured_markup_is_only_ever_text(home):
         assert answer.status_code == 200 and markup not in answer.text
         assert "&lt;script&gt;alert(1)" in answer.text, path
         assert "default-src 'none'" in answer.headers["Content-Security-Policy"]
-    assert 'href="/pages/1"' in client.get("/search?q=alert").text  # Or there was no snippet to escape.
+    assert "&lt;script&gt;<mark>alert</mark>" in client.get("/search?q=alert").text
     body = client.get("/captures/2/body")
     assert body.mimetype == "application/octet-stream" and body.headers["Content-Disposition"].startswith("attachment")
 
