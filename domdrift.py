@@ -45,8 +45,8 @@ def _in_the_way(name: str, ours: Path) -> str | None:
 _import_own_packages()
 
 from analysis.base.errors import DomdriftError, InputError
-from analysis.base.page_input import Lens as _Lens
-from analysis.base.page_input import Sample as _Sample
+from analysis.base.page_input import AnalysisOptions as _AnalysisOptions
+from analysis.base.page_input import PageInput as _PageInput
 from analysis.base.verdicts import Verdict
 from analysis.detection import comparison as _comparison
 from analysis.detection.comparison import Comparison
@@ -61,7 +61,7 @@ __all__ = ["Comparison", "DomdriftError", "Edit", "InputError", "Match", "Verdic
 
 def compare(old: bytes | str | os.PathLike[str], new: bytes | str | os.PathLike[str]) -> Comparison:
     """Compare the structure of two pages. Each is HTML, as bytes or text, or the `Path` of a file."""
-    return _comparison.compare(_sample(old), _sample(new), _Lens())[0]
+    return _comparison.compare(_page_input(old), _page_input(new), _AnalysisOptions())[0]
 
 
 def series(
@@ -82,9 +82,9 @@ def series(
         return series_frame(page_series(opened, found, baseline=None if baseline is None else str(baseline)))
 
 
-def _sample(page: bytes | str | os.PathLike[str]) -> _Sample:
+def _page_input(page: bytes | str | os.PathLike[str]) -> _PageInput:
     from monitor.base.page_files import read_page_file
 
     if isinstance(page, str):
-        return _Sample(page.encode(errors="replace"), content_type="text/html; charset=utf-8")
-    return _Sample(page if isinstance(page, bytes) else read_page_file(Path(page)))
+        return _PageInput(page.encode(errors="replace"), content_type="text/html; charset=utf-8")
+    return _PageInput(page if isinstance(page, bytes) else read_page_file(Path(page)))

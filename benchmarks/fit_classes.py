@@ -12,11 +12,11 @@ from statistics import fmean
 
 import numpy as np
 
-from analysis.base.page_input import Sample
+from analysis.base.page_input import PageInput
 from analysis.classes.auto_scheme import learn_families
 from analysis.classes.class_weights import WEIGHTS
 from analysis.classes.page_features import features_of
-from analysis.classes.template_groups import group_by_template, profile_of_sample
+from analysis.classes.template_groups import group_by_template, profile_of_input
 
 WEIGHTS_FILE = Path(__file__).parents[1] / "analysis" / "classes" / "class_weights.py"
 RIDGE, USUAL_WEIGHT = 6, 1.5
@@ -24,8 +24,8 @@ RIDGE, USUAL_WEIGHT = 6, 1.5
 
 def trials(site, samples):
     """For each, the signs of every other page of the site, and which of those are of the class."""
-    pages = {file: features_of(Sample(file.read_bytes())) for file in sorted(site.glob("*/*.html"))}
-    home = features_of(Sample((site / "home.html").read_bytes()))
+    pages = {file: features_of(PageInput(file.read_bytes())) for file in sorted(site.glob("*/*.html"))}
+    home = features_of(PageInput((site / "home.html").read_bytes()))
     for folder in sorted({file.parent for file in pages}):
         for seed in range(3):
             chosen = random.Random(seed).sample([file for file in pages if file.parent == folder], samples)
@@ -69,7 +69,7 @@ def grouping_quality(site):
     """The mean over its pages of the best F1 between the page's class and any group."""
     files = sorted(site.glob("*/*.html"))
     random.Random(0).shuffle(files)
-    groups = group_by_template((file, profile_of_sample(Sample(file.read_bytes()))) for file in files)
+    groups = group_by_template((file, profile_of_input(PageInput(file.read_bytes()))) for file in files)
     found = [np.isin(files, [file for file, _ in group.members]) for group in groups]
     best = {
         folder: max(f_measure(chosen, np.array([f.parent == folder for f in files])) for chosen in found)

@@ -54,7 +54,7 @@ class Example:
 
 def evidence_names():
     page = Document(b"<p>a", "html5")
-    found = options(Pair(page, page), page.model.spots[-1], ())
+    found = options(Pair(page, page), page.model.elements[-1], ())
     return list(dict.fromkeys(name for pieces in found.values() for name in pieces))
 
 
@@ -63,14 +63,14 @@ NAMES = evidence_names()
 
 def example(site, group, pair, old, expected, selected=()):
     found = options(pair, old, selected)
-    spots = list(found)
-    places = [chain_of(spot)[0].index if spot else -1 for spot in spots]
+    elements = list(found)
+    places = [chain_of(element)[0].index if element else -1 for element in elements]
     evidence = np.array([[pieces.get(name, 0.0) for name in NAMES] for pieces in found.values()])
-    return Example(site, group, evidence, places, spots.index(expected) if expected in spots else None)
+    return Example(site, group, evidence, places, elements.index(expected) if expected in elements else None)
 
 
 def first(document, path):
-    return next(iter(document.spots(Selector.read(path))), None) if path else None
+    return next(iter(document.elements(Selector.read(path))), None) if path else None
 
 
 def garbled(text):
@@ -119,7 +119,7 @@ def mutate(kind, root, target, rng):
     return None
 
 
-def made_up(case, site, old, old_spot, body, path, rng):
+def made_up(case, site, old, old_element, body, path, rng):
     for kind in ("deleted", "all renamed", "renamed and rewritten", "decoy"):
         root = parse(body)
         target = root.xpath(path)[0]
@@ -132,7 +132,7 @@ def made_up(case, site, old, old_spot, body, path, rng):
         new = Document(root.serialize().encode(), "html5", "utf-8")
         expected, selected = (first(new, f"[{MARK}={which}]") for which in ("target", "decoy"))
         if expected or kind == "deleted":
-            yield example(site, kind, Pair(old, new), old_spot, expected, [selected] if selected else [])
+            yield example(site, kind, Pair(old, new), old_element, expected, [selected] if selected else [])
 
 
 def examples_of(job):
@@ -146,7 +146,9 @@ def examples_of(job):
         source, expected = first(old, case["element"]), first(new, case["expected"])
         found.append(example(site, case["group"], forth, source, expected))
         if case["selector"] and case["group"] != "broke":
-            found.append(example(site, "selector", forth, source, expected, new.spots(Selector.read(case["selector"]))))
+            found.append(
+                example(site, "selector", forth, source, expected, new.elements(Selector.read(case["selector"])))
+            )
         if expected and case["group"] != "in-place":
             found.append(example(site, "backwards", back, expected, source))
     kept = [case for case in cases if case["expected"]]
@@ -159,11 +161,11 @@ def examples_of(job):
 
 def fit(examples):
     """Newton's method on the penalised log likelihood. A weight that would pass its floor is held there."""
-    examples = [one for one in examples if one.answer is not None]
+    examples = [one for one in examples if one.response is not None]
     rows, sizes = np.vstack([one.evidence for one in examples]), [len(one.evidence) for one in examples]
     starts, owner = np.cumsum([0, *sizes[:-1]]), np.repeat(np.arange(len(examples)), sizes)
     importance = np.array([IMPORTANCE.get(one.group, MADE_UP) for one in examples])
-    chosen = starts + [one.answer for one in examples]
+    chosen = starts + [one.response for one in examples]
     signs = np.array([0 if name.startswith("gone") else -1 if AGAINST.fullmatch(name) else 1 for name in NAMES])
     floors = np.array([FLOORS.get(name, 0.0) for name in NAMES])
     prior = np.where(np.array(NAMES) == "gone", PRIOR_OF_GONE, signs * np.maximum(floors, USUAL_WORTH))
@@ -190,7 +192,7 @@ def outcome(one, weights):
         places[place] += chance
     (best, first), (_, second), *_ = [*places.most_common(2), (None, 0), (None, 0)]
     chosen = np.argmax(chances * (np.array(one.places) == best)) if stands_out(first, second, chances[0]) else 0
-    return "right" if chosen == one.answer else "wrong" if chosen else "silent"
+    return "right" if chosen == one.response else "wrong" if chosen else "silent"
 
 
 def load(cases_file, pairs):
@@ -212,7 +214,7 @@ def report(examples, write):
                 tally[one.group][outcome(one, weights)] += 1
     print(f"Each site held out of the fit, in {FOLDS} folds:")
     for group, counts in sorted(tally.items()):
-        unfound = sum(one.answer is None for one in examples if one.group == group)
+        unfound = sum(one.response is None for one in examples if one.group == group)
         print(
             f"  {group}: {counts['right']}/{counts.total()} right, {counts['wrong']} wrong ({unfound} not a candidate)"
         )

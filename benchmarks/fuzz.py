@@ -19,10 +19,10 @@ from pathlib import Path
 from openpyxl import Workbook
 
 from analysis.base.errors import InputError
-from analysis.base.page_input import Lens, Sample
+from analysis.base.page_input import AnalysisOptions, PageInput
 from analysis.detection.assessment import assess
 from analysis.detection.comparison import compare
-from analysis.detection.page_state import Memory
+from analysis.detection.page_state import PageState
 from analysis.extraction.document import Document, absolute_paths
 from analysis.wrappers.field_repair import repair_selectors
 from monitor.config.settings import load_settings
@@ -129,7 +129,7 @@ def mangled(rng, data, most=4):
 def two_pages(rng):
     site = rng.choice(SITES)
     old = site.page(rng.randrange(150)).encode()[: rng.choice([30, 3_000, 9_000, 9_000])]
-    return Sample(mangled(rng, old), 1), Sample(mangled(rng, old, 8), 2)
+    return PageInput(mangled(rng, old), 1), PageInput(mangled(rng, old, 8), 2)
 
 
 def reading(reader, seed):
@@ -168,16 +168,16 @@ def editing(file):
 
 def comparing(rng, _):
     old, new = two_pages(rng)
-    lens = Lens(region=rng.choice([None, None, "li, p"]), ignore=rng.choice([(), ("a",)]))
-    comparison, alignment = compare(old, new, lens)
+    analysis_options = AnalysisOptions(region=rng.choice([None, None, "li, p"]), ignore=rng.choice([(), ("a",)]))
+    comparison, alignment = compare(old, new, analysis_options)
     change_tree(alignment, None)
     comparison_page(comparison, facing_rows(alignment), "old", "new").encode()
-    Memory.loads(assess(new, None, None, Memory(), lens)[1].dumps())
+    PageState.loads(assess(new, None, None, PageState(), analysis_options)[1].dumps())
 
 
 def repairing(rng, _):
     (old, new), engine = two_pages(rng), rng.choice(["parsel", "html5"])
-    paths = absolute_paths([rng.choice(Document(old.body, engine).model.spots)])
+    paths = absolute_paths([rng.choice(Document(old.body, engine).model.elements)])
     repair_selectors(old, new, [*paths, rng.choice(SELECTORS).decode()], engine)
     repair_selectors(old, new, [mangled(rng, rng.choice(SELECTORS), 1).decode(errors="replace")], engine)
 

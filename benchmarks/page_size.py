@@ -7,7 +7,7 @@ import gc
 import time
 import tracemalloc
 
-from analysis.base.page_input import Lens, Sample
+from analysis.base.page_input import AnalysisOptions, PageInput
 from analysis.detection.comparison import compare
 from analysis.dom.html_parser import parse
 from analysis.dom.tree import build_tree
@@ -36,11 +36,11 @@ def unlike(items, name):
 
 
 def comparing(old, new):
-    return lambda: compare(Sample(old.encode()), Sample(new.encode()), Lens())
+    return lambda: compare(PageInput(old.encode()), PageInput(new.encode()), AnalysisOptions())
 
 
 def repairing(old, new):
-    return lambda: repair_selectors(Sample(old.encode()), Sample(new.encode()), ["span.price::text"], "parsel")
+    return lambda: repair_selectors(PageInput(old.encode()), PageInput(new.encode()), ["span.price::text"], "parsel")
 
 
 CASES = {

@@ -22,7 +22,7 @@ from monitor.daemon.main_loop import Daemon
 from monitor.demo.sites import SITES
 from monitor.fetch.fetcher import Fetcher
 from monitor.home import Home
-from monitor.pipeline.analyser import bring_all_up_to_date
+from monitor.pipeline.analyser import analyse_pages
 from monitor.pipeline.rounds import run_round
 from snapshots.db import schema
 from snapshots.tables import captures, pages
@@ -79,7 +79,7 @@ def age(scratch):
             for day, page in product(range(days), watched):
                 capture = captures.Capture(page.id, NOW - timedelta(days=days - day), "imported", "folder")
                 captures.add(db, capture, small_page(page.id, day % 2) + b"<!-- old %d -->" % day)
-        bring_all_up_to_date(home, watched, days * len(watched), lambda _: None)
+        analyse_pages(home, watched, days * len(watched), lambda _: None)
     for state["day"], (days, home) in product(range(LONGEST_CHAIN), homes.items()):
         began = time.process_time()
         list(run_round(home, Fetcher(home.settings.fetch, home.clock), {page.id: page.url for page in watched}))

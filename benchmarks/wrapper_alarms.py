@@ -12,9 +12,9 @@ from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from analysis.base.page_input import Lens, Sample
+from analysis.base.page_input import AnalysisOptions, PageInput
 from analysis.detection.assessment import assess
-from analysis.detection.page_state import Memory
+from analysis.detection.page_state import PageState
 from analysis.dom.main_content import main_content
 from analysis.extraction.selector import Selector
 from analysis.repair.list_items import setting_of
@@ -22,47 +22,49 @@ from analysis.repair.selector_generator import write_selectors
 from analysis.wrappers.definition import Field, Wrapper
 from analysis.wrappers.extractor import document_of, read_fields
 from analysis.wrappers.field_checks import FieldState, judge_fields
-from analysis.wrappers.field_repair import mend
+from analysis.wrappers.field_repair import repair_field
 
 EMPHASIS = {"b", "em", "font", "i", "strong", "u"}
 
 
-def wrapper_for(sample):
-    document = document_of(sample, "html5")
+def wrapper_for(page_input):
+    document = document_of(page_input, "html5")
     lists = defaultdict(list)
-    for spot in main_content(document.model.tree).nodes:
-        if not EMPHASIS.intersection(step.tag for step in spot.lineage()):
-            lists[setting_of(spot)].append(spot)
-    largest = sorted(lists.values(), key=lambda spots: -sum(len(spot.text) for spot in spots))[:3]
-    headings = [[spot] for spots in lists.values() for spot in spots if spot.tag == "h1"][:1]
-    targets = [*headings, *largest, *(spots[:1] for spots in largest[:1] if len(spots) > 1)]
-    found = (next(write_selectors(document, spots, Selector("css", "")), None) for spots in targets)
+    for element in (document.model.elements[index] for index in main_content(document.model.tree).indexes):
+        if not EMPHASIS.intersection(step.tag for step in element.ancestry()):
+            lists[setting_of(element)].append(element)
+    largest = sorted(lists.values(), key=lambda elements: -sum(len(element.text) for element in elements))[:3]
+    headings = [[element] for elements in lists.values() for element in elements if element.tag == "h1"][:1]
+    targets = [*headings, *largest, *(elements[:1] for elements in largest[:1] if len(elements) > 1)]
+    found = (next(write_selectors(document, elements, Selector("css", "")), None) for elements in targets)
     return Wrapper(
         "w", tuple(Field(f"f{number}", str(selector)) for number, selector in enumerate(found) if selector), "html5"
     )
 
 
 def replay(folder):
-    samples, memory, wrapper, checks, alarms = {None: None}, Memory(), None, 0, []
+    samples, page_state, wrapper, checks, alarms = {None: None}, PageState(), None, 0, []
     for number, file in enumerate(sorted(folder.iterdir()), start=1):
-        sample = samples[number] = Sample(file.read_bytes(), number)
-        assessment, memory = assess(sample, samples[memory.previous_id], samples[memory.first_id], memory, Lens())
+        page_input = samples[number] = PageInput(file.read_bytes(), number)
+        assessment, page_state = assess(
+            page_input, samples[page_state.previous_id], samples[page_state.first_id], page_state, AnalysisOptions()
+        )
         if assessment.verdict == "outage":
             continue
         for _ in range(2):
             if wrapper is None:
-                wrapper = wrapper_for(sample)
+                wrapper = wrapper_for(page_input)
                 states = {field.path: FieldState("") for field in wrapper.fields}
 
-            def mender(field, state, wrapper=wrapper, sample=sample):
+            def repairer(field, state, wrapper=wrapper, page_input=page_input):
                 old = samples[state.worked_id]
-                return old and mend(wrapper, field.path, old, sample, {}, state.expectation.is_volatile)
+                return old and repair_field(wrapper, field.path, old, page_input, {}, state.expectation.is_volatile)
 
-            states = judge_fields(wrapper, states, read_fields(wrapper, sample), number, mender)
+            states = judge_fields(wrapper, states, read_fields(wrapper, page_input), number, repairer)
             if not (broken := [(field, states[field.path]) for field in wrapper.fields if states[field.path].problem]):
                 break
             for field, state in broken:
-                repair = state.mend and (state.mend.selector or state.mend.status, state.mend.old_values[:1])
+                repair = state.repair and (state.repair.selector or state.repair.status, state.repair.old_values[:1])
                 alarms.append(
                     (
                         assessment.verdict,

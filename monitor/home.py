@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Self, cast
 
 from analysis.base.errors import InputError
-from analysis.base.page_input import Lens, Sensitivity
+from analysis.base.page_input import AnalysisOptions, Sensitivity
 from monitor.base.body_cache import RecentBodies
 from monitor.base.clock import Clock
 from monitor.base.secrets import expand
@@ -67,10 +67,10 @@ class Home:
     def limits(self) -> Limits:
         return Limits(self.settings.analysis, self.clock)
 
-    def lens(self, page: Page) -> Lens:
+    def analysis_options(self, page: Page) -> AnalysisOptions:
         options, analysis = page.options, self.settings.analysis
         sensitivity = cast(Sensitivity, options.sensitivity or "normal")
-        return Lens(analysis.parser, options.region, tuple(options.ignore), sensitivity, analysis.max_nodes)
+        return AnalysisOptions(analysis.parser, options.region, tuple(options.ignore), sensitivity, analysis.max_nodes)
 
     def body(self, body_id: int) -> bytes:
         if (body := self.recent_bodies.get(body_id)) is None:

@@ -11,20 +11,20 @@ MAX_NODES = 500_000
 
 
 @dataclass(frozen=True)
-class Sample:
+class PageInput:
     body: bytes | None
     capture_id: int = 0
     content_type: str | None = None
     status: int | None = None
     error: str | None = None
     headers: dict[str, str] = field(default_factory=dict)
-    # Two samples that were asked for in different ways are not compared.
+    # Two captures that were asked for in different ways are not compared.
     request_key: str | None = None
     accepted: bool = False  # The user made it the start of a baseline.
 
 
 @dataclass(frozen=True)
-class Lens:
+class AnalysisOptions:
     """The user's choices of how a page is looked at. A series is rebuilt when they change."""
 
     parser: Parser = "fast"

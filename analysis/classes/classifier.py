@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, get_args
 
 from analysis.base.errors import InputError
-from analysis.base.page_input import Sample
+from analysis.base.page_input import PageInput
 from analysis.classes.auto_scheme import Family, difference, learn_families
 from analysis.classes.page_features import features_of
 from analysis.classes.tokens import link_patterns, string_patterns, template_tokens, tokens_of
@@ -25,13 +25,13 @@ class Model:
     families: dict[str, Family] = field(default_factory=dict)
     edge: float = 1.0  # For `auto`, the difference at which the class ends.
 
-    def similarity(self, sample: Sample) -> float:
+    def similarity(self, page_input: PageInput) -> float:
         """From 0 to 1."""
         if self.scheme == "auto":
-            return float(THRESHOLD ** (difference(self.families, features_of(sample)) / self.edge))
+            return float(THRESHOLD ** (difference(self.families, features_of(page_input)) / self.edge))
         if self.scheme in ("tpm", "atpm"):
-            return len(self.patterns & string_patterns(tokens_of(sample))) / len(self.patterns)
-        links = link_patterns(tokens_of(sample)) - self.excluded
+            return len(self.patterns & string_patterns(tokens_of(page_input))) / len(self.patterns)
+        links = link_patterns(tokens_of(page_input)) - self.excluded
         return len(links & self.patterns) / len(links | self.patterns)
 
     def is_member(self, similarity: float) -> bool:
@@ -85,18 +85,20 @@ def _read_family(kept: dict[str, Any]) -> Family:
     return Family(core, seen, shared, abs(kept["usually_missing"]), abs(kept["usually_novel"]))
 
 
-def learn(scheme: Scheme, positives: list[Sample], negatives: list[Sample]) -> Model:
+def learn(scheme: Scheme, positives: list[PageInput], negatives: list[PageInput]) -> Model:
     if not positives or (scheme in ("atpm", "alpm") and not negatives):
         raise InputError(
             f"{scheme} needs a {'negative' if positives else 'positive'} sample. The home page is a good negative."
         )
     if scheme == "auto":
-        families = learn_families(*([features_of(sample) for sample in samples] for samples in (positives, negatives)))
-        nearest = min((difference(families, features_of(sample)) for sample in negatives), default=2)
+        families = learn_families(
+            *([features_of(page_input) for page_input in samples] for samples in (positives, negatives))
+        )
+        nearest = min((difference(families, features_of(page_input)) for page_input in negatives), default=2)
         # It stops short of every negative, unless that is so like the positives as to be a mistake.
         model = Model(scheme, families=families, edge=min(max(0.9 * nearest, _NEAREST_EDGE), 1.0))
     else:
-        own, others = ([tokens_of(sample) for sample in samples] for samples in (positives, negatives))
+        own, others = ([tokens_of(page_input) for page_input in samples] for samples in (positives, negatives))
         if scheme in ("tpm", "atpm"):
             common = template_tokens(own + others) if scheme == "atpm" else set()
             model = Model(scheme, frozenset(string_patterns(template_tokens(own) - common)))

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from itertools import islice
 
-from analysis.base.page_input import Sample
+from analysis.base.page_input import PageInput
 from analysis.dom.class_names import names_of, stem
 from analysis.dom.html_parser import Element, charset_of, parse
 from analysis.dom.tree import Node, build_tree
@@ -19,8 +19,8 @@ _WORD = re.compile(r"[^\W\d_]{2,}")
 _LINKED_TYPE = re.compile(r'"@type"\s*:\s*"(\w{1,40})"')
 
 
-def features_of(sample: Sample) -> Features:
-    root = parse(sample.body or b"", charset_of(sample.content_type))
+def features_of(page_input: PageInput) -> Features:
+    root = parse(page_input.body or b"", charset_of(page_input.content_type))
     tree = build_tree(root)
     found: dict[str, set[str]] = defaultdict(set)
     paths: dict[Node | None, str] = {None: ""}

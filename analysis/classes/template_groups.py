@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from heapq import nlargest
 from typing import Generic, TypeVar
 
-from analysis.base.page_input import Lens, Sample
-from analysis.dom.parsed_page import view_of
+from analysis.base.page_input import AnalysisOptions, PageInput
+from analysis.dom.parsed_page import parse_page
 from analysis.dom.template import Features, Template, merged, template_of
 
 Key = TypeVar("Key")
@@ -43,11 +43,11 @@ class Group(Generic[Key]):
 
 def profile_of(template: Template) -> Features:
     layout = {key: weight * _LAYOUT_WEIGHT for key, weight in template.layout.items()}
-    return _heaviest(merged(merged(template.wrappers, template.names), layout), _FEATURES_KEPT)
+    return _heaviest(merged(merged(template.containers, template.names), layout), _FEATURES_KEPT)
 
 
-def profile_of_sample(sample: Sample) -> Features:
-    return profile_of(template_of(view_of(sample, Lens()).content))
+def profile_of_input(page_input: PageInput) -> Features:
+    return profile_of(template_of(parse_page(page_input, AnalysisOptions()).content))
 
 
 def likeness(one: Features, other: Features) -> float:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
 
-from analysis.base.page_input import Sample
+from analysis.base.page_input import PageInput
 from analysis.base.sequences import longest_rising
 from analysis.dom.html_parser import Element, Text, charset_of, parse
 
@@ -16,8 +16,8 @@ _UNREAD = frozenset({"script", "style", "noscript", "template"})
 _DIGITS = re.compile(r"\d+")
 
 
-def tokens_of(sample: Sample) -> list[Token]:
-    root = parse(sample.body or b"", charset_of(sample.content_type))
+def tokens_of(page_input: PageInput) -> list[Token]:
+    root = parse(page_input.body or b"", charset_of(page_input.content_type))
     tokens: list[Token] = [("html", None)]
     pending: list[tuple[Iterator[object], str]] = [(iter(root), "html")]
     while pending:

@@ -21,20 +21,20 @@ _IN_TOKENS = f"{ascii_letters}{digits}_:.- ".encode()
 
 
 @dataclass(frozen=True)
-class Freshness:
+class ChangeRate:
     """The latest gaps between good captures, in seconds, each with whether the page changed in it."""
 
     checked_at: float | None = None
     gaps: tuple[tuple[float, bool], ...] = ()
 
-    def after(self, moment: float, changed: bool | None) -> "Freshness":
+    def after(self, moment: float, changed: bool | None) -> "ChangeRate":
         """`changed` is None for a capture that was compared with no other."""
         if changed is None or self.checked_at is None:
-            return Freshness(moment, self.gaps)
+            return ChangeRate(moment, self.gaps)
         gap = moment - self.checked_at
         if gap <= 0 or (self.gaps and not changed and gap < _NEGLIGIBLE * fmean(length for length, _ in self.gaps)):
             return self
-        return Freshness(moment, (*self.gaps, (gap, changed))[-_GAPS_KEPT:])
+        return ChangeRate(moment, (*self.gaps, (gap, changed))[-_GAPS_KEPT:])
 
     @property
     def changes_seen(self) -> int:

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, replace
 
-from analysis.base.page_input import Lens, Sample
+from analysis.base.page_input import AnalysisOptions, PageInput
 from analysis.base.verdicts import Verdict
 from analysis.detection.assessment import assess
-from analysis.detection.page_state import Memory
+from analysis.detection.page_state import PageState
 from analysis.diff.alignment import Alignment, align
 from analysis.diff.edit_text import Edit
 from analysis.diff.measures import matches
@@ -29,14 +29,14 @@ class Comparison:
     edits: tuple[Edit, ...]
 
 
-def compare(old: Sample, new: Sample, lens: Lens) -> tuple[Comparison, Alignment]:
-    for sample in (old, new):
-        refuse_if_too_large(sample, lens)
+def compare(old: PageInput, new: PageInput, options: AnalysisOptions) -> tuple[Comparison, Alignment]:
+    for page_input in (old, new):
+        refuse_if_too_large(page_input, options)
     # The old page is the baseline, whatever it is.
     old = replace(old, body=old.body or b"", request_key=None, accepted=True)
-    _, memory = assess(old, None, None, Memory(), lens)
-    assessment, _ = assess(new, old, old, memory, lens)
-    before, after = tree_of(old, lens), tree_of(new, lens)
+    _, state = assess(old, None, None, PageState(), options)
+    assessment, _ = assess(new, old, old, state, options)
+    before, after = tree_of(old, options), tree_of(new, options)
     alignment = align(before, after)
     comparison = Comparison(
         verdict=assessment.verdict,
@@ -45,7 +45,7 @@ def compare(old: Sample, new: Sample, lens: Lens) -> tuple[Comparison, Alignment
         details=assessment.details,
         old_nodes=len(before),
         new_nodes=len(after),
-        edits=tuple(telling.edit for telling in alignment.tellings),
+        edits=tuple(edit_group.edit for edit_group in alignment.edit_groups),
         **matches(alignment),
     )
     return comparison, alignment

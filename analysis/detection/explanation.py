@@ -2,10 +2,10 @@
 
 from analysis.base.plain_text import counted, one_line, spaced
 from analysis.diff.alignment import Alignment
-from analysis.diff.edit_text import Telling, name, path
+from analysis.diff.edit_text import EditGroup, name, path
 from analysis.diff.edits import Kind
 from analysis.dom.main_content import Content
-from analysis.dom.parsed_page import View
+from analysis.dom.parsed_page import ParsedPage
 from analysis.dom.tree import Node
 
 _MOST_LINES = 5
@@ -14,7 +14,7 @@ _NAMES_LISTED = 5
 _ALIKE_ENOUGH = 0.5
 
 
-def summary(alignment: Alignment, before: View, after: View) -> str:
+def summary(alignment: Alignment, before: ParsedPage, after: ParsedPage) -> str:
     """The edit that matters most, and how many more there are."""
     ranked = _ranked(alignment, before, after)
     if not ranked:
@@ -23,25 +23,29 @@ def summary(alignment: Alignment, before: View, after: View) -> str:
     return one_line(ranked[0].edit.description, 160) + more
 
 
-def details(alignment: Alignment, before: View, after: View) -> tuple[str, ...]:
+def details(alignment: Alignment, before: ParsedPage, after: ParsedPage) -> tuple[str, ...]:
     old, new = before.content, after.content
     lines = [_whereabouts(old, new), *_names(old, new)]
     ranked = _ranked(alignment, before, after)
     if alignment.match.share < _ALIKE_ENOUGH and len(ranked) > _MOST_LINES:
         ranked = []
-    edits = [telling.edit.description for telling in ranked if telling.edit.kind != Kind.RELABELLED or len(lines) < 2]
+    edits = [
+        edit_group.edit.description
+        for edit_group in ranked
+        if edit_group.edit.kind != Kind.RELABELLED or len(lines) < 2
+    ]
     lines = [*edits[: _MOST_LINES - 1 - len(lines)], *lines] if len(ranked) <= 3 else [*lines, *edits]
     return tuple(one_line(line, 240) for line in (*lines[: _MOST_LINES - 1], _extent(alignment, before, after)))
 
 
-def _ranked(alignment: Alignment, before: View, after: View) -> list[Telling]:
-    def weight(telling: Telling) -> tuple[float, int]:
-        change = telling.changes[0]
+def _ranked(alignment: Alignment, before: ParsedPage, after: ParsedPage) -> list[EditGroup]:
+    def weight(edit_group: EditGroup) -> tuple[float, int]:
+        change = edit_group.changes[0]
         subjects = change.others if change.kind in (Kind.GREW, Kind.SHRANK) else (change.node,)
         share = sum(before.content.share(node) + after.content.share(node) for node in subjects[:50])
-        return min(share * len(telling.changes), 1), telling.edit.nodes
+        return min(share * len(edit_group.changes), 1), edit_group.edit.nodes
 
-    return sorted(alignment.tellings, key=weight, reverse=True)
+    return sorted(alignment.edit_groups, key=weight, reverse=True)
 
 
 def _whereabouts(old: Content, new: Content) -> str:
@@ -73,7 +77,7 @@ def _names(old: Content, new: Content) -> list[str]:
     return lines
 
 
-def _extent(alignment: Alignment, before: View, after: View) -> str:
+def _extent(alignment: Alignment, before: ParsedPage, after: ParsedPage) -> str:
     # Runs of letters, so that scripts without spaces are compared too.
     old, new = (
         {text[start : start + 12] for start in range(0, min(len(text), 200_000), step)}

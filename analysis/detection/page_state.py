@@ -10,41 +10,41 @@ from typing import Any
 import msgpack
 
 from analysis.base.measure_names import Measures
-from analysis.detection.change_rate import Freshness
-from analysis.detection.redesigns import Lineage, Variant
-from analysis.detection.region_stats import Habits, Tally
-from analysis.detection.soft_errors import Vitals
+from analysis.detection.change_rate import ChangeRate
+from analysis.detection.redesigns import TemplateHistory, Variant
+from analysis.detection.region_stats import ChangeCounts, RegionStats
+from analysis.detection.soft_errors import PageSizes
 from analysis.dom.template import Template
 
 _Stored = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Memory:
+class PageState:
     first_id: int | None = None
     previous_id: int | None = None
     measures: Measures = field(default_factory=dict)
-    # Most of a memory's bulk. It stays packed until it is asked for, which in a round only the worker does.
-    packed_lineage: bytes = field(default=b"", repr=False)
-    template_id: int | None = None  # That of the lineage's origin.
-    vitals: Vitals | None = None
-    habits: Habits = field(default_factory=Habits)
+    # Most of a page state's bulk. It stays packed until it is asked for, which in a round only the worker does.
+    packed_history: bytes = field(default=b"", repr=False)
+    template_id: int | None = None  # That of the history's origin.
+    sizes: PageSizes | None = None
+    region_stats: RegionStats = field(default_factory=RegionStats)
     tolerated: str | None = None  # The failure, such as a status, of a capture that the user accepted.
-    freshness: Freshness = field(default_factory=Freshness)
-    # Of the views of the previous and the first capture.
+    change_rate: ChangeRate = field(default_factory=ChangeRate)
+    # Of the trees of the previous and the first capture.
     fingerprint: str = ""
     first_fingerprint: str = ""
     is_as_first: bool = False  # Whether the previous capture has the tree and names of the first.
     # By fingerprint. They are stored apart, since they change less often. Without one, its capture is parsed again.
-    outlines: dict[str, bytes] = field(default_factory=dict, compare=False, repr=False)
+    packed_trees: dict[str, bytes] = field(default_factory=dict, compare=False, repr=False)
 
     @property
-    def lineage(self) -> Lineage | None:
+    def history(self) -> TemplateHistory | None:
         """Unpacked anew each time."""
-        return _read_lineage(_unpacked(self.packed_lineage)) if self.packed_lineage else None
+        return _read_lineage(_unpacked(self.packed_history)) if self.packed_history else None
 
-    def with_lineage(self, lineage: Lineage) -> "Memory":
-        return replace(self, packed_lineage=_packed(_stored_lineage(lineage)), template_id=lineage.origin.id)
+    def with_history(self, history: TemplateHistory) -> "PageState":
+        return replace(self, packed_history=_packed(_stored_lineage(history)), template_id=history.origin.id)
 
     def dumps(self) -> bytes:
         return _packed(
@@ -52,12 +52,12 @@ class Memory:
                 "first_id": self.first_id,
                 "previous_id": self.previous_id,
                 "measures": self.measures,
-                "packed_lineage": self.packed_lineage,
+                "packed_lineage": self.packed_history,
                 "template_id": self.template_id,
-                "vitals": self.vitals and _stored_vitals(self.vitals),
-                "habits": _stored_habits(self.habits),
+                "vitals": self.sizes and _stored_vitals(self.sizes),
+                "habits": _stored_habits(self.region_stats),
                 "tolerated": self.tolerated,
-                "freshness": {"checked_at": self.freshness.checked_at, "gaps": self.freshness.gaps},
+                "freshness": {"checked_at": self.change_rate.checked_at, "gaps": self.change_rate.gaps},
                 "fingerprint": self.fingerprint,
                 "first_fingerprint": self.first_fingerprint,
                 "is_as_first": self.is_as_first,
@@ -66,45 +66,45 @@ class Memory:
         )
 
     @classmethod
-    def loads(cls, data: bytes) -> "Memory":
+    def loads(cls, data: bytes) -> "PageState":
         # Before the store's format 0003 it was JSON, which is several times as slow with so many numbers.
         # That had fewer keys, and held the templates unpacked.
         kept = json.loads(data) if data.startswith(b"{") else _unpacked(data)
         rate = kept.get("freshness")
-        memory = cls(
+        state = cls(
             first_id=kept["first_id"],
             previous_id=kept["previous_id"],
             measures=kept["measures"],
-            packed_lineage=kept.get("packed_lineage", b""),
+            packed_history=kept.get("packed_lineage", b""),
             template_id=kept.get("template_id"),
-            vitals=kept["vitals"] and _read_vitals(kept["vitals"]),
-            habits=_read_habits(kept["habits"]),
+            sizes=kept["vitals"] and _read_vitals(kept["vitals"]),
+            region_stats=_read_habits(kept["habits"]),
             tolerated=kept.get("tolerated"),
-            freshness=Freshness(rate["checked_at"], tuple(map(tuple, rate["gaps"]))) if rate else Freshness(),
+            change_rate=ChangeRate(rate["checked_at"], tuple(map(tuple, rate["gaps"]))) if rate else ChangeRate(),
             fingerprint=kept.get("fingerprint", ""),
             first_fingerprint=kept.get("first_fingerprint", ""),
             is_as_first=kept.get("is_as_first", False),
         )
-        lineage = _with_numbers_as_keys(kept.get("lineage"))
-        return memory.with_lineage(_read_lineage(lineage)) if lineage else memory
+        history = _with_numbers_as_keys(kept.get("lineage"))
+        return state.with_history(_read_lineage(history)) if history else state
 
 
-def _stored_lineage(lineage: Lineage) -> _Stored:
+def _stored_lineage(history: TemplateHistory) -> _Stored:
     origin, *others = (
         {"id": variant.id, "template": _stored_template(variant.template)}
-        for variant in (lineage.origin, *lineage.others)
+        for variant in (history.origin, *history.others)
     )
-    return {"origin": origin, "latest": _stored_template(lineage.latest), "others": others, "heat": lineage.heat}
+    return {"origin": origin, "latest": _stored_template(history.latest), "others": others, "heat": history.volatility}
 
 
-def _read_lineage(kept: _Stored) -> Lineage:
+def _read_lineage(kept: _Stored) -> TemplateHistory:
     origin, *others = (Variant(one["id"], _read_template(one["template"])) for one in (kept["origin"], *kept["others"]))
-    return Lineage(origin, _read_template(kept["latest"]), tuple(others), kept["heat"])
+    return TemplateHistory(origin, _read_template(kept["latest"]), tuple(others), kept["heat"])
 
 
 def _stored_template(template: Template) -> _Stored:
     return {
-        "wrappers": template.wrappers,
+        "wrappers": template.containers,
         "names": template.names,
         "spellings": template.spellings,
         "layout": template.layout,
@@ -117,22 +117,22 @@ def _read_template(kept: _Stored) -> Template:
     return Template(kept["wrappers"], kept["names"], kept["spellings"], kept["layout"], sections)
 
 
-def _stored_vitals(vitals: Vitals) -> _Stored:
+def _stored_vitals(sizes: PageSizes) -> _Stored:
     return {
-        "size": vitals.size,
-        "closed": vitals.closed,
-        "title": vitals.title,
-        "nodes": vitals.nodes,
-        "main_nodes": vitals.main_nodes,
-        "characters": vitals.characters,
-        "page_characters": vitals.page_characters,
-        "asks_password": vitals.asks_password,
-        "ends_in_tag": vitals.ends_in_tag,
+        "size": sizes.size,
+        "closed": sizes.closed,
+        "title": sizes.title,
+        "nodes": sizes.nodes,
+        "main_nodes": sizes.main_nodes,
+        "characters": sizes.characters,
+        "page_characters": sizes.page_characters,
+        "asks_password": sizes.asks_password,
+        "ends_in_tag": sizes.ends_in_tag,
     }
 
 
-def _read_vitals(kept: _Stored) -> Vitals:
-    return Vitals(
+def _read_vitals(kept: _Stored) -> PageSizes:
+    return PageSizes(
         size=kept["size"],
         closed=kept["closed"],
         title=kept["title"],
@@ -145,21 +145,23 @@ def _read_vitals(kept: _Stored) -> Vitals:
     )
 
 
-def _stored_habits(habits: Habits) -> _Stored:
-    regions = {region: _stored_tally(tally) for region, tally in habits.regions.items()}
-    return {"page": _stored_tally(habits.page), "regions": regions}
+def _stored_habits(region_stats: RegionStats) -> _Stored:
+    regions = {region: _stored_tally(tally) for region, tally in region_stats.regions.items()}
+    return {"page": _stored_tally(region_stats.page), "regions": regions}
 
 
-def _read_habits(kept: _Stored) -> Habits:
-    return Habits(_read_tally(kept["page"]), {region: _read_tally(tally) for region, tally in kept["regions"].items()})
+def _read_habits(kept: _Stored) -> RegionStats:
+    return RegionStats(
+        _read_tally(kept["page"]), {region: _read_tally(tally) for region, tally in kept["regions"].items()}
+    )
 
 
-def _stored_tally(tally: Tally) -> _Stored:
+def _stored_tally(tally: ChangeCounts) -> _Stored:
     return {"seen": tally.seen, "text": tally.text, "structure": tally.structure}
 
 
-def _read_tally(kept: _Stored) -> Tally:
-    return Tally(kept["seen"], kept["text"], kept["structure"])
+def _read_tally(kept: _Stored) -> ChangeCounts:
+    return ChangeCounts(kept["seen"], kept["text"], kept["structure"])
 
 
 def _packed(value: _Stored) -> bytes:

@@ -14,7 +14,7 @@ _MOST_VARIANTS = 4
 # Each capture, what is remembered of a feature's coming or going fades by this much.
 _COOLING = 0.9
 _COLD = 0.2
-_MOST_HEATED = 300
+_MOST_VOLATILE = 300
 
 
 @dataclass(frozen=True)
@@ -24,25 +24,32 @@ class Variant:
 
 
 @dataclass(frozen=True)
-class Lineage:
+class TemplateHistory:
     """The templates that a page has had."""
 
     origin: Variant  # The present template as it began, which drift is measured from.
     latest: Template
     others: tuple[Variant, ...] = ()
-    heat: dict[int, float] = field(default_factory=dict)
+    volatility: dict[int, float] = field(default_factory=dict)
 
     @classmethod
-    def begun_by(cls, capture_id: int, template: Template) -> "Lineage":
+    def begun_by(cls, capture_id: int, template: Template) -> "TemplateHistory":
         return cls(Variant(capture_id, template.heaviest()), template.heaviest())
 
-    def cooled(self) -> "Lineage":
-        return replace(self, heat={key: round(heat * _COOLING, 3) for key, heat in self.heat.items() if heat > _COLD})
+    def cooled(self) -> "TemplateHistory":
+        return replace(
+            self,
+            volatility={
+                key: round(volatility * _COOLING, 3)
+                for key, volatility in self.volatility.items()
+                if volatility > _COLD
+            },
+        )
 
 
 @dataclass(frozen=True)
 class Judgement:
-    lineage: Lineage
+    history: TemplateHistory
     loss: Loss
     major: bool = False
     drifted: bool = False
@@ -56,41 +63,45 @@ class Judgement:
         return 10 if self.returned else max(1, min(49, round(49 * self.loss.strength)))
 
 
-def known_variant(lineage: Lineage, template: Template) -> Variant | None:
+def known_variant(history: TemplateHistory, template: Template) -> Variant | None:
     """An earlier template that this one is, more than it is the present one."""
-    if not lineage.others:
+    if not history.others:
         return None
-    apart, nearest = min(((distance(other.template, template), other) for other in lineage.others), key=lambda p: p[0])
-    return nearest if apart < _SAME_VARIANT and apart < distance(lineage.latest, template) / 2 else None
+    apart, nearest = min(((distance(other.template, template), other) for other in history.others), key=lambda p: p[0])
+    return nearest if apart < _SAME_VARIANT and apart < distance(history.latest, template) / 2 else None
 
 
 def judge(
-    lineage: Lineage, capture_id: int, template: Template, aligned: Aligned, sensitivity: Sensitivity
+    history: TemplateHistory, capture_id: int, template: Template, aligned: Aligned, sensitivity: Sensitivity
 ) -> Judgement:
     kept, threshold = template.heaviest(), _MAJOR_AT[sensitivity]
-    loss = template_loss(lineage.latest, template, lineage.heat, aligned)
-    if variant := known_variant(lineage, template):
-        return Judgement(_succeeded(lineage, Variant(variant.id, kept), lineage.latest), loss, returned=True)
+    loss = template_loss(history.latest, template, history.volatility, aligned)
+    if variant := known_variant(history, template):
+        return Judgement(_succeeded(history, Variant(variant.id, kept), history.latest), loss, returned=True)
     if loss.strength >= threshold:
-        return Judgement(_succeeded(lineage, Variant(capture_id, kept), lineage.latest), loss, major=True)
-    heat = _warmed(lineage, template)
+        return Judgement(_succeeded(history, Variant(capture_id, kept), history.latest), loss, major=True)
+    volatility = _warmed(history, template)
     # What has come back since it first went is churn, and no part of a drift.
-    drift = template_loss(lineage.origin.template, template, {key: value for key, value in heat.items() if value > 1})
+    drift = template_loss(
+        history.origin.template, template, {key: value for key, value in volatility.items() if value > 1}
+    )
     if drift.strength >= max(threshold, 0.8) * _DRIFT_MARGIN:
-        following = _succeeded(lineage, Variant(capture_id, kept), lineage.origin.template)
+        following = _succeeded(history, Variant(capture_id, kept), history.origin.template)
         return Judgement(following, drift, major=True, drifted=True)
-    return Judgement(replace(lineage, latest=kept, heat=heat), loss)
+    return Judgement(replace(history, latest=kept, volatility=volatility), loss)
 
 
-def _succeeded(lineage: Lineage, successor: Variant, outgoing: Template) -> Lineage:
-    others = [Variant(lineage.origin.id, outgoing), *(other for other in lineage.others if other.id != successor.id)]
+def _succeeded(history: TemplateHistory, successor: Variant, outgoing: Template) -> TemplateHistory:
+    others = [Variant(history.origin.id, outgoing), *(other for other in history.others if other.id != successor.id)]
     # Sections that have traded places once may do so daily.
-    heat = dict.fromkeys(reordered_pairs(lineage.latest.sections, successor.template.sections), 3.0)
-    return Lineage(successor, successor.template, tuple(others[:_MOST_VARIANTS]), heat)
+    volatility = dict.fromkeys(reordered_pairs(history.latest.sections, successor.template.sections), 3.0)
+    return TemplateHistory(successor, successor.template, tuple(others[:_MOST_VARIANTS]), volatility)
 
 
-def _warmed(lineage: Lineage, template: Template) -> dict[int, float]:
-    before, now = lineage.latest.keys, template.heaviest().keys
-    flipped = (before - template.keys) | (now - before) | reordered_pairs(lineage.latest.sections, template.sections)
-    heat = lineage.heat | {key: lineage.heat.get(key, 0) + 1 for key in flipped}
-    return {key: heat[key] for key in sorted(heat, key=lambda key: (-heat[key], key))[:_MOST_HEATED]}
+def _warmed(history: TemplateHistory, template: Template) -> dict[int, float]:
+    before, now = history.latest.keys, template.heaviest().keys
+    flipped = (before - template.keys) | (now - before) | reordered_pairs(history.latest.sections, template.sections)
+    volatility = history.volatility | {key: history.volatility.get(key, 0) + 1 for key in flipped}
+    return {
+        key: volatility[key] for key in sorted(volatility, key=lambda key: (-volatility[key], key))[:_MOST_VOLATILE]
+    }

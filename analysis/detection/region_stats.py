@@ -17,15 +17,15 @@ Survey = dict[str, tuple[int, int]]
 
 
 @dataclass(frozen=True)
-class Tally:
+class ChangeCounts:
     """Comparisons, and those in which the text or the structure had changed."""
 
     seen: int = 0
     text: int = 0
     structure: int = 0
 
-    def plus(self, text: bool, structure: bool) -> "Tally":
-        return Tally(self.seen + 1, self.text + text, self.structure + structure)
+    def plus(self, text: bool, structure: bool) -> "ChangeCounts":
+        return ChangeCounts(self.seen + 1, self.text + text, self.structure + structure)
 
     @property
     def habit(self) -> str:
@@ -35,33 +35,33 @@ class Tally:
 
 
 @dataclass(frozen=True)
-class Habits:
-    page: Tally = Tally()
-    regions: dict[str, Tally] = field(default_factory=dict)  # Those of the latest capture, in document order.
+class RegionStats:
+    page: ChangeCounts = ChangeCounts()
+    regions: dict[str, ChangeCounts] = field(default_factory=dict)  # Those of the latest capture, in document order.
 
     @property
     def kind(self) -> str | None:
         """The paper's two kinds of page, by the main content's text."""
         return None if not self.page.seen else "dynamic" if self.page.text > _RESTLESS * self.page.seen else "static"
 
-    def after(self, before: StructureTree, tree: StructureTree, text_changed: bool) -> "Habits":
+    def after(self, before: StructureTree, tree: StructureTree, text_changed: bool) -> "RegionStats":
         new = survey(tree)
         old = new if before is tree else survey(before)
         regions = {
-            region: self.regions.get(region, Tally()).plus(old[region][1] != text, old[region][0] != form)
+            region: self.regions.get(region, ChangeCounts()).plus(old[region][1] != text, old[region][0] != form)
             if region in old
-            else Tally()
+            else ChangeCounts()
             for region, (form, text) in new.items()
         }
-        return Habits(self.page.plus(text_changed, before.root.form != tree.root.form), regions)
+        return RegionStats(self.page.plus(text_changed, before.root.form != tree.root.form), regions)
 
-    def after_no_change(self) -> "Habits":
-        regions = {region: tally.plus(False, False) for region, tally in self.regions.items()}
-        return Habits(self.page.plus(False, False), regions)
+    def after_no_change(self) -> "RegionStats":
+        regions = {region: counts.plus(False, False) for region, counts in self.regions.items()}
+        return RegionStats(self.page.plus(False, False), regions)
 
     @classmethod
-    def begun_by(cls, tree: StructureTree) -> "Habits":
-        return cls(regions=dict.fromkeys(survey(tree), Tally()))
+    def begun_by(cls, tree: StructureTree) -> "RegionStats":
+        return cls(regions=dict.fromkeys(survey(tree), ChangeCounts()))
 
 
 def survey(tree: StructureTree) -> Survey:

@@ -26,15 +26,15 @@ _CONSENT_WORD = re.compile(r"cookie|consent|einwilligung", re.IGNORECASE)
 _OPEN_TAG_AT_END = re.compile(rb"<[a-zA-Z/][^<>]*\Z")
 _END_TAGS = (b"</body", b"</html", b"</BODY", b"</HTML")
 
-# No stand-in seen had more main text than this; consent walls come closest.
-_LONGEST_STAND_IN = 3_000
+# No soft error page seen had more main text than this; consent walls come closest.
+_LONGEST_SOFT_ERROR = 3_000
 _LONGEST_NOTICE = 700
-# A redesign keeps most of the page's text. Those seen kept a quarter or more, and stand-ins an eighth or less.
+# A redesign keeps most of the page's text. Those seen kept a quarter or more, and soft errors an eighth or less.
 _COLLAPSE = 0.2
 
 
 @dataclass(frozen=True)
-class Vitals:
+class PageSizes:
     """A page's sizes, which its next capture is held against."""
 
     size: int
@@ -48,7 +48,7 @@ class Vitals:
     ends_in_tag: bool = False
 
     @classmethod
-    def of(cls, body: bytes, tree: StructureTree, content: Content) -> "Vitals":
+    def of(cls, body: bytes, tree: StructureTree, content: Content) -> "PageSizes":
         columns, tags = tree.columns, tree.columns.tags
         title = next((columns.texts[index] for index in columns.children(1) if tags[index] == "title"), "")
         inputs = [columns.elements[index] for index in content.indexes if tags[index] == "input"]
@@ -66,15 +66,15 @@ class Vitals:
 
 
 @dataclass(frozen=True)
-class Suspect:
+class SoftErrorCheck:
     body: bytes
     tree: StructureTree
     content: Content
-    vitals: Vitals
+    sizes: PageSizes
 
     def on_its_own(self) -> Outage | None:
         """Why it cannot be the page, with no history to go by."""
-        now = self.vitals
+        now = self.sizes
         if not now.closed and b"<html" in self.body[:2000].lower() and _OPEN_TAG_AT_END.search(self.body[-2000:]):
             return Outage(Cause.CUT_OFF, "the page is cut off in the middle of a tag")
         if now.page_characters > _LONGEST_NOTICE:
@@ -86,12 +86,12 @@ class Suspect:
         challenge = now.nodes < 60 and now.page_characters < 300 and _CHALLENGE_MARKUP.search(self.body)
         return self._kind() if challenge or self._error_title() else None
 
-    def against(self, usual: Vitals, loss: float) -> Outage | None:
+    def against(self, usual: PageSizes, loss: float) -> Outage | None:
         """Why it is not the page that `usual` measured. `loss` is how much of that one's template it lacks."""
-        now = self.vitals
+        now = self.sizes
         if self._is_cut_off(usual):
             return Outage(Cause.CUT_OFF, f"the page is cut off, at {now.size / usual.size:.0%} of its usual size")
-        if now.characters > _LONGEST_STAND_IN:
+        if now.characters > _LONGEST_SOFT_ERROR:
             return None
         text, nodes = now.characters / max(usual.characters, 1), now.main_nodes / max(usual.main_nodes, 1)
         hollow = now.characters < 20 and usual.characters > 200 and (nodes > 0.3 or not now.characters)
@@ -107,8 +107,8 @@ class Suspect:
             return self._kind().followed_by(f": {left}") if text < 0.6 else self._kind()
         return None
 
-    def _is_cut_off(self, usual: Vitals) -> bool:
-        now = self.vitals
+    def _is_cut_off(self, usual: PageSizes) -> bool:
+        now = self.sizes
         if now.closed or now.size > 0.98 * usual.size:
             return False
         if not now.ends_in_tag:
@@ -120,19 +120,19 @@ class Suspect:
         """A heading and a few plain sentences."""
         inner = [node for node in self.content.nodes if self.content.share(node) < 0.85 or not node.children]
         plain = all(node.tag in ("p", "br", "div", "main", "center") and not node.names for node in inner)
-        return plain and len(inner) <= 4 and self.vitals.characters < _LONGEST_NOTICE
+        return plain and len(inner) <= 4 and self.sizes.characters < _LONGEST_NOTICE
 
-    def _has_collapsed(self, usual: Vitals, text: float, nodes: float) -> bool:
-        now = self.vitals
+    def _has_collapsed(self, usual: PageSizes, text: float, nodes: float) -> bool:
+        now = self.sizes
         small = (text < _COLLAPSE and nodes < 0.6) or (text < 0.5 and nodes < 0.35 and now.characters < 400)
-        # Text that has only passed from the main content to what we take for furniture is not lost.
+        # Text that has only passed from the main content to what we take for boilerplate is not lost.
         lost = (usual.page_characters - now.page_characters) / max(usual.characters - now.characters, 1)
         # More than a notice, with nothing else against it, is a shorter page.
         suspicious = now.characters < _LONGEST_NOTICE or text < 0.05 or now.asks_password or self._asks_consent()
         return small and suspicious and lost > 0.7 and usual.characters > 100
 
-    def _is_wall(self, usual: Vitals, text: float, loss: float) -> bool:
-        now = self.vitals
+    def _is_wall(self, usual: PageSizes, text: float, loss: float) -> bool:
+        now = self.sizes
         if self._error_title() and (loss > 0.5 or text < 0.35):
             return True
         if now.asks_password and not usual.asks_password and now.characters < 1_200 and (loss >= 1 or text < 0.35):
@@ -142,10 +142,10 @@ class Suspect:
         return loss >= 1 and self._asks_consent() and not _CONSENT_WORD.search(usual.title) and self._is_bare()
 
     def _kind(self) -> Outage:
-        title = f" titled “{self.vitals.title}”" if self.vitals.title else ""
-        if self.vitals.asks_password:
+        title = f" titled “{self.sizes.title}”" if self.sizes.title else ""
+        if self.sizes.asks_password:
             return Outage(Cause.LOGIN_WALL, "a login page came instead")
-        if self.vitals.page_characters < _LONGEST_NOTICE and _CHALLENGE_MARKUP.search(self.body[:50_000]):
+        if self.sizes.page_characters < _LONGEST_NOTICE and _CHALLENGE_MARKUP.search(self.body[:50_000]):
             return Outage(Cause.BOT_CHALLENGE, "a bot challenge came instead")
         if self._error_title():
             return Outage(Cause.ERROR_PAGE, f"an error or maintenance page{title} came instead")
@@ -156,11 +156,11 @@ class Suspect:
         return Outage(Cause.CONTENT_MISSING, "the main content is missing")
 
     def _error_title(self) -> bool:
-        heading = self.tree.root.element.select_one("h1") if self.vitals.characters < _LONGEST_NOTICE else None
-        return any(_ERROR_TITLE.search(text[:200]) for text in (self.vitals.title, heading.text if heading else ""))
+        heading = self.tree.root.element.select_one("h1") if self.sizes.characters < _LONGEST_NOTICE else None
+        return any(_ERROR_TITLE.search(text[:200]) for text in (self.sizes.title, heading.text if heading else ""))
 
     def _asks_consent(self) -> bool:
-        main = self.content.nodes if self.vitals.characters > 100 else self.tree.nodes
+        main = self.content.nodes if self.sizes.characters > 100 else self.tree.nodes
         mentions = sum(len(_CONSENT_WORD.findall(node.text)) for node in main)
         return mentions >= 2 and any(node.tag in ("button", "form") for node in main)
 
@@ -169,8 +169,8 @@ class Suspect:
         return len(self.content.texts) < 15
 
     def _is_shell(self) -> bool:
-        few = self.vitals.page_characters < 30 and self.tree.columns.tags.count("a") < 3
-        runs = self.tree.root.element.select_one("script[src], noscript") or self.vitals.size > 2_000
+        few = self.sizes.page_characters < 30 and self.tree.columns.tags.count("a") < 3
+        runs = self.tree.root.element.select_one("script[src], noscript") or self.sizes.size > 2_000
         return few and bool(self.tree.script_nodes and runs) and not self._has_own_text()
 
     def _has_own_text(self) -> bool:

@@ -32,18 +32,20 @@ class Loss:
     words: str = field(default="", compare=False)
 
 
-def template_loss(old: Template, new: Template, heat: Mapping[int, float], alignment: "Aligned | None" = None) -> Loss:
-    """`heat` says how much each feature has come and gone of late: the restless ones are not missed."""
+def template_loss(
+    old: Template, new: Template, volatility: Mapping[int, float], alignment: "Aligned | None" = None
+) -> Loss:
+    """`volatility` says how much each feature has come and gone of late: the restless ones are not missed."""
     present = new.keys
-    names, names_weight = _lost(merged(old.wrappers, old.names), present, heat)
-    inner, inner_weight = _lost(old.names, present, heat)
-    spellings, spellings_weight = _lost(old.spellings, present, heat)
-    layout, _ = _lost(old.layout, present, heat)
+    names, names_weight = _lost(merged(old.containers, old.names), present, volatility)
+    inner, inner_weight = _lost(old.names, present, volatility)
+    spellings, spellings_weight = _lost(old.spellings, present, volatility)
+    layout, _ = _lost(old.layout, present, volatility)
     # Where most names are generated, the few that seem meaningful are not to be trusted.
     named = names_weight >= max(0.9, 0.3 * spellings_weight)
     signs = [
         Loss(layout / (_LAYOUT if named else _LAYOUT_WITHOUT_NAMES), f"{layout:.0%} of its tag layout is gone"),
-        Loss(_disorder(old.sections, new.sections, heat) / _ORDER, "its sections were moved about"),
+        Loss(_disorder(old.sections, new.sections, volatility) / _ORDER, "its sections were moved about"),
     ]
     if named:
         agreed = spellings / (0.7 * _NAMES)
@@ -51,7 +53,7 @@ def template_loss(old: Template, new: Template, heat: Mapping[int, float], align
         if inner_weight >= _ENOUGH_NAMES:
             signs.append(Loss(min(inner / _INNER_NAMES, agreed), f"{inner:.0%} of the ids and classes in it are gone"))
     if alignment:
-        removed = alignment.removed(present, heat)
+        removed = alignment.removed(present, volatility)
         signs.append(Loss(removed / _REMOVED, f"sections with {min(removed, 1):.0%} of it were removed"))
         if spellings_weight >= _ENOUGH_NAMES and spellings > _SPELLINGS / 2:
             # Generated names rotate with every build, so they count only when the tree has changed too.
@@ -75,14 +77,14 @@ class Aligned:
     content: Content
     all_gone: bool = False
 
-    def removed(self, present: Collection[int], heat: Mapping[int, float]) -> float:
+    def removed(self, present: Collection[int], volatility: Mapping[int, float]) -> float:
         """The share of the content in sections that left no trace. An unnamed one may be only a passage of text."""
         share, forward = float(self.all_gone), self.alignment.mapping.forward
         for change in self.alignment.changes:
             is_list = change.kind is Kind.SHRANK
             if change.kind is Kind.DELETED or (is_list and len(change.others) <= _MOST_SECTIONS_ALIKE):
                 for node in change.others or (change.node,):
-                    if missed := _missed(node, present, heat, is_list=is_list):
+                    if missed := _missed(node, present, volatility, is_list=is_list):
                         left = (node.size - forward[node.index : node.index + node.size].count(None)) / node.size
                         # One long paragraph is much of the text, but little of the template.
                         extent = min(self.content.share(node), 3 * node.size / max(len(self.content.indexes), 1))
@@ -100,29 +102,29 @@ class Aligned:
         return 1 - sum(places.values()) / len(places) if places else 0.0
 
 
-def _missed(node: Node, present: Collection[int], heat: Mapping[int, float], *, is_list: bool) -> float:
+def _missed(node: Node, present: Collection[int], volatility: Mapping[int, float], *, is_list: bool) -> float:
     """How surely a deleted node was a section of the template, from 0 to 1."""
     if is_list and node.tag not in ("div", "section"):
         return 0.0
     gone = [name for name in node.names if key_of(name) not in present]
     if gone and (gone[0].startswith("#") or 2 * len(gone) >= len(node.names)):
-        return _trust(key_of(gone[0]), heat)
+        return _trust(key_of(gone[0]), volatility)
     return 0.0 if is_list or node.names else 0.5
 
 
-def _trust(key: int, heat: Mapping[int, float]) -> float:
-    return 1 / (1 + 2 * heat.get(key, 0) ** 2)
+def _trust(key: int, volatility: Mapping[int, float]) -> float:
+    return 1 / (1 + 2 * volatility.get(key, 0) ** 2)
 
 
-def _lost(old: Features, present: Collection[int], heat: Mapping[int, float]) -> tuple[float, float]:
+def _lost(old: Features, present: Collection[int], volatility: Mapping[int, float]) -> tuple[float, float]:
     """The share of the features' weight that is not present, and that whole weight."""
     whole = sum(old.values())
     kept = sum(weight for key, weight in old.items() if key in present)
-    lost = sum(weight * _trust(key, heat) for key, weight in old.items() if key not in present)
+    lost = sum(weight * _trust(key, volatility) for key, weight in old.items() if key not in present)
     return (lost / (kept + lost) if lost else 0.0), whole
 
 
-def _disorder(old: list[Section], new: list[Section], heat: Mapping[int, float]) -> float:
+def _disorder(old: list[Section], new: list[Section], volatility: Mapping[int, float]) -> float:
     """The weighted share of the pairs of sections that stand otherwise to each other."""
     now = {section[0]: section for section in new}
     whole = changed = 0.0
@@ -130,7 +132,7 @@ def _disorder(old: list[Section], new: list[Section], heat: Mapping[int, float])
         before, after = _relation(one, other), _relation(now[one[0]], now[other[0]])
         if (before, after) != ("holds", "holds"):
             whole += one[1] * other[1]
-            changed += one[1] * other[1] * (before != after) * _trust(order_key(one[0], other[0]), heat)
+            changed += one[1] * other[1] * (before != after) * _trust(order_key(one[0], other[0]), volatility)
     # Two small sections that trade places are not the page reorganised.
     return changed / max(whole, 0.2)
 

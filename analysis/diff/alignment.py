@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
-from analysis.diff.edit_text import Telling, tell
+from analysis.diff.edit_text import EditGroup, group_edits
 from analysis.diff.edits import Change, find_changes
 from analysis.diff.node_matcher import Mapping, map_nodes
 from analysis.diff.positional_strategies import Match
@@ -19,13 +19,13 @@ class Alignment:
         return find_changes(self.mapping)
 
     @cached_property
-    def tellings(self) -> list[Telling]:
-        return tell(self.mapping, self.changes)
+    def edit_groups(self) -> list[EditGroup]:
+        return group_edits(self.mapping, self.changes)
 
     @property
     def match(self) -> Match:
         """Each edit is a change site."""
-        subjects = (telling.changes[0] for telling in self.tellings)
+        subjects = (edit_group.changes[0] for edit_group in self.edit_groups)
         sites = [(one.node.depth, max((one.old or one.node).height, one.node.height)) for one in subjects]
         return Match.of(self.mapping.matched, max(len(self.mapping.old), len(self.mapping.new)), sites)
 

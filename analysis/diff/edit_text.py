@@ -29,27 +29,27 @@ class Edit:
 
 
 @dataclass(frozen=True)
-class Telling:
+class EditGroup:
     """An edit with the changes that it stands for."""
 
     edit: Edit
     changes: Sequence[Change]
 
 
-def tell(mapping: Mapping, changes: list[Change]) -> list[Telling]:
+def group_edits(mapping: Mapping, changes: list[Change]) -> list[EditGroup]:
     """The largest first. The same change to many like elements is one edit."""
     alike: dict[str, list[Change]] = defaultdict(list)
     for change in changes:
         alike[_sentence(change)].append(change)
-    tellings = [
-        _telling(sentence if len(group) == 1 else f"{sentence} (in {len(group):,} places)", group)
+    edit_groups = [
+        _edit_group(sentence if len(group) == 1 else f"{sentence} (in {len(group):,} places)", group)
         for sentence, group in alike.items()
     ]
-    relabelled = [telling for telling in tellings if telling.edit.kind == Kind.RELABELLED]
+    relabelled = [edit_group for edit_group in edit_groups if edit_group.edit.kind == Kind.RELABELLED]
     if len(relabelled) > _RELABELLINGS_TOLD:
-        tellings = [telling for telling in tellings if telling.edit.kind != Kind.RELABELLED]
-        tellings.append(_renaming(mapping, [change for telling in relabelled for change in telling.changes]))
-    return sorted(tellings, key=lambda telling: -telling.edit.nodes)
+        edit_groups = [edit_group for edit_group in edit_groups if edit_group.edit.kind != Kind.RELABELLED]
+        edit_groups.append(_renaming(mapping, [change for edit_group in relabelled for change in edit_group.changes]))
+    return sorted(edit_groups, key=lambda edit_group: -edit_group.edit.nodes)
 
 
 def name(node: Node) -> str:
@@ -82,16 +82,16 @@ def _classes(classes: str) -> list[str]:
     return sorted(written, key=lambda word: not word.replace("-", "_").isidentifier())
 
 
-def _telling(description: str, group: list[Change]) -> Telling:
+def _edit_group(description: str, group: list[Change]) -> EditGroup:
     first = max(group, key=lambda change: change.extent)
     nodes = first.extent if first.kind is Kind.RELABELLED else sum(change.extent for change in group)
-    return Telling(
+    return EditGroup(
         Edit(first.kind.value, path(first.node), description, len(group), nodes),
         [first, *(c for c in group if c is not first)],
     )
 
 
-def _renaming(mapping: Mapping, changes: list[Change]) -> Telling:
+def _renaming(mapping: Mapping, changes: list[Change]) -> EditGroup:
     before, after = (
         {word for start in tree.columns.start_tags for word in start.names} for tree in (mapping.old, mapping.new)
     )
@@ -100,7 +100,7 @@ def _renaming(mapping: Mapping, changes: list[Change]) -> Telling:
         opening = "every class was renamed"
     else:
         opening = f"ids or classes changed on {counted(len(changes), 'element')}"
-    return _telling(f"{opening}; for example, {_sentence(largest)}", changes)
+    return _edit_group(f"{opening}; for example, {_sentence(largest)}", changes)
 
 
 def _sentence(change: Change) -> str:

@@ -13,7 +13,7 @@ _MOST_ROUNDS = 30
 _LEAST_LIKENESS = 0.3
 # Alone, a small unnamed subtree that vanishes here and appears there is more likely chance than a move.
 _SMALLEST_MOVED = 4
-_SHORTEST_TELLING_TEXT = 20
+_SHORTEST_DISTINCT_TEXT = 20
 
 Siblings = list[Node]
 _BY_INDEX = attrgetter("index")
@@ -86,7 +86,7 @@ class _Matcher:
     def find_moves(self) -> None:
         """Among what is left anywhere in the trees, pair what is alike and has no rival."""
         self._finding_moves = True
-        for key in (_telling_form, _telling_label):
+        for key in (_distinct_form, _distinct_label):
             olds, news = self._left_on_both_sides()
             if not olds or not news:
                 return
@@ -102,10 +102,10 @@ class _Matcher:
     def follow_texts(self) -> None:
         """After a redesign only the words are left to go by. Elements that hold the same texts are paired."""
         olds, news = self._left_on_both_sides()
-        rivals = _grouped(news, _telling_text)
+        rivals = _grouped(news, _distinct_text)
         twins = [
             (group[0], rivals[text][0])
-            for text, group in _grouped(olds, _telling_text).items()
+            for text, group in _grouped(olds, _distinct_text).items()
             if text and len(group) == 1 and len(rivals.get(text, ())) == 1
         ]
         votes = Counter((old.parent, new.parent) for old, new in twins)
@@ -216,15 +216,15 @@ def _opened(siblings: Siblings, inner: Node) -> Siblings:
     return siblings
 
 
-def _telling_form(node: Node) -> Hashable:
+def _distinct_form(node: Node) -> Hashable:
     if node.size >= _SMALLEST_MOVED or node.names:
         return node.form
     return (node.form, node.text) if node.text else None
 
 
-def _telling_text(node: Node) -> Hashable:
-    return node.text if len(node.text) >= _SHORTEST_TELLING_TEXT else None
+def _distinct_text(node: Node) -> Hashable:
+    return node.text if len(node.text) >= _SHORTEST_DISTINCT_TEXT else None
 
 
-def _telling_label(node: Node) -> Hashable:
+def _distinct_label(node: Node) -> Hashable:
     return node.label if node.children and (node.names or node.tag in ("main", "nav", "article", "table")) else None

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from urllib.parse import quote, urljoin
 
-from analysis.base.page_input import Lens, Sample
+from analysis.base.page_input import AnalysisOptions, PageInput
 from analysis.base.plain_text import one_line, spaced
-from analysis.dom.parsed_page import refuse_if_too_large, view_of
+from analysis.dom.parsed_page import parse_page, refuse_if_too_large
 from analysis.dom.tree import Node
 from analysis.text.minhash import sketch
 from analysis.text.tokenizer import words_of
@@ -27,7 +27,7 @@ class Link:
 
 
 @dataclass(frozen=True)
-class Outline:
+class PageLinks:
     title: str
     links: list[Link]
     main_links: list[Link]
@@ -35,19 +35,19 @@ class Outline:
     sketch: bytes
 
 
-def outline_of(sample: Sample, url: str, lens: Lens) -> Outline:
-    refuse_if_too_large(sample, lens)
-    view = view_of(sample, lens)
-    nodes = view.tree.nodes
+def page_links(page_input: PageInput, url: str, options: AnalysisOptions) -> PageLinks:
+    refuse_if_too_large(page_input, options)
+    parsed = parse_page(page_input, options)
+    nodes = parsed.tree.nodes
     bases = (node.element.attr("href") for node in nodes if node.tag == "base")
     base = _absolute(url, next(filter(None, bases), "")) or url
     links = {node: link for node in nodes if node.tag in ("a", "area") and (link := _link(node, base))}
-    return Outline(
+    return PageLinks(
         one_line(next((node.text for node in nodes if node.tag == "title"), ""), 200),
         _distinct(list(links.values())),
-        _distinct([links[node] for node in view.content.nodes if node in links]),
+        _distinct([links[node] for node in parsed.content.nodes if node in links]),
         _distinct(list(_references(nodes, list(links.values())))),
-        sketch(words_of(spaced(view.content.texts))),
+        sketch(words_of(spaced(parsed.content.texts))),
     )
 
 

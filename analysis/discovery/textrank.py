@@ -3,9 +3,9 @@
 import re
 from itertools import groupby, pairwise
 
-from analysis.base.page_input import Lens, Sample
+from analysis.base.page_input import AnalysisOptions, PageInput
 from analysis.discovery.pagerank import pagerank
-from analysis.dom.parsed_page import view_of
+from analysis.dom.parsed_page import parse_page
 from analysis.text.tokenizer import UNSPACED, stop_words, words_of
 
 PHRASES = 12
@@ -15,9 +15,9 @@ _CLAUSE_END = re.compile(r"[.,;:!?](?:\s|$)|[()\[\]|\"“”«»–—。、，�
 _UNSPACED = re.compile(f"[{UNSPACED}]")
 
 
-def key_phrases(sample: Sample, lens: Lens) -> list[str]:
-    view = view_of(sample, lens)
-    return phrases_in(view.content.texts, view.tree.root.element.attr("lang"))
+def key_phrases(page_input: PageInput, options: AnalysisOptions) -> list[str]:
+    parsed = parse_page(page_input, options)
+    return phrases_in(parsed.content.texts, parsed.tree.root.element.attr("lang"))
 
 
 def phrases_in(texts: list[str], language: str | None) -> list[str]:

@@ -9,11 +9,13 @@ from operator import mul
 
 from analysis.dom.tree import Node, StructureTree
 
-_FURNITURE_TAGS = frozenset({"nav", "footer", "aside", "dialog", "select", "template"})
-_SUSPECT_TAGS = _FURNITURE_TAGS | {"header"}
-_FURNITURE_ROLES = frozenset({"banner", "navigation", "contentinfo", "complementary", "dialog", "alertdialog", "menu"})
+_BOILERPLATE_TAGS = frozenset({"nav", "footer", "aside", "dialog", "select", "template"})
+_SUSPECT_TAGS = _BOILERPLATE_TAGS | {"header"}
+_BOILERPLATE_ROLES = frozenset(
+    {"banner", "navigation", "contentinfo", "complementary", "dialog", "alertdialog", "menu"}
+)
 _OVERLAY = re.compile(r"cookie|consent|gdpr|onetrust|cybot|modal|popup|overlay|lightbox")
-_FURNITURE = re.compile(
+_BOILERPLATE = re.compile(
     r"header|footer|masthead|navbar|navigation|sidebar|breadcrumb|banner|newsletter|advert|sponsor|promo|topbar|topnav"
     r"|announce|(?<![a-z])(?:alert|notice|sale|flash)(?![a-z])"
     r"|(?<![a-z])(?:nav|menu|mainmenu|megamenu|ads?|foot|toc|social|share|related|recommend\w*)(?![a-z])"
@@ -24,7 +26,7 @@ _MOST_FOR_A_TEXT = 400
 _LEAST_FOR_A_NODE = 2
 # A `main` with less of the page than this is a placeholder, and the content is elsewhere.
 _LEAST_SHARE_OF_MAIN = 0.1
-_MOST_PROSE_IN_FURNITURE = 0.45
+_MOST_PROSE_IN_BOILERPLATE = 0.45
 _OVERLAY_SHARE = 0.85
 _BANNER_NODES = 4
 _ROLE_SOUGHT_ABOVE = 0.02
@@ -36,8 +38,8 @@ class Content:
 
     tree: StructureTree
     scope: int  # The node that holds it all.
-    furniture: Sequence[int]  # The nodes within that which are left out, with all that they hold.
-    is_hollow: bool = False  # It was all furniture, and the whole body stands in for it.
+    boilerplate: Sequence[int]  # The nodes within that which are left out, with all that they hold.
+    is_hollow: bool = False  # It was all boilerplate, and the whole body stands in for it.
 
     @cached_property
     def indexes(self) -> list[int]:
@@ -83,7 +85,7 @@ class Content:
         return sum(map(len, self.tree.columns.texts[body.index : body.index + body.size]))
 
     def share(self, node: Node) -> float:
-        """0 for furniture, and for a node of another tree."""
+        """0 for boilerplate, and for a node of another tree."""
         if node not in self.tree or not self.is_main[node.index]:
             return 0.0
         return (self._mass_before[node.index + node.size] - self._mass_before[node.index]) / self.total
@@ -92,7 +94,7 @@ class Content:
     def _is_kept(self) -> bytearray:
         flags, sizes = bytearray(len(self.tree)), self.tree.columns.sizes
         flags[self.scope : self.scope + sizes[self.scope]] = b"\1" * sizes[self.scope]
-        for index in self.furniture:
+        for index in self.boilerplate:
             flags[index : index + sizes[index]] = bytes(sizes[index])
         return flags
 
@@ -104,10 +106,10 @@ class Content:
 def main_content(tree: StructureTree) -> Content:
     weigher = _Weigher(tree)
     scope = weigher.main_element(tree.body.index)
-    furniture, sizes = weigher.furniture(scope), tree.columns.sizes
-    if sum([sizes[index] for index in furniture]) == sizes[scope] - 1 and not tree.columns.texts[scope]:
+    boilerplate, sizes = weigher.boilerplate(scope), tree.columns.sizes
+    if sum([sizes[index] for index in boilerplate]) == sizes[scope] - 1 and not tree.columns.texts[scope]:
         return Content(tree, tree.body.index, (), is_hollow=True)
-    return Content(tree, scope, furniture)
+    return Content(tree, scope, boilerplate)
 
 
 # The main content is found by them, and then weighed by them.
@@ -137,7 +139,7 @@ class _Weigher:
             pending += sorted([child for child in columns.children(index) if self.mass(child) >= least], key=self.mass)
         return body
 
-    def furniture(self, scope: int) -> list[int]:
+    def boilerplate(self, scope: int) -> list[int]:
         columns, whole = self._columns, self.mass(scope)
         numbers, sizes = columns.numbers, columns.sizes
         suspect = [
@@ -147,8 +149,8 @@ class _Weigher:
         roomy = min(sizes[scope] // 100, 10)  # Only a node with some others in it is asked for its role.
         found, index, end = [], scope + 1, scope + sizes[scope]
         while index < end:
-            may_be = suspect[numbers[index]] or (sizes[index] > roomy and self._has_furniture_role(index, whole))
-            if may_be and self._is_furniture(self._tree.node(index), whole):
+            may_be = suspect[numbers[index]] or (sizes[index] > roomy and self._has_boilerplate_role(index, whole))
+            if may_be and self._is_boilerplate(self._tree.node(index), whole):
                 found.append(index)
                 index += sizes[index]
             else:
@@ -159,19 +161,19 @@ class _Weigher:
         role: str | None = self._columns.elements[index].attr("role")
         return role
 
-    def _has_furniture_role(self, index: int, whole: int) -> bool:
-        return self.mass(index) / whole > _ROLE_SOUGHT_ABOVE and self._role(index) in _FURNITURE_ROLES
+    def _has_boilerplate_role(self, index: int, whole: int) -> bool:
+        return self.mass(index) / whole > _ROLE_SOUGHT_ABOVE and self._role(index) in _BOILERPLATE_ROLES
 
-    def _is_furniture(self, node: Node, whole: int) -> bool:
+    def _is_boilerplate(self, node: Node, whole: int) -> bool:
         return self._looks_it(node, whole) and not (
-            self.mass(node.index) / whole > _MOST_PROSE_IN_FURNITURE and node.tag != "footer" and self._is_prose(node)
+            self.mass(node.index) / whole > _MOST_PROSE_IN_BOILERPLATE and node.tag != "footer" and self._is_prose(node)
         )
 
     def _looks_it(self, node: Node, whole: int) -> bool:
         share = self.mass(node.index) / whole
-        if node.tag in _FURNITURE_TAGS or (node.tag == "header" and not _in_article(node)):
+        if node.tag in _BOILERPLATE_TAGS or (node.tag == "header" and not _in_article(node)):
             return share < 0.9  # More, and it is a tag that was never closed.
-        if self._has_furniture_role(node.index, whole):
+        if self._has_boilerplate_role(node.index, whole):
             return share < 0.9
         # A wrapper of the whole page may be named `with-sidebar`, and a dish may be a `menu-item`.
         most = _most_share_by_name(node.label)
@@ -196,7 +198,7 @@ def _most_share_by_name(label: str) -> float:
     if "." not in label and "#" not in label:
         return 0
     words = re.sub(r"(?<=[a-z])(?=[A-Z])", "-", label).lower()
-    return _OVERLAY_SHARE if _OVERLAY.search(words) else 0.5 if _FURNITURE.search(words) else 0
+    return _OVERLAY_SHARE if _OVERLAY.search(words) else 0.5 if _BOILERPLATE.search(words) else 0
 
 
 def _in_article(node: Node) -> bool:

@@ -28,7 +28,7 @@ _WEIGHT_OF_WRAPPERS = 1.5
 
 @dataclass(frozen=True)
 class Template:
-    wrappers: Features  # The meaningful ids and classes around the content.
+    containers: Features  # The meaningful ids and classes around the content.
     names: Features  # Those within it.
     spellings: Features  # Both as they are written, and the generated ones too.
     layout: Features  # Each tag under its parent's.
@@ -36,12 +36,14 @@ class Template:
 
     @property
     def keys(self) -> set[int]:
-        return {*self.wrappers, *self.names, *self.spellings, *self.layout}
+        return {*self.containers, *self.names, *self.spellings, *self.layout}
 
     def heaviest(self) -> "Template":
         """Small enough to remember."""
-        wrappers, names, spellings, layout = map(_heaviest, (self.wrappers, self.names, self.spellings, self.layout))
-        return Template(wrappers, names, spellings, layout, self.sections)
+        containers, names, spellings, layout = map(
+            _heaviest, (self.containers, self.names, self.spellings, self.layout)
+        )
+        return Template(containers, names, spellings, layout, self.sections)
 
 
 def template_of(content: Content) -> Template:
@@ -62,7 +64,7 @@ def template_of(content: Content) -> Template:
     for (parent, tag), mass in settings.items():
         layout[(f"{'div' if parent in ('body', 'main') else parent}>{tag}",)] += mass
     return Template(
-        wrappers=_capped(_weighed(meant[True], total)),
+        containers=_capped(_weighed(meant[True], total)),
         names=_weighed(meant[False], total),
         spellings=merged(_capped(_weighed(written[True], total)), _weighed(written[False], total)),
         layout=_weighed(layout, total),

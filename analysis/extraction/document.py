@@ -17,53 +17,53 @@ from analysis.extraction.selector import PATH_STEP, Selector
 _UNREAD_TAGS = frozenset({"script", "style", "noscript", "template"})
 
 
-class Spot:
+class ElementInfo:
     """Any element, and not only a structure node. Its whole text is `Model.text[start:end]`."""
 
     __slots__ = (
-        *("attributes", "children", "classes", "depth", "element", "end", "id", "index"),
-        *("label", "names", "parent", "place", "size", "start", "tag", "text"),
+        *("attributes", "children", "classes", "depth", "end", "id", "index"),
+        *("label", "names", "native", "parent", "place", "size", "start", "tag", "text"),
     )
 
     def __init__(
-        self, element: Any, attributes: Mapping[str, str], parent: "Spot | None", index: int, start: int
+        self, native: Any, attributes: Mapping[str, str], parent: "ElementInfo | None", index: int, start: int
     ) -> None:
-        self.element, self.attributes, self.index = element, attributes, index
-        self.parent: Spot | None = parent
-        self.tag: str = element.tag
+        self.native, self.attributes, self.index = native, attributes, index
+        self.parent: ElementInfo | None = parent
+        self.tag: str = native.tag
         self.id, self.classes = attributes.get("id", ""), attributes.get("class", "")
         self.names = names_of(self.id, self.classes) if self.id or self.classes else ()
         self.label: str = self.tag + "".join(self.names)
         self.text = ""
-        self.children: list[Spot] = []
+        self.children: list[ElementInfo] = []
         self.depth: int = parent.depth + 1 if parent else 1
         self.size = 1  # Itself, and the elements inside it.
         self.start = self.end = start
         self.place = 1  # Among the siblings with its tag.
 
-    def holds(self, other: "Spot") -> bool:
+    def holds(self, other: "ElementInfo") -> bool:
         """True of itself too."""
         return self.index <= other.index < self.index + self.size
 
-    def lineage(self) -> Iterator["Spot"]:
+    def ancestry(self) -> Iterator["ElementInfo"]:
         """Itself, and then its ancestors."""
-        spot: Spot | None = self
-        while spot:
-            yield spot
-            spot = spot.parent
+        element: ElementInfo | None = self
+        while element:
+            yield element
+            element = element.parent
 
 
 @dataclass(frozen=True)
 class Model:
-    spots: list[Spot]
+    elements: list[ElementInfo]
     text: str  # With a space after each piece.
-    tree: StructureTree  # It has a node for each spot, with the same index.
+    tree: StructureTree  # It has a node for each element, with the same index.
 
-    def text_of(self, spot: Spot, limit: int = 600) -> str:
-        return self.text[spot.start : min(spot.end, spot.start + limit)].strip()
+    def text_of(self, element: ElementInfo, limit: int = 600) -> str:
+        return self.text[element.start : min(element.end, element.start + limit)].strip()
 
-    def inside(self, spot: Spot) -> list[Spot]:
-        return self.spots[spot.index + 1 : spot.index + spot.size]
+    def inside(self, element: ElementInfo) -> list[ElementInfo]:
+        return self.elements[element.index + 1 : element.index + element.size]
 
 
 class Document:
@@ -86,46 +86,46 @@ class Document:
                 break
         return found
 
-    def value(self, selector: Selector, element: Any) -> str:
+    def value(self, selector: Selector, native: Any) -> str:
         """What the selector reads from the element, with its white space tidied."""
         if selector.attribute:
-            return self.engine.attributes(element).get(selector.attribute, "").strip()
-        if selector.reading.startswith("/following") and (parent := self.engine.parent(element)) is not None:
-            later = dropwhile(lambda part: isinstance(part, str) or part != element, self.engine.contents(parent))
+            return self.engine.attributes(native).get(selector.attribute, "").strip()
+        if selector.ending.startswith("/following") and (parent := self.engine.parent(native)) is not None:
+            later = dropwhile(lambda part: isinstance(part, str) or part != native, self.engine.contents(parent))
             return " ".join(next((part for part in later if isinstance(part, str)), "").split())
         if selector.reads_own_text:
-            return spaced(part for part in self.engine.contents(element) if isinstance(part, str))
-        return " ".join(self.engine.text(element).split())
+            return spaced(part for part in self.engine.contents(native) if isinstance(part, str))
+        return " ".join(self.engine.text(native).split())
 
-    def spots(self, selector: Selector, scopes: list[Spot] | None = None) -> list[Spot]:
+    def elements(self, selector: Selector, scopes: list[ElementInfo] | None = None) -> list[ElementInfo]:
         """What the selector finds in the page, or in each of the scopes."""
         found = (
             self.find(selector)
             if scopes is None
-            else [e for scope in scopes for e in self.find(selector, scope.element)]
+            else [e for scope in scopes for e in self.find(selector, scope.native)]
         )
         return sorted(
-            {spot for element in found if (spot := self._by_element.get(element))}, key=lambda spot: spot.index
+            {element for native in found if (element := self._by_native.get(native))}, key=lambda element: element.index
         )
 
     @cached_property
-    def _by_element(self) -> dict[Any, Spot]:
-        return {spot.element: spot for spot in self.model.spots}
+    def _by_native(self) -> dict[Any, ElementInfo]:
+        return {element.native: element for element in self.model.elements}
 
     @cached_property
     def model(self) -> Model:
         contents, attributes = self.engine.contents, self.engine.attributes
-        spots, length = [Spot(self.engine.root, attributes(self.engine.root), None, 0, 0)], 0
+        elements, length = [ElementInfo(self.engine.root, attributes(self.engine.root), None, 0, 0)], 0
         pieces: list[str] = []
-        pending: list[tuple[Iterator[Any], Spot, list[str]]] = [(contents(self.engine.root), spots[0], [])]
+        pending: list[tuple[Iterator[Any], ElementInfo, list[str]]] = [(contents(self.engine.root), elements[0], [])]
         while pending:
             children, parent, own = pending[-1]
             for child in children:
                 if not isinstance(child, str):
-                    spot = Spot(child, attributes(child), parent, len(spots), length)
-                    spots.append(spot)
-                    parent.children.append(spot)
-                    pending.append((contents(child), spot, []))
+                    element = ElementInfo(child, attributes(child), parent, len(elements), length)
+                    elements.append(element)
+                    parent.children.append(element)
+                    pending.append((contents(child), element, []))
                     break
                 if parent.tag not in _UNREAD_TAGS and (text := " ".join(child.split())):
                     own.append(text)
@@ -133,27 +133,31 @@ class Document:
                     length += len(text) + 1
             else:
                 pending.pop()
-                parent.end, parent.size = length, len(spots) - parent.index
+                parent.end, parent.size = length, len(elements) - parent.index
                 parent.text = " ".join(own)
                 if len(parent.children) > 1:
                     _number(parent.children)
-        return Model(spots, " ".join(pieces) + " ", _tree_of(spots))
+        return Model(elements, " ".join(pieces) + " ", _tree_of(elements))
 
 
-def absolute_paths(spots: list[Spot]) -> list[str]:
+def absolute_paths(elements: list[ElementInfo]) -> list[str]:
     """With an index on every step."""
-    return ["".join(f"/{step.tag}[{step.place}]" for step in reversed(list(spot.lineage()))) for spot in spots]
+    return [
+        "".join(f"/{step.tag}[{step.place}]" for step in reversed(list(element.ancestry()))) for element in elements
+    ]
 
 
-def _tree_of(spots: list[Spot]) -> StructureTree:
+def _tree_of(elements: list[ElementInfo]) -> StructureTree:
     table: dict[StartTag, int] = defaultdict(count().__next__)
-    numbers = [table[StartTag(spot.tag, spot.id, spot.classes, spot.names, spot.label)] for spot in spots]
-    parents = [spot.parent.index if spot.parent else -1 for spot in spots]
-    depths, sizes = [spot.depth for spot in spots], [spot.size for spot in spots]
-    return StructureTree(Columns(list(table), numbers, parents, depths, sizes, [spot.text for spot in spots]))
+    numbers = [
+        table[StartTag(element.tag, element.id, element.classes, element.names, element.label)] for element in elements
+    ]
+    parents = [element.parent.index if element.parent else -1 for element in elements]
+    depths, sizes = [element.depth for element in elements], [element.size for element in elements]
+    return StructureTree(Columns(list(table), numbers, parents, depths, sizes, [element.text for element in elements]))
 
 
-def _number(siblings: list[Spot]) -> None:
+def _number(siblings: list[ElementInfo]) -> None:
     seen: dict[str, int] = {}
-    for spot in siblings:
-        spot.place = seen[spot.tag] = seen.get(spot.tag, 0) + 1
+    for element in siblings:
+        element.place = seen[element.tag] = seen.get(element.tag, 0) + 1

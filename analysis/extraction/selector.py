@@ -8,8 +8,8 @@ from analysis.dom.element_query import Language, split_selector
 
 PATH_STEP = re.compile(r"/([a-zA-Z][\w.-]*(?::[\w.-]+)*)\[([1-9]\d{0,8})\]")
 ABSOLUTE_PATH = re.compile(rf"/html\[1\](?:{PATH_STEP.pattern})*")
-_CSS_READING = re.compile(r"""\s*::(?:text|attr\(\s*["']?([^)"'\s]+)["']?\s*\))(?=\s*(?:,|$))""")
-_XPATH_READING = re.compile(r"""/(?:(?:/|following-sibling::)?text\(\)(?:\[\d+\])?|@([\w:.-]+))(?=\s*(?:\||$))""")
+_CSS_ENDING = re.compile(r"""\s*::(?:text|attr\(\s*["']?([^)"'\s]+)["']?\s*\))(?=\s*(?:,|$))""")
+_XPATH_ENDING = re.compile(r"""/(?:(?:/|following-sibling::)?text\(\)(?:\[\d+\])?|@([\w:.-]+))(?=\s*(?:\||$))""")
 _XPATH_FUNCTION = re.compile(r"(normalize-space|string)\((.*)\)", re.DOTALL)
 _FIRST_OF = re.compile(r"\((.*)\)\[1\]", re.DOTALL)
 _POSITION = re.compile(r"(?<!\))\[\d+\]|:nth-|:(?:first|last)-(?:child|of-type)")
@@ -19,7 +19,7 @@ _POSITION = re.compile(r"(?<!\))\[\d+\]|:nth-|:(?:first|last)-(?:child|of-type)"
 class Selector:
     language: Language
     finder: str
-    reading: str = ""  # As written: `::text`, `/@href`. Empty where the element itself is wanted.
+    ending: str = ""  # As written: `::text`, `/@href`. Empty where the element itself is wanted.
     attribute: str | None = None
     function: str = ""
 
@@ -29,7 +29,7 @@ class Selector:
         function = ""
         if language == "xpath" and (call := _XPATH_FUNCTION.fullmatch(finder)):
             function, finder = call[1], call[2].strip()
-        pattern = _XPATH_READING if language == "xpath" else _CSS_READING
+        pattern = _XPATH_ENDING if language == "xpath" else _CSS_ENDING
         first = _FIRST_OF.fullmatch(finder) if language == "xpath" else None
         inner = first[1] if first and pattern.search(first[1]) else finder
         found = pattern.search(inner)
@@ -39,7 +39,7 @@ class Selector:
         return cls(language, finder, found[0] if found else "", found[1] if found else None, function)
 
     def __str__(self) -> str:
-        text = self.finder + self.reading
+        text = self.finder + self.ending
         text = f"{self.function}({text})" if self.function else text
         return text if split_selector(text)[0] == self.language else f"{self.language}:{text}"
 
@@ -49,7 +49,7 @@ class Selector:
     @property
     def reads_own_text(self) -> bool:
         """Only the text directly in the element, and not its descendants'."""
-        return self.reading.startswith(("::text", "/text"))
+        return self.ending.startswith(("::text", "/text"))
 
     @property
     def is_absolute(self) -> bool:

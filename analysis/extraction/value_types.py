@@ -30,6 +30,6 @@ def shape_of(value: str) -> str:
     return next((shape for shape, pattern in _SHAPES.items() if pattern.fullmatch(text)), WORDS)
 
 
-def outline_of(value: str) -> str:
+def pattern_of(value: str) -> str:
     """Finer than the shape: "12 min" and "40 min" both give "9 a"."""
     return re.sub(r"[^\W\d]+(?: [^\W\d]+)*", "a", re.sub(r"\d+", "9", value[:80]))[:12]

@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections import Counter
 from math import exp
 
-from analysis.extraction.document import Spot
+from analysis.extraction.document import ElementInfo
 from analysis.repair.element_features import Index
 
 _NEIGHBOURS = 3
@@ -26,22 +26,22 @@ class Anchors:
                 self._forward[one], self._backward[other] = other, one
         self._olds, self._news = sorted(self._forward), sorted(self._backward)
 
-    def claimed_by_another(self, old: Spot, new: Spot) -> bool:
+    def claimed_by_another(self, old: ElementInfo, new: ElementInfo) -> bool:
         source = self._backward.get(new.index)
         return source is not None and not old.index - 2 <= source < old.index + old.size
 
-    def within(self, old: Spot) -> list[int]:
+    def within(self, old: ElementInfo) -> list[int]:
         """Where the anchors in it are now."""
         start, end = bisect_left(self._olds, old.index), bisect_left(self._olds, old.index + old.size)
         return [self._forward[index] for index in self._olds[start : min(end, start + 100)]]
 
-    def shared(self, old: Spot, new: Spot) -> float:
+    def shared(self, old: ElementInfo, new: ElementInfo) -> float:
         """How far the two hold the same anchors."""
         images = self.within(old)
         held = min(bisect_left(self._news, new.index + new.size) - bisect_left(self._news, new.index), 100)
         return 2 * sum(0 <= image - new.index < new.size for image in images) / (len(images) + held + 1)
 
-    def expected(self, old: Spot) -> list[int]:
+    def expected(self, old: ElementInfo) -> list[int]:
         """Where it would be, were it as far from the nearest anchors as it was."""
         before, after = bisect_left(self._olds, old.index), bisect_left(self._olds, old.index + old.size)
         return [
@@ -49,12 +49,12 @@ class Anchors:
             for index in self._olds[max(before - 1, 0) : before] + self._olds[after : after + 1]
         ]
 
-    def agreement_before(self, old: Spot, new: Spot) -> float:
+    def agreement_before(self, old: ElementInfo, new: ElementInfo) -> float:
         place = bisect_left(self._olds, old.index)
         nearest = self._olds[max(place - _NEIGHBOURS, 0) : place]
         return max((_agreement(old.index - index, new.index - self._forward[index]) for index in nearest), default=0.0)
 
-    def agreement_after(self, old: Spot, new: Spot) -> float:
+    def agreement_after(self, old: ElementInfo, new: ElementInfo) -> float:
         old_end, new_end = old.index + old.size, new.index + new.size
         place = bisect_left(self._olds, old_end)
         nearest = self._olds[place : place + _NEIGHBOURS]

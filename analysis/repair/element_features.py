@@ -7,8 +7,8 @@ from functools import cached_property, lru_cache
 from itertools import islice
 from math import log
 
-from analysis.extraction.document import Model, Spot
-from analysis.extraction.value_types import outline_of, shape_of
+from analysis.extraction.document import ElementInfo, Model
+from analysis.extraction.value_types import pattern_of, shape_of
 
 # They say what an element is for, and outlast redesigns.
 ROLE_ATTRIBUTES = (
@@ -60,22 +60,22 @@ class Index:
         self.model = model
         self.lowered = model.text.lower() if len(model.text.lower()) == len(model.text) else model.text
         self.word_counts = Counter(_WORD.findall(self.lowered))
-        self.by_token: dict[str, list[Spot]] = defaultdict(list)
-        self.by_text: dict[str, list[Spot]] = defaultdict(list)
-        for spot in model.spots:
-            for token in tokens_of(spot):
-                self.by_token[token].append(spot)
-            if spot.end - spot.start < 300 and spot.end > spot.start:
-                self.by_text[self.lowered[spot.start : spot.end]].append(spot)
-        self._starts = [spot.start for spot in model.spots]
-        self._headings = [spot for spot in model.spots if spot.tag in _HEADINGS]
+        self.by_token: dict[str, list[ElementInfo]] = defaultdict(list)
+        self.by_text: dict[str, list[ElementInfo]] = defaultdict(list)
+        for element in model.elements:
+            for token in tokens_of(element):
+                self.by_token[token].append(element)
+            if element.end - element.start < 300 and element.end > element.start:
+                self.by_text[self.lowered[element.start : element.end]].append(element)
+        self._starts = [element.start for element in model.elements]
+        self._headings = [element for element in model.elements if element.tag in _HEADINGS]
         self._spreads: dict[str, float] = {}
-        self._traits: dict[Spot, Traits] = {}
+        self._traits: dict[ElementInfo, Traits] = {}
 
-    def traits(self, spot: Spot) -> "Traits":
-        if spot not in self._traits:
-            self._traits[spot] = Traits(self, spot)
-        return self._traits[spot]
+    def traits(self, element: ElementInfo) -> "Traits":
+        if element not in self._traits:
+            self._traits[element] = Traits(self, element)
+        return self._traits[element]
 
     def rarity(self, token: str) -> float:
         """1 for a token that one element has, and less the more have it."""
@@ -84,27 +84,29 @@ class Index:
     def spread(self, word: str) -> float:
         """As `rarity`, for a word in names. The items of a list count once."""
         if word not in self._spreads:
-            self._spreads[word] = 1 / (1 + log(len({spot.label for spot in self.by_token.get(f"~{word}", ())}) or 1))
+            self._spreads[word] = 1 / (
+                1 + log(len({element.label for element in self.by_token.get(f"~{word}", ())}) or 1)
+            )
         return self._spreads[word]
 
     def bag(self, text: str) -> Bag:
         return {word: 1 / (1 + log(self.word_counts[word] or 1)) for word in words_in(text)}
 
-    def at_offset(self, offset: int) -> Spot:
+    def at_offset(self, offset: int) -> ElementInfo:
         """The innermost element around that character of the page's text."""
-        last = self.model.spots[max(bisect_right(self._starts, offset) - 1, 0)]
-        return next((spot for spot in last.lineage() if spot.end > offset), last)
+        last = self.model.elements[max(bisect_right(self._starts, offset) - 1, 0)]
+        return next((element for element in last.ancestry() if element.end > offset), last)
 
-    def heading_before(self, spot: Spot) -> str:
-        place = bisect_right(self._headings, spot.index - 1, key=lambda heading: heading.index)
+    def heading_before(self, element: ElementInfo) -> str:
+        place = bisect_right(self._headings, element.index - 1, key=lambda heading: heading.index)
         return self.model.text_of(self._headings[place - 1], 80) if place else ""
 
 
-def tokens_of(spot: Spot) -> list[str]:
-    attributes = spot.attributes
+def tokens_of(element: ElementInfo) -> list[str]:
+    attributes = element.attributes
     if not attributes:
-        return [spot.tag]
-    tokens = [spot.tag, *_written_tokens(spot.id, spot.classes, spot.names)]
+        return [element.tag]
+    tokens = [element.tag, *_written_tokens(element.id, element.classes, element.names)]
     for name, value in attributes.items():
         if value and name in _TOKEN_ATTRIBUTES:
             tokens += _attribute_tokens(name, value[:200])
@@ -132,31 +134,31 @@ def _link_end(link: str) -> str:
 
 
 class Traits:
-    def __init__(self, index: Index, spot: Spot) -> None:
-        self._index, self.spot = index, spot
-        attributes = spot.attributes
-        self.tokens = {token: index.rarity(token) for token in tokens_of(spot)}
+    def __init__(self, index: Index, element: ElementInfo) -> None:
+        self._index, self.element = index, element
+        attributes = element.attributes
+        self.tokens = {token: index.rarity(token) for token in tokens_of(element)}
         self.classes = self._of_kind(".")
         self.names = self._of_kind("~")
         self.roles = {name: attributes[name] for name in (*ROLE_ATTRIBUTES, "type") if attributes.get(name)}
         self.link = next((attributes[name] for name in _LINK_ATTRIBUTES if attributes.get(name)), "")
-        self.key = index.lowered[spot.start : spot.end] if spot.end - spot.start < 300 else ""
+        self.key = index.lowered[element.start : element.end] if element.end - element.start < 300 else ""
         saying = next((attributes[name] for name in _SAYING_ATTRIBUTES if attributes.get(name)), "")
-        self.text = index.model.text_of(spot) or saying[:300].strip() or self._picture_text()
+        self.text = index.model.text_of(element) or saying[:300].strip() or self._picture_text()
         self.words = index.bag(self.text)
-        self.shape, self.outline = shape_of(self.text), outline_of(self.text)
+        self.shape, self.pattern = shape_of(self.text), pattern_of(self.text)
         text = index.model.text
-        self.before = index.bag(text[max(spot.start - _NEARBY, 0) : spot.start])
-        self.after = index.bag(text[spot.end : spot.end + _NEARBY])
-        self.word_before = "".join(words_in(text[max(spot.start - 20, 0) : spot.start])[-1:])
-        self.heading = index.bag(index.heading_before(spot))
+        self.before = index.bag(text[max(element.start - _NEARBY, 0) : element.start])
+        self.after = index.bag(text[element.end : element.end + _NEARBY])
+        self.word_before = "".join(words_in(text[max(element.start - 20, 0) : element.start])[-1:])
+        self.heading = index.bag(index.heading_before(element))
 
     def _of_kind(self, sign: str) -> Bag:
         return {token[1:]: weight for token, weight in self.tokens.items() if token[0] == sign}
 
     def _picture_text(self) -> str:
-        inner = self._index.model.inside(self.spot)[:3] if self.spot.size <= 4 else []
-        return next((spot.attributes["alt"] for spot in inner if spot.attributes.get("alt")), "")
+        inner = self._index.model.inside(self.element)[:3] if self.element.size <= 4 else []
+        return next((element.attributes["alt"] for element in inner if element.attributes.get("alt")), "")
 
     @cached_property
     def around(self) -> Bag:
@@ -166,35 +168,35 @@ class Traits:
     def near(self) -> Bag:
         """The words in its own and its ancestors' names, the nearer counting for more."""
         bag: Bag = {}
-        for level, spot in enumerate(islice(self.spot.lineage(), _ANCESTORS + 1)):
-            if spot.tag != "body":
-                for token in tokens_of(spot):
+        for level, element in enumerate(islice(self.element.ancestry(), _ANCESTORS + 1)):
+            if element.tag != "body":
+                for token in tokens_of(element):
                     if token[0] == "~":
                         bag.setdefault(token[1:], 0.8**level)
         return bag
 
     @cached_property
     def tags(self) -> list[str]:
-        return [spot.tag for spot in self.spot.lineage()]
+        return [element.tag for element in self.element.ancestry()]
 
     @cached_property
     def places(self) -> list[int]:
-        return [spot.place for spot in self.spot.lineage()]
+        return [element.place for element in self.element.ancestry()]
 
     @cached_property
     def rank(self) -> tuple[int, int]:
         """Its place among its like and their number, in the nearest list that it is in or is an item of."""
-        for spot in islice(self.spot.lineage(), 4):
-            if spot.parent and len(spot.parent.children) > 1:
-                alike = [other for other in spot.parent.children if kind_of(other) == kind_of(spot)]
+        for element in islice(self.element.ancestry(), 4):
+            if element.parent and len(element.parent.children) > 1:
+                alike = [other for other in element.parent.children if kind_of(other) == kind_of(element)]
                 if len(alike) > 1:
-                    return alike.index(spot), len(alike)
+                    return alike.index(element), len(alike)
         return 0, 1
 
 
-def kind_of(spot: Spot) -> str:
+def kind_of(element: ElementInfo) -> str:
     """Equal for the items of one list."""
-    return _kind(spot.tag, spot.classes, spot.names)
+    return _kind(element.tag, element.classes, element.names)
 
 
 @lru_cache(maxsize=20_000)

@@ -1,4 +1,4 @@
-"""The evidence that an element of the new page is one from the old. `weights.py` says what each piece is worth."""
+"""The evidence that an element of the new page is one from the old. `repair_weights.py` gives each piece's worth."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection
@@ -6,11 +6,11 @@ from functools import cached_property
 from itertools import islice
 
 from analysis.diff.node_matcher import map_nodes
-from analysis.extraction.document import Document, Spot
+from analysis.extraction.document import Document, ElementInfo
 from analysis.extraction.value_types import EMPTY, WORDS
 from analysis.repair.anchors import Anchors
 from analysis.repair.element_features import Bag, Index, Traits, kind_of, overlap, words_in
-from analysis.repair.match_rules import Certainties
+from analysis.repair.match_rules import MatchRules
 
 Evidence = dict[str, float]
 
@@ -36,7 +36,7 @@ class Pair:
     def __init__(self, old: Document, new: Document) -> None:
         self.old, self.new = Index(old.model), Index(new.model)
         self._mapping = map_nodes(old.model.tree, new.model.tree)
-        self.certainties = Certainties(old.model, new.model)
+        self.rules = MatchRules(old.model, new.model)
         self._anchors = Anchors(self.old, self.new)
 
     @cached_property
@@ -47,72 +47,74 @@ class Pair:
 
     @cached_property
     def tree_kept(self) -> float:
-        return self._mapping.matched / len(self.old.model.spots)
+        return self._mapping.matched / len(self.old.model.elements)
 
-    def partner(self, old: Spot | None) -> Spot | None:
+    def partner(self, old: ElementInfo | None) -> ElementInfo | None:
         index = self._mapping.forward[old.index] if old else None
-        return None if index is None else self.new.model.spots[index]
+        return None if index is None else self.new.model.elements[index]
 
-    def candidates(self, old: Spot, selected: Collection[Spot]) -> list[Spot]:
+    def candidates(self, old: ElementInfo, selected: Collection[ElementInfo]) -> list[ElementInfo]:
         """The few dozen that are worth weighing."""
         traits = self.old.traits(old)
         found = [*islice(selected, 6), *self._by_tokens(traits), *self._by_words(traits), *self._by_place(old)]
         found += self.new.by_text.get(traits.key, [])[:8] + self._by_label(traits)
-        chains = [link for spot in found for link in chain_of(spot)[:4] if link.tag == old.tag or link.text]
-        found += chains + self.certainties.under_its_term(old)
-        return [spot for spot in dict.fromkeys(found) if not self.certainties.rule_out(old, spot)]
+        chains = [link for element in found for link in chain_of(element)[:4] if link.tag == old.tag or link.text]
+        found += chains + self.rules.under_its_term(old)
+        return [element for element in dict.fromkeys(found) if not self.rules.rule_out(old, element)]
 
-    def _by_tokens(self, traits: Traits) -> list[Spot]:
-        votes: dict[Spot, float] = defaultdict(float)
+    def _by_tokens(self, traits: Traits) -> list[ElementInfo]:
+        votes: dict[ElementInfo, float] = defaultdict(float)
         wanted = traits.tokens | {f"~{word}": weight for word, weight in traits.around.items()}
         for token, weight in wanted.items():
             holders = self.new.by_token.get(token, ())
             if len(holders) <= _LONGEST_POSTING:
                 vote = weight * self.new.rarity(token)
-                for spot in holders:
-                    votes[spot] += vote
-        best = sorted(votes, key=lambda spot: (-votes[spot], spot.index))
+                for element in holders:
+                    votes[element] += vote
+        best = sorted(votes, key=lambda element: (-votes[element], element.index))
         kinds: Counter[str] = Counter()
         varied = []
-        for spot in best[:200]:
-            kinds[spot.label] += 1
-            varied += [spot] if kinds[spot.label] <= 3 else []
+        for element in best[:200]:
+            kinds[element.label] += 1
+            varied += [element] if kinds[element.label] <= 3 else []
         # The names may have passed to a container of the element.
-        inner = [first for spot in varied[:6] if (first := self._first_within(spot, traits.spot.tag))]
+        inner = [first for element in varied[:6] if (first := self._first_within(element, traits.element.tag))]
         return varied[:_MOST_BY_TOKEN] + inner
 
-    def _first_within(self, spot: Spot, tag: str) -> Spot | None:
+    def _first_within(self, element: ElementInfo, tag: str) -> ElementInfo | None:
         return next(
             (
                 inner
-                for inner in self.new.model.spots[spot.index + 1 : spot.index + min(spot.size, 40)]
+                for inner in self.new.model.elements[element.index + 1 : element.index + min(element.size, 40)]
                 if inner.tag == tag
             ),
             None,
         )
 
-    def _by_words(self, traits: Traits) -> list[Spot]:
-        counts, length = self.new.word_counts, max(len(traits.text), traits.spot.end - traits.spot.start)
-        votes: dict[Spot, float] = defaultdict(float)
+    def _by_words(self, traits: Traits) -> list[ElementInfo]:
+        counts, length = self.new.word_counts, max(len(traits.text), traits.element.end - traits.element.start)
+        votes: dict[ElementInfo, float] = defaultdict(float)
         for word in sorted(
             (word for word in traits.words if counts[word]), key=lambda word: counts[word] - len(word) / 20
         )[:_WORDS_SOUGHT]:
             for offset in self._places(word):
-                for spot in self.new.at_offset(offset).lineage():
-                    size = spot.end - spot.start
+                for element in self.new.at_offset(offset).ancestry():
+                    size = element.end - element.start
                     if size > 4 * length + 30:
                         break
-                    votes[spot] += min(size, length) / max(size, length) / counts[word] ** 0.5
-        return sorted(votes, key=lambda spot: -votes[spot])[:_MOST_BY_WORD]
+                    votes[element] += min(size, length) / max(size, length) / counts[word] ** 0.5
+        return sorted(votes, key=lambda element: -votes[element])[:_MOST_BY_WORD]
 
-    def _by_label(self, traits: Traits) -> list[Spot]:
+    def _by_label(self, traits: Traits) -> list[ElementInfo]:
         """What follows the words that it followed."""
         found = []
         for word in {traits.word_before, *sorted(traits.heading, key=traits.heading.__getitem__)[-1:]} - {""}:
             for offset in self._places(word)[:3]:
                 label = self.new.at_offset(offset)
-                after = self.new.model.spots[label.index + 1 : label.index + label.size + 12]
-                found += [spot for spot in after if spot.text][:1] + [s for s in after if s.tag == traits.spot.tag][:1]
+                after = self.new.model.elements[label.index + 1 : label.index + label.size + 12]
+                found += [element for element in after if element.text][:1] + [
+                    s for s in after if s.tag == traits.element.tag
+                ][:1]
         return found
 
     def _places(self, word: str) -> list[int]:
@@ -127,28 +129,32 @@ class Pair:
                 places.append(offset)
         return places
 
-    def _by_place(self, old: Spot) -> list[Spot]:
+    def _by_place(self, old: ElementInfo) -> list[ElementInfo]:
         parent = self.partner(old.parent)
         siblings = (
-            [spot for spot in parent.children if spot.tag == old.tag or len(parent.children) < 6][:5] if parent else []
+            [element for element in parent.children if element.tag == old.tag or len(parent.children) < 6][:5]
+            if parent
+            else []
         )
-        spots = self.new.model.spots
-        expected = [spots[index] for index in self._anchors.expected(old) if 0 <= index < len(spots)]
+        elements = self.new.model.elements
+        expected = [elements[index] for index in self._anchors.expected(old) if 0 <= index < len(elements)]
         if images := self._anchors.within(old):
             around = (
-                spot for spot in spots[images[len(images) // 2]].lineage() if old.size / 4 <= spot.size <= 4 * old.size
+                element
+                for element in elements[images[len(images) // 2]].ancestry()
+                if old.size / 4 <= element.size <= 4 * old.size
             )
             expected += islice(around, 5)
-        return [spot for spot in (self.partner(old), self._at_same_path(old), *siblings, *expected) if spot]
+        return [element for element in (self.partner(old), self._at_same_path(old), *siblings, *expected) if element]
 
-    def _at_same_path(self, old: Spot) -> Spot | None:
-        here: Spot | None = self.new.model.spots[0]
-        for step in reversed(list(old.lineage())[:-1]):
+    def _at_same_path(self, old: ElementInfo) -> ElementInfo | None:
+        here: ElementInfo | None = self.new.model.elements[0]
+        for step in reversed(list(old.ancestry())[:-1]):
             alike = [child for child in here.children if child.tag == step.tag] if here else []
             here = alike[step.place - 1] if alike and step.place <= len(alike) else None
         return here
 
-    def absence(self, old: Spot) -> Evidence:
+    def absence(self, old: ElementInfo) -> Evidence:
         """The evidence that it has no counterpart."""
         traits, home = self.old.traits(old), self.partner(old.parent)
         return {
@@ -174,7 +180,7 @@ class Pair:
             else 0.0
         )
 
-    def presence(self, old: Spot, new: Spot) -> Evidence:
+    def presence(self, old: ElementInfo, new: ElementInfo) -> Evidence:
         a, b = self.old.traits(old), self.new.traits(new)
         return _by_name(a, b) | self._by_text(a, b) | _by_surroundings(a, b) | self._by_tree(a, b)
 
@@ -193,15 +199,15 @@ class Pair:
             "text_lost_or_gained": float(bool(a.text) != bool(b.text)),
             "same_shape": float(a.shape == b.shape and a.shape not in (WORDS, EMPTY)),
             "other_shape": float(a.shape != b.shape and bool(a.text and b.text)),
-            "same_outline": float(a.outline == b.outline and "9" in a.outline),
-            "text_is_anothers": float(not same and _held_by_another(self.old, b.key, a.spot)),
-            "own_text_elsewhere": float(not same and _held_by_another(self.new, a.key, b.spot)),
+            "same_outline": float(a.pattern == b.pattern and "9" in a.pattern),
+            "text_is_anothers": float(not same and _held_by_another(self.old, b.key, a.element)),
+            "own_text_elsewhere": float(not same and _held_by_another(self.new, a.key, b.element)),
         }
 
     def _by_tree(self, a: Traits, b: Traits) -> Evidence:
-        old, new = a.spot, b.spot
+        old, new = a.element, b.element
         paired = self._mapping.backward[new.index]
-        rival = None if paired is None else self.old.model.spots[paired]
+        rival = None if paired is None else self.old.model.elements[paired]
         old_form, new_form = self._mapping.old.columns.form, self._mapping.new.columns.form
         settled = rival is not None and rival is not old and not rival.holds(old) and not old.holds(rival)
         was, now = (old.parent or old).children, (new.parent or new).children
@@ -228,18 +234,18 @@ class Pair:
         }
 
 
-def chain_of(spot: Spot) -> list[Spot]:
+def chain_of(element: ElementInfo) -> list[ElementInfo]:
     """It, and the elements around and in it that hold nothing else: one place on the page."""
-    top = spot
+    top = element
     while top.parent and _is_all_of(top, top.parent):
         top = top.parent
     chain = [top]
     while inner := next((child for child in chain[-1].children[:6] if _is_all_of(child, chain[-1])), None):
         chain.append(inner)
-    return chain if spot in chain else [spot]
+    return chain if element in chain else [element]
 
 
-def _is_all_of(child: Spot, parent: Spot) -> bool:
+def _is_all_of(child: ElementInfo, parent: ElementInfo) -> bool:
     if parent.tag in ("html", "head", "body"):
         return False
     return (child.start, child.end) == (parent.start, parent.end) and (
@@ -247,13 +253,13 @@ def _is_all_of(child: Spot, parent: Spot) -> bool:
     )
 
 
-def _held_by_another(index: Index, key: str, spot: Spot) -> bool:
+def _held_by_another(index: Index, key: str, element: ElementInfo) -> bool:
     holders = index.by_text.get(key, ()) if len(words_in(key)) and len(key) > 3 else ()
-    return any(not holder.holds(spot) and not spot.holds(holder) for holder in holders[:5])
+    return any(not holder.holds(element) and not element.holds(holder) for holder in holders[:5])
 
 
 def _by_name(a: Traits, b: Traits) -> Evidence:
-    old, new = a.spot, b.spot
+    old, new = a.element, b.element
     shared = a.tokens.keys() & b.tokens.keys()
     roles = [a.roles[name] == b.roles[name] for name in a.roles.keys() & b.roles.keys()]
 
@@ -283,7 +289,7 @@ def _by_name(a: Traits, b: Traits) -> Evidence:
 
 
 def _by_surroundings(a: Traits, b: Traits) -> Evidence:
-    old, new = a.spot, b.spot
+    old, new = a.element, b.element
     climbed = next((level for level, (x, y) in enumerate(zip(a.tags, b.tags, strict=False)) if x != y), 6)
     return {
         "around": overlap(a.around, b.around),

@@ -1,11 +1,14 @@
-"""What needs no weighing: a term names its value, and an element that was there before is not another one."""
+"""Rules that decide a match without scoring.
+
+A label identifies the value next to it. An element that already existed cannot be the replacement.
+"""
 
 import re
 from collections import defaultdict
 from functools import cached_property
 from itertools import islice
 
-from analysis.extraction.document import Model, Spot
+from analysis.extraction.document import ElementInfo, Model
 from analysis.extraction.value_types import EMPTY, WORDS, shape_of
 from analysis.repair.element_features import kind_of, name_words
 
@@ -23,29 +26,29 @@ class Terms:
         self._model = model
 
     @cached_property
-    def holders(self) -> dict[str, list[Spot]]:
-        found: dict[str, list[Spot]] = defaultdict(list)
-        for spot in self._model.spots:
-            if spot.tag == "meta" and (name := spot.attributes.get("property") or spot.attributes.get("name")):
-                found[name].append(spot)
-            elif spot.tag == "table":
-                self._add_columns(spot, found)
-            elif len(spot.children) > 1:
-                for term, value in zip(spot.children, spot.children[1:], strict=False):
+    def holders(self) -> dict[str, list[ElementInfo]]:
+        found: dict[str, list[ElementInfo]] = defaultdict(list)
+        for element in self._model.elements:
+            if element.tag == "meta" and (name := element.attributes.get("property") or element.attributes.get("name")):
+                found[name].append(element)
+            elif element.tag == "table":
+                self._add_columns(element, found)
+            elif len(element.children) > 1:
+                for term, value in zip(element.children, element.children[1:], strict=False):
                     if term.tag in _TERM_TAGS and value.tag != term.tag and (text := self._term(term)):
                         found[text].append(value)
         return found
 
     @cached_property
-    def _by_spot(self) -> dict[Spot, str]:
-        return {spot: term for term, spots in self.holders.items() for spot in spots}
+    def _by_element(self) -> dict[ElementInfo, str]:
+        return {element: term for term, elements in self.holders.items() for element in elements}
 
-    def of(self, spot: Spot) -> str:
+    def of(self, element: ElementInfo) -> str:
         """Its own, or that of the cell or value that it is a part of."""
-        near = (above for above in islice(spot.lineage(), 3) if above.size <= spot.size + 8)
-        return next((self._by_spot[above] for above in near if above in self._by_spot), "")
+        near = (above for above in islice(element.ancestry(), 3) if above.size <= element.size + 8)
+        return next((self._by_element[above] for above in near if above in self._by_element), "")
 
-    def _add_columns(self, table: Spot, found: dict[str, list[Spot]]) -> None:
+    def _add_columns(self, table: ElementInfo, found: dict[str, list[ElementInfo]]) -> None:
         rows = [row for part in table.children for row in ([part] if part.tag == "tr" else part.children)]
         headings = rows[0].children if rows else []
         if len(headings) > 1 and all(cell.tag == "th" for cell in headings):
@@ -54,29 +57,29 @@ class Terms:
                 for term, cell in zip(terms, row.children if len(row.children) == len(terms) else (), strict=False):
                     found[term] += [cell] if term else []
 
-    def _term(self, spot: Spot) -> str:
-        text = self._model.text_of(spot, _LONGEST_TERM + 1).strip(" :：*").lower()
+    def _term(self, element: ElementInfo) -> str:
+        text = self._model.text_of(element, _LONGEST_TERM + 1).strip(" :：*").lower()
         return text if len(text) <= _LONGEST_TERM and not re.search(r"\d", text) else ""
 
 
-class Certainties:
+class MatchRules:
     def __init__(self, old: Model, new: Model) -> None:
         self._old, self._new = old, new
         self.old_terms, self.new_terms = Terms(old), Terms(new)
 
-    def under_its_term(self, old: Spot) -> list[Spot]:
+    def under_its_term(self, old: ElementInfo) -> list[ElementInfo]:
         holders = self.new_terms.holders.get(term, []) if (term := self.old_terms.of(old)) else []
-        return [spot for holder in holders[:3] + holders[-1:] for spot in (holder, *self._new.inside(holder)[:3])]
+        return [element for holder in holders[:3] + holders[-1:] for element in (holder, *self._new.inside(holder)[:3])]
 
-    def share_a_term(self, old: Spot, new: Spot) -> bool:
+    def share_a_term(self, old: ElementInfo, new: ElementInfo) -> bool:
         return self.old_terms.of(old) == self.new_terms.of(new) != ""
 
-    def rule_out(self, old: Spot, new: Spot) -> bool:
+    def rule_out(self, old: ElementInfo, new: ElementInfo) -> bool:
         return (
             self._has_another_term(old, new) or self._was_its_neighbour(old, new) or self._holds_another_thing(old, new)
         )
 
-    def _has_another_term(self, old: Spot, new: Spot) -> bool:
+    def _has_another_term(self, old: ElementInfo, new: ElementInfo) -> bool:
         own, other = self.old_terms.of(old), self.new_terms.of(new)
         if (
             own == other
@@ -87,11 +90,12 @@ class Certainties:
             return False
         return other in self.old_terms.holders or own in self.new_terms.holders
 
-    def _was_its_neighbour(self, old: Spot, new: Spot) -> bool:
+    def _was_its_neighbour(self, old: ElementInfo, new: ElementInfo) -> bool:
         if not old.parent or not new.parent or not new.names or kind_of(old) == kind_of(new):
             return False
         before, now = (
-            [spot for spot in parent.children if spot.label == new.label] for parent in (old.parent, new.parent)
+            [element for element in parent.children if element.label == new.label]
+            for parent in (old.parent, new.parent)
         )
         if len(before) < len(now):
             return False
@@ -99,7 +103,7 @@ class Certainties:
         # One whose wording changed may have taken over the other's job.
         return was == text != "" or (shape_of(was) == shape_of(text) and shape_of(was) not in (WORDS, EMPTY))
 
-    def _holds_another_thing(self, old: Spot, new: Spot) -> bool:
+    def _holds_another_thing(self, old: ElementInfo, new: ElementInfo) -> bool:
         was, text = shape_of(self._old.text_of(old)), self._new.text_of(new)
         if was not in _FIXED_SHAPES:
             return False
@@ -108,7 +112,7 @@ class Certainties:
         return (now in _FIXED_SHAPES and now != was) or (_is_struck(new) and not _is_struck(old))
 
 
-def _is_struck(spot: Spot) -> bool:
+def _is_struck(element: ElementInfo) -> bool:
     return any(
-        step.tag in _STRUCK_TAGS or name_words(step.classes) & _STRUCK_WORDS for step in islice(spot.lineage(), 2)
+        step.tag in _STRUCK_TAGS or name_words(step.classes) & _STRUCK_WORDS for step in islice(element.ancestry(), 2)
     )

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
 
-from analysis.extraction.document import Document, Spot
+from analysis.extraction.document import Document, ElementInfo
 from analysis.extraction.selector import Selector
 from analysis.repair.list_items import Setting, peers, setting_of, widen
 from analysis.repair.locator import SURE, Odds, locate
@@ -33,18 +33,18 @@ class Status(StrEnum):
 class Repair:
     status: Status
     reason: str
-    olds: list[Spot]
-    matches: list[Spot] = field(default_factory=list)
+    olds: list[ElementInfo]
+    matches: list[ElementInfo] = field(default_factory=list)
     selector: Selector | None = None
-    candidates: list[tuple[Spot, float]] = field(default_factory=list)  # Each with its chance.
+    candidates: list[tuple[ElementInfo, float]] = field(default_factory=list)  # Each with its chance.
 
 
 @dataclass(frozen=True)
 class Scopes:
     """The rows that a nested field's selector is relative to."""
 
-    old: list[Spot] | None = None
-    new: list[Spot] | None = None
+    old: list[ElementInfo] | None = None
+    new: list[ElementInfo] | None = None
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ class Repairer:
         passes: Callable[[Selector], bool] = lambda _: True,
     ) -> Repair:
         """`passes` can run a proposed selector on other pages. A `volatile` field has other text from day to day."""
-        olds, current = self.old.spots(selector, scopes.old), self.new.spots(selector, scopes.new)
+        olds, current = self.old.elements(selector, scopes.old), self.new.elements(selector, scopes.new)
         if not olds:
             return Repair(Status.UNSURE, "it finds nothing in the old page, so there is nothing to look for", olds)
         if self.old is self.new:
@@ -88,22 +88,24 @@ class Repairer:
         written = next(filter(passes, write_selectors(self.new, right, selector, scopes.new)), None) if right else None
         if written:
             return Repair(Status.REPAIRED, fault, olds, right, written)
-        candidates = [(spot, chance) for spot, chance in odds[0].chances.items() if chance >= 0.02][:_CANDIDATES_LISTED]
+        candidates = [(element, chance) for element, chance in odds[0].chances.items() if chance >= 0.02][
+            :_CANDIDATES_LISTED
+        ]
         if right:
             return Repair(Status.UNSURE, f"{fault}, and no new selector passed its trial", olds, candidates=candidates)
         if sum(one.gone for one in odds) / len(odds) >= _SURELY_GONE:
             return Repair(Status.GONE, f"{fault}, and nothing on the page is like it", olds, candidates=candidates)
         return Repair(Status.UNSURE, f"{fault}, and no candidate stands out", olds, candidates=candidates)
 
-    def _one(self, selector: Selector, odds: Odds, current: list[Spot]) -> list[Spot]:
+    def _one(self, selector: Selector, odds: Odds, current: list[ElementInfo]) -> list[ElementInfo]:
         sure = odds.winner()
         if not current:
             return [sure] if sure else []
-        held = odds.of({link for spot in current[:20] for link in chain_of(spot)})
+        held = odds.of({link for element in current[:20] for link in chain_of(element)})
         if selector.is_positional:
             stays = sure is current[0] or (sure is None and held >= SURE / 2)
         else:
-            stays = (sure is None or any(spot in current for spot in chain_of(sure))) and held >= _IMPLAUSIBLE
+            stays = (sure is None or any(element in current for element in chain_of(sure))) and held >= _IMPLAUSIBLE
             # Something else has taken its name too, and comes first.
             stays = stays and not (
                 sure in current
@@ -113,83 +115,85 @@ class Repairer:
         return current if stays else [sure] if sure else []
 
     def _leading(
-        self, selector: Selector, old: Spot, found: list[Spot], current: list[Spot], volatile: bool
-    ) -> list[Spot]:
+        self, selector: Selector, old: ElementInfo, found: list[ElementInfo], current: list[ElementInfo], volatile: bool
+    ) -> list[ElementInfo]:
         """A selector for the top of a list is after whatever leads it, and not the item that happened to."""
-        if (
-            self.pair.certainties.old_terms.of(old)
-            or (like := peers(self.old.model, [old]))[0] is not old
-            or not like[1:]
-        ):
+        if self.pair.rules.old_terms.of(old) or (like := peers(self.old.model, [old]))[0] is not old or not like[1:]:
             return []
         if len(current) == 1 and setting_of(current[0]) == setting_of(old) and not selector.is_absolute:
             return current if peers(self.new.model, current)[:1] == current else []
         return peers(self.new.model, found)[:1] if volatile and found else []
 
-    def _in_their_places(self, olds: list[Spot]) -> list[Spot]:
+    def _in_their_places(self, olds: list[ElementInfo]) -> list[ElementInfo]:
         """Where the tree is much as it was, a list's fields are known by place alone, whatever they now say."""
         pairs = [(old, new) for old in olds[:50] if (new := self.pair.partner(old))]
-        found = [new for old, new in pairs if not self.pair.certainties.rule_out(old, new) and old.size == new.size]
-        alike = len({setting_of(spot) for spot in found}) <= len({setting_of(spot) for spot in olds[:50]})
+        found = [new for old, new in pairs if not self.pair.rules.rule_out(old, new) and old.size == new.size]
+        alike = len({setting_of(element) for element in found}) <= len({setting_of(element) for element in olds[:50]})
         return _spread(found) if 2 * len(found) > len(olds[:50]) > 1 and alike and self.pair.tree_kept > 0.6 else []
 
     def _many(
-        self, selector: Selector, olds: list[Spot], odds: list[Odds], current: list[Spot], scopes: Scopes
-    ) -> list[Spot]:
+        self, selector: Selector, olds: list[ElementInfo], odds: list[Odds], current: list[ElementInfo], scopes: Scopes
+    ) -> list[ElementInfo]:
         """The items of a list are much alike, so it is the list that must be sure, and not each item."""
-        found = [spot for one in odds if (spot := _likeliest_item(one))]
+        found = [element for one in odds if (element := _likeliest_item(one))]
         if current:
             links = set(current)
-            links |= {spot for one in odds for spot in one.chances if not links.isdisjoint(chain_of(spot))}
-            strays = [spot for spot in found if spot not in links]
+            links |= {element for one in odds for element in one.chances if not links.isdisjoint(chain_of(element))}
+            strays = [element for element in found if element not in links]
             held = sum(one.of(links) for one in odds) / len(odds)
             if 2 * len(strays) <= len(found) and (found or held >= _IMPLAUSIBLE):
                 return current
         if 2 * len(found) < len(odds):
             found = self._in_their_places(olds)
         if scopes.new is not None:
-            found = [spot for spot in found if any(scope.holds(spot) and scope is not spot for scope in scopes.new)]
+            found = [
+                element
+                for element in found
+                if any(scope.holds(element) and scope is not element for scope in scopes.new)
+            ]
         right = widen(self.old.model, olds, self.new.model, _agreeing(found, olds)) if found else []
-        if len(terms := set(map(self.pair.certainties.old_terms.of, olds))) == 1 and found:
+        if len(terms := set(map(self.pair.rules.old_terms.of, olds))) == 1 and found:
             right = (
-                [spot for spot in right if not self.pair.certainties.rule_out(olds[0], spot)] if all(terms) else right
+                [element for element in right if not self.pair.rules.rule_out(olds[0], element)]
+                if all(terms)
+                else right
             )
         if scopes.new is not None:
             inside = {inner for scope in scopes.new for inner in self.new.model.inside(scope)}
-            right = [spot for spot in right if spot in inside]
+            right = [element for element in right if element in inside]
         return right
 
-    def _readable(self, selector: Selector, olds: list[Spot], spots: list[Spot]) -> list[Spot]:
+    def _readable(self, selector: Selector, olds: list[ElementInfo], elements: list[ElementInfo]) -> list[ElementInfo]:
         """A reading such as `::text` may find its value a level up or down now."""
-        if not self._has_values(self.old, selector, olds) or self._has_values(self.new, selector, spots):
-            return spots
-        near = ([*chain_of(spot), *self.new.model.inside(spot)[:6]] for spot in spots)
+        if not self._has_values(self.old, selector, olds) or self._has_values(self.new, selector, elements):
+            return elements
+        near = ([*chain_of(element), *self.new.model.inside(element)[:6]] for element in elements)
         return [
-            found for links in near if (found := next((s for s in links if self.new.value(selector, s.element)), None))
+            found for links in near if (found := next((s for s in links if self.new.value(selector, s.native)), None))
         ]
 
-    def _has_values(self, document: Document, selector: Selector, spots: list[Spot]) -> bool:
-        return bool(selector.reading) and any(document.value(selector, spot.element) for spot in spots[:50])
+    def _has_values(self, document: Document, selector: Selector, elements: list[ElementInfo]) -> bool:
+        return bool(selector.ending) and any(document.value(selector, element.native) for element in elements[:50])
 
 
-def _spread(spots: list[Spot]) -> list[Spot]:
+def _spread(elements: list[ElementInfo]) -> list[ElementInfo]:
     """The first, the last and some between."""
-    last = len(spots) - 1
-    return list(dict.fromkeys(spots[round(step * last / (_ITEMS_SOUGHT - 1))] for step in range(_ITEMS_SOUGHT)))
+    last = len(elements) - 1
+    return list(dict.fromkeys(elements[round(step * last / (_ITEMS_SOUGHT - 1))] for step in range(_ITEMS_SOUGHT)))
 
 
-def _likeliest_item(odds: Odds) -> Spot | None:
-    lists: dict[Setting, list[Spot]] = defaultdict(list)
-    for spot in odds.chances:
-        lists[setting_of(chain_of(spot)[0])].append(spot)
+def _likeliest_item(odds: Odds) -> ElementInfo | None:
+    lists: dict[Setting, list[ElementInfo]] = defaultdict(list)
+    for element in odds.chances:
+        lists[setting_of(chain_of(element)[0])].append(element)
     best = max(lists.values(), key=odds.of, default=[])
     return best[0] if odds.of(best) >= SURE else None
 
 
-def _agreeing(found: list[Spot], olds: list[Spot]) -> list[Spot]:
+def _agreeing(found: list[ElementInfo], olds: list[ElementInfo]) -> list[ElementInfo]:
     """Items that were set alike should still be: one that strayed is left out."""
-    if len({setting_of(spot)[:2] for spot in _spread(olds)}) > 1:
+    if len({setting_of(element)[:2] for element in _spread(olds)}) > 1:
         return found
-    kinds = [setting_of(spot)[:2] for spot in found]
+    kinds = [setting_of(element)[:2] for element in found]
     usual = max(kinds, key=kinds.count)
-    return [spot for spot, kind in zip(found, kinds, strict=True) if kind == usual]
+    return [element for element, kind in zip(found, kinds, strict=True) if kind == usual]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from analysis.dom.element_query import Language
-from analysis.extraction.document import Document, Spot
+from analysis.extraction.document import Document, ElementInfo
 from analysis.extraction.selector import Selector
 from analysis.repair.element_features import name_words
 from analysis.repair.selector_steps import POSITION_COST, Step, is_quotable, place_step, steps_for
@@ -38,7 +38,7 @@ class _Route:
 
 
 def write_selectors(
-    document: Document, targets: list[Spot], old: Selector, scopes: list[Spot] | None = None
+    document: Document, targets: list[ElementInfo], old: Selector, scopes: list[ElementInfo] | None = None
 ) -> Iterator[Selector]:
     """The sturdiest first, in the language of `old` and with its reading. Each was run, and finds just the targets.
 
@@ -48,21 +48,27 @@ def write_selectors(
     offers = sorted([*writer.by_names(), *writer.by_label()], key=lambda offer: offer[0])
     tried = [*islice(dict.fromkeys(text for _, text in offers), _MOST_TRIED), *writer.by_position()]
     for finder in dict.fromkeys(tried):
-        if document.spots(old.finding(finder), scopes) == targets:
+        if document.elements(old.finding(finder), scopes) == targets:
             yield old.finding(finder)
 
 
-def _is_term(spot: Spot, text: str) -> bool:
+def _is_term(element: ElementInfo, text: str) -> bool:
     """A word such as "Price:", which the next record will have too."""
-    return bool(text) and len(text.split()) <= 3 and (text.endswith((":", "：")) or spot.tag in ("dt", "th", "label"))
+    return (
+        bool(text) and len(text.split()) <= 3 and (text.endswith((":", "：")) or element.tag in ("dt", "th", "label"))
+    )
 
 
 class _Writer:
-    def __init__(self, document: Document, targets: list[Spot], old: Selector, scopes: list[Spot] | None) -> None:
+    def __init__(
+        self, document: Document, targets: list[ElementInfo], old: Selector, scopes: list[ElementInfo] | None
+    ) -> None:
         self._model, self._targets, self._language = document.model, targets, old.language
         self._wanted, self._scopes = set(targets), set(scopes or ())
         self._hint = name_words(old.finder)
-        self._all = [inner for scope in scopes for inner in self._model.inside(scope)] if scopes else self._model.spots
+        self._all = (
+            [inner for scope in scopes for inner in self._model.inside(scope)] if scopes else self._model.elements
+        )
         self._levels = list(zip(*(self._within_scope(target) for target in targets), strict=False))
 
     def by_names(self) -> Iterator[tuple[float, str]]:
@@ -72,16 +78,16 @@ class _Writer:
         if len({target.place for target in self._targets[:200]}) == 1:
             own.append(Step(self._targets[0].tag, POSITION_COST, "place", value=str(self._targets[0].place)))
         tags = {target.tag for target in self._targets}
-        like = [spot for spot in self._all if spot.tag in tags]
+        like = [element for element in self._all if element.tag in tags]
         for step in own:
             route = _Route(((step, False),))
-            rivals = [spot for spot in like if spot not in self._wanted and step.fits(spot)]
+            rivals = [element for element in like if element not in self._wanted and step.fits(element)]
             yield from ((found.cost, self._written(found)) for found in self._narrowed(route, step, rivals))
             if self._language == "xpath" and len(self._targets) == 1 and rivals and not self._scopes:
                 earlier = sum(rival.index < self._targets[0].index for rival in rivals)
                 yield route.cost + (POSITION_COST * 1.5 if earlier else 4.5), f"({self._written(route)})[{earlier + 1}]"
 
-    def _narrowed(self, route: _Route, own: Step, rivals: list[Spot]) -> Iterator[_Route]:
+    def _narrowed(self, route: _Route, own: Step, rivals: list[ElementInfo]) -> Iterator[_Route]:
         """With as many of the ancestors as it takes to shut the rivals out: none, one or two."""
         if not rivals:
             yield route
@@ -103,16 +109,16 @@ class _Writer:
                     if not self._still_under(left, step, False):
                         yield narrower.under(step, directly=False)
 
-    def _still_under(self, rivals: list[Spot], step: Step, directly: bool) -> list[Spot]:
+    def _still_under(self, rivals: list[ElementInfo], step: Step, directly: bool) -> list[ElementInfo]:
         if directly:
             return [rival for rival in rivals if rival.parent and step.fits(rival.parent)]
-        known: dict[Spot | None, bool] = {None: False}
+        known: dict[ElementInfo | None, bool] = {None: False}
         for rival in rivals:
-            trail, spot = [], rival.parent
-            while spot not in known and spot and not step.fits(spot):
-                trail.append(spot)
-                spot = spot.parent
-            known |= dict.fromkeys([*trail, spot], known.get(spot, True))
+            trail, element = [], rival.parent
+            while element not in known and element and not step.fits(element):
+                trail.append(element)
+                element = element.parent
+            known |= dict.fromkeys([*trail, element], known.get(element, True))
         return [rival for rival in rivals if known[rival.parent]]
 
     def by_label(self) -> Iterator[tuple[float, str]]:
@@ -122,7 +128,7 @@ class _Writer:
         target = self._targets[0]
         if target.tag in ("a", "button", "label", "th", "dt", "option") and (text := self._label(target)):
             yield 5.5, f"//{target.tag}[normalize-space()='{text}']"
-        for level, holder in enumerate(islice(target.lineage(), 2)):
+        for level, holder in enumerate(islice(target.ancestry(), 2)):
             siblings = (holder.parent or holder).children
             before = siblings[siblings.index(holder) - 1] if holder in siblings[1:] else None
             if (
@@ -137,8 +143,8 @@ class _Writer:
     def by_position(self) -> Iterator[str]:
         """Child by child, from ever further up. The last resort."""
         route: _Route | None = None
-        for level, spots in enumerate(self._levels):
-            counted = {place_step(spot) for spot in set(spots[:200])}
+        for level, elements in enumerate(self._levels):
+            counted = {place_step(element) for element in set(elements[:200])}
             if route:
                 yield from (self._written(route.under(step, directly=True)) for step in self._steps(level)[:2])
             step = counted.pop() if len(counted) == 1 else self._steps(level)[0]
@@ -148,24 +154,24 @@ class _Writer:
 
     def _counted(self, level: int) -> list[Step]:
         """For a field of one item of a list: that item by its place."""
-        spots = set(self._levels[level])
-        return [step for spot in spots if len(spots) == 1 and level < 7 and (step := place_step(spot)).test]
+        elements = set(self._levels[level])
+        return [step for element in elements if len(elements) == 1 and level < 7 and (step := place_step(element)).test]
 
-    def _label(self, spot: Spot) -> str:
-        text = self._model.text_of(spot)
+    def _label(self, element: ElementInfo) -> str:
+        text = self._model.text_of(element)
         return text if len(text) <= _LONGEST_LABEL and is_quotable(text) and not any(map(str.isdigit, text)) else ""
 
     def _steps(self, level: int) -> list[Step]:
-        spots = list(dict.fromkeys(self._levels[level]))
-        if level and spots[0].tag in ("html", "head", "body"):  # Their classes describe the record.
-            return [Step(spots[0].tag, 2.5)]
-        return steps_for(spots, self._language, self._hint)
+        elements = list(dict.fromkeys(self._levels[level]))
+        if level and elements[0].tag in ("html", "head", "body"):  # Their classes describe the record.
+            return [Step(elements[0].tag, 2.5)]
+        return steps_for(elements, self._language, self._hint)
 
-    def _within_scope(self, target: Spot) -> Iterator[Spot]:
-        for spot in target.lineage():
-            if spot in self._scopes:
+    def _within_scope(self, target: ElementInfo) -> Iterator[ElementInfo]:
+        for element in target.ancestry():
+            if element in self._scopes:
                 return
-            yield spot
+            yield element
 
     def _written(self, route: _Route) -> str:
         return route.written(self._language, relative=bool(self._scopes))

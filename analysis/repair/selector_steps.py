@@ -7,12 +7,12 @@ from typing import Literal
 
 from analysis.dom.class_names import is_handwritten, is_passing, stem
 from analysis.dom.element_query import Language
-from analysis.extraction.document import Spot
+from analysis.extraction.document import ElementInfo
 from analysis.repair.element_features import ROLE_ATTRIBUTES, name_words
 
 _IDENTIFIER = re.compile(r"-?[A-Za-z_][\w-]*", re.ASCII)
 _PLAIN_TAG = re.compile(r"[a-z][a-z0-9-]*")
-_TELLING_TAGS = frozenset(
+_DISTINCT_TAGS = frozenset(
     {"h1", "main", "article", "title", "time", "table", "form", "nav", "header", "footer", "aside"}
 )
 # Classes that say how an element looks, which the next stylesheet will change.
@@ -21,7 +21,7 @@ _UTILITY = re.compile(
     r"|pull|float|align|w3|uk|fa|u|size|hidden|block|inline|relative|absolute|container|left|right|center|large|small)(?:-.*)?"
 )
 _OTHER_ATTRIBUTES = {"aria-label": 2.5, "type": 3.0, "placeholder": 3.5, "value": 7.0}
-_FURNITURE = frozenset({"nav", "header", "footer"})
+_BOILERPLATE = frozenset({"nav", "header", "footer"})
 POSITION_COST = 6.0
 
 
@@ -33,23 +33,23 @@ class Step:
     name: str = ""
     value: str = ""
 
-    def fits(self, spot: Spot) -> bool:
-        if self.tag not in ("*", spot.tag):
+    def fits(self, element: ElementInfo) -> bool:
+        if self.tag not in ("*", element.tag):
             return False
         match self.test:
             case "":
                 return True
             case "class":
-                return self.value in spot.classes and self.value in spot.classes.split()
+                return self.value in element.classes and self.value in element.classes.split()
             case "class part":
-                return self.value in spot.classes
+                return self.value in element.classes
             case "has":
-                return self.name in spot.attributes
+                return self.name in element.attributes
             case "ends":
-                return self.value in spot.attributes.get(self.name, "")
+                return self.value in element.attributes.get(self.name, "")
             case "place":
-                return str(spot.place) == self.value
-        return spot.attributes.get(self.name) == self.value
+                return str(element.place) == self.value
+        return element.attributes.get(self.name) == self.value
 
     def written(self, language: Language) -> str:
         return self._css() if language == "css" else self._xpath()
@@ -77,12 +77,12 @@ class Step:
         return tag + tests.get(self.test, f"[@{self.name}='{self.value}']")
 
 
-def steps_for(spots: list[Spot], language: Language, hint: frozenset[str]) -> list[Step]:
-    """Those that fit every one of the spots, the cheapest first. Names with a word of `hint` are preferred."""
-    tag = spots[0].tag if all(spot.tag == spots[0].tag for spot in spots) else "*"
+def steps_for(elements: list[ElementInfo], language: Language, hint: frozenset[str]) -> list[Step]:
+    """Those that fit every one of the elements, the cheapest first. Names with a word of `hint` are preferred."""
+    tag = elements[0].tag if all(element.tag == elements[0].tag for element in elements) else "*"
     found = {}
-    for step in _steps(spots[0], tag, language):
-        if is_quotable(step.value) and all(map(step.fits, spots)):
+    for step in _steps(elements[0], tag, language):
+        if is_quotable(step.value) and all(map(step.fits, elements)):
             found[step] = step.cost - 0.4 * bool(name_words(step.value) & hint) + len(step.value) / 100
     return [
         Step(step.tag, cost, step.test, step.name, step.value)
@@ -90,20 +90,20 @@ def steps_for(spots: list[Spot], language: Language, hint: frozenset[str]) -> li
     ]
 
 
-def place_step(spot: Spot) -> Step:
-    alone = sum(sibling.tag == spot.tag for sibling in (spot.parent or spot).children) <= 1
-    return Step(spot.tag, 1.0) if alone else Step(spot.tag, POSITION_COST, "place", value=str(spot.place))
+def place_step(element: ElementInfo) -> Step:
+    alone = sum(sibling.tag == element.tag for sibling in (element.parent or element).children) <= 1
+    return Step(element.tag, 1.0) if alone else Step(element.tag, POSITION_COST, "place", value=str(element.place))
 
 
 def is_quotable(value: str) -> bool:
     return len(value) <= 80 and value.isprintable() and not re.search(r"""['"\\]|::""", value)
 
 
-def _steps(spot: Spot, tag: str, language: Language) -> Iterator[Step]:
-    attributes = spot.attributes
-    yield Step(tag, 1.8 if tag in _TELLING_TAGS else 3.5)
-    if spot.id and is_handwritten(spot.id):
-        yield Step(tag, 1.0, "id", "id", spot.id)
+def _steps(element: ElementInfo, tag: str, language: Language) -> Iterator[Step]:
+    attributes = element.attributes
+    yield Step(tag, 1.8 if tag in _DISTINCT_TAGS else 3.5)
+    if element.id and is_handwritten(element.id):
+        yield Step(tag, 1.0, "id", "id", element.id)
     for name in (*ROLE_ATTRIBUTES, *_OTHER_ATTRIBUTES):
         if value := attributes.get(name):
             cost = _OTHER_ATTRIBUTES.get(name, 2.5 if name in ("rel", "role") else 0.8)
@@ -118,12 +118,16 @@ def _steps(spot: Spot, tag: str, language: Language) -> Iterator[Step]:
             if value and _IDENTIFIER.fullmatch(value) and is_handwritten(value) and value not in ("true", "false"):
                 yield Step(tag, 2.6, "equals", name, value)
             yield Step(tag, 3.2, "has", name)
-    for word in spot.classes.split()[:20]:
+    for word in element.classes.split()[:20]:
         if _IDENTIFIER.fullmatch(word) and not is_passing(word):
             yield from _class_steps(word, tag, language)
-    # A link in the furniture is known by where it leads. One in the content leads elsewhere tomorrow.
+    # A link in the boilerplate is known by where it leads. One in the content leads elsewhere tomorrow.
     link = re.sub(r"^\w+://|[?#].*", "", attributes.get("href", ""))
-    if 1 < len(link) <= 40 and not any(map(str.isdigit, link)) and any(up.tag in _FURNITURE for up in spot.lineage()):
+    if (
+        1 < len(link) <= 40
+        and not any(map(str.isdigit, link))
+        and any(up.tag in _BOILERPLATE for up in element.ancestry())
+    ):
         yield Step(tag, 4.5, "ends", "href", link)
 
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from analysis.base.page_input import Lens, Sample
+from analysis.base.page_input import AnalysisOptions, PageInput
 from analysis.dom.html_parser import Element, Text
-from analysis.dom.parsed_page import View, refuse_if_too_large, view_of
+from analysis.dom.parsed_page import ParsedPage, parse_page, refuse_if_too_large
 from analysis.text.tokenizer import normalised
 
 # Stored texts and sketches are made again when this changes.
@@ -31,35 +31,35 @@ class PageText:
         return f"{self.title} {self.body}".strip()
 
 
-def read_text(sample: Sample, lens: Lens) -> PageText:
-    refuse_if_too_large(sample, lens)
-    view = view_of(sample, lens)
-    root = view.tree.root.element
+def read_text(page_input: PageInput, options: AnalysisOptions) -> PageText:
+    refuse_if_too_large(page_input, options)
+    parsed = parse_page(page_input, options)
+    root = parsed.tree.root.element
     title = root.select_one("head > title")
     metas = {(meta.attr("name") or "").lower(): meta.attr("content") or "" for meta in root.select("meta[name]")}
     fields = title.text if title else "", metas.get("keywords", ""), metas.get("description", "")
     title_text, keywords, description = (_tidy(field, _LONGEST_FIELD) for field in fields)
-    body, main = (_tidy("".join(pieces), LONGEST_TEXT) for pieces in _pieces(view))
+    body, main = (_tidy("".join(pieces), LONGEST_TEXT) for pieces in _pieces(parsed))
     return PageText(title_text, keywords, description, (root.attr("lang") or "")[:20] or None, body, main or body)
 
 
-def read_structure(sample: Sample, lens: Lens) -> list[str]:
+def read_structure(page_input: PageInput, options: AnalysisOptions) -> list[str]:
     """A token for each structure node, in document order."""
-    refuse_if_too_large(sample, lens)
-    columns = view_of(sample, lens).tree.columns
+    refuse_if_too_large(page_input, options)
+    columns = parse_page(page_input, options).tree.columns
     return [f"{depth} {label}" for depth, label in zip(columns.depths, columns.labels, strict=True)]
 
 
-def read_page(sample: Sample, lens: Lens) -> tuple[PageText, list[str]]:
-    return read_text(sample, lens), read_structure(sample, lens)
+def read_page(page_input: PageInput, options: AnalysisOptions) -> tuple[PageText, list[str]]:
+    return read_text(page_input, options), read_structure(page_input, options)
 
 
-def _pieces(view: View) -> tuple[list[str], list[str]]:
+def _pieces(parsed: ParsedPage) -> tuple[list[str], list[str]]:
     """Of all the text, and of the main text."""
-    is_main = dict(zip(view.tree.columns.elements, map(bool, view.content.is_main), strict=True))
+    is_main = dict(zip(parsed.tree.columns.elements, map(bool, parsed.content.is_main), strict=True))
     whole: list[str] = []
     main: list[str] = []
-    open_elements: list[tuple[Iterator[object], bool, bool]] = [(iter(view.tree.root.element), False, False)]
+    open_elements: list[tuple[Iterator[object], bool, bool]] = [(iter(parsed.tree.root.element), False, False)]
     while open_elements:
         children, inside, _ = open_elements[-1]
         for child in children:

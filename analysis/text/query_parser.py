@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Literal
 
 from analysis.base.errors import InputError
-from analysis.base.page_input import Lens, Sample
+from analysis.base.page_input import AnalysisOptions, PageInput
 from analysis.text.page_text import read_text
 from analysis.text.terms import folded, terms_in
 from analysis.text.tokenizer import UNSPACED, marks, normalised
@@ -100,8 +100,8 @@ def count_matches(query: Query, text: str) -> int:
     return 0 if query.operator == "NOT" else sum(count_matches(part, text) for part in query.parts)
 
 
-def snippet_in(sample: Sample, lens: Lens, query: Query) -> str | None:
-    return snippet_of(query, read_text(sample, lens).searched)
+def snippet_in(page_input: PageInput, options: AnalysisOptions, query: Query) -> str | None:
+    return snippet_of(query, read_text(page_input, options).searched)
 
 
 def _matches(query: Query, text: str) -> list[tuple[int, int]] | None:

@@ -11,7 +11,7 @@ import jmespath
 from jmespath.exceptions import JMESPathError
 
 from analysis.base.errors import InputError
-from analysis.base.page_input import Sample
+from analysis.base.page_input import PageInput
 from analysis.base.plain_text import one_line
 from analysis.dom.class_names import names_of
 from analysis.dom.html_parser import charset_of
@@ -25,7 +25,7 @@ _LONGEST_LABEL = 40
 
 
 @dataclass(frozen=True)
-class Reading:
+class ExtractedValues:
     """What one field gave on one page."""
 
     values: tuple[str, ...]
@@ -36,31 +36,33 @@ class Reading:
     fault: str = ""  # Why the steps after the selector gave nothing.
 
 
-def document_of(sample: Sample, engine: EngineName) -> Document:
-    return _document(sample.body or b"", engine, charset_of(sample.content_type))
+def document_of(page_input: PageInput, engine: EngineName) -> Document:
+    return _document(page_input.body or b"", engine, charset_of(page_input.content_type))
 
 
 _document = lru_cache(maxsize=3)(Document)
 
 
-def read_fields(wrapper: Wrapper, sample: Sample) -> dict[str, Reading]:
+def read_fields(wrapper: Wrapper, page_input: PageInput) -> dict[str, ExtractedValues]:
     """By each field's path."""
-    document = document_of(sample, wrapper.engine)
-    readings: dict[str, Reading] = {}
+    document = document_of(page_input, wrapper.engine)
+    extracted_fields: dict[str, ExtractedValues] = {}
     pending: list[tuple[Field, list[Any] | None]] = [(field, None) for field in wrapper.fields]
     for field, rows in pending:
         selector = Selector.read(field.selector)
         elements = [element for row in ([None] if rows is None else rows) for element in document.find(selector, row)]
         values, fault = _values(document, field, elements)
         place = (_setting(document, elements[0]), _label(document, elements[0])) if elements else ("", "")
-        readings[field.path] = Reading(tuple(values), len(elements), None if rows is None else len(rows), *place, fault)
+        extracted_fields[field.path] = ExtractedValues(
+            tuple(values), len(elements), None if rows is None else len(rows), *place, fault
+        )
         pending += [(inner, elements) for inner in field.fields]
-    return {field.path: readings[field.path] for field in wrapper.walk()}
+    return {field.path: extracted_fields[field.path] for field in wrapper.walk()}
 
 
-def extract(wrapper: Wrapper, sample: Sample) -> dict[str, Any]:
+def extract(wrapper: Wrapper, page_input: PageInput) -> dict[str, Any]:
     """Each field's values as a list. A field with nested ones gives a record for each row."""
-    document = document_of(sample, wrapper.engine)
+    document = document_of(page_input, wrapper.engine)
 
     def record(fields: tuple[Field, ...], row: Any) -> dict[str, Any]:
         found = {field: document.find(Selector.read(field.selector), row) for field in fields}
@@ -91,7 +93,7 @@ def _values(document: Document, field: Field, elements: list[Any]) -> tuple[list
     selector = Selector.read(field.selector)
     values = [document.value(selector, element) for element in elements]
     # In Scrapy, a pattern that follows a bare selector sees the element's markup.
-    if field.regex and not selector.reading and not any(re.search(field.regex, value) for value in values):
+    if field.regex and not selector.ending and not any(re.search(field.regex, value) for value in values):
         values = [document.engine.markup(element) for element in elements]
     if field.regex and values:
         pattern = re.compile(field.regex)
@@ -117,7 +119,7 @@ def _from_json(expression: str, texts: list[str]) -> tuple[list[str], str]:
     return values, "" if values else fault
 
 
-def _lineage(document: Document, element: Any) -> list[Any]:
+def _ancestry(document: Document, element: Any) -> list[Any]:
     found = [element]
     while len(found) < _SETTING_LEVELS and (parent := document.engine.parent(found[-1])) is not None:
         found.append(parent)
@@ -125,14 +127,14 @@ def _lineage(document: Document, element: Any) -> list[Any]:
 
 
 def _setting(document: Document, element: Any) -> str:
-    steps = [(step.tag, document.engine.attributes(step)) for step in _lineage(document, element)]
+    steps = [(step.tag, document.engine.attributes(step)) for step in _ancestry(document, element)]
     return " ".join(
         tag + "".join(names_of(own.get("id", ""), own.get("class", ""))[:2]) for tag, own in steps if tag != "body"
     )
 
 
-def _column_heading(document: Document, lineage: list[Any]) -> str:
-    cell = next((step for step in lineage[:3] if step.tag == "td"), None)
+def _column_heading(document: Document, ancestry: list[Any]) -> str:
+    cell = next((step for step in ancestry[:3] if step.tag == "td"), None)
     if cell is None or (row := document.engine.parent(cell)) is None:
         return ""
     place = [part for part in document.engine.contents(row) if not isinstance(part, str)].index(cell) + 1
@@ -141,10 +143,10 @@ def _column_heading(document: Document, lineage: list[Any]) -> str:
 
 
 def _label(document: Document, element: Any) -> str:
-    lineage = _lineage(document, element)
-    if heading := _column_heading(document, lineage):
+    ancestry = _ancestry(document, element)
+    if heading := _column_heading(document, ancestry):
         return heading
-    for inner, parent in islice(pairwise(lineage), 2):
+    for inner, parent in islice(pairwise(ancestry), 2):
         before = []
         for part in document.engine.contents(parent):
             if not isinstance(part, str) and part == inner:

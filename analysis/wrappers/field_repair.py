@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
-from analysis.base.page_input import Sample
+from analysis.base.page_input import PageInput
 from analysis.base.plain_text import one_line
 from analysis.extraction.document import absolute_paths
 from analysis.extraction.engines import EngineName
@@ -18,7 +18,7 @@ VALUES_SHOWN = 3
 
 
 @dataclass(frozen=True)
-class Mend:
+class FieldRepair:
     status: str
     reason: str
     selector: str | None = None
@@ -29,25 +29,29 @@ class Mend:
     failed: list[str] = field(default_factory=list)
 
 
-def mend(wrapper: Wrapper, path: str, old: Sample, new: Sample, trials: Mapping[str, Sample], volatile: bool) -> Mend:
+def repair_field(
+    wrapper: Wrapper, path: str, old: PageInput, new: PageInput, trials: Mapping[str, PageInput], volatile: bool
+) -> FieldRepair:
     """`old` is a capture on which the field worked. The fields that it is nested in are repaired along with it."""
     repairer = _repairer(document_of(old, wrapper.engine), document_of(new, wrapper.engine))
     target = next(known for known in wrapper.walk() if known.path == path)
-    scopes, mended = Scopes(), wrapper
+    scopes, repaired = Scopes(), wrapper
     for outer in wrapper.above(target):
         rows = repairer.repair(Selector.read(outer.selector), scopes, volatile)
         if not rows.matches:
-            return Mend(Status.UNSURE, f"its rows, {outer.path}, were not found")
-        scopes, mended = (
+            return FieldRepair(Status.UNSURE, f"its rows, {outer.path}, were not found")
+        scopes, repaired = (
             Scopes(rows.olds, rows.matches),
-            mended.with_selector(outer.path, str(rows.selector or outer.selector)),
+            repaired.with_selector(outer.path, str(rows.selector or outer.selector)),
         )
 
-    def works(selector: Selector, sample: Sample) -> bool:
-        return any(values_of(mended.with_selector(path, str(selector)), target, sample))
+    def works(selector: Selector, page_input: PageInput) -> bool:
+        return any(values_of(repaired.with_selector(path, str(selector)), target, page_input))
 
     # Pages that still have the old markup say nothing of a selector for the new.
-    broken = {name: sample for name, sample in trials.items() if not any(values_of(wrapper, target, sample))}
+    broken = {
+        name: page_input for name, page_input in trials.items() if not any(values_of(wrapper, target, page_input))
+    }
     selector = Selector.read(target.selector)
     repair = repairer.repair(
         selector, scopes, volatile, lambda new_one: all(works(new_one, s) for s in broken.values())
@@ -56,36 +60,41 @@ def mend(wrapper: Wrapper, path: str, old: Sample, new: Sample, trials: Mapping[
         repair = repairer.repair(selector, scopes, volatile)
     old_values = values_of(wrapper, target, old)
     if not (written := repair.selector):
-        return Mend(repair.status, repair.reason, None, old_values, candidates=describe_candidates(repairer, repair))
-    new_values = values_of(mended.with_selector(path, str(written)), target, new)
+        return FieldRepair(
+            repair.status, repair.reason, None, old_values, candidates=describe_candidates(repairer, repair)
+        )
+    new_values = values_of(repaired.with_selector(path, str(written)), target, new)
     if any(old_values) and not any(new_values):
-        return Mend(
+        return FieldRepair(
             Status.UNSURE,
             f"{repair.reason}; {written} finds it, but the later steps then give nothing",
             None,
             old_values,
         )
-    outcomes = {name: works(written, sample) for name, sample in trials.items()}
+    outcomes = {name: works(written, page_input) for name, page_input in trials.items()}
     passed, failed = ([name for name, outcome in outcomes.items() if outcome is wanted] for wanted in (True, False))
-    return Mend(repair.status, repair.reason, str(written), old_values, new_values, [], passed, failed)
+    return FieldRepair(repair.status, repair.reason, str(written), old_values, new_values, [], passed, failed)
 
 
 def describe_candidates(repairer: Repairer, repair: Repair) -> list[str]:
-    paths = absolute_paths([spot for spot, _ in repair.candidates])
+    paths = absolute_paths([element for element, _ in repair.candidates])
     return [
-        f"{path} ({chance:.0%}): {one_line(repairer.new.model.text_of(spot), 60)}".removesuffix(": ")
-        for path, (spot, chance) in zip(paths, repair.candidates, strict=True)
+        f"{path} ({chance:.0%}): {one_line(repairer.new.model.text_of(element), 60)}".removesuffix(": ")
+        for path, (element, chance) in zip(paths, repair.candidates, strict=True)
     ]
 
 
-def values_of(wrapper: Wrapper, target: Field, sample: Sample) -> list[str]:
+def values_of(wrapper: Wrapper, target: Field, page_input: PageInput) -> list[str]:
     """The first few."""
     return [
-        one_line(value, 80) for value in read_fields(wrapper.only(target), sample)[target.path].values[:VALUES_SHOWN]
+        one_line(value, 80)
+        for value in read_fields(wrapper.only(target), page_input)[target.path].values[:VALUES_SHOWN]
     ]
 
 
-def repair_selectors(old: Sample, new: Sample, selectors: Sequence[str], engine: EngineName) -> list[dict[str, Any]]:
+def repair_selectors(
+    old: PageInput, new: PageInput, selectors: Sequence[str], engine: EngineName
+) -> list[dict[str, Any]]:
     """A record for each, with no wrapper and no history."""
     repairer = _repairer(document_of(old, engine), document_of(new, engine))
     records = []
@@ -93,7 +102,7 @@ def repair_selectors(old: Sample, new: Sample, selectors: Sequence[str], engine:
         repair = repairer.repair(selector := Selector.read(text))
         sides = (repairer.old, repair.olds), (repairer.new, repair.matches)
         old_values, new_values = (
-            [one_line(page.value(selector, s.element), 80) for s in spots[:VALUES_SHOWN]] for page, spots in sides
+            [one_line(page.value(selector, s.native), 80) for s in elements[:VALUES_SHOWN]] for page, elements in sides
         )
         records.append(
             {

@@ -2,9 +2,9 @@
 
 from itertools import islice
 
-from analysis.base.page_input import Sample
+from analysis.base.page_input import PageInput
 from analysis.dom.element_query import Language
-from analysis.extraction.document import Document, Spot
+from analysis.extraction.document import Document, ElementInfo
 from analysis.extraction.engines import EngineName
 from analysis.extraction.selector import Selector
 from analysis.repair.list_items import peers
@@ -17,50 +17,57 @@ _ALTERNATIVES = 6
 _VALUE_ATTRIBUTES = ("content", "href", "src", "value", "datetime", "title", "alt")
 
 
-def suggest(sample: Sample, text: str, engine: EngineName, language: Language) -> list[str]:
+def suggest(page_input: PageInput, text: str, engine: EngineName, language: Language) -> list[str]:
     """For the first places that show the text, and for their whole lists where they are in one."""
-    document = document_of(sample, engine)
+    document = document_of(page_input, engine)
     found: list[Selector] = []
-    for spot, attribute in _places(document, " ".join(text.split()))[:_PLACES_TRIED]:
+    for element, attribute in _places(document, " ".join(text.split()))[:_PLACES_TRIED]:
         if attribute:
-            reading = f"::attr({attribute})" if language == "css" else f"/@{attribute}"
-        elif spot.text == document.model.text_of(spot, len(spot.text) + 9):
-            reading = "::text" if language == "css" else "/text()"
+            ending = f"::attr({attribute})" if language == "css" else f"/@{attribute}"
+        elif element.text == document.model.text_of(element, len(element.text) + 9):
+            ending = "::text" if language == "css" else "/text()"
         else:
-            reading = " ::text" if language == "css" else "//text()"
-        like = [spot] if attribute == "content" else peers(document.model, [spot])
-        for targets in [like, [spot]] if len(like) > 2 else [[spot]]:
-            found += islice(write_selectors(document, targets, Selector(language, "", reading, attribute)), 2)
+            ending = " ::text" if language == "css" else "//text()"
+        like = [element] if attribute == "content" else peers(document.model, [element])
+        for targets in [like, [element]] if len(like) > 2 else [[element]]:
+            found += islice(write_selectors(document, targets, Selector(language, "", ending, attribute)), 2)
     return list(dict.fromkeys(map(str, found)))
 
 
-def alternatives(wrapper: Wrapper, path: str, sample: Sample) -> list[str]:
+def alternatives(wrapper: Wrapper, path: str, page_input: PageInput) -> list[str]:
     """Other selectors for just what the field finds on this page, the sturdiest by their looks first."""
-    document = document_of(sample, wrapper.engine)
+    document = document_of(page_input, wrapper.engine)
     target = next(field for field in wrapper.walk() if field.path == path)
     scopes = None
     for outer in wrapper.above(target):
-        scopes = document.spots(Selector.read(outer.selector), scopes)
+        scopes = document.elements(Selector.read(outer.selector), scopes)
     selector = Selector.read(target.selector)
-    spots = document.spots(selector, scopes)
+    elements = document.elements(selector, scopes)
     return (
-        [str(other) for other in islice(write_selectors(document, spots, selector, scopes), _ALTERNATIVES)]
-        if spots
+        [str(other) for other in islice(write_selectors(document, elements, selector, scopes), _ALTERNATIVES)]
+        if elements
         else []
     )
 
 
-def _places(document: Document, text: str) -> list[tuple[Spot, str | None]]:
+def _places(document: Document, text: str) -> list[tuple[ElementInfo, str | None]]:
     """The innermost elements that show it, the exact ones first; failing those, attributes that hold it."""
     model, wanted = document.model, text.casefold().replace(" ", "")
     holding = {
-        spot: own for spot in model.spots if wanted in (own := model.text_of(spot, 5_000).casefold().replace(" ", ""))
+        element: own
+        for element in model.elements
+        if wanted in (own := model.text_of(element, 5_000).casefold().replace(" ", ""))
     }
     innermost = [
-        spot for spot in holding if not any(child in holding for child in spot.children) and spot.tag != "html"
+        element
+        for element in holding
+        if not any(child in holding for child in element.children) and element.tag != "html"
     ]
-    innermost.sort(key=lambda spot: (spot.tag == "title", holding[spot] != wanted))
+    innermost.sort(key=lambda element: (element.tag == "title", holding[element] != wanted))
     in_attributes = [
-        (spot, name) for spot in model.spots for name in _VALUE_ATTRIBUTES if spot.attributes.get(name) == text
+        (element, name)
+        for element in model.elements
+        for name in _VALUE_ATTRIBUTES
+        if element.attributes.get(name) == text
     ]
-    return [*((spot, None) for spot in innermost), *in_attributes]
+    return [*((element, None) for element in innermost), *in_attributes]

@@ -14,7 +14,7 @@ from monitor.alerts.apprise_client import Attachment, DeliveryError
 from monitor.alerts.channels import Channel
 from monitor.base.secrets import expand
 from monitor.config.settings import Settings
-from monitor.fetch.addresses import Reach
+from monitor.fetch.addresses import AddressPolicy
 from monitor.fetch.exchange import exchange
 from monitor.fetch.fetch_errors import FetchError
 from monitor.fetch.http_messages import Request
@@ -58,16 +58,16 @@ def call(method: str, url: str, headers: dict[str, str], body: bytes | None, set
     seconds = settings.alerts.timeout + 1
     try:
         proxy = proxy_for(Request(url), settings.fetch)
-        answer = exchange(
+        response = exchange(
             request,
             settings.fetch,
             jar=RequestsCookieJar(),
             proxy=proxy,
-            reach=Reach.ANY,
+            reach=AddressPolicy.ANY,
             seconds=seconds,
             keep_bytes=1,
         )
     except FetchError as error:
         raise DeliveryError(str(error)) from None
-    if not 200 <= answer.status < 300:
-        raise DeliveryError(f"the server answered {answer.status}")
+    if not 200 <= response.status < 300:
+        raise DeliveryError(f"the server answered {response.status}")

@@ -56,7 +56,7 @@ SECTIONS: dict[str, list[click.Command]] = {
         import_commands.import_,
         export_commands.export,
     ],
-    "Knowing the pages": [
+    "Search and discovery": [
         search_commands.search,
         search_commands.similar,
         group_commands.duplicates,

@@ -27,7 +27,7 @@ _REFRESH_SECONDS = 60
 _USUAL_ANALYSES, _MOST_ANALYSES = 2, 4
 
 
-class Shift:
+class BatchRunner:
     """One that fails or is stopped falls silent, as if it were killed, and its batches are taken over."""
 
     def __init__(self, home: Home, fetcher: PacedFetcher, advance: Callable[[int], None]) -> None:

@@ -23,10 +23,10 @@ def worker_for(home: Home) -> Daemon:
 def daemon_for(home: Home) -> Daemon:
     if home.store.file:
         return Daemon(home)
-    return worker_for(home) if _has_queue() else TurnTaker(home)
+    return worker_for(home) if _has_queue() else ExclusiveDaemon(home)
 
 
-class TurnTaker(Daemon):
+class ExclusiveDaemon(Daemon):
     """Without the queue, it does whole rounds by itself, while no other machine is checking."""
 
     def check_due_pages(self) -> None:

@@ -14,7 +14,7 @@ _LATEST = "cluster_settings"
 log = logging.getLogger(__name__)
 
 
-class Agreement:
+class SettingsCheck:
     """Each machine notes its settings when they are new, and the others compare theirs."""
 
     def __init__(self, home: Home) -> None:

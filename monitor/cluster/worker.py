@@ -3,9 +3,9 @@
 import time
 
 from monitor.cluster.batch_planner import plan_batches
-from monitor.cluster.batch_runner import Shift
+from monitor.cluster.batch_runner import BatchRunner
 from monitor.cluster.paced_fetcher import PacedFetcher
-from monitor.cluster.settings_check import Agreement
+from monitor.cluster.settings_check import SettingsCheck
 from monitor.daemon.main_loop import CHECKS_LOCK, Daemon
 from monitor.home import Home
 from monitor.wrappers.registry import watch_files
@@ -28,7 +28,7 @@ class Worker(Daemon):
         self.jobs += [
             self._job("Planning", self.plan),
             self._job("The watch on the wrappers' files", lambda: watch_files(home), _LOOK_SECONDS),
-            self._job("The watch on the settings", Agreement(home).look, _LOOK_SECONDS),
+            self._job("The watch on the settings", SettingsCheck(home).look, _LOOK_SECONDS),
         ]
 
     def plan(self) -> None:
@@ -45,5 +45,5 @@ class Worker(Daemon):
             self._alarm.probe(home.store)
             with home.lock(CHECKS_LOCK, shared=True) as held:
                 if held:
-                    self._tell(Shift(home, self._paced, self._round.advance).work())
+                    self._tell(BatchRunner(home, self._paced, self._round.advance).work())
         self._clear_alarm()

@@ -7,7 +7,7 @@ from urllib.parse import quote, unquote, urlsplit
 from analysis.base.errors import InputError
 from monitor.base.secrets import conceal
 from monitor.base.urls import host_of, origin_of, split_url
-from monitor.fetch.addresses import Reach
+from monitor.fetch.addresses import AddressPolicy
 from monitor.pages.watchlist import draft_page
 from snapshots.tables.pages import Page
 
@@ -18,9 +18,9 @@ _SHARED_WITHIN_ORIGIN = ("headers", "cookies", "login", "proxy", "browser", "wai
 
 
 @dataclass(frozen=True)
-class Lead:
+class CandidateUrl:
     url: str
-    reach: Reach
+    reach: AddressPolicy
     why: str = ""
     depth: int = 0
     # Whether only the page's own origin led here. No other site may choose where its cookies are sent.
@@ -37,7 +37,7 @@ class Lead:
 class Find:
     """What one strategy says of one page."""
 
-    lead: Lead
+    candidate: CandidateUrl
     title: str = ""
     page: Page | None = None  # Where it came from our own index.
 

@@ -11,7 +11,7 @@ from analysis.discovery.link_extractor import Link
 from monitor.config.limits import Limits
 from monitor.discovery.candidates import Find, key_of, plain_url, same_domain, site_of
 from monitor.discovery.crawler import Crawler, Visit
-from monitor.workers.process_pool import LimitError, within_limits
+from monitor.workers.process_pool import LimitError, run_in_sandbox
 
 # The crawl carries the page's cookies, and some sites act on a plain GET.
 _ACTION = re.compile(r"(?<![a-z])((log|sign)[-_]?(out|off)|delete|unsubscribe|add[-_]to[-_]cart)(?![a-z])", re.I)
@@ -21,43 +21,45 @@ def linked_pages(crawler: Crawler) -> Iterator[Find]:
     start = crawler.start()
     _follow_outwards(crawler, start, start)
     for visit in crawler.visits():
-        yield Find(replace(visit.lead, trusted=False), visit.outline.title)
+        yield Find(replace(visit.candidate, trusted=False), visit.links.title)
         _follow_outwards(crawler, visit, start)
 
 
 def pages_of_same_template(crawler: Crawler) -> Iterator[Find]:
     start = crawler.start()
-    site, front_url = site_of(start.lead.url), urljoin(start.lead.url, "/")
-    is_front = key_of(front_url) == key_of(start.lead.url)
-    front = None if is_front else crawler.visit(replace(start.lead, url=front_url, depth=1))
+    site, front_url = site_of(start.candidate.url), urljoin(start.candidate.url, "/")
+    is_front = key_of(front_url) == key_of(start.candidate.url)
+    front = None if is_front else crawler.visit(replace(start.candidate, url=front_url, depth=1))
     model, floor = _class_of(crawler.home.limits, start, front)
-    for visit in (start, front) if front and site_of(front.lead.url) == site else (start,):
+    for visit in (start, front) if front and site_of(front.candidate.url) == site else (start,):
         crawler.follow(visit, _links_within(crawler, visit, site))
     for visit in crawler.visits():
-        if site_of(visit.lead.url) != site:  # It redirected.
+        if site_of(visit.candidate.url) != site:  # It redirected.
             continue
         crawler.follow(visit, _links_within(crawler, visit, site))
         try:
-            similarity = within_limits(crawler.home.limits, "timeout", model.similarity, visit.sample)
+            similarity = run_in_sandbox(crawler.home.limits, "timeout", model.similarity, visit.page_input)
         except LimitError as error:
-            crawler.notes.append(f"{visit.lead.url} was not judged: {error}.")
+            crawler.notes.append(f"{visit.candidate.url} was not judged: {error}.")
             continue
         if model.is_member(similarity) and similarity > floor:
-            yield Find(replace(visit.lead, why=f"similarity {similarity:.2f}, {visit.lead.why}"), visit.outline.title)
+            yield Find(
+                replace(visit.candidate, why=f"similarity {similarity:.2f}, {visit.candidate.why}"), visit.links.title
+            )
 
 
 def _follow_outwards(crawler: Crawler, visit: Visit, start: Visit) -> None:
-    visit = replace(visit, lead=replace(visit.lead, trusted=False))
-    if visit.outline.references:
-        crawler.follow(visit, visit.outline.references, "cited by")
+    visit = replace(visit, candidate=replace(visit.candidate, trusted=False))
+    if visit.links.references:
+        crawler.follow(visit, visit.links.references, "cited by")
         return
-    own = {visit.lead.url, start.lead.url}
-    links = _followable(crawler, visit.outline.main_links)
+    own = {visit.candidate.url, start.candidate.url}
+    links = _followable(crawler, visit.links.main_links)
     crawler.follow(visit, (link for url, link in links if not any(same_domain(url, other) for other in own)))
 
 
 def _links_within(crawler: Crawler, visit: Visit, site: str) -> Iterator[Link]:
-    for url, link in _followable(crawler, visit.outline.links):
+    for url, link in _followable(crawler, visit.links.links):
         if site_of(url) == site and not link.nofollow and not _ACTION.search(url.partition(site)[2]):
             yield link
 
@@ -71,10 +73,10 @@ def _class_of(limits: Limits, start: Visit, front: Visit | None) -> tuple[Model,
 
     The home page is left out if it has the very same template.
     """
-    for negatives in ([front.sample], []) if front else ([],):
+    for negatives in ([front.page_input], []) if front else ([],):
         try:
-            model = within_limits(limits, "timeout", learn, "auto", [start.sample], negatives)
-            return model, within_limits(limits, "timeout", model.similarity, *negatives) if negatives else 0
+            model = run_in_sandbox(limits, "timeout", learn, "auto", [start.page_input], negatives)
+            return model, run_in_sandbox(limits, "timeout", model.similarity, *negatives) if negatives else 0
         except LimitError as error:
             cause = error
     raise InputError(f"No template can be learned from this page ({cause}). Start from another.")

@@ -8,23 +8,23 @@ from hashlib import sha256
 from urllib.parse import urlsplit
 
 from analysis.base.errors import DomdriftError
-from analysis.base.page_input import Lens, Sample
+from analysis.base.page_input import AnalysisOptions, PageInput
 from analysis.base.plain_text import counted
 from analysis.discovery.frontier import Frontier, Order
-from analysis.discovery.link_extractor import Link, Outline, outline_of
+from analysis.discovery.link_extractor import Link, PageLinks, page_links
 from analysis.text.minhash import VALUE_BYTES, resemblance
 from monitor.base.secrets import conceal
 from monitor.base.urls import host_of, origin_of
-from monitor.discovery.candidates import Lead, key_of, plain_url
-from monitor.fetch.addresses import Reach, resolve_if_possible
+from monitor.discovery.candidates import CandidateUrl, key_of, plain_url
+from monitor.fetch.addresses import AddressPolicy, resolve_if_possible
 from monitor.fetch.fetch_errors import Failure
 from monitor.fetch.fetcher import Fetcher
 from monitor.fetch.http_messages import Request
 from monitor.fetch.robots import ROBOTS_REFUSAL
 from monitor.home import Home
-from monitor.lists.sources import reach_of
-from monitor.pages.lookup import stored_sample
-from monitor.workers.process_pool import LimitError, within_limits
+from monitor.lists.sources import address_policy_of
+from monitor.pages.lookup import stored_input
+from monitor.workers.process_pool import LimitError, run_in_sandbox
 from snapshots.tables import series
 from snapshots.tables.pages import Page
 
@@ -50,9 +50,9 @@ class Bounds:
 
 @dataclass(frozen=True)
 class Visit:
-    lead: Lead  # After any redirects. Its reach is that of the page's own links too.
-    sample: Sample
-    outline: Outline
+    candidate: CandidateUrl  # After any redirects. Its reach is that of the page's own links too.
+    page_input: PageInput
+    links: PageLinks
 
 
 class Crawler:
@@ -64,7 +64,7 @@ class Crawler:
         self.home, self.seed, self.notes = home, seed, list[str]()
         self._fetcher, self._bounds, self._advance = fetcher, bounds, advance
         self._began = home.clock.now()
-        self._frontier = Frontier[Lead](bounds.order)
+        self._frontier = Frontier[CandidateUrl](bounds.order)
         self._bodies: set[bytes] = set()
         self._bands: dict[tuple[int, bytes], list[bytes]] = defaultdict(list)
         self._skipped: Counter[str] = Counter()
@@ -74,25 +74,25 @@ class Crawler:
     def start(self) -> Visit:
         """The page is fetched anew, since only the address that answers tells how far its links may lead."""
         request = Request.for_page(self.seed)
-        lead = Lead(self.seed.url, request.reach, trusted=True)
+        candidate = CandidateUrl(self.seed.url, request.reach, trusted=True)
         try:
-            visit = self._fetch(lead, request)
+            visit = self._fetch(candidate, request)
         except VisitError as error:
-            if (sample := last_good_sample(self.home, self.seed)) is None:
+            if (page_input := last_good_input(self.home, self.seed)) is None:
                 raise DomdriftError(f"{self.seed.name!r} cannot be read: {error}. Check its URL.") from None
             self.notes.append(f"{self.seed.name!r} cannot be read now ({error}), so its last good capture was used.")
-            visit = self._read(replace(lead, reach=Reach.PUBLIC), sample)
-        self._frontier.close(key_of(lead.url))
-        self._is_new(lead, visit)
+            visit = self._read(replace(candidate, reach=AddressPolicy.PUBLIC), page_input)
+        self._frontier.close(key_of(candidate.url))
+        self._is_new(candidate, visit)
         return visit
 
-    def visit(self, lead: Lead) -> Visit | None:
+    def visit(self, candidate: CandidateUrl) -> Visit | None:
         """None for a failure or a duplicate."""
         self._tried += 1
-        self._frontier.close(key_of(lead.url))
+        self._frontier.close(key_of(candidate.url))
         try:
-            visit = self._fetch(lead, Request.for_page(lead.draft(self.seed)))
-            if not self._is_new(lead, visit):
+            visit = self._fetch(candidate, Request.for_page(candidate.draft(self.seed)))
+            if not self._is_new(candidate, visit):
                 raise VisitError("a duplicate")
         except VisitError as error:
             self._skipped[str(error)] += 1
@@ -102,16 +102,16 @@ class Crawler:
         return visit
 
     def follow(self, visit: Visit, links: Iterable[Link], how: str = "linked from") -> None:
-        source, leads = visit.lead, []
+        source, candidates = visit.candidate, []
         trusted = source.trusted and origin_of(source.url) == origin_of(self.seed.url)
         for link in links:
             if (url := plain_url(link.url, self.seed)) and not _NOT_A_PAGE.search(urlsplit(url).path):
                 why = f"{how} {source.url if source.depth else 'the page'}" + f" as “{link.text}”" * bool(link.text)
-                leads.append((key_of(url), Lead(url, source.reach, why, source.depth + 1, trusted)))
+                candidates.append((key_of(url), CandidateUrl(url, source.reach, why, source.depth + 1, trusted)))
         if source.depth >= self._bounds.depth:  # They still count towards the rank of pages that are known.
-            known = [pair for pair in leads if self._frontier.knows(pair[0])]
-            self._too_deep, leads = self._too_deep or len(known) < len(leads), known
-        self._frontier.add(key_of(source.url), leads)
+            known = [pair for pair in candidates if self._frontier.knows(pair[0])]
+            self._too_deep, candidates = self._too_deep or len(known) < len(candidates), known
+        self._frontier.add(key_of(source.url), candidates)
 
     def visits(self) -> Iterator[Visit]:
         """The caller says which links of each to `follow`."""
@@ -133,32 +133,44 @@ class Crawler:
         is_late = (self.home.clock.now() - self._began).total_seconds() >= self._bounds.seconds
         return f"--max-time ({self._bounds.seconds:g} s)" if is_late else None
 
-    def _fetch(self, lead: Lead, request: Request) -> Visit:
+    def _fetch(self, candidate: CandidateUrl, request: Request) -> Visit:
         fetched, template = self._fetcher.fetch(request), f"{self.seed.url} {self.seed.options}"
-        if (answer := fetched.answer) is None:
+        if (response := fetched.response) is None:
             # The cure that follows robots.txt's refusal is for watched pages.
             reason = ROBOTS_REFUSAL if fetched.failure is Failure.DISALLOWED else str(fetched.attempts[-1].error)
             raise VisitError(conceal(reason, template))
-        if answer.status != 200:
-            raise VisitError(f"the server answered {answer.status}")
-        if "html" not in (kind := answer.headers.get("content-type", "text/html")).lower():
+        if response.status != 200:
+            raise VisitError(f"the server answered {response.status}")
+        if "html" not in (kind := response.headers.get("content-type", "text/html")).lower():
             raise VisitError("it is not HTML")
         timeout = self._fetcher.settings.timeout
-        addresses = [answer.address] if answer.address else resolve_if_possible(host_of(answer.url), timeout)
-        reach = Reach.PUBLIC if lead.reach is Reach.PUBLIC else reach_of(addresses)
-        url = plain_url(answer.url, self.seed) or lead.url
-        trusted = lead.trusted and origin_of(lead.url) == origin_of(url)
-        return self._read(replace(lead, url=url, reach=reach, trusted=trusted), Sample(answer.body, content_type=kind))
+        addresses = [response.address] if response.address else resolve_if_possible(host_of(response.url), timeout)
+        reach = AddressPolicy.PUBLIC if candidate.reach is AddressPolicy.PUBLIC else address_policy_of(addresses)
+        url = plain_url(response.url, self.seed) or candidate.url
+        trusted = candidate.trusted and origin_of(candidate.url) == origin_of(url)
+        return self._read(
+            replace(candidate, url=url, reach=reach, trusted=trusted), PageInput(response.body, content_type=kind)
+        )
 
-    def _read(self, lead: Lead, sample: Sample) -> Visit:
-        lens = Lens(self.home.settings.analysis.parser, max_nodes=self.home.settings.analysis.max_nodes)
+    def _read(self, candidate: CandidateUrl, page_input: PageInput) -> Visit:
+        analysis_options = AnalysisOptions(
+            self.home.settings.analysis.parser, max_nodes=self.home.settings.analysis.max_nodes
+        )
         try:
-            return Visit(lead, sample, within_limits(self.home.limits, "timeout", outline_of, sample, lead.url, lens))
+            return Visit(
+                candidate,
+                page_input,
+                run_in_sandbox(self.home.limits, "timeout", page_links, page_input, candidate.url, analysis_options),
+            )
         except LimitError as error:
             raise VisitError(str(error)) from None
 
-    def _is_new(self, asked: Lead, visit: Visit) -> bool:
-        key, digest, sketch = key_of(visit.lead.url), sha256(visit.sample.body or b"").digest(), visit.outline.sketch
+    def _is_new(self, asked: CandidateUrl, visit: Visit) -> bool:
+        key, digest, sketch = (
+            key_of(visit.candidate.url),
+            sha256(visit.page_input.body or b"").digest(),
+            visit.links.sketch,
+        )
         if (key != key_of(asked.url) and not self._frontier.close(key)) or digest in self._bodies:
             return False
         bands = [self._bands[start, sketch[start : start + _BAND]] for start in range(0, len(sketch), _BAND)]
@@ -170,7 +182,7 @@ class Crawler:
         return True
 
 
-def last_good_sample(home: Home, page: Page) -> Sample | None:
+def last_good_input(home: Home, page: Page) -> PageInput | None:
     with home.store.read() as db:
         capture_id = next(iter(series.good_ids(db, page.id, 1)), None)
-    return stored_sample(home, capture_id)
+    return stored_input(home, capture_id)

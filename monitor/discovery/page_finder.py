@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 
 from monitor.base.clock import Clock
-from monitor.discovery.candidates import Find, Lead, key_of
+from monitor.discovery.candidates import CandidateUrl, Find, key_of
 from monitor.discovery.crawl_strategies import linked_pages, pages_of_same_template
-from monitor.discovery.crawler import Bounds, Crawler, last_good_sample
+from monitor.discovery.crawler import Bounds, Crawler, last_good_input
 from monitor.discovery.search_engines import MOST_RESULTS
 from monitor.discovery.search_strategies import by_keyqueries, neighbours
 from monitor.fetch.fetcher import Fetcher
@@ -23,7 +23,7 @@ _FUSION = 60
 
 @dataclass
 class Suggestion:
-    lead: Lead
+    candidate: CandidateUrl
     page: Page | None  # If the home has it already, in whatever state.
     title: str = ""
     reasons: dict[str, str] = field(default_factory=dict)  # By strategy.
@@ -43,7 +43,7 @@ def discover(
             crawler = Crawler(home, fetcher, page, bounds, advance)
             found[name] = list(islice(crawl(crawler), most))
             notes += crawler.account()
-    if (asking := {"neighbours", "keyqueries"}.intersection(strategies)) and not last_good_sample(home, page):
+    if (asking := {"neighbours", "keyqueries"}.intersection(strategies)) and not last_good_input(home, page):
         notes.append(f"{page.name!r} has no good capture to search with. Fetch it with `domdrift check`.")
         asking = set()
     if "neighbours" in asking:
@@ -58,7 +58,7 @@ def watch(store: Store, clock: Clock, seed: Page, suggestions: Iterable[Suggesti
     """How many were added. A page that the user paused or removed stays so."""
     new = [suggestion for suggestion in suggestions if suggestion.page is None]
     for suggestion in new:
-        suggestion.page, _ = add_page(store, clock, replace(suggestion.lead.draft(seed), tags=tags))
+        suggestion.page, _ = add_page(store, clock, replace(suggestion.candidate.draft(seed), tags=tags))
     return len(new)
 
 
@@ -68,11 +68,11 @@ def _merged(found: dict[str, list[Find]], known: list[Page]) -> list[Suggestion]
     for strategy, finds in found.items():
         rank = 0
         for find in finds:
-            key = key_of(find.lead.url)
-            suggestion = merged.setdefault(key, Suggestion(find.lead, find.page or by_key.get(key)))
+            key = key_of(find.candidate.url)
+            suggestion = merged.setdefault(key, Suggestion(find.candidate, find.page or by_key.get(key)))
             if strategy not in suggestion.reasons:
                 rank += 1
-                suggestion.reasons[strategy] = find.lead.why
+                suggestion.reasons[strategy] = find.candidate.why
                 suggestion.title = suggestion.title or find.title
                 suggestion.score += 1 / (_FUSION + rank)
             if rank == MOST_RESULTS and strategy != "template":

@@ -10,8 +10,8 @@ from analysis.base.errors import DomdriftError
 from analysis.base.plain_text import one_line
 from analysis.discovery.keyqueries import Query
 from monitor.base.secrets import conceal, expand
-from monitor.discovery.candidates import Find, Lead, plain_url
-from monitor.fetch.addresses import Reach, is_public
+from monitor.discovery.candidates import CandidateUrl, Find, plain_url
+from monitor.fetch.addresses import AddressPolicy, is_public
 from monitor.fetch.fetcher import Fetcher
 from monitor.fetch.http_messages import Request
 from monitor.home import Home
@@ -36,7 +36,7 @@ def ask_index(home: Home, query: Query) -> list[Find]:
 
 
 def watched(page: Page, why: str = "") -> Find:
-    return Find(Lead(page.url, Reach.PUBLIC, why), page=page)
+    return Find(CandidateUrl(page.url, AddressPolicy.PUBLIC, why), page=page)
 
 
 def ask_searxng(fetcher: Fetcher, instance: str, seed: Page, query: Query) -> list[Find]:
@@ -47,17 +47,17 @@ def ask_searxng(fetcher: Fetcher, instance: str, seed: Page, query: Query) -> li
     url = parts._replace(path=parts.path.rstrip("/").removesuffix("/search") + "/search", query=asked).geturl()
     # The operator named this service, so its robots.txt, which is meant for crawlers, is not asked.
     fetched = fetcher.fetch(replace(request, url=url, robots=False))
-    if (answer := fetched.answer) is None:
+    if (response := fetched.response) is None:
         raise EngineError(
             f"SearXNG failed: {conceal(str(fetched.attempts[-1].error), instance)}. Check discover.searxng."
         )
     try:
-        results = [(str(result["url"]), result.get("title")) for result in json.loads(answer.body or b"")["results"]]
+        results = [(str(result["url"]), result.get("title")) for result in json.loads(response.body or b"")["results"]]
     except (ValueError, TypeError, KeyError, RecursionError):
         cure = "Check discover.searxng, and that the instance lists json under search.formats."
-        raise EngineError(f"SearXNG answered {answer.status}, without results in JSON. {cure}") from None
+        raise EngineError(f"SearXNG answered {response.status}, without results in JSON. {cure}") from None
     return [
-        Find(Lead(plain, Reach.PUBLIC), one_line(str(title or ""), 200))
+        Find(CandidateUrl(plain, AddressPolicy.PUBLIC), one_line(str(title or ""), 200))
         for link, title in results
         if (plain := plain_url(link, seed))
     ]

@@ -9,7 +9,7 @@ from analysis.base.errors import InputError
 from analysis.discovery.keyqueries import TOP, Query, keyqueries
 from analysis.discovery.textrank import key_phrases
 from monitor.discovery.candidates import Find, key_of
-from monitor.discovery.crawler import last_good_sample
+from monitor.discovery.crawler import last_good_input
 from monitor.discovery.search_engines import (
     MOST_RESULTS,
     EngineError,
@@ -24,7 +24,7 @@ from monitor.home import Home
 from monitor.pages.page_details import HARMLESS_HEADERS
 from monitor.search.indexer import update_index
 from monitor.search.page_search import similar
-from monitor.workers.process_pool import LimitError, within_limits
+from monitor.workers.process_pool import LimitError, run_in_sandbox
 from snapshots.tables.pages import Page
 
 Tell = Callable[[str], None]
@@ -44,9 +44,13 @@ def neighbours(home: Home, page: Page, tell: Tell) -> list[Find]:
 
 def by_keyqueries(home: Home, fetcher: Fetcher, page: Page, seconds: float, tell: Tell) -> list[Find]:
     """The best result of each keyquery, then the second of each, and so on."""
-    sample, instance = last_good_sample(home, page), home.settings.discover.searxng
+    page_input, instance = last_good_input(home, page), home.settings.discover.searxng
     try:
-        phrases = within_limits(home.limits, "timeout", key_phrases, sample, home.lens(page)) if sample else []
+        phrases = (
+            run_in_sandbox(home.limits, "timeout", key_phrases, page_input, home.analysis_options(page))
+            if page_input
+            else []
+        )
     except LimitError as error:
         tell(f"The page's key phrases were not found: {error}.")
         return []
@@ -68,7 +72,7 @@ def by_keyqueries(home: Home, fetcher: Fetcher, page: Page, seconds: float, tell
     try:
         for query in keyqueries(phrases, lambda query: [_is_itself(find, page) for find in results(query)]):
             why = f"found by {query_text(query)}"
-            lists.append([replace(find, lead=replace(find.lead, why=why)) for find in results(query)])
+            lists.append([replace(find, candidate=replace(find.candidate, why=why)) for find in results(query)])
         if not lists:
             engine = "SearXNG" if instance else "our index"
             tell(f"The page has no keyquery: {engine} never had it among the top {TOP} together with others.")
@@ -78,12 +82,12 @@ def by_keyqueries(home: Home, fetcher: Fetcher, page: Page, seconds: float, tell
     return [
         find
         for find in finds
-        if find.page or home.settings.fetch.allow_private or not is_plainly_private(find.lead.url)
+        if find.page or home.settings.fetch.allow_private or not is_plainly_private(find.candidate.url)
     ]
 
 
 def _is_itself(find: Find, page: Page) -> bool:
-    return find.page.id == page.id if find.page else key_of(find.lead.url) == key_of(page.url)
+    return find.page.id == page.id if find.page else key_of(find.candidate.url) == key_of(page.url)
 
 
 def _is_confidential(page: Page) -> bool:

@@ -13,15 +13,15 @@ _CARRIERS = (ip_network("64:ff9b::/96"), ip_network("::/96"))
 _LOCAL_NAT64 = ip_network("64:ff9b:1::/48")
 
 
-class Reach(Enum):
+class AddressPolicy(Enum):
     ANY = "any"  # The operator typed the URL, or the settings allow everything.
     NOT_LINK_LOCAL = "not link-local"  # A private page sent us on. Cloud metadata services are link-local.
     PUBLIC = "public"
 
     def admits(self, address: str) -> bool:
-        if self is Reach.PUBLIC:
+        if self is AddressPolicy.PUBLIC:
             return is_public(address)
-        return self is Reach.ANY or not _innermost(address).is_link_local
+        return self is AddressPolicy.ANY or not _innermost(address).is_link_local
 
     def admitted(self, host: str, addresses: list[str]) -> list[str]:
         if allowed := [address for address in addresses if self.admits(address)]:
@@ -45,16 +45,16 @@ def resolve(host: str, seconds: float) -> list[str]:
         return [str(ip_address(host))]
     except ValueError:
         pass
-    answer: Future[list[str]] = Future()
+    response: Future[list[str]] = Future()
 
     def look_up() -> None:
         try:
-            answer.set_result([str(entry[4][0]) for entry in socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)])
+            response.set_result([str(entry[4][0]) for entry in socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)])
         except (OSError, UnicodeError):
-            answer.set_exception(FetchError(f"the host name {host} was not found in the DNS"))
+            response.set_exception(FetchError(f"the host name {host} was not found in the DNS"))
 
     threading.Thread(target=look_up, daemon=True).start()
-    return answer.result(seconds)
+    return response.result(seconds)
 
 
 def resolve_if_possible(host: str, seconds: float) -> list[str]:

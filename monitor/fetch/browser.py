@@ -17,7 +17,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from analysis.base.page_input import Sample
+from analysis.base.page_input import PageInput
 from analysis.base.plain_text import in_bytes, one_line
 from analysis.detection.fetch_failures import failed_fetch
 from monitor.base.subprocesses import python_running
@@ -25,7 +25,7 @@ from monitor.base.urls import host_of, origin_of
 from monitor.config.settings import FetchSettings
 from monitor.fetch.exchange import out_of_time
 from monitor.fetch.fetch_errors import FetchError
-from monitor.fetch.http_messages import Answer, Rendering, Request
+from monitor.fetch.http_messages import Rendering, Request, Response
 from monitor.fetch.redirects import USER_AGENT
 
 _PROGRAMS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
@@ -67,8 +67,8 @@ class Browser:
         }
         return replace(self._request, validators=None, cookies=saved | self._request.cookies)
 
-    def render(self, page: Answer, fetch: Callable[[Request], Answer]) -> Answer:
-        if failed_fetch(Sample(page.body, content_type=page.headers.get("content-type"), status=page.status)):
+    def render(self, page: Response, fetch: Callable[[Request], Response]) -> Response:
+        if failed_fetch(PageInput(page.body, content_type=page.headers.get("content-type"), status=page.status)):
             return page
         with _at_once, tempfile.TemporaryDirectory(prefix="domdrift-", ignore_cleanup_errors=True) as scratch:
             began = time.monotonic()
@@ -78,7 +78,7 @@ class Browser:
         headers = page.headers | {"content-type": "text/html; charset=utf-8"}
         return replace(page, body=dom, headers=headers, seconds=page.seconds + time.monotonic() - began)
 
-    def _run(self, page: Answer, fetch: Callable[[Request], Answer], scratch: str) -> str:
+    def _run(self, page: Response, fetch: Callable[[Request], Response], scratch: str) -> str:
         seconds = self._settings.timeout - page.seconds
         # The page's scripts run a sandbox away from this environment, so it holds none of our secrets.
         kept = {
@@ -111,7 +111,7 @@ class Browser:
             return str(value)
         raise self._failure(kind if time.monotonic() < deadline else "hung", str(value))
 
-    def _job(self, page: Answer, seconds: float) -> dict[str, Any]:
+    def _job(self, page: Response, seconds: float) -> dict[str, Any]:
         return {
             "url": page.url + (f"#{self._rendering.fragment}" if self._rendering.fragment else ""),
             "wait_for": self._rendering.wait_for,
@@ -159,21 +159,21 @@ class _Parts:
     def __init__(
         self,
         request: Request,
-        page: Answer,
-        fetch: Callable[[Request], Answer],
+        page: Response,
+        fetch: Callable[[Request], Response],
         deadline: float,
         settings: FetchSettings,
     ) -> None:
         self._request, self._fetch, self._deadline = request, fetch, deadline
-        self._page: Answer | None = page
+        self._page: Response | None = page
         self._requests_left, self._bytes_left = _MOST_PARTS, _BODIES_IN_ALL * settings.max_body
 
     def reply(
         self, url: str, method: str, body: bytes | None, headers: dict[str, str], cookies: dict[str, str]
     ) -> dict[str, Any] | None:
         """None fails the request, as a browser would see a network error."""
-        answer, self._page = self._page, None
-        if answer is None:
+        response, self._page = self._page, None
+        if response is None:
             left = self._deadline - time.monotonic()
             if min(left, self._requests_left, self._bytes_left) <= 0 or not url.startswith(("http:", "https:")):
                 return None
@@ -181,16 +181,16 @@ class _Parts:
             own = self._request if origin_of(url) == origin_of(self._request.url) else Request("")
             asked = {name: value for name, value in headers.items() if name not in _OF_THE_TRANSFER} | own.headers
             try:
-                answer = self._fetch(
+                response = self._fetch(
                     Request(url, method, body, asked, own.cookies | cookies, self._request.proxy, False, time_left=left)
                 )
             except FetchError:
                 return None
-            self._bytes_left -= len(answer.body or b"")
-        kept = {name: value for name, value in answer.headers.items() if name not in _OF_THE_TRANSFER}
+            self._bytes_left -= len(response.body or b"")
+        kept = {name: value for name, value in response.headers.items() if name not in _OF_THE_TRANSFER}
         if "set-cookie" in kept:  # Several come joined by commas, which their dates hold too.
             kept["set-cookie"] = re.sub(r", (?=[^\s;,=]+=)", "\n", kept["set-cookie"])
-        return {"status": answer.status, "headers": kept, "body": answer.body or b""}
+        return {"status": response.status, "headers": kept, "body": response.body or b""}
 
 
 def _read_state(path: str | None) -> dict[str, Any]:

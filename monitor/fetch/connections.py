@@ -14,7 +14,7 @@ from requests.adapters import HTTPAdapter
 from urllib3.connection import HTTPConnection, HTTPSConnection
 
 from analysis.base.plain_text import in_bytes
-from monitor.fetch.addresses import Reach, resolve
+from monitor.fetch.addresses import AddressPolicy, resolve
 from monitor.fetch.deadlines import Deadlines
 from monitor.fetch.fetch_errors import FetchError
 
@@ -28,7 +28,7 @@ _deadlines = Deadlines()
 class Guard:
     """Watches over one exchange."""
 
-    def __init__(self, seconds: float, reach: Reach, max_headers: int) -> None:
+    def __init__(self, seconds: float, reach: AddressPolicy, max_headers: int) -> None:
         self.reach = reach
         self.max_headers = max_headers
         self.address: str | None = None

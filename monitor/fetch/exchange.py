@@ -16,10 +16,10 @@ from requests.cookies import RequestsCookieJar, extract_cookies_to_jar
 
 from analysis.base.plain_text import in_bytes, one_line
 from monitor.config.settings import FetchSettings
-from monitor.fetch.addresses import Reach
+from monitor.fetch.addresses import AddressPolicy
 from monitor.fetch.connections import Guard, GuardedAdapter
 from monitor.fetch.fetch_errors import FetchError
-from monitor.fetch.http_messages import Answer
+from monitor.fetch.http_messages import Response
 
 REDIRECTS = frozenset({301, 302, 303, 307, 308})
 ACCEPT_ENCODING = "gzip, deflate, br"
@@ -36,16 +36,16 @@ def exchange(
     *,
     jar: RequestsCookieJar,
     proxy: str | None,
-    reach: Reach,
+    reach: AddressPolicy,
     seconds: float,
     keep_bytes: int | None = None,
-) -> Answer:
+) -> Response:
     """With `keep_bytes`, a longer body is cut there and is no error."""
     url = str(request.url)
     secure = url.startswith("https:") or (proxy or "").startswith("https:")
     tls = _tls_context(_ca_bundle(settings)) if secure else None
     began = time.monotonic()
-    guard = Guard(seconds, Reach.ANY if proxy else reach, settings.max_headers)
+    guard = Guard(seconds, AddressPolicy.ANY if proxy else reach, settings.max_headers)
     try:
         with guard, closing(GuardedAdapter(guard, tls)) as adapter:
             raw: Any = adapter.send(request, stream=True, timeout=seconds, proxies={"all": proxy} if proxy else {})
@@ -62,7 +62,7 @@ def exchange(
         raise out_of_time(settings)
     address = None if proxy else guard.address
     conditional = "If-None-Match" in request.headers or "If-Modified-Since" in request.headers
-    return Answer(url, raw.status, headers, body, address, time.monotonic() - began, conditional)
+    return Response(url, raw.status, headers, body, address, time.monotonic() - began, conditional)
 
 
 def out_of_time(settings: FetchSettings) -> FetchError:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from urllib.parse import unquote
 
 from monitor.base.secrets import expand
-from monitor.fetch.addresses import Reach
+from monitor.fetch.addresses import AddressPolicy
 from snapshots.tables.pages import Page
 
 
@@ -29,7 +29,7 @@ class Request:
     robots: bool = True
     # The URL that gave the body we hold, and the headers that ask whether it is still current.
     validators: tuple[str, dict[str, str]] | None = None
-    reach: Reach = Reach.ANY  # Narrower when a page, and not the operator, supplied the URL.
+    reach: AddressPolicy = AddressPolicy.ANY  # Narrower when a page, and not the operator, supplied the URL.
     least_redirects: int = 0  # Followed even when fetch.max_redirects is lower.
     rendering: Rendering | None = None
     # For a part of a page that a browser is loading: the seconds that the page has left. It takes no pause.
@@ -52,12 +52,12 @@ class Request:
             cookies={name: expand(value) for name, value in options.cookies.items()},
             proxy=expand(options.proxy) if options.proxy else None,
             robots=options.robots,
-            reach=Reach(options.reach) if options.reach else Reach.ANY,
+            reach=AddressPolicy(options.reach) if options.reach else AddressPolicy.ANY,
         )
 
 
 @dataclass(frozen=True)
-class Answer:
+class Response:
     """One HTTP response. Header names are in lower case. A redirect's body is never read."""
 
     url: str

@@ -16,7 +16,7 @@ from monitor.base.urls import host_of, origin_of
 from monitor.config.settings import FetchSettings
 from monitor.fetch.exchange import ACCEPT_ENCODING
 from monitor.fetch.fetch_errors import FetchError
-from monitor.fetch.http_messages import Answer, Request, as_bytes
+from monitor.fetch.http_messages import Request, Response, as_bytes
 
 USER_AGENT = f"domdrift/{version('domdrift')} (monitors page structure)"
 
@@ -52,11 +52,11 @@ def prepare(hop: Request, settings: FetchSettings, jar: RequestsCookieJar) -> re
     return prepared
 
 
-def next_hop(first: Request, hop: Request, answer: Answer) -> Request:
+def next_hop(first: Request, hop: Request, response: Response) -> Request:
     try:
-        location = answer.headers["location"].encode("latin-1").decode(errors="surrogateescape")
+        location = response.headers["location"].encode("latin-1").decode(errors="surrogateescape")
         location = _UNDECODED.sub(lambda found: quote(as_bytes(found[0])), location.strip())
-        parts = urlsplit(urljoin(answer.url, location))
+        parts = urlsplit(urljoin(response.url, location))
         url = parts._replace(netloc=parts.netloc.rpartition("@")[2], fragment="").geturl()
         scheme = origin_of(url)[0]
     except ValueError:
@@ -64,7 +64,7 @@ def next_hop(first: Request, hop: Request, answer: Answer) -> Request:
     if scheme not in ("http", "https"):
         raise FetchError(f"refused a redirect to the scheme {one_line(scheme, 20)}:", permanent=True)
     at_home = _is_own_origin(first.url, url)
-    keeps_method = answer.status in (307, 308)
+    keeps_method = response.status in (307, 308)
     if keeps_method and hop.body and not at_home:
         raise FetchError(f"refused to send the request's body on to another site, {host_of(url)}", permanent=True)
     return replace(

@@ -10,9 +10,9 @@ from urllib.parse import urljoin
 from protego import Protego
 
 from monitor.base.clock import Clock
-from monitor.fetch.addresses import Reach
+from monitor.fetch.addresses import AddressPolicy
 from monitor.fetch.fetch_errors import Failure, FetchError
-from monitor.fetch.http_messages import Answer, Request
+from monitor.fetch.http_messages import Request, Response
 
 PRODUCT_TOKEN = "domdrift"
 ROBOTS_REFUSAL = "robots.txt disallows it"
@@ -35,10 +35,10 @@ class _Reading:
 
 
 class Robots:
-    def __init__(self, clock: Clock, download: Callable[[Request], Answer]) -> None:
+    def __init__(self, clock: Clock, download: Callable[[Request], Response]) -> None:
         self._clock = clock
         self._download = download
-        self._readings: OrderedDict[tuple[str, str | None, Reach], _Reading] = OrderedDict()
+        self._readings: OrderedDict[tuple[str, str | None, AddressPolicy], _Reading] = OrderedDict()
         self._lock = threading.Lock()
 
     def permit(self, request: Request) -> float:
@@ -73,14 +73,14 @@ class Robots:
     def _read(self, request: Request) -> _Reading:
         now = self._clock.now()
         try:
-            answer = self._download(request)
+            response = self._download(request)
         except FetchError as error:
             # The RFC counts too many redirects as there being no file.
             missing = error.failure is Failure.TOO_MANY_REDIRECTS
             return _Reading(now, Protego.parse("")) if missing else _Reading(now, None, str(error))
-        if answer.status >= 500:
-            return _Reading(now, None, f"the server answered {answer.status}")
-        body = (answer.body or b"") if answer.status < 300 else b""
+        if response.status >= 500:
+            return _Reading(now, None, f"the server answered {response.status}")
+        body = (response.body or b"") if response.status < 300 else b""
         if len(body) >= ROBOTS_BYTES:  # Cut short, "Disallow: /private" could read "Disallow: /".
             body = body[: max(body.rfind(b"\n"), body.rfind(b"\r"), 0)]
         return _Reading(now, Protego.parse(body.decode("utf-8-sig", "replace")))

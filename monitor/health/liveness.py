@@ -11,7 +11,7 @@ from snapshots.tables.incidents import OVERDUE
 
 
 @dataclass(frozen=True)
-class Standing:
+class Liveness:
     daemon_running: bool
     last_round: datetime | None
     overdue_pages: int
@@ -20,7 +20,7 @@ class Standing:
     trouble: str | None  # Why /healthz fails.
 
 
-def standing_of(home: Home) -> Standing:
+def liveness_of(home: Home) -> Liveness:
     signs = vital_signs(home, stuck_after=timedelta(days=1))
     running, overdue = signs.daemon_running, signs.overdue_pages if home.settings.operations.overdue_after else 0
     with home.store.read() as db:
@@ -31,4 +31,4 @@ def standing_of(home: Home) -> Standing:
     # In a round, pages may be late with nothing wrong. The daemon's own watch knows whether it advances.
     elif running and (raised or (overdue and not is_round_in_progress(home))):
         trouble = "pages are due, and the daemon's rounds have stalled"
-    return Standing(running, signs.last_round, overdue, signs.undelivered_alerts, signs.stuck_alerts, trouble)
+    return Liveness(running, signs.last_round, overdue, signs.undelivered_alerts, signs.stuck_alerts, trouble)

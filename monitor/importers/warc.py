@@ -11,10 +11,10 @@ from analysis.base.errors import InputError
 from analysis.base.times import format_time
 from monitor.base.clock import Clock
 from monitor.base.urls import split_url
-from monitor.fetch.addresses import Reach
+from monitor.fetch.addresses import AddressPolicy
 from monitor.home import Home
 from monitor.importers.capture_import import Saved, Skip, inert_url, only_past, store_history
-from monitor.pages.lookup import sample_of
+from monitor.pages.lookup import input_of
 from monitor.pages.watchlist import add_page, draft_page
 from snapshots.archives.warc_index import WarcIndex
 from snapshots.archives.warc_reader import Record, read_body, scan
@@ -97,7 +97,7 @@ def _page_for(
         return watched[0]
     free_name = name if name and not namesake else ""
     # The file supplied the URL, so it is trusted no further than a sitemap on disk.
-    options = Options(reach=Reach.NOT_LINK_LOCAL.value)
+    options = Options(reach=AddressPolicy.NOT_LINK_LOCAL.value)
     return add_page(store, clock, replace(draft_page(inert_url(url)), name=free_name, options=options))[0]
 
 
@@ -125,8 +125,8 @@ def _body(home: Home, page: Page, index: WarcIndex, record: Record) -> tuple[byt
     # Each crawl's file may be imported as it is made, so the original can be in the store already.
     with home.store.read() as db:
         held = captures.latest(db, page.id, record.refers_to_date or record.at, with_body=True)
-    if held and (sample := sample_of(home, held)) and sample.body:
+    if held and (page_input := input_of(home, held)) and page_input.body:
         named = record.refers_to_date and record.refers_to_date.replace(microsecond=0) == held.captured_at
-        if named or record.has_digest_of(sample.body):
-            return sample.body, held.content_type
+        if named or record.has_digest_of(page_input.body):
+            return page_input.body, held.content_type
     raise InputError("it repeats a record that is not in the files; give the earlier file as well")

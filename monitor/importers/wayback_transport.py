@@ -14,10 +14,10 @@ from wayback import WaybackClient, WaybackSession
 from analysis.base.errors import DomdriftError
 from monitor.base.clock import Clock
 from monitor.config.settings import FetchSettings
-from monitor.fetch.addresses import Reach
+from monitor.fetch.addresses import AddressPolicy
 from monitor.fetch.exchange import exchange
 from monitor.fetch.fetch_errors import FetchError
-from monitor.fetch.http_messages import Answer, Request
+from monitor.fetch.http_messages import Request, Response
 from monitor.fetch.redirects import prepare, proxy_for
 
 # The client knows no other address, so it is left to believe in this one.
@@ -65,7 +65,7 @@ class _Transport(BaseAdapter):
             response.headers["location"] = WAYBACK + location.removeprefix(self._server) if own else location
         return response
 
-    def _with_retries(self, path: str) -> Answer:
+    def _with_retries(self, path: str) -> Response:
         settings, is_search = self._settings, path.startswith("/cdx")
         for tried in range(settings.retries + 1):
             pause, answer = settings.retry_delay * 2**tried, None
@@ -90,10 +90,10 @@ class _Transport(BaseAdapter):
             f"{self._server} cannot be used now: {cause}. What came is stored; run the command again later to go on."
         )
 
-    def _once(self, path: str, kind: str) -> Answer:
+    def _once(self, path: str, kind: str) -> Response:
         if kind in self._free_at:
             self._clock.sleep((self._free_at[kind] - self._clock.now()).total_seconds())
         self._free_at[kind] = self._clock.now() + timedelta(seconds=_SECONDS_BETWEEN[kind])
         settings, hop, jar = self._settings, Request(self._server + path), RequestsCookieJar()
         prepared, proxy = prepare(hop, settings, jar), proxy_for(hop, settings)
-        return exchange(prepared, settings, jar=jar, proxy=proxy, reach=Reach.ANY, seconds=settings.timeout)
+        return exchange(prepared, settings, jar=jar, proxy=proxy, reach=AddressPolicy.ANY, seconds=settings.timeout)

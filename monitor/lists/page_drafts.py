@@ -13,7 +13,7 @@ from analysis.base.errors import InputError, nearest_hint
 from analysis.base.plain_text import one_line
 from monitor.base.secrets import VARIABLE
 from monitor.base.urls import host_of
-from monitor.fetch.addresses import Reach
+from monitor.fetch.addresses import AddressPolicy
 from monitor.lists.entries import OPTION_FIELDS, TITLE, bare_url, trimmed
 from monitor.pages.watchlist import draft_page
 from snapshots.tables.pages import DEFAULT_OPTIONS, Page, State
@@ -41,7 +41,7 @@ _FLAGS = dict.fromkeys(("true", "yes", "y", "on", "1", "x"), True) | dict.fromke
 _CHOICES = {
     "state": [state.value for state in State],
     "sensitivity": ["low", "normal", "high"],
-    "reach": [Reach.PUBLIC.value, Reach.NOT_LINK_LOCAL.value],
+    "reach": [AddressPolicy.PUBLIC.value, AddressPolicy.NOT_LINK_LOCAL.value],
 }
 # 1.000 could be one or a thousand, but 1.200 is whole in only one reading.
 _GROUPED = re.compile(r"(?!\d+\.000$)[1-9]\d{0,2}([,.' \xa0\u202f’])\d{3}(\1\d{3})*")
@@ -53,7 +53,7 @@ _NO_RANK = ("", "-", "n/a", "#n/a", "na", "nan", "null", "none")
 class Trust:
     """What a list may ask for. The operator's own files may ask for anything."""
 
-    reach: Reach = Reach.ANY
+    reach: AddressPolicy = AddressPolicy.ANY
     allow_private: bool = False
     folder: Path = Path()  # Where its relative paths begin.
 
@@ -65,7 +65,7 @@ def draft_of(values: dict[str, object], trust: Trust, *, browser: bool = False) 
         if value not in (None, "") and name != TITLE
     }
     options = {name: value for name, value in given.items() if name in DEFAULT_OPTIONS}
-    if trust.reach is not Reach.ANY:
+    if trust.reach is not AddressPolicy.ANY:
         _check_is_harmless(options)
         options["reach"] = trust.reach.value
     if "body" in options:
@@ -94,7 +94,7 @@ def _at_url(typed: str, browser: bool, trust: Trust) -> Page:
     is_word = not re.search(r"[.:]|^localhost", text.partition("/")[0]) and not text.startswith("//")
     if is_word or (page.options.login and "//" not in text and ":" not in page.options.login):
         raise InputError(f"{one_line(text, 100)!r} is not a page's URL. Write it as https://example.org/page.")
-    if trust.reach is not Reach.ANY:
+    if trust.reach is not AddressPolicy.ANY:
         if page.options.login or VARIABLE.search(page.url):
             raise InputError("A remote list or sitemap may not use a login or ${VARIABLE}. Add this page by hand.")
         if not trust.allow_private and (address := _literal_address(host)) and not trust.reach.admits(address):

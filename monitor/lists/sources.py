@@ -11,7 +11,7 @@ from analysis.base.errors import InputError, LineError
 from analysis.base.plain_text import one_line
 from monitor.base.secrets import VARIABLE, conceal, without_login
 from monitor.base.urls import host_of
-from monitor.fetch.addresses import Reach, is_public, resolve_if_possible
+from monitor.fetch.addresses import AddressPolicy, is_public, resolve_if_possible
 from monitor.fetch.fetcher import Fetcher
 from monitor.fetch.http_messages import Request
 from monitor.lists.entries import MAX_BYTES, MAX_PAGES, TITLE, Entry, Sheet
@@ -72,16 +72,16 @@ def read_list(
     else:
         sheet = _sheet_of(_read_bytes(source), source)
         # A site wrote its sitemap, even if it was saved as a file.
-        reach = Reach.NOT_LINK_LOCAL if sheet.is_sitemap else Reach.ANY
+        reach = AddressPolicy.NOT_LINK_LOCAL if sheet.is_sitemap else AddressPolicy.ANY
     reader.take(sheet, found.label, Trust(reach, fetcher.settings.allow_private, Path(source).parent))
     if not (found.rows or found.problems or found.skipped):
         raise InputError(f"{found.label} holds no URLs. Put one on each line, or in a column named `url`.")
     return found
 
 
-def reach_of(addresses: list[str]) -> Reach:
+def address_policy_of(addresses: list[str]) -> AddressPolicy:
     """How far a list that came from these addresses may lead us: the same rule as for a redirect."""
-    return Reach.PUBLIC if not addresses or any(map(is_public, addresses)) else Reach.NOT_LINK_LOCAL
+    return AddressPolicy.PUBLIC if not addresses or any(map(is_public, addresses)) else AddressPolicy.NOT_LINK_LOCAL
 
 
 @dataclass
@@ -94,17 +94,17 @@ class _Reader:
     entries: int = 0
     followed: set[str] = field(default_factory=set)
 
-    def download(self, request: Request, source: str) -> tuple[Sheet, Reach]:
+    def download(self, request: Request, source: str) -> tuple[Sheet, AddressPolicy]:
         # A list is there to be read by programs, whatever robots.txt says of the site's pages.
         fetched = self.fetcher.fetch(replace(request, robots=False))
         self.advance()
-        if (answer := fetched.answer) is None or answer.status != 200:
-            cause = f"the server answered {answer.status}" if answer else str(fetched.attempts[-1].error)
+        if (response := fetched.response) is None or response.status != 200:
+            cause = f"the server answered {response.status}" if response else str(fetched.attempts[-1].error)
             raise InputError(f"{label_of(source)} cannot be fetched: {conceal(cause, source)}. Check the URL.")
         timeout = self.fetcher.settings.timeout
-        addresses = [answer.address] if answer.address else resolve_if_possible(host_of(answer.url), timeout)
-        reach = Reach.PUBLIC if request.reach is Reach.PUBLIC else reach_of(addresses)
-        return _sheet_of(answer.body or b"", source), reach
+        addresses = [response.address] if response.address else resolve_if_possible(host_of(response.url), timeout)
+        reach = AddressPolicy.PUBLIC if request.reach is AddressPolicy.PUBLIC else address_policy_of(addresses)
+        return _sheet_of(response.body or b"", source), reach
 
     def take(self, sheet: Sheet, label: str, trust: Trust, depth: int = 0) -> None:
         self.entries += len(sheet.entries)
@@ -112,7 +112,7 @@ class _Reader:
             raise InputError(f"{self.found.label} has more than {MAX_PAGES:,} pages. Give a part of it.")
         self.found.notes += [f"{label}: {note}" for note in sheet.notes]
         columns = frozenset(name for entry in sheet.entries for name in entry.values)
-        columns = columns if trust.reach is Reach.ANY else columns & HARMLESS
+        columns = columns if trust.reach is AddressPolicy.ANY else columns & HARMLESS
         for entry in sheet.entries:
             place = f"{label}, line {entry.line}"
             try:

@@ -1,1 +1,1 @@
-"""Looks after the store: backups, restoring, mending and pruning."""
+"""Looks after the store: backups, restoring, recovery and pruning."""

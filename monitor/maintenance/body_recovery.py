@@ -1,4 +1,4 @@
-"""Mends damaged bodies from a backup, and keeps all that is newer."""
+"""Recovers damaged bodies from a backup, and keeps all that is newer."""
 
 from contextlib import ExitStack
 from pathlib import Path
@@ -15,7 +15,7 @@ from snapshots.maintenance import integrity, salvage
 from snapshots.tables import pages
 
 
-def mend_home(path: Path, file: Path, clock: Clock | None = None) -> Restored:
+def recover_home(path: Path, file: Path, clock: Clock | None = None) -> Restored:
     """It works beside a daemon, unless the database file itself has to be made anew."""
     with ExitStack() as stack:
         backup = stack.enter_context(open_backup(file))
@@ -25,7 +25,7 @@ def mend_home(path: Path, file: Path, clock: Clock | None = None) -> Restored:
         before = integrity.damaged_captures(home.store)
         aside = _rebuild_file(home) if integrity.check_file(home.store) else None
         if before:
-            salvage.mend_bodies(home.store, backup)
+            salvage.recover_bodies(home.store, backup)
         after = integrity.damaged_captures(home.store) if before else []
         with home.store.read() as db:
             every = pages.listed(db, states=list(pages.State))

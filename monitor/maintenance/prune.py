@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from analysis.base.times import format_time
 from monitor.home import Home
 from monitor.maintenance.retention_policy import Policy, spare
-from monitor.pipeline.analyser import bring_up_to_date
+from monitor.pipeline.analyser import analyse_page
 from snapshots.maintenance import retention
 from snapshots.maintenance.vacuum import WRITERS_PAUSE_SECONDS
 from snapshots.tables import captures, decisions, pages
@@ -51,4 +51,4 @@ def analyse_quietly(home: Home, page: Page) -> None:
     with home.store.read() as db:
         waiting = captures.in_backlog(db, page.id)
     if not waiting:
-        bring_up_to_date(home, page)
+        analyse_page(home, page)

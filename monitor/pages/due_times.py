@@ -63,8 +63,10 @@ def follow_changed_schedules(store: Store, settings: ScheduleSettings) -> None:
 def _schedule_of(db: Connection, settings: ScheduleSettings, page: Page) -> tuple[Schedule, str]:
     text = page.options.schedule or settings.check
     if isinstance(schedule := parse_schedule(text), Adaptive):
-        freshness = series.progress(db, page.id).memory.freshness
-        schedule = Adaptive(timedelta(seconds=round(freshness.interval(settings.adaptive_min, settings.adaptive_max))))
+        change_rate = series.progress(db, page.id).page_state.change_rate
+        schedule = Adaptive(
+            timedelta(seconds=round(change_rate.interval(settings.adaptive_min, settings.adaptive_max)))
+        )
     return schedule, f"{text} in {_circumstances(settings)}"
 
 

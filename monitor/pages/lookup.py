@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from analysis.base.errors import InputError, nearest_hint
-from analysis.base.page_input import Sample
+from analysis.base.page_input import PageInput
 from analysis.base.times import format_time, parse_time
 from monitor.base.secrets import fit_to_quote
 from monitor.base.urls import split_url
@@ -97,13 +97,13 @@ def capture_at(db: Connection, page: Page, at: str | None) -> Capture:
     raise InputError(f"{page.name!r} has no captures yet. Fetch it with `domdrift check`.")
 
 
-def stored_sample(home: Home, capture_id: int | None) -> Sample | None:
+def stored_input(home: Home, capture_id: int | None) -> PageInput | None:
     """None if the capture is gone, or its body is damaged."""
     capture = capture_with_id(home.store, capture_id)
-    return sample_of(home, capture) if capture else None
+    return input_of(home, capture) if capture else None
 
 
-def sample_of(home: Home, capture: Capture) -> Sample | None:
+def input_of(home: Home, capture: Capture) -> PageInput | None:
     """None if its body is damaged."""
     try:
         return captures.with_body(capture, None if capture.body_id is None else home.body(capture.body_id))

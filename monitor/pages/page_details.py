@@ -13,12 +13,12 @@ HARMLESS_HEADERS = frozenset({"accept", "accept-language", "content-type", "user
 
 def describe_page(store: Store, settings: ScheduleSettings, page: Page) -> dict[str, object]:
     with store.read() as db:
-        memory = series.progress(db, page.id).memory
+        page_state = series.progress(db, page.id).page_state
         decided = decisions.of_page(db, page.id)
         last = captures.latest(db, page.id)
         row = (series.row_of(db, last.id) if last else None) or {}
         stored = captures.count(db, page.id)
-    habits, rate = memory.habits, memory.freshness.per_day
+    region_stats, rate = page_state.region_stats, page_state.change_rate.per_day
     return {
         **{name: getattr(page, name) for name in ("name", "id", "url", "site", "tags", "rank", "state")},
         "schedule": page.options.schedule or settings.check,
@@ -32,11 +32,11 @@ def describe_page(store: Store, settings: ScheduleSettings, page: Page) -> dict[
         "status": last and last.status,
         "attempts": (last and len(last.attempts)) or None,
         "final_url": last.attempts[-1].url if last and last.attempts else None,
-        "kind": habits.kind,
-        "rate_of_change": rate_of_change(habits),
+        "kind": region_stats.kind,
+        "rate_of_change": rate_of_change(region_stats),
         "changes_per_day": rate and float(f"{rate:.3g}"),
-        "estimate": estimated_rate(memory.freshness),
-        "regions": region_lines(habits),
+        "estimate": estimated_rate(page_state.change_rate),
+        "regions": region_lines(region_stats),
         "decisions": [f"{made.kind} on capture {made.capture_id} {made.note}".strip() for made in decided],
     }
 

@@ -4,26 +4,26 @@ from collections import deque
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
 
-from analysis.base.page_input import Lens, Sample
+from analysis.base.page_input import AnalysisOptions, PageInput
 from analysis.base.verdicts import Verdict
 from analysis.detection.assessment import ANALYSIS_VERSION, Assessment, assess, assess_unparsed, needs_body, outage
 from analysis.detection.outages import Cause, Outage
-from analysis.detection.page_state import Memory
+from analysis.detection.page_state import PageState
 from analysis.wrappers.definition import Wrapper
 from analysis.wrappers.field_checks import States
 from monitor.alerts.incident_rules import observe
 from monitor.home import Home
 from monitor.pages.due_times import adapt_next_check
-from monitor.pages.lookup import sample_of
-from monitor.workers.process_pool import LimitError, within_limits
-from monitor.workers.stages import Staged, in_step
+from monitor.pages.lookup import input_of
+from monitor.workers.process_pool import LimitError, run_in_sandbox
+from monitor.workers.stages import Staged, interleave
 from monitor.workers.thread_pool import in_parallel, workers_for
 from monitor.wrappers.checker import check_wrappers
 from monitor.wrappers.field_incidents import record_states
 from monitor.wrappers.registry import wrappers_on
-from reports.messages.wrapper_text import standing_line
+from reports.messages.wrapper_text import status_line
 from snapshots.db.store import Connection, Store
-from snapshots.tables import captures, decisions, outlines, pages, series, wrappers
+from snapshots.tables import captures, decisions, packed_trees, pages, series, wrappers
 from snapshots.tables.captures import Capture, Position
 from snapshots.tables.pages import Page
 
@@ -42,95 +42,104 @@ class _Step:
 class _Start:
     """Where a page's analysis stands, and the captures that it goes on with."""
 
-    recipe: str
+    analysis_key: str
     position: Position | None
-    memory: Memory
+    page_state: PageState
     waiting: list[Capture]
-    earlier: list[Capture]  # Those that the memory names.
+    earlier: list[Capture]  # Those that the page state names.
     accepted: set[int]
     fetched: set[int]
 
 
-def bring_up_to_date(home: Home, page: Page, advance: Callable[[int], None] = lambda _: None) -> None:
-    in_step([updating(home, page, advance)])
+def analyse_page(home: Home, page: Page, advance: Callable[[int], None] = lambda _: None) -> None:
+    interleave([updating(home, page, advance)])
 
 
-def bring_all_up_to_date(home: Home, changed: Collection[Page], added: int, advance: Callable[[int], None]) -> None:
+def analyse_pages(home: Home, changed: Collection[Page], added: int, advance: Callable[[int], None]) -> None:
     """On all cores, if the captures that were `added` are enough for that."""
     workers = min(workers_for(home, added), len(changed) if len(changed) > 1 else 0)
-    deque(in_parallel(home, lambda page: bring_up_to_date(home, page, advance), changed, workers), 0)
+    deque(in_parallel(home, lambda page: analyse_page(home, page, advance), changed, workers), 0)
 
 
 def updating(home: Home, page: Page, advance: Callable[[int], None]) -> Staged[None]:
     """Safe beside another process doing the same: the one that commits second finds out, and looks again."""
-    lens = home.lens(page)
-    while start := _start(home.store, page, lens):
+    analysis_options = home.analysis_options(page)
+    while start := _start(home.store, page, analysis_options):
         yield
-        steps, memory = _assess_all(home, start, lens)
+        steps, page_state = _assess_all(home, start, analysis_options)
         yield
         # In one stage with the commit, so that a repair is tried on the pages that were committed just before.
         attached = wrappers_on(home, page)
         steps = list(_with_wrappers(home, page, attached, start.fetched, steps))
-        if _commit(home, page, attached, start, steps, memory):
+        if _commit(home, page, attached, start, steps, page_state):
             advance(len(steps))
             if len(steps) < _CAPTURES_PER_COMMIT:
                 return
 
 
-def _start(store: Store, page: Page, lens: Lens) -> _Start | None:
+def _start(store: Store, page: Page, analysis_options: AnalysisOptions) -> _Start | None:
     with store.read() as db:
         accepted = decisions.accepted(db, page.id)
-        recipe = f"{ANALYSIS_VERSION}:{lens.key}:{len(accepted)}"
-        progress = series.progress(db, page.id, recipe)
+        analysis_key = f"{ANALYSIS_VERSION}:{analysis_options.key}:{len(accepted)}"
+        progress = series.progress(db, page.id, analysis_key)
         if not (waiting := captures.following(db, page.id, progress.position, _CAPTURES_PER_COMMIT)):
             return None
-        memory = progress.memory
-        named = [captures.with_id(db, found) for found in (memory.previous_id, memory.first_id) if found]
+        page_state = progress.page_state
+        named = [captures.with_id(db, found) for found in (page_state.previous_id, page_state.first_id) if found]
         if named and named[0] and any(capture.body_id not in (None, named[0].body_id) for capture in waiting):
-            memory = replace(memory, outlines=outlines.of_page(db, page.id))
+            page_state = replace(page_state, packed_trees=packed_trees.of_page(db, page.id))
         fetched = captures.in_backlog(db, page.id)
-    return _Start(recipe, progress.position, memory, waiting, list(filter(None, named)), accepted, fetched)
+    return _Start(analysis_key, progress.position, page_state, waiting, list(filter(None, named)), accepted, fetched)
 
 
-def _assess_all(home: Home, start: _Start, lens: Lens) -> tuple[list[_Step], Memory]:
-    steps, memory = [], start.memory
+def _assess_all(home: Home, start: _Start, analysis_options: AnalysisOptions) -> tuple[list[_Step], PageState]:
+    steps, page_state = [], start.page_state
     known: dict[int | None, Capture] = {capture.id: capture for capture in (*start.earlier, *start.waiting)}
     for capture in start.waiting:
         home.clock.raise_if_stopping()
-        if sample := sample_of(home, capture):
-            freshness = memory.freshness  # It outlasts a new baseline.
-            sample = replace(sample, accepted=capture.id in start.accepted)
-            assessment, memory = _assess(home, sample, known, memory, lens)
+        if page_input := input_of(home, capture):
+            change_rate = page_state.change_rate  # It outlasts a new baseline.
+            page_input = replace(page_input, accepted=capture.id in start.accepted)
+            assessment, page_state = _assess(home, page_input, known, page_state, analysis_options)
             if assessment.verdict is not Verdict.OUTAGE:
                 changed = None if assessment.verdict is Verdict.FIRST else assessment.renewed
-                memory = replace(memory, freshness=freshness.after(capture.captured_at.timestamp(), changed))
+                page_state = replace(
+                    page_state, change_rate=change_rate.after(capture.captured_at.timestamp(), changed)
+                )
         else:
             assessment = outage(Outage(Cause.DAMAGED_BODY, "the stored body is damaged; see `domdrift verify`"))
         steps.append(_Step(capture, assessment))
-    return steps, memory
+    return steps, page_state
 
 
 def _assess(
-    home: Home, sample: Sample, known: dict[int | None, Capture], memory: Memory, lens: Lens
-) -> tuple[Assessment, Memory]:
-    def earlier(capture_id: int | None, fingerprint: str) -> Sample | None:
+    home: Home,
+    page_input: PageInput,
+    known: dict[int | None, Capture],
+    page_state: PageState,
+    analysis_options: AnalysisOptions,
+) -> tuple[Assessment, PageState]:
+    def earlier(capture_id: int | None, fingerprint: str) -> PageInput | None:
         if (capture := known.get(capture_id)) is None:
             return None
-        if capture.body_id == known[sample.capture_id].body_id:
-            return captures.with_body(capture, sample.body)
-        is_read = sample.body is not None and needs_body(fingerprint, memory, lens)
-        return sample_of(home, capture) if is_read else captures.with_body(capture, None)
+        if capture.body_id == known[page_input.capture_id].body_id:
+            return captures.with_body(capture, page_input.body)
+        is_read = page_input.body is not None and needs_body(fingerprint, page_state, analysis_options)
+        return input_of(home, capture) if is_read else captures.with_body(capture, None)
 
-    previous = earlier(memory.previous_id, memory.fingerprint)
-    if plain := assess_unparsed(sample, previous, memory, lens):
+    previous = earlier(page_state.previous_id, page_state.fingerprint)
+    if plain := assess_unparsed(page_input, previous, page_state, analysis_options):
         return plain
-    first = earlier(memory.first_id, memory.first_fingerprint)
+    first = earlier(page_state.first_id, page_state.first_fingerprint)
     if first is None and previous is not None:
-        first, memory = previous, replace(memory, first_id=memory.previous_id, first_fingerprint=memory.fingerprint)
+        first, page_state = (
+            previous,
+            replace(page_state, first_id=page_state.previous_id, first_fingerprint=page_state.fingerprint),
+        )
     try:
-        return within_limits(home.limits, "timeout", assess, sample, previous, first, memory, lens)
+        return run_in_sandbox(home.limits, "timeout", assess, page_input, previous, first, page_state, analysis_options)
     except LimitError as error:
-        return outage(Outage(Cause.OVER_LIMIT, str(error))), memory
+        return outage(Outage(Cause.OVER_LIMIT, str(error))), page_state
 
 
 def _with_wrappers(
@@ -152,20 +161,22 @@ def _alert(db: Connection, home: Home, page: Page, attached: list[Wrapper], step
     if step.states is not None:
         record_states(db, home, page, attached, step.capture, step.states)
     if step.states and told.verdict is Verdict.MAJOR:
-        told = replace(told, details=(*told.details, standing_line(attached, step.states)))
+        told = replace(told, details=(*told.details, status_line(attached, step.states)))
     observe(db, home.settings.alerts, home.clock, page, step.capture, told)
 
 
-def _commit(home: Home, page: Page, attached: list[Wrapper], start: _Start, steps: list[_Step], memory: Memory) -> bool:
+def _commit(
+    home: Home, page: Page, attached: list[Wrapper], start: _Start, steps: list[_Step], page_state: PageState
+) -> bool:
     with home.store.write() as db:
         pages.lock(db, page.id)
-        if series.progress(db, page.id, start.recipe).position != start.position:
+        if series.progress(db, page.id, start.analysis_key).position != start.position:
             return False
         if captures.following(db, page.id, start.position, len(steps)) != [step.capture for step in steps]:
             return False
-        series.save_progress(db, page.id, start.recipe, steps[-1].capture.position, memory)
-        if memory.outlines.keys() != start.memory.outlines.keys():
-            outlines.replace(db, page.id, start.memory.outlines, memory.outlines)
+        series.save_progress(db, page.id, start.analysis_key, steps[-1].capture.position, page_state)
+        if page_state.packed_trees.keys() != start.page_state.packed_trees.keys():
+            packed_trees.replace(db, page.id, start.page_state.packed_trees, page_state.packed_trees)
         for step in steps:
             series.record(db, step.capture.id, step.assessment)
             if captures.clear_backlog(db, step.capture.id):

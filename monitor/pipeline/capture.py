@@ -106,8 +106,8 @@ def _capture_of(page: Page, fetched: Fetched, held: Capture | None, now: datetim
         attempts=(*earlier, last),
     )
     if last.status != HTTPStatus.NOT_MODIFIED:
-        return capture, fetched.answer.body if fetched.answer else None
-    if held is None or not (fetched.answer and fetched.answer.conditional):
+        return capture, fetched.response.body if fetched.response else None
+    if held is None or not (fetched.response and fetched.response.conditional):
         return replace(capture, error="the server answered 304 Not Modified, which was not asked for"), None
     # A 304 need not repeat the validators, which stay good.
     kept = {name: held.headers[name] for name in _CONDITIONS if name in held.headers}

@@ -15,7 +15,7 @@ from monitor.home import Home
 from monitor.pipeline.analyser import updating
 from monitor.pipeline.capture import stops_every_page
 from monitor.pipeline.host_queues import Arrival, Fetching
-from monitor.workers.stages import Staged, in_step
+from monitor.workers.stages import Staged, interleave
 from monitor.workers.thread_pool import in_parallel, workers_for
 from monitor.wrappers.registry import subject_of, watch_files
 from snapshots.queries import health
@@ -69,11 +69,11 @@ def finish_backlog(home: Home, advance: _Advance = lambda _: None) -> None:
     if waiting:
         with round_in_progress(home):
             for page in waiting:
-                in_step([_analysing(home, page, advance)])
+                interleave([_analysing(home, page, advance)])
 
 
 def outcomes_of(home: Home, arrivals: list[Arrival], advance: _Advance) -> list[Outcome]:
-    return list(filter(None, in_step(_outcome_of(home, *arrival, advance) for arrival in arrivals)))
+    return list(filter(None, interleave(_outcome_of(home, *arrival, advance) for arrival in arrivals)))
 
 
 def _outcome_of(home: Home, page_id: int, capture_id: int, advance: _Advance) -> Staged[Outcome | None]:

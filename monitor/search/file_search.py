@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from analysis.base.errors import InputError
-from analysis.base.page_input import Lens, Sample
+from analysis.base.page_input import AnalysisOptions, PageInput
 from analysis.text.minhash import sketch
 from analysis.text.near_duplicates import text_sketch
 from analysis.text.page_text import PageText, read_structure, read_text
@@ -39,8 +39,8 @@ def file_texts(files: Iterable[str], advance: Callable[[], None] = lambda: None)
 
 
 def file_sketches(file: str) -> Sketches:
-    sample, text = _read(file)
-    return Sketches(text.title, text_sketch(text), sketch(read_structure(sample, Lens())))
+    page_input, text = _read(file)
+    return Sketches(text.title, text_sketch(text), sketch(read_structure(page_input, AnalysisOptions())))
 
 
 def search_files(files: list[str], query: str, limit: int) -> list[Found]:
@@ -74,9 +74,9 @@ def read_labels(file: Path) -> dict[str, str]:
         ) from None
 
 
-def _read(file: str) -> tuple[Sample, PageText]:
-    sample = Sample(read_page_file(Path(file)))
+def _read(file: str) -> tuple[PageInput, PageText]:
+    page_input = PageInput(read_page_file(Path(file)))
     try:
-        return sample, read_text(sample, Lens())
+        return page_input, read_text(page_input, AnalysisOptions())
     except InputError as error:
         raise InputError(f"{file}: {error}") from None

@@ -10,8 +10,8 @@ from analysis.text.near_duplicates import text_sketch
 from analysis.text.page_text import TEXT_VERSION, PageText, read_page
 from analysis.text.terms import Terms, terms_of
 from monitor.home import Home
-from monitor.pages.lookup import stored_sample
-from monitor.workers.process_pool import LimitError, within_limits
+from monitor.pages.lookup import stored_input
+from monitor.workers.process_pool import LimitError, run_in_sandbox
 from snapshots.db.store import Store
 from snapshots.tables import pages, texts
 from snapshots.tables.pages import Page
@@ -27,7 +27,7 @@ class Stale:
     """A page, with the sources of those of its two rows that are out of date."""
 
     page: Page
-    recipe: str
+    analysis_key: str
     text: Source | None
     sketches: Source | None
 
@@ -48,11 +48,11 @@ def stale_pages(home: Home) -> list[Stale]:
             texts.drop_texts_without_source(db)
     found = []
     for page in watched:
-        recipe = f"{TEXT_VERSION}:{home.lens(page).key}"
+        analysis_key = f"{TEXT_VERSION}:{home.analysis_options(page).key}"
         sources = good.get(page.id), latest.get(page.id)
-        text, sketches = (source if source and not source.is_stored(recipe) else None for source in sources)
+        text, sketches = (source if source and not source.is_stored(analysis_key) else None for source in sources)
         if text or sketches:
-            found.append(Stale(page, recipe, text, sketches))
+            found.append(Stale(page, analysis_key, text, sketches))
     return found
 
 
@@ -79,14 +79,16 @@ def index_pages(
 
 
 def _readings(home: Home, item: Stale) -> dict[int, _Reading]:
-    """By body. A damaged one is left out, to be tried again once it is mended."""
+    """By body. A damaged one is left out, to be tried again once it is recovered."""
     readings = {}
     for body_id, capture_id in {s.body_id: s.capture_id for s in (item.text, item.sketches) if s}.items():
         home.clock.raise_if_stopping()
-        if (sample := stored_sample(home, capture_id)) is None:
+        if (page_input := stored_input(home, capture_id)) is None:
             continue
         try:
-            text, structure = within_limits(home.limits, "timeout", read_page, sample, home.lens(item.page))
+            text, structure = run_in_sandbox(
+                home.limits, "timeout", read_page, page_input, home.analysis_options(item.page)
+            )
         except LimitError as error:  # It is stored as empty, or every command would wait for it again.
             log.warning("%s is left out of the index: %s", item.page.name, error)
             text, structure = PageText(), []
@@ -102,6 +104,6 @@ def _commit(store: Store, done: list[tuple[Stale, dict[int, _Reading]]]) -> None
             if not pages.lock(db, item.page.id):
                 continue
             if item.text and (reading := readings.get(item.text.body_id)):
-                texts.save_text(db, item.page.id, item.text.body_id, item.recipe, reading.text, reading.terms)
+                texts.save_text(db, item.page.id, item.text.body_id, item.analysis_key, reading.text, reading.terms)
             if item.sketches and (reading := readings.get(item.sketches.body_id)):
-                texts.save_sketches(db, item.page.id, item.sketches.body_id, item.recipe, reading.sketches)
+                texts.save_sketches(db, item.page.id, item.sketches.body_id, item.analysis_key, reading.sketches)

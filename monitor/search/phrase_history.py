@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
 
-from analysis.base.page_input import Sample
+from analysis.base.page_input import PageInput
 from analysis.base.verdicts import Verdict
 from analysis.text.query_parser import Query, snippet_in
 from monitor.home import Home
-from monitor.pages.lookup import stored_sample
-from monitor.workers.process_pool import LimitError, within_limits
+from monitor.pages.lookup import stored_input
+from monitor.workers.process_pool import LimitError, run_in_sandbox
 from snapshots.tables import series
 from snapshots.tables.pages import Page
 
@@ -44,15 +44,15 @@ def _snippets(
 ) -> Iterator[tuple[datetime, str | None]]:
     @lru_cache(maxsize=2)
     def look(body: bytes, content_type: str | None) -> str | None:
-        sample = Sample(body, content_type=content_type)
-        return within_limits(home.limits, "timeout", snippet_in, sample, home.lens(page), query)
+        page_input = PageInput(body, content_type=content_type)
+        return run_in_sandbox(home.limits, "timeout", snippet_in, page_input, home.analysis_options(page), query)
 
     with home.store.read() as db:
         rows = [(row["capture_id"], row["captured_at"], row["verdict"]) for row in series.rows(db, page.id)]
     for capture_id, at, verdict in rows:
         advance(1)
-        if verdict not in (None, Verdict.OUTAGE) and (sample := stored_sample(home, capture_id)) and sample.body:
+        if verdict not in (None, Verdict.OUTAGE) and (page_input := stored_input(home, capture_id)) and page_input.body:
             try:
-                yield at, look(sample.body, sample.content_type)
+                yield at, look(page_input.body, page_input.content_type)
             except LimitError:
                 continue

@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from typing import Any
 
 from analysis.base.errors import InputError
-from analysis.base.page_input import Sample
+from analysis.base.page_input import PageInput
 from analysis.base.times import format_time
 from monitor.home import Home
-from monitor.pages.lookup import sample_of
+from monitor.pages.lookup import input_of
 from snapshots.db.store import Store
 from snapshots.tables import bodies, captures, series
 from snapshots.tables.captures import Capture
@@ -32,10 +32,10 @@ def count_captures(store: Store, chosen: Iterable[Page]) -> int:
         return sum(captures.count(db, page.id) for page in chosen)
 
 
-def capture_sample(store: Store, capture: Capture) -> Sample:
+def capture_sample(store: Store, capture: Capture) -> PageInput:
     """That of a failed fetch has no body."""
     with store.read() as db:
-        return captures.sample(db, capture)
+        return captures.page_input(db, capture)
 
 
 def capture_body(store: Store, capture: Capture) -> bytes:
@@ -47,9 +47,9 @@ def capture_body(store: Store, capture: Capture) -> bytes:
         return bodies.read(db, capture.body_id)
 
 
-def readable_sample(home: Home, capture: Capture) -> Sample:
+def readable_sample(home: Home, capture: Capture) -> PageInput:
     if capture.body_id is None:
         raise InputError(f"Capture {capture.id} has no body: {capture.error or 'nothing came'}. Choose another.")
-    if (sample := sample_of(home, capture)) is None:
+    if (page_input := input_of(home, capture)) is None:
         raise InputError(f"The body of capture {capture.id} is damaged. `domdrift verify` says more.")
-    return sample
+    return page_input

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from analysis.base.page_input import Lens, Sample
+from analysis.base.page_input import AnalysisOptions, PageInput
 from analysis.detection.comparison import Comparison, compare
 from monitor.config.limits import Limits
-from monitor.workers.process_pool import within_limits
+from monitor.workers.process_pool import run_in_sandbox
 from reports.diffs.change_tree import change_tree
 from reports.diffs.side_by_side import Row, facing_rows
 
@@ -17,11 +17,13 @@ class PageDiff:
     tree: list[str]  # The edits under their places, as lines of text.
 
 
-def compare_pages(limits: Limits, old: Sample, new: Sample, lens: Lens, tree_edits: int | None = 0) -> PageDiff:
+def compare_pages(
+    limits: Limits, old: PageInput, new: PageInput, analysis_options: AnalysisOptions, tree_edits: int | None = 0
+) -> PageDiff:
     """The tree draws the largest `tree_edits` edits, or with None all of them."""
-    return within_limits(limits, "timeout", _page_diff, old, new, lens, tree_edits)
+    return run_in_sandbox(limits, "timeout", _page_diff, old, new, analysis_options, tree_edits)
 
 
-def _page_diff(old: Sample, new: Sample, lens: Lens, tree_edits: int | None) -> PageDiff:
-    comparison, alignment = compare(old, new, lens)
+def _page_diff(old: PageInput, new: PageInput, analysis_options: AnalysisOptions, tree_edits: int | None) -> PageDiff:
+    comparison, alignment = compare(old, new, analysis_options)
     return PageDiff(comparison, facing_rows(alignment), change_tree(alignment, tree_edits))

@@ -24,7 +24,7 @@ def field_records(home: Home, page: Page) -> list[dict[str, Any]]:
             record |= dict.fromkeys(("problem", "repair", "checked_id", "worked_id"))
             if state and state.key == wrapper.key_of(field):
                 record |= {name: getattr(state, name) for name in ("count", "values", "problem", "checked_id")}
-                record |= {"worked_id": state.worked_id, "repair": state.mend and asdict(state.mend)}
+                record |= {"worked_id": state.worked_id, "repair": state.repair and asdict(state.repair)}
                 record["status"] = field_status(wrapper, field, states)
             records.append(record)
     return records

@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import IO
 
 from analysis.base.errors import InputError
-from analysis.base.page_input import Sample
+from analysis.base.page_input import PageInput
 from analysis.base.times import format_time
 from analysis.detection.fetch_failures import failed_fetch
 from monitor.home import Home
-from monitor.pages.lookup import sample_of
+from monitor.pages.lookup import input_of
 from snapshots.archives.warc_writer import WarcWriter
 from snapshots.tables import captures
 from snapshots.tables.captures import Capture
@@ -37,8 +37,8 @@ class Export:
         with _whole(file) as out:
             writer = WarcWriter(out, file.name)
             for page in chosen:
-                for capture, sample in self._history(page):
-                    writer.write(page, capture, sample.body)
+                for capture, page_input in self._history(page):
+                    writer.write(page, capture, page_input.body)
                     written += 1
         return written
 
@@ -48,9 +48,10 @@ class Export:
         written = 0
         # As a bare file, an error page would pass for the page itself.
         good = (
-            (capture.captured_at, sample.body)
-            for capture, sample in self._history(page)
-            if sample.body is not None and (not failed_fetch(sample) or failed_fetch(Sample(sample.body)))
+            (capture.captured_at, page_input.body)
+            for capture, page_input in self._history(page)
+            if page_input.body is not None
+            and (not failed_fetch(page_input) or failed_fetch(PageInput(page_input.body)))
         )
         for at, same_second in groupby(good, lambda pair: pair[0]):
             for number, (_, body) in enumerate(same_second, start=1):
@@ -59,7 +60,7 @@ class Export:
                 written += 1
         return written
 
-    def _history(self, page: Page) -> Iterator[tuple[Capture, Sample]]:
+    def _history(self, page: Page) -> Iterator[tuple[Capture, PageInput]]:
         position = (self.since, 0) if self.since else None
         while True:
             with self.home.store.read() as db:
@@ -67,8 +68,8 @@ class Export:
             if not (batch := [capture for capture in batch if not self.until or capture.captured_at <= self.until]):
                 return
             for capture in batch:
-                if sample := sample_of(self.home, capture):
-                    yield capture, sample
+                if page_input := input_of(self.home, capture):
+                    yield capture, page_input
                 else:
                     self.damaged(
                         f"{page.name} at {format_time(capture.captured_at)} is damaged; see `domdrift verify`."

@@ -7,13 +7,13 @@ from analysis.base.errors import InputError
 from analysis.base.measure_names import STRATEGIES
 from analysis.base.times import format_time
 from analysis.base.verdicts import Verdict
-from analysis.detection.region_stats import Habits
+from analysis.detection.region_stats import RegionStats
 from analysis.diff.measures import cumulative_measures
 from analysis.dom.parsed_page import tree_of
 from analysis.dom.tree import StructureTree
 from monitor.home import Home
 from monitor.pages.lookup import capture_at
-from monitor.pipeline.analyser import bring_up_to_date
+from monitor.pipeline.analyser import analyse_page
 from snapshots.db.store import Store
 from snapshots.tables import captures, series
 from snapshots.tables.pages import Page
@@ -24,15 +24,15 @@ def page_series(
     home: Home, page: Page, since: datetime | None = None, until: datetime | None = None, baseline: str | None = None
 ) -> list[SeriesRow]:
     """With a `baseline`, the cumulative columns are measured from the last good capture at or before that time."""
-    bring_up_to_date(home, page)
+    analyse_page(home, page)
     with home.store.read() as db:
         rows = list(series.rows(db, page.id, since, until))
     return rows if baseline is None else list(_rebased(home, page, rows, _baseline_row(home.store, page, baseline)))
 
 
-def page_habits(store: Store, page: Page) -> Habits:
+def page_habits(store: Store, page: Page) -> RegionStats:
     with store.read() as db:
-        return series.progress(db, page.id).memory.habits
+        return series.progress(db, page.id).page_state.region_stats
 
 
 def _baseline_row(store: Store, page: Page, at: str) -> SeriesRow:
@@ -55,8 +55,8 @@ def _rebased(home: Home, page: Page, rows: list[SeriesRow], baseline: SeriesRow)
 
 def _tree(home: Home, page: Page, row: SeriesRow) -> StructureTree:
     with home.store.read() as db:
-        sample = captures.sample(db, capture_at(db, page, str(row["capture_id"])))
-    return tree_of(sample, home.lens(page))
+        page_input = captures.page_input(db, capture_at(db, page, str(row["capture_id"])))
+    return tree_of(page_input, home.analysis_options(page))
 
 
 def _is_good(row: SeriesRow) -> bool:

@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 
 from analysis.base.errors import InputError
-from analysis.base.page_input import Sample
+from analysis.base.page_input import PageInput
 from analysis.base.plain_text import one_line
 from analysis.extraction.document import absolute_paths
 from analysis.extraction.engines import EngineName
 from analysis.extraction.selector import Selector
 from analysis.wrappers.extractor import document_of
 from monitor.config.limits import Limits
-from monitor.workers.process_pool import within_limits
+from monitor.workers.process_pool import run_in_sandbox
 
 ENGINES = ("parsel", "html5")
 _MOST_MATCHES = 100
@@ -18,21 +18,23 @@ _LONGEST_VALUE = 300
 
 
 @dataclass(frozen=True)
-class Trial:
+class SelectorPreview:
     count: int
     matches: list[dict[str, str]]  # The path and value of the first of them.
 
 
-def try_selector(limits: Limits, sample: Sample, text: str, engine: str) -> Trial:
+def try_selector(limits: Limits, page_input: PageInput, text: str, engine: str) -> SelectorPreview:
     if not text.strip():
         raise InputError("The selector is empty. Give CSS or XPath.")
-    return within_limits(limits, "selector_timeout", _matches, sample, text, engine)
+    return run_in_sandbox(limits, "selector_timeout", _matches, page_input, text, engine)
 
 
-def _matches(sample: Sample, text: str, engine: EngineName) -> Trial:
-    document, selector = document_of(sample, engine), Selector.read(text)
-    found = document.spots(selector)
+def _matches(page_input: PageInput, text: str, engine: EngineName) -> SelectorPreview:
+    document, selector = document_of(page_input, engine), Selector.read(text)
+    found = document.elements(selector)
     shown = found[:_MOST_MATCHES]
-    values = [one_line(document.value(selector, spot.element), _LONGEST_VALUE) for spot in shown]
+    values = [one_line(document.value(selector, element.native), _LONGEST_VALUE) for element in shown]
     paths = absolute_paths(shown)
-    return Trial(len(found), [{"path": path, "value": value} for path, value in zip(paths, values, strict=True)])
+    return SelectorPreview(
+        len(found), [{"path": path, "value": value} for path, value in zip(paths, values, strict=True)]
+    )

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from monitor.home import Home
-from monitor.pipeline.analyser import bring_up_to_date
+from monitor.pipeline.analyser import analyse_page
 from monitor.workers.thread_pool import in_parallel, workers_for
 from snapshots.tables import series
 from snapshots.tables.pages import Page
@@ -15,6 +15,6 @@ def reanalyse_pages(home: Home, chosen: list[Page], total: int, advance: Callabl
     def again(page: Page) -> None:
         with home.store.write() as db:
             series.forget(db, page.id)
-        bring_up_to_date(home, page, advance)
+        analyse_page(home, page, advance)
 
     list(in_parallel(home, again, chosen, workers_for(home, total)))

@@ -5,7 +5,7 @@ from analysis.base.times import format_time
 from analysis.base.verdicts import Verdict
 from monitor.alerts.incident_rules import close_for_capture
 from monitor.home import Home
-from monitor.pipeline.analyser import bring_up_to_date
+from monitor.pipeline.analyser import analyse_page
 from snapshots.tables import decisions, series
 from snapshots.tables.captures import Capture
 from snapshots.tables.decisions import Decision, Kind
@@ -18,12 +18,12 @@ def decide(home: Home, page: Page, capture: Capture, kind: Kind, note: str = "")
     if kind is Kind.ACCEPT and capture.body_id is None:
         when = format_time(capture.captured_at)
         raise InputError(f"The capture of {when} has no body to accept: {capture.error}. Pause the page, or edit it.")
-    bring_up_to_date(home, page)
+    analyse_page(home, page)
     with home.store.write() as db:
         decisions.add(db, Decision(page.id, capture.id, home.clock.now(), kind, note))
         if kind in _CLOSING:
             close_for_capture(db, home.clock, page, capture.id, _CLOSING[kind])
-    bring_up_to_date(home, page)
+    analyse_page(home, page)
 
 
 def label_capture(home: Home, page: Page, capture: Capture, false_alarm: bool | None, note: str) -> Kind:

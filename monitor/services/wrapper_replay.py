@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
-from analysis.base.page_input import Sample
+from analysis.base.page_input import PageInput
 from analysis.base.plain_text import one_line
 from analysis.base.verdicts import Verdict
 from analysis.dom.element_query import Language
@@ -16,7 +16,7 @@ from analysis.wrappers.expectations import Expectation
 from analysis.wrappers.extractor import extract, read_fields
 from analysis.wrappers.suggestions import alternatives, suggest
 from monitor.home import Home
-from monitor.pages.lookup import stored_sample
+from monitor.pages.lookup import stored_input
 from monitor.services.page_history import page_series
 from snapshots.tables.pages import Page
 
@@ -24,62 +24,62 @@ AUDIT_COLUMNS = ("page", "field", "selector", "rating", "worked", "captures", "s
 _CAPTURES_AUDITED = 100
 
 
-def good_samples(
+def good_inputs(
     home: Home, page: Page, since: datetime | None = None, until: datetime | None = None, most: int | None = None
-) -> Iterator[tuple[datetime, Sample]]:
+) -> Iterator[tuple[datetime, PageInput]]:
     """Oldest first. With `most`, that many spread over the history, the latest among them."""
     rows = [row for row in page_series(home, page, since, until) if row["verdict"] not in (None, Verdict.OUTAGE)]
     if most:
         rows = [row for row in rows if row["verdict"] != Verdict.UNCHANGED]
         rows = rows[:: -(len(rows) // most + 1)][::-1]
     for row in rows:
-        if sample := stored_sample(home, row["capture_id"]):
-            yield row["captured_at"], sample
+        if page_input := stored_input(home, row["capture_id"]):
+            yield row["captured_at"], page_input
 
 
 def values_over_time(
     home: Home, page: Page, wrapper: Wrapper, since: datetime | None, until: datetime | None
 ) -> Iterator[dict[str, Any]]:
-    for captured_at, sample in good_samples(home, page, since, until):
+    for captured_at, page_input in good_inputs(home, page, since, until):
         yield {
             "page": page.name,
-            "capture_id": sample.capture_id,
+            "capture_id": page_input.capture_id,
             "captured_at": captured_at,
-            "values": extract(wrapper, sample),
+            "values": extract(wrapper, page_input),
         }
 
 
-def tally(home: Home, page: Page, wrapper: Wrapper, latest: Sample) -> tuple[Counter[str], int]:
+def tally(home: Home, page: Page, wrapper: Wrapper, latest: PageInput) -> tuple[Counter[str], int]:
     """On how many captures each field gave values like those on `latest`, and how many captures were tried."""
-    usual = {path: Expectation().after(reading) for path, reading in read_fields(wrapper, latest).items()}
+    usual = {path: Expectation().after(extracted) for path, extracted in read_fields(wrapper, latest).items()}
     worked: Counter[str] = Counter()
-    tried = 0
-    for _, sample in good_samples(home, page, most=_CAPTURES_AUDITED):
-        tried += 1
-        for path, reading in read_fields(wrapper, sample).items():
-            worked[path] += not usual[path].is_missing(reading) and not usual[path].shortfall(reading)
-    return worked, tried
+    preview_selector = 0
+    for _, page_input in good_inputs(home, page, most=_CAPTURES_AUDITED):
+        preview_selector += 1
+        for path, extracted in read_fields(wrapper, page_input).items():
+            worked[path] += not usual[path].is_missing(extracted) and not usual[path].shortfall(extracted)
+    return worked, preview_selector
 
 
 def suggestions(
-    sample: Sample, text: str, engine: EngineName, language: Language, watched: tuple[Home, Page] | None
+    page_input: PageInput, text: str, engine: EngineName, language: Language, watched: tuple[Home, Page] | None
 ) -> list[dict[str, Any]]:
     """For a page that is watched, those that would have worked longest come first."""
-    found = suggest(sample, text, engine, language)
+    found = suggest(page_input, text, engine, language)
     wrapper = Wrapper("", tuple(Field(str(number), selector) for number, selector in enumerate(found)), engine)
-    worked, tried = tally(*watched, wrapper, sample) if watched and found else (Counter(), 0)
+    worked, preview_selector = tally(*watched, wrapper, page_input) if watched and found else (Counter(), 0)
     records = [
-        {"selector": selector, "count": len(reading.values), "value": one_line(reading.values[0], 60)}
-        | ({"worked": worked[path], "captures": tried} if watched else {})
-        for selector, (path, reading) in zip(found, read_fields(wrapper, sample).items(), strict=True)
+        {"selector": selector, "count": len(extracted.values), "value": one_line(extracted.values[0], 60)}
+        | ({"worked": worked[path], "captures": preview_selector} if watched else {})
+        for selector, (path, extracted) in zip(found, read_fields(wrapper, page_input).items(), strict=True)
     ]
     return sorted(records, key=lambda record: -worked[str(found.index(record["selector"]))])
 
 
 def audit(home: Home, page: Page, wrapper: Wrapper) -> Iterator[dict[str, Any]]:
-    for _, latest in good_samples(home, page, most=1):
+    for _, latest in good_inputs(home, page, most=1):
         others = {field.path: alternatives(wrapper, field.path, latest) for field in wrapper.walk()}
-        worked, tried = tally(home, page, _with_rivals(wrapper, others), latest)
+        worked, preview_selector = tally(home, page, _with_rivals(wrapper, others), latest)
         for field in wrapper.walk():
             own, by_looks = worked[field.path], Selector.read(field.selector).is_brittle
             scores = {other: worked[_rival_path(field.path, number)] for number, other in enumerate(others[field.path])}
@@ -88,12 +88,12 @@ def audit(home: Home, page: Page, wrapper: Wrapper) -> Iterator[dict[str, Any]]:
             best = best if best and (sound[best] > own or (sound[best] == own and by_looks)) else None
             rating = (
                 "broken"
-                if not others[field.path] and own < tried
+                if not others[field.path] and own < preview_selector
                 else "fragile"
-                if own < 0.9 * tried or by_looks
+                if own < 0.9 * preview_selector or by_looks
                 else "sturdy"
             )
-            values = page.name, field.path, field.selector, rating, own, tried, best, best and sound[best]
+            values = page.name, field.path, field.selector, rating, own, preview_selector, best, best and sound[best]
             yield dict(zip(AUDIT_COLUMNS, values, strict=True))
 
 

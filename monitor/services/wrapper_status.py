@@ -7,7 +7,7 @@ from analysis.wrappers.definition import Wrapper
 from analysis.wrappers.field_checks import FieldState, States
 from monitor.config.validation import read_text
 from monitor.home import Home
-from monitor.pipeline.analyser import bring_up_to_date
+from monitor.pipeline.analyser import analyse_page
 from monitor.wrappers.checker import check_wrappers
 from monitor.wrappers.field_incidents import record_states
 from monitor.wrappers.registry import Registered, find_wrapper, pages_of, wrappers_on
@@ -22,7 +22,7 @@ class Acceptance:
     relearned: list[str]  # Fields whose selectors were right, and whose new values are now expected.
 
 
-def standings(home: Home, wrapper: Wrapper) -> list[tuple[Page, States]]:
+def states_by_page(home: Home, wrapper: Wrapper) -> list[tuple[Page, States]]:
     """On each of its pages that has a good capture."""
     found = ((page, check_latest(home, page)) for page in pages_of(home.store, wrapper))
     return [(page, own) for page, states in found if (own := {k: v for k, v in states.items() if k[0] == wrapper.name})]
@@ -30,7 +30,7 @@ def standings(home: Home, wrapper: Wrapper) -> list[tuple[Page, States]]:
 
 def check_latest(home: Home, page: Page, forgetting: dict[tuple[str, str], str] | None = None) -> States:
     """On the page's latest good capture. An imported one raises no incidents."""
-    bring_up_to_date(home, page)
+    analyse_page(home, page)
     attached = wrappers_on(home, page)
     with home.store.read() as db:
         latest = [captures.with_id(db, capture_id) for capture_id in series.good_ids(db, page.id, 1)]
@@ -62,7 +62,7 @@ def accept_shown_repair(
     """`seen` is the selector that was on offer, or None to take the field's present values as right."""
     found = find_wrapper(home, wrapper)
     state = check_latest(home, page).get((found.wrapper.name, path))
-    if state is None or not state.problem or (state.mend.selector if state.mend else None) != seen:
+    if state is None or not state.problem or (state.repair.selector if state.repair else None) != seen:
         raise InputError(f"That repair of {wrapper}.{path} is no longer on offer. See how the field stands now.")
     try:
         accepted = _accept(home, found, (path,))
@@ -84,10 +84,10 @@ def _accept(home: Home, found: Registered, paths: tuple[str, ...]) -> Acceptance
         for field in fields.values()
         if not paths or any(f"{field.path}.".startswith(f"{path}.") for path in paths)
     ]
-    now, accepted = standings(home, wrapper), Acceptance({}, [])
+    now, accepted = states_by_page(home, wrapper), Acceptance({}, [])
     for field in chosen:
         states = [(page, own[wrapper.name, field.path]) for page, own in now]
-        offers = [state.mend.selector for _, state in states if state.mend and state.mend.selector]
+        offers = [state.repair.selector for _, state in states if state.repair and state.repair.selector]
         if offers:
             selector = max(offers, key=offers.count)
             text = with_field(text, found.file, field.path, {"selector": selector})
@@ -100,5 +100,5 @@ def _accept(home: Home, found: Registered, paths: tuple[str, ...]) -> Acceptance
                 check_latest(home, page, {(wrapper.name, field.path): wrapper.key_of(field)})
     if accepted.selectors:
         write_file(found.file, text)
-        standings(home, parse_wrapper(text, found.file))
+        states_by_page(home, parse_wrapper(text, found.file))
     return accepted if accepted.selectors or accepted.relearned else None

@@ -11,7 +11,7 @@ from flask.typing import ResponseReturnValue
 
 from analysis.base.errors import InputError
 from analysis.base.times import period
-from monitor.health.liveness import standing_of
+from monitor.health.liveness import liveness_of
 from monitor.pages import watchlist
 from monitor.search.page_search import search
 from monitor.services.captures import capture_record, readable_sample
@@ -44,7 +44,7 @@ def openapi() -> Record:
 
 @routes.get("/status")
 def status() -> Record:
-    return asdict(standing_of(current_home()))
+    return asdict(liveness_of(current_home()))
 
 
 @routes.get("/pages")

@@ -26,11 +26,11 @@ _SOURCE_SHOWN = 60_000
 def show(capture_id: int) -> str:
     home, (page, capture) = current_home(), capture_with(capture_id)
     selector, engine = request.args.get("selector", ""), request_params.choice("engine", ENGINES, "parsel")
-    body, trial, error = b"", None, None
+    body, preview, error = b"", None, None
     try:
         if capture.body_id is not None:
             body = readable_sample(home, capture).body or b""
-        trial = try_selector(home.limits, readable_sample(home, capture), selector, engine) if selector else None
+        preview = try_selector(home.limits, readable_sample(home, capture), selector, engine) if selector else None
     except (InputError, LimitError) as refusal:
         error = str(refusal)
     is_cut = len(body) > _SOURCE_SHOWN
@@ -42,7 +42,7 @@ def show(capture_id: int) -> str:
         capture=capture_record(home.store, capture),
         selector=selector,
         engine=engine,
-        trial=trial,
+        preview=preview,
         error=error,
         size=len(body),
         source=decode(shown, charset_of(capture.content_type)),
@@ -87,4 +87,6 @@ def change(page_id: int) -> str:
 
 def diff_of(page: Page, old: Capture, new: Capture) -> PageDiff:
     home = current_home()
-    return compare_pages(home.limits, readable_sample(home, old), readable_sample(home, new), home.lens(page))
+    return compare_pages(
+        home.limits, readable_sample(home, old), readable_sample(home, new), home.analysis_options(page)
+    )

@@ -6,7 +6,7 @@ from dataclasses import replace
 from analysis.base.errors import InputError, nearest_hint
 from monitor.base.secrets import VARIABLE
 from monitor.config.settings import FetchSettings
-from monitor.fetch.addresses import Reach
+from monitor.fetch.addresses import AddressPolicy
 from monitor.home import Home
 from monitor.lists.page_drafts import Trust, draft_of
 from monitor.pages.page_details import HARMLESS_HEADERS
@@ -34,8 +34,8 @@ def why_not_editable(page: Page) -> str | None:
 def add_over_web(home: Home, given: Mapping[str, object]) -> tuple[Page, bool]:
     """The stored page, and whether it is newly watched."""
     page, is_new = add_page(home.store, home.clock, _draft(home.settings.fetch, given))
-    if is_new and page.options.reach != Reach.PUBLIC.value:  # It had been removed.
-        page = replace(page, options=replace(page.options, reach=Reach.PUBLIC.value))
+    if is_new and page.options.reach != AddressPolicy.PUBLIC.value:  # It had been removed.
+        page = replace(page, options=replace(page.options, reach=AddressPolicy.PUBLIC.value))
         save_page(home.store, page)
     return page, is_new
 
@@ -69,7 +69,7 @@ def _draft(settings: FetchSettings, given: Mapping[str, object], *, browser: boo
         raise InputError("The page has no URL. Give one, such as https://example.org/shop.")
     if draft_page(url).options.login:
         raise InputError("A URL cannot hold a login over the web. Use `domdrift add` or `domdrift edit`.")
-    return draft_of(dict(given), Trust(Reach.PUBLIC, settings.allow_private), browser=browser)
+    return draft_of(dict(given), Trust(AddressPolicy.PUBLIC, settings.allow_private), browser=browser)
 
 
 def _holds_secrets(page: Page) -> bool:

@@ -6,7 +6,7 @@ from flask import Blueprint, abort, flash, redirect, render_template, request, s
 from flask.typing import ResponseReturnValue
 
 from analysis.base.errors import InputError
-from monitor.health.liveness import standing_of
+from monitor.health.liveness import liveness_of
 from monitor.pages import watchlist
 from monitor.pages.page_details import describe_page
 from monitor.search.page_search import search
@@ -46,7 +46,7 @@ def overview() -> str:
         unresolved=unresolved,
         counts={verdict: counts[verdict] for verdict in request_params.VERDICTS if verdict in counts},
         tags=tags,
-        standing=standing_of(home),
+        liveness=liveness_of(home),
     )
 
 
@@ -68,7 +68,7 @@ def show(page_id: int) -> str:
         plots=charts.plots_of(plotted, opened),
         days=days,
         weeks=charts.calendar(rows),
-        habits=page_habits(home.store, page),
+        region_stats=page_habits(home.store, page),
         fields=field_records(home, page),
         incidents=latest,
         all_incidents=total,

@@ -6,7 +6,7 @@ from flask import Blueprint, Response, render_template, request
 from flask.typing import ResponseReturnValue
 from prometheus_client import CollectorRegistry, Gauge, generate_latest
 
-from monitor.health.liveness import standing_of
+from monitor.health.liveness import liveness_of
 from monitor.health.store_counts import store_counts
 from monitor.services.incident_records import last_opened
 from monitor.web.request_params import VERDICTS, current_home
@@ -23,7 +23,7 @@ _FEED_ENTRIES = 50
 def healthz() -> ResponseReturnValue:
     """Anyone may ask, so it names no page and no path."""
     try:
-        trouble = standing_of(current_home()).trouble
+        trouble = liveness_of(current_home()).trouble
     except (StoreError, OSError):
         trouble = "the store cannot be read"
     return ({"status": "failing", "reason": trouble}, 503) if trouble else {"status": "ok"}
@@ -33,7 +33,7 @@ def healthz() -> ResponseReturnValue:
 def metrics() -> Response:
     """All are read from the store, so they are the same from `serve` as from `run`, and outlast a restart."""
     home, registry = current_home(), CollectorRegistry()
-    standing, counts = standing_of(home), store_counts(home.store)
+    liveness, counts = liveness_of(home), store_counts(home.store)
 
     def gauge(name: str, meaning: str, value: float) -> None:
         Gauge(f"domdrift_{name}", meaning, registry=registry).set(value)
@@ -47,12 +47,12 @@ def metrics() -> Response:
     gauges("page_verdicts", "Pages, by their latest verdict.", "verdict", VERDICTS, counts.pages_by_verdict)
     gauges("incidents", "Unresolved incidents, by state.", "state", UNRESOLVED, counts.unresolved_incidents)
     gauge("unanalysed_captures", "Captures that wait for the analysis.", counts.unanalysed_captures)
-    gauge("healthy", "1 while /healthz passes.", not standing.trouble)
-    gauge("daemon_running", "1 while a daemon runs on this home.", standing.daemon_running)
-    gauge("overdue_pages", "Pages more than operations.overdue_after late.", standing.overdue_pages)
-    gauge("undelivered_alerts", "Alerts in the outbox.", standing.undelivered_alerts)
+    gauge("healthy", "1 while /healthz passes.", not liveness.trouble)
+    gauge("daemon_running", "1 while a daemon runs on this home.", liveness.daemon_running)
+    gauge("overdue_pages", "Pages more than operations.overdue_after late.", liveness.overdue_pages)
+    gauge("undelivered_alerts", "Alerts in the outbox.", liveness.undelivered_alerts)
     gauge("store_bytes", "The size of the database.", counts.size)
-    last_round = standing.last_round.timestamp() if standing.last_round else 0
+    last_round = liveness.last_round.timestamp() if liveness.last_round else 0
     gauge("last_round_timestamp_seconds", "When the last round ended, or 0.", last_round)
     return Response(generate_latest(registry), content_type="text/plain; version=0.0.4; charset=utf-8")
 

@@ -37,7 +37,7 @@ class RefusedError(LimitError):
     """The function itself refused its input."""
 
 
-def within_limits(limits: Limits, setting: Setting, function: Callable[..., Result], *arguments: Any) -> Result:
+def run_in_sandbox(limits: Limits, setting: Setting, function: Callable[..., Result], *arguments: Any) -> Result:
     """The function and its arguments must be picklable. `setting` names the limit on its time."""
     seconds, memory = getattr(limits.settings, setting), limits.settings.max_memory
     request = pickle.dumps((function, arguments, seconds, memory))

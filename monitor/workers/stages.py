@@ -12,7 +12,7 @@ Result = TypeVar("Result")
 Staged = Generator[None, None, Result]
 
 
-def in_step(tasks: Iterable[Staged[Result]], seconds: float = 1.0) -> list[Result]:
+def interleave(tasks: Iterable[Staged[Result]], seconds: float = 1.0) -> list[Result]:
     """Every task's first stage, then every task's second, and so on. The results are in the order of the tasks.
 
     After `seconds`, each is finished before the next goes on, so that a slow one holds up none that is ahead of it.

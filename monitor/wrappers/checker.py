@@ -4,14 +4,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 
-from analysis.base.page_input import Sample
+from analysis.base.page_input import PageInput
 from analysis.wrappers.definition import Field, Wrapper
-from analysis.wrappers.extractor import Reading, read_fields
-from analysis.wrappers.field_checks import FieldState, States, judge_fields, taught
-from analysis.wrappers.field_repair import Mend, mend
+from analysis.wrappers.extractor import ExtractedValues, read_fields
+from analysis.wrappers.field_checks import FieldState, States, judge_fields, updated_state
+from analysis.wrappers.field_repair import FieldRepair, repair_field
 from monitor.home import Home
-from monitor.pages.lookup import sample_of, stored_sample
-from monitor.workers.process_pool import LimitError, within_limits
+from monitor.pages.lookup import input_of, stored_input
+from monitor.workers.process_pool import LimitError, run_in_sandbox
 from monitor.wrappers.registry import pages_of
 from snapshots.tables import series
 from snapshots.tables.captures import Capture
@@ -27,10 +27,10 @@ def check_wrappers(
     home: Home, page: Page, wrappers: list[Wrapper], capture: Capture, states: States, *, redesigned: bool = False
 ) -> States:
     """The fields' states after the capture, given those before it. Nothing is written."""
-    sample = sample_of(home, capture) if wrappers else None
-    if sample is None:
+    page_input = input_of(home, capture) if wrappers else None
+    if page_input is None:
         return states if wrappers else {}
-    checks = (_Check(home, page, wrapper, capture, sample, redesigned) for wrapper in wrappers)
+    checks = (_Check(home, page, wrapper, capture, page_input, redesigned) for wrapper in wrappers)
     return {key: state for check in checks for key, state in check.run(states).items()}
 
 
@@ -40,14 +40,16 @@ class _Check:
     page: Page
     wrapper: Wrapper
     capture: Capture
-    sample: Sample
+    page_input: PageInput
     redesigned: bool
 
     def run(self, before: States) -> States:
         known = self._learned(before)
         if any(state.checked_id != self.capture.id for state in known.values()):
-            readings = self._readings
-            known = judge_fields(self.wrapper, known, readings, self.capture.id, self._mend, redesigned=self.redesigned)
+            extracted_fields = self._extracted_fields
+            known = judge_fields(
+                self.wrapper, known, extracted_fields, self.capture.id, self._repair, redesigned=self.redesigned
+            )
         return {(self.wrapper.name, path): state for path, state in known.items()}
 
     def _learned(self, before: States) -> dict[str, FieldState]:
@@ -59,58 +61,65 @@ class _Check:
         if fresh:
             with self.home.store.read() as db:
                 earlier = series.good_ids(db, self.page.id, CAPTURES_LEARNED_FROM, before=self.capture.position)
-            for sample in filter(None, (stored_sample(self.home, capture_id) for capture_id in reversed(earlier))):
+            for page_input in filter(None, (stored_input(self.home, capture_id) for capture_id in reversed(earlier))):
                 try:
-                    readings = within_limits(self.home.limits, "selector_timeout", read_fields, self.wrapper, sample)
+                    extracted_fields = run_in_sandbox(
+                        self.home.limits, "selector_timeout", read_fields, self.wrapper, page_input
+                    )
                 except LimitError:
                     break
-                fresh = {path: taught(state, readings[path], sample.capture_id) for path, state in fresh.items()}
+                fresh = {
+                    path: updated_state(state, extracted_fields[path], page_input.capture_id)
+                    for path, state in fresh.items()
+                }
         return known | fresh
 
-    def _mend(self, field: Field, state: FieldState) -> Mend | None:
-        old = stored_sample(self.home, state.worked_id)
+    def _repair(self, field: Field, state: FieldState) -> FieldRepair | None:
+        old = stored_input(self.home, state.worked_id)
         if old is None:
             return None
-        run = partial(within_limits, self.home.limits, "timeout", mend, self.wrapper, field.path, old, self.sample)
+        run = partial(
+            run_in_sandbox, self.home.limits, "timeout", repair_field, self.wrapper, field.path, old, self.page_input
+        )
         try:
-            found: Mend = run({}, state.expectation.is_volatile)
+            found: FieldRepair = run({}, state.expectation.is_volatile)
             return run(self._trials, state.expectation.is_volatile) if found.selector and self._trials else found
         except LimitError:
             return None
 
     @cached_property
-    def _readings(self) -> dict[str, Reading]:
+    def _extracted_fields(self) -> dict[str, ExtractedValues]:
         with suppress(LimitError):
-            return within_limits(self.home.limits, "selector_timeout", read_fields, self.wrapper, self.sample)
+            return run_in_sandbox(self.home.limits, "selector_timeout", read_fields, self.wrapper, self.page_input)
         # One by one, so that only the field at fault is broken.
-        readings: dict[str, Reading] = {}
+        extracted_fields: dict[str, ExtractedValues] = {}
         for field in self.wrapper.walk():
             try:
-                alone = within_limits(
-                    self.home.limits, "selector_timeout", read_fields, self.wrapper.only(field), self.sample
+                alone = run_in_sandbox(
+                    self.home.limits, "selector_timeout", read_fields, self.wrapper.only(field), self.page_input
                 )
-                readings[field.path] = alone[field.path]
+                extracted_fields[field.path] = alone[field.path]
             except LimitError as error:
-                readings[field.path] = Reading((), 0, None, fault=str(error))
-        return readings
+                extracted_fields[field.path] = ExtractedValues((), 0, None, fault=str(error))
+        return extracted_fields
 
     @cached_property
-    def _trials(self) -> dict[str, Sample]:
+    def _trials(self) -> dict[str, PageInput]:
         """The captures since it broke, if that was some days ago, and the wrapper's other pages."""
         others = [page for page in pages_of(self.home.store, self.wrapper) if page.id != self.page.id]
         others = others[:_OTHER_PAGES_TRIED]
         with self.home.store.read() as db:
             recent = series.good_ids(db, self.page.id, _RECENT_CAPTURES_TRIED, before=self.capture.position)
             latest = {page.name: capture_id for page in others for capture_id in series.good_ids(db, page.id, 1)}
-        samples = {name: stored_sample(self.home, capture_id) for name, capture_id in latest.items()}
-        absent = _absent(self._readings)
-        for sample in filter(None, (stored_sample(self.home, capture_id) for capture_id in recent)):
+        samples = {name: stored_input(self.home, capture_id) for name, capture_id in latest.items()}
+        absent = _absent(self._extracted_fields)
+        for page_input in filter(None, (stored_input(self.home, capture_id) for capture_id in recent)):
             if absent and absent <= _absent(
-                within_limits(self.home.limits, "selector_timeout", read_fields, self.wrapper, sample)
+                run_in_sandbox(self.home.limits, "selector_timeout", read_fields, self.wrapper, page_input)
             ):
-                samples[f"capture {sample.capture_id}"] = sample
-        return {name: sample for name, sample in samples.items() if sample}
+                samples[f"capture {page_input.capture_id}"] = page_input
+        return {name: page_input for name, page_input in samples.items() if page_input}
 
 
-def _absent(readings: dict[str, Reading]) -> set[str]:
-    return {path for path, reading in readings.items() if not reading.found}
+def _absent(extracted_fields: dict[str, ExtractedValues]) -> set[str]:
+    return {path for path, extracted in extracted_fields.items() if not extracted.found}

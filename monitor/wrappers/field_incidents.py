@@ -29,7 +29,7 @@ def record_states(
             if (state := states.get((wrapper.name, field.path))) and state.problem:
                 broken.add(subject := subject_of(wrapper.name, field.path))
                 details = repair_lines(wrapper, field, states)
-                if state.mend and state.mend.selector:
+                if state.repair and state.repair.selector:
                     details += (f"Apply it: {command_line(program, 'wrapper', 'accept', wrapper.name, field.path)}",)
                 command = ("wrapper", "check", wrapper.name)
                 evidence = Evidence(

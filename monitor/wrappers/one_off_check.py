@@ -3,53 +3,56 @@
 from pathlib import Path
 
 from analysis.base.errors import DomdriftError
-from analysis.base.page_input import Sample
+from analysis.base.page_input import PageInput
 from analysis.detection.fetch_failures import failed_fetch
 from analysis.wrappers.definition import Wrapper
 from analysis.wrappers.extractor import read_fields
-from analysis.wrappers.field_checks import FieldState, States, judge_fields, taught
-from analysis.wrappers.field_repair import mend
+from analysis.wrappers.field_checks import FieldState, States, judge_fields, updated_state
+from analysis.wrappers.field_repair import repair_field
 from monitor.base.clock import Clock
 from monitor.base.page_files import is_file, read_page_file
 from monitor.config.settings import FetchSettings
 from monitor.pages.watchlist import draft_page
 
 
-def sample_at(reference: str, clock: Clock, settings: FetchSettings | None = None) -> Sample:
+def input_at(reference: str, clock: Clock, settings: FetchSettings | None = None) -> PageInput:
     """A file or a URL."""
     from monitor.fetch.fetcher import Fetcher
     from monitor.fetch.http_messages import Request
 
     if is_file(reference) or ("://" not in reference and reference.endswith((".html", ".htm"))):
-        return Sample(read_page_file(Path(reference)))
+        return PageInput(read_page_file(Path(reference)))
     page = draft_page(reference)
     fetched = Fetcher(settings or FetchSettings(), clock).fetch(Request.for_page(page))
     last = fetched.attempts[-1]
-    sample = Sample(
-        fetched.answer.body if fetched.answer else None,
+    page_input = PageInput(
+        fetched.response.body if fetched.response else None,
         0,
         last.headers.get("content-type"),
         last.status,
         last.error,
         last.headers,
     )
-    if failure := failed_fetch(sample):
+    if failure := failed_fetch(page_input):
         raise DomdriftError(f"{page.url} could not be checked: {failure.reason}. Try again later.")
-    return sample
+    return page_input
 
 
-def check_alone(wrapper: Wrapper, sample: Sample, baseline: Sample | None) -> States:
+def check_alone(wrapper: Wrapper, page_input: PageInput, baseline: PageInput | None) -> States:
     """With a `baseline` on which it worked, silent failures are caught too, and repairs are offered."""
     states = {field.path: FieldState(wrapper.key_of(field)) for field in wrapper.walk()}
     if baseline:
-        states = {path: taught(states[path], reading, 0) for path, reading in read_fields(wrapper, baseline).items()}
+        states = {
+            path: updated_state(states[path], extracted, 0)
+            for path, extracted in read_fields(wrapper, baseline).items()
+        }
     judged = judge_fields(
         wrapper,
         states,
-        read_fields(wrapper, sample),
+        read_fields(wrapper, page_input),
         1,
         lambda field, state: (
-            mend(wrapper, field.path, baseline, sample, {}, volatile=False)
+            repair_field(wrapper, field.path, baseline, page_input, {}, volatile=False)
             if baseline and state.worked_id == 0
             else None
         ),

@@ -14,13 +14,13 @@ COLUMNS = ("group", "size", "kind", "page", "resemblance", "title")
 class Duplicates:
     members: list[tuple[str, float]]  # Each with its resemblance to the first.
     title: str
-    stand_in: bool  # Most of them serve it in place of their own page.
+    is_soft_error: bool  # Most of them serve it in place of their own page.
 
 
 def duplicates_among(
     sketches: Mapping[str, Sketches], by: str = "text", threshold: float = THRESHOLD
 ) -> list[Duplicates]:
-    """Stand-ins first, and then the largest."""
+    """Soft error pages first, and then the largest."""
     chosen = ((name, own.text if by == "text" else own.structure) for name, own in sketches.items())
     found = [
         Duplicates(
@@ -28,12 +28,12 @@ def duplicates_among(
         )
         for group in duplicate_groups(chosen, threshold)
     ]
-    return sorted(found, key=lambda group: not group.stand_in)
+    return sorted(found, key=lambda group: not group.is_soft_error)
 
 
 def duplicate_records(groups: list[Duplicates], sketches: Mapping[str, Sketches]) -> Iterator[dict[str, Any]]:
     for number, group in enumerate(groups, start=1):
-        kind = "stand-in" if group.stand_in else "copy"
+        kind = "stand-in" if group.is_soft_error else "copy"
         for name, alike in group.members:
             values = number, len(group.members), kind, name, round(alike, 3), sketches[name].title
             yield dict(zip(COLUMNS, values, strict=True))

@@ -108,7 +108,7 @@ def digest_of(db: Connection, page: Page, since: datetime, until: datetime) -> D
     digest = Digest(page, last_good=past_state.last_good_row(db, page.id, before=since))
     for row in series.rows(db, page.id, since, until):
         digest.add(row)
-    digest.changes_per_day = series.progress(db, page.id).memory.freshness.per_day
+    digest.changes_per_day = series.progress(db, page.id).page_state.change_rate.per_day
     if not digest.checks and (last := captures.latest(db, page.id, until)):
         digest.last_checked_at = last.captured_at
     return digest

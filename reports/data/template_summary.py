@@ -16,8 +16,8 @@ _KIN_CONSIDERED = 60
 
 
 def groups_of(db: Connection, watched: Iterable[Page]) -> list[Group[str]]:
-    lineages = ((page.name, series.progress(db, page.id).memory.lineage) for page in watched)
-    return group_by_template((name, profile_of(lineage.latest)) for name, lineage in lineages if lineage)
+    histories = ((page.name, series.progress(db, page.id).page_state.history) for page in watched)
+    return group_by_template((name, profile_of(history.latest)) for name, history in histories if history)
 
 
 def group_records(groups: list[Group[str]]) -> Iterator[dict[str, Any]]:
@@ -38,12 +38,12 @@ def groups_line(groups: list[Group[str]]) -> str:
 
 def class_left(db: Connection, page: Page) -> tuple[str, list[str]]:
     """For a page whose template has just changed: a name for the old one, and the site's pages that still have it."""
-    lineage = series.progress(db, page.id).memory.lineage
-    if lineage is None or not lineage.others:
+    history = series.progress(db, page.id).page_state.history
+    if history is None or not history.others:
         return "", []
-    old, had, still = profile_of(lineage.others[0].template), [page.name], []
+    old, had, still = profile_of(history.others[0].template), [page.name], []
     for other in pages.of_site(db, page.site, _KIN_CONSIDERED):
-        if other.id != page.id and (theirs := series.progress(db, other.id).memory.lineage):
+        if other.id != page.id and (theirs := series.progress(db, other.id).page_state.history):
             now, *before = (
                 likeness(old, profile_of(t)) >= SAME_TEMPLATE
                 for t in (theirs.latest, *(v.template for v in theirs.others[:1]))

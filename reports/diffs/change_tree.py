@@ -22,14 +22,14 @@ class _Branch:
 def change_tree(alignment: Alignment, most: int | None) -> list[str]:
     """With `most`, only that many of the largest edits."""
     root = _Branch()
-    for telling in alignment.tellings[:most]:
-        change, branch = telling.changes[0], root
+    for edit_group in alignment.edit_groups[:most]:
+        change, branch = edit_group.changes[0], root
         place = _place(alignment, change)
         for node in [*reversed(list(place.ancestors())), place]:
             branch = branch.below.setdefault(node, _Branch())
-        branch.edits.append(f"{_SIGNS.get(change.kind, '~')} {telling.edit.description}")
+        branch.edits.append(f"{_SIGNS.get(change.kind, '~')} {edit_group.edit.description}")
     lines = _draw(root)
-    if hidden := len(alignment.tellings) - len(alignment.tellings[:most]):
+    if hidden := len(alignment.edit_groups) - len(alignment.edit_groups[:most]):
         lines.append(f"and {counted(hidden, 'smaller edit')}; --all shows them")
     return lines
 

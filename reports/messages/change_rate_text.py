@@ -1,23 +1,23 @@
 """What a page's history has shown, in words."""
 
 from analysis.base.plain_text import counted
-from analysis.detection.change_rate import DAY, Freshness
-from analysis.detection.region_stats import Habits
+from analysis.detection.change_rate import DAY, ChangeRate
+from analysis.detection.region_stats import RegionStats
 
 
-def rate_of_change(habits: Habits) -> str | None:
-    page = habits.page
+def rate_of_change(region_stats: RegionStats) -> str | None:
+    page = region_stats.page
     if not page.seen:
         return None
     return f"the main text changed in {page.text:,} of {page.seen:,} comparisons, the structure in {page.structure:,}"
 
 
-def estimated_rate(freshness: Freshness) -> str | None:
-    if (rate := freshness.per_day) is None:
+def estimated_rate(change_rate: ChangeRate) -> str | None:
+    if (rate := change_rate.per_day) is None:
         return None
-    seen, gaps = freshness.changes_seen, len(freshness.gaps)
+    seen, gaps = change_rate.changes_seen, len(change_rate.gaps)
     if not seen:
-        return f"no change in the last {_span(sum(length for length, _ in freshness.gaps))}"
+        return f"no change in the last {_span(sum(length for length, _ in change_rate.gaps))}"
     pace = f"a change about every {_span(DAY / rate)}{', or more often' * (seen == gaps)}"
     return f"{pace} (seen in {seen} of the last {counted(gaps, 'comparison')})"
 
@@ -28,18 +28,19 @@ def _span(seconds: float) -> str:
     return counted(max(round(seconds / length), 1), unit)
 
 
-def region_lines(habits: Habits) -> list[str]:
+def region_lines(region_stats: RegionStats) -> list[str]:
     return [
-        f"{region}: {tally.habit} (structure changed {tally.structure:,} of {tally.seen:,} times, text {tally.text:,})"
-        if tally.seen
+        f"{region}: {counts.habit} "
+        f"(structure changed {counts.structure:,} of {counts.seen:,} times, text {counts.text:,})"
+        if counts.seen
         else f"{region}: new"
-        for region, tally in habits.regions.items()
+        for region, counts in region_stats.regions.items()
     ]
 
 
-def regions_by_habit(habits: Habits) -> list[str]:
+def regions_by_churn(region_stats: RegionStats) -> list[str]:
     """A short line for the stable regions, and one for those that churn."""
-    seen = {region: tally.habit == "churning" for region, tally in habits.regions.items() if tally.seen}
+    seen = {region: counts.habit == "churning" for region, counts in region_stats.regions.items() if counts.seen}
     groups = {
         "Stable template": [region for region, churns in seen.items() if not churns],
         "Churning": [region for region, churns in seen.items() if churns],

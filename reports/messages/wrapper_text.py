@@ -20,14 +20,14 @@ def repair_lines(wrapper: Wrapper, field: Field, states: States) -> tuple[str, .
     """For a broken field: its repair with the values side by side, and the repairs of the fields nested in it."""
     lines = _own_lines(states[wrapper.name, field.path])
     for inner in wrapper.walk():
-        if field in wrapper.above(inner) and (found := states[wrapper.name, inner.path].mend):
+        if field in wrapper.above(inner) and (found := states[wrapper.name, inner.path].repair):
             pairs = ", ".join(_side_by_side(found.old_values[:1], found.new_values[:1]))
             outcome = f"{inner.selector} becomes {found.selector} ({pairs})" if found.selector else found.status
             lines.append(f"{inner.path}: {outcome}")
     return tuple(lines)
 
 
-def standing_line(wrappers: list[Wrapper], states: States) -> str:
+def status_line(wrappers: list[Wrapper], states: States) -> str:
     """Which wrappers still work, for the alert of a major change."""
     parts = []
     for wrapper in wrappers:
@@ -41,14 +41,14 @@ def field_rows(page: str, wrapper: Wrapper, states: States) -> list[dict[str, An
     for field in wrapper.walk():
         state = states[wrapper.name, field.path]
         status = field_status(wrapper, field, states)
-        repair = (state.mend.selector, state.mend.new_values) if state.mend else (None, [])
+        repair = (state.repair.selector, state.repair.new_values) if state.repair else (None, [])
         values = page, field.path, field.selector, status, state.count, state.values, state.problem, *repair
         records.append(dict(zip(FIELD_COLUMNS, values, strict=True)))
     return records
 
 
 def _own_lines(state: FieldState) -> list[str]:
-    found = state.mend
+    found = state.repair
     lines = [f"It now gives: {_quoted(state.values)}"] if any(state.values) else []
     if found is None:
         return lines

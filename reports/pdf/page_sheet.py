@@ -10,7 +10,7 @@ from reports.data.timeline import Timeline, in_days
 from reports.figures.page_plots import draw_plots
 from reports.figures.sheet import Sheet
 from reports.figures.time_plot import TimeAxis
-from reports.messages.change_rate_text import rate_of_change, regions_by_habit
+from reports.messages.change_rate_text import rate_of_change, regions_by_churn
 from reports.messages.phrases import day, percent, period
 from reports.pdf.incident_table import by_urgency, incident_line
 from snapshots.db.store import Store
@@ -31,7 +31,7 @@ def page_sheet(store: Store, digest: Digest, since: datetime, until: datetime) -
     with store.read() as db:
         frame = series_frame(series.rows(db, digest.page.id, until=until))
         ever = incidents.open_during(db, None, until, digest.page.id)
-        habits = series.progress(db, digest.page.id).memory.habits
+        region_stats = series.progress(db, digest.page.id).page_state.region_stats
     timeline = Timeline(frame, [incident.noticed_at for incident in ever])
     current = [incident for incident in ever if (incident.closed_at or until) >= since]
     sheet = Sheet()
@@ -40,8 +40,8 @@ def page_sheet(store: Store, digest: Digest, since: datetime, until: datetime) -
         sheet.line(incident_line(incident, until))
     for fact in _facts(digest, since, until):
         sheet.line(fact)
-    if habits.kind:
-        for line in (f"A {habits.kind} page: {rate_of_change(habits)}.", *regions_by_habit(habits)):
+    if region_stats.kind:
+        for line in (f"A {region_stats.kind} page: {rate_of_change(region_stats)}.", *regions_by_churn(region_stats)):
             sheet.line(line)
     if timeline.good_captures == 0:
         sheet.line("No good capture has been analysed yet, so there is nothing to plot.", bold=True)

@@ -70,7 +70,7 @@ def scan(file: Path, skip: Callable[[str], None], advance: Callable[[int], None]
                 uri = raw.rec_headers["WARC-Target-URI"] or ""
                 if raw.rec_type == "request":
                     asked_head = uri if raw.http_headers and raw.http_headers.protocol == "HEAD" else None
-                elif uri.startswith(("http://", "https://")) and uri != asked_head and _is_answer(raw):
+                elif uri.startswith(("http://", "https://")) and uri != asked_head and _is_response(raw):
                     try:
                         yield _record(raw, str(file), offset)
                     except InputError:
@@ -115,7 +115,7 @@ def _next_whole(records: Any) -> Any:
     return raw
 
 
-def _is_answer(raw: Any) -> bool:
+def _is_response(raw: Any) -> bool:
     ours = raw.rec_type == "metadata" and raw.rec_headers[PAGE_FIELD]
     return bool(ours) or raw.rec_type in ("response", "resource", "revisit")
 

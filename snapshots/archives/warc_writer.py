@@ -11,7 +11,7 @@ from urllib.parse import quote
 from warcio.statusandheaders import StatusAndHeaders
 from warcio.warcwriter import WARCWriter
 
-from analysis.base.page_input import Sample
+from analysis.base.page_input import PageInput
 from analysis.base.plain_text import one_line
 from analysis.base.times import format_time
 from analysis.detection.fetch_failures import failed_fetch
@@ -37,7 +37,7 @@ def kept_headers(headers: Iterable[tuple[str, str]]) -> dict[str, str]:
     return {
         name.lower(): one_line(value, 400)
         for name, value in headers
-        if name.lower() in _HARMLESS_HEADERS or failed_fetch(Sample(b"<html>", headers={name.lower(): value}))
+        if name.lower() in _HARMLESS_HEADERS or failed_fetch(PageInput(b"<html>", headers={name.lower(): value}))
     }
 
 

@@ -139,7 +139,7 @@ assessments = Table(
     *(Column(name, Float if name.endswith(("_depth", "_distance")) else Integer) for name in COLUMNS),
 )
 
-memories = Table(
+page_states = Table(
     "memories",
     metadata,
     _owned_by("page_id", "pages.id", primary_key=True),
@@ -149,7 +149,7 @@ memories = Table(
     Column("frame", LargeBinary, nullable=False),
 )
 
-outlines = Table(
+packed_trees = Table(
     "outlines",
     metadata,
     _owned_by("page_id", "pages.id", primary_key=True),

@@ -34,11 +34,16 @@ def history(db: Connection, page_id: int) -> list[Entry]:
 
 
 def referred_to(db: Connection, page_id: int) -> set[int]:
-    """The captures that the backlog, the memory, a field, a decision or an incident names."""
+    """The captures that the backlog, the page state, a field, a decision or an incident names."""
     progress = series.progress(db, page_id)
-    memory, lineage = progress.memory, progress.memory.lineage
-    ids = [*in_backlog(db, page_id), memory.first_id, memory.previous_id, progress.position and progress.position[1]]
-    ids += [variant.id for variant in (lineage.origin, *lineage.others)] if lineage else []
+    page_state, history = progress.page_state, progress.page_state.history
+    ids = [
+        *in_backlog(db, page_id),
+        page_state.first_id,
+        page_state.previous_id,
+        progress.position and progress.position[1],
+    ]
+    ids += [variant.id for variant in (history.origin, *history.others)] if history else []
     ids += [decision.capture_id for decision in decisions.of_page(db, page_id)]
     for state in wrappers.states_of(db, page_id).values():
         ids += [state.worked_id, state.checked_id]

@@ -1,4 +1,4 @@
-"""Mends a store: its damaged bodies from another store, and its damaged file by making that anew."""
+"""Recovers a store: its damaged bodies from another store, and its damaged file by making that anew."""
 
 from collections.abc import Iterator
 from hashlib import sha256
@@ -14,12 +14,12 @@ from snapshots.tables import bodies
 from snapshots.tables.bodies import DamagedBodyError
 
 _ROWS_PER_INSERT = 500
-_DERIVED = (schema.assessments, schema.memories, schema.outlines, schema.page_texts, schema.page_sketches)
+_DERIVED = (schema.assessments, schema.page_states, schema.packed_trees, schema.page_texts, schema.page_sketches)
 _DIGESTS = select(schema.bodies.c.id, schema.bodies.c.sha256)
 
 
-def mend_bodies(store: Store, backup: Store) -> None:
-    """Bases come first, as mending one also mends the newer deltas on it, which the backup does not hold."""
+def recover_bodies(store: Store, backup: Store) -> None:
+    """Bases come first, as recovering one also recovers the newer deltas on it, which the backup does not hold."""
     for body_id, digest in _digests(store):
         if integrity.body_damage(store, body_id) and (body := _sound_body(backup, digest)) is not None:
             with store.write() as db:
@@ -28,7 +28,7 @@ def mend_bodies(store: Store, backup: Store) -> None:
 
 
 def rebuild(damaged: Store, empty: Store) -> None:
-    """SQLite cannot rewrite a row on a corrupt page. An unreadable body leaves its digest, to be mended by."""
+    """SQLite cannot rewrite a row on a corrupt page. An unreadable body leaves its digest, to be recovered by."""
     with empty.write() as db:
         db.execute(text("PRAGMA defer_foreign_keys = ON"))
         for table in schema.metadata.sorted_tables:
@@ -36,7 +36,7 @@ def rebuild(damaged: Store, empty: Store) -> None:
                 _copy_bodies(damaged, db)
             else:
                 _copy_table(damaged, db, table)
-        db.execute(delete(schema.memories).where(schema.memories.c.page_id.in_(_with_unassessed())))
+        db.execute(delete(schema.page_states).where(schema.page_states.c.page_id.in_(_with_unassessed())))
         # The ids of deleted rows must not be given out again.
         for row in integrity.rows_or_none(damaged, text("SELECT name, seq FROM sqlite_sequence")) or ():
             db.execute(text("DELETE FROM sqlite_sequence WHERE name = :name"), row._asdict())
@@ -54,7 +54,7 @@ def _copy_table(damaged: Store, db: Connection, table: Table) -> None:
             db.execute(insert(table), rows)
     except (StoreError, ValueError, TypeError, OverflowError):
         if table not in _DERIVED:
-            raise _beyond_mending(table) from None
+            raise _beyond_recovery(table) from None
 
 
 def _batches(damaged: Store, table: Table) -> Iterator[list[dict[str, Any]]]:
@@ -75,7 +75,7 @@ def _digests(store: Store) -> list[tuple[int, bytes]]:
     for order in (schema.bodies.c.sha256, schema.bodies.c.id):
         if (rows := integrity.rows_or_none(store, _DIGESTS.order_by(order))) is not None:
             return sorted((row.id, row.sha256) for row in rows)
-    raise _beyond_mending(schema.bodies)
+    raise _beyond_recovery(schema.bodies)
 
 
 def _sound_body(backup: Store, digest: bytes) -> bytes | None:
@@ -93,10 +93,10 @@ def _forget_users(db: Connection, body_id: int) -> None:
     for base_id in reached:
         reached += set(bodies.dependants(db, base_id)) - set(reached)
     users = select(schema.captures.c.page_id).where(schema.captures.c.body_id.in_(reached))
-    db.execute(delete(schema.memories).where(schema.memories.c.page_id.in_(users)))
+    db.execute(delete(schema.page_states).where(schema.page_states.c.page_id.in_(users)))
 
 
-def _beyond_mending(table: Table) -> DomdriftError:
+def _beyond_recovery(table: Table) -> DomdriftError:
     return DomdriftError(
         f"The table {table.name} is damaged, which --mend cannot put right; nothing was changed. "
         "Restore the whole backup, without --mend."

@@ -89,7 +89,7 @@ def drop_unused(db: Connection, candidates: set[int]) -> None:
             try:
                 _rebase(db, dependant, base_id)
             except DamagedBodyError:
-                needed |= passed  # They stay, so that a backup can still mend the chain.
+                needed |= passed  # They stay, so that a backup can still recover the chain.
     for body_id in sorted(unused.keys() - needed, reverse=True):
         db.execute(delete(bodies).where(bodies.c.id == body_id))
 

@@ -6,9 +6,9 @@ from typing import Any, Literal
 
 from sqlalchemy import ColumnElement, Connection, Row, bindparam, delete, func, insert, literal, select, tuple_
 
-from analysis.base.page_input import Sample
+from analysis.base.page_input import PageInput
 from snapshots.db.prepared_statements import Prepared, row_by, rows_by
-from snapshots.db.schema import Id, Instant, backlog, captures, memories
+from snapshots.db.schema import Id, Instant, backlog, captures, page_states
 from snapshots.tables import bodies
 
 # Where a capture stands in its page's history: by time, then in the order of arrival.
@@ -33,7 +33,7 @@ _LATEST, _LATEST_WITH_BODY = Prepared(_NEWEST), Prepared(_NEWEST_WITH_BODY)
 _ADD, _ADD_TO_BACKLOG = Prepared(insert(captures).returning(captures.c.id)), Prepared(insert(backlog))
 _CLEAR = Prepared(delete(backlog).where(backlog.c.capture_id == bindparam("key")))
 _FORGET_LATER = Prepared(
-    delete(memories).where(memories.c.page_id == bindparam("page"), memories.c.captured_at > bindparam("at"))
+    delete(page_states).where(page_states.c.page_id == bindparam("page"), page_states.c.captured_at > bindparam("at"))
 )
 # An error page makes a poor base for the page itself.
 _BASE = Prepared(
@@ -121,12 +121,12 @@ def count(db: Connection, page_id: int | None = None) -> int:
     return db.scalar(query if page_id is None else query.where(captures.c.page_id == page_id)) or 0
 
 
-def sample(db: Connection, capture: Capture) -> Sample:
+def page_input(db: Connection, capture: Capture) -> PageInput:
     return with_body(capture, None if capture.body_id is None else bodies.read(db, capture.body_id))
 
 
-def with_body(capture: Capture, body: bytes | None) -> Sample:
-    return Sample(
+def with_body(capture: Capture, body: bytes | None) -> PageInput:
+    return PageInput(
         body, capture.id, capture.content_type, capture.status, capture.error, capture.headers, capture.request_key
     )
 

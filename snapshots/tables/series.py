@@ -1,4 +1,4 @@
-"""What the analysis derived from the captures: a row for each, and a memory for each page."""
+"""What the analysis derived from the captures: a row for each, and a page state for each page."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,9 +12,9 @@ from sqlalchemy import Connection, Select, bindparam, delete, select, tuple_
 from analysis.base.measure_names import COLUMNS as MEASURE_COLUMNS
 from analysis.base.verdicts import Verdict
 from analysis.detection.assessment import ANALYSIS_VERSION, Assessment
-from analysis.detection.page_state import Memory
+from analysis.detection.page_state import PageState
 from snapshots.db.prepared_statements import Prepared, row_by, upsert
-from snapshots.db.schema import Id, Instant, assessments, captures, memories
+from snapshots.db.schema import Id, Instant, assessments, captures, page_states
 from snapshots.tables.captures import POSITION_COLUMNS, Position
 
 COLUMNS = ("capture_id", "captured_at", "verdict", "reason", *MEASURE_COLUMNS, "severity")
@@ -37,7 +37,7 @@ class Progress:
     """How far a page's history has been analysed, and what was remembered there."""
 
     position: Position | None
-    memory: Memory
+    page_state: PageState
 
 
 def rows(
@@ -76,32 +76,40 @@ def record(db: Connection, capture_id: int, assessment: Assessment) -> None:
     upsert(db, assessments, dict.fromkeys(MEASURE_COLUMNS) | assessment.measures | row)
 
 
-def progress(db: Connection, page_id: int, recipe: str | None = None) -> Progress:
-    """With a `recipe`, work done by another one counts as not done."""
-    row = row_by(db, memories, "page_id", page_id)
-    if row is None or not (row.recipe == recipe if recipe else row.recipe.startswith(f"{ANALYSIS_VERSION}:")):
-        return Progress(None, Memory())
+def progress(db: Connection, page_id: int, analysis_key: str | None = None) -> Progress:
+    """With a `analysis_key`, work done by another one counts as not done."""
+    row = row_by(db, page_states, "page_id", page_id)
+    if row is None or not (
+        row.recipe == analysis_key if analysis_key else row.recipe.startswith(f"{ANALYSIS_VERSION}:")
+    ):
+        return Progress(None, PageState())
     try:
-        return Progress((row.captured_at, row.capture_id), _memory_in(bytes(row.frame)))
+        return Progress((row.captured_at, row.capture_id), _page_state_in(bytes(row.frame)))
     except (zstandard.ZstdError, ValueError, MemoryError, OverflowError):  # Derived, so damage only costs a replay.
-        return Progress(None, Memory())
+        return Progress(None, PageState())
 
 
-def save_progress(db: Connection, page_id: int, recipe: str, position: Position, memory: Memory) -> None:
-    frame = zstandard.ZstdCompressor(1, write_checksum=True).compress(memory.dumps())
-    row = {"page_id": page_id, "recipe": recipe, "captured_at": position[0], "capture_id": position[1], "frame": frame}
-    upsert(db, memories, row)
+def save_progress(db: Connection, page_id: int, analysis_key: str, position: Position, page_state: PageState) -> None:
+    frame = zstandard.ZstdCompressor(1, write_checksum=True).compress(page_state.dumps())
+    row = {
+        "page_id": page_id,
+        "recipe": analysis_key,
+        "captured_at": position[0],
+        "capture_id": position[1],
+        "frame": frame,
+    }
+    upsert(db, page_states, row)
 
 
 def forget(db: Connection, page_id: int) -> None:
     """Have the page's history analysed again from its start."""
-    db.execute(delete(memories).where(memories.c.page_id == page_id))
+    db.execute(delete(page_states).where(page_states.c.page_id == page_id))
 
 
 # It is read before a capture is analysed, and again as that is committed.
 @lru_cache(maxsize=64)
-def _memory_in(frame: bytes) -> Memory:
-    return Memory.loads(zstandard.decompress(frame))
+def _page_state_in(frame: bytes) -> PageState:
+    return PageState.loads(zstandard.decompress(frame))
 
 
 @cache

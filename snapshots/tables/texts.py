@@ -27,10 +27,10 @@ class Source:
     capture_id: int
     body_id: int
     stored_body_id: int | None
-    stored_recipe: str | None
+    stored_key: str | None
 
-    def is_stored(self, recipe: str) -> bool:
-        return (self.stored_body_id, self.stored_recipe) == (self.body_id, recipe)
+    def is_stored(self, analysis_key: str) -> bool:
+        return (self.stored_body_id, self.stored_key) == (self.body_id, analysis_key)
 
 
 @dataclass(frozen=True)
@@ -50,15 +50,15 @@ def sketch_sources(db: Connection) -> dict[int, Source]:
     return _sources(db, page_sketches, _latest())
 
 
-def save_text(db: Connection, page_id: int, body_id: int, recipe: str, text: PageText, terms: Terms) -> None:
+def save_text(db: Connection, page_id: int, body_id: int, analysis_key: str, text: PageText, terms: Terms) -> None:
     frame = zstandard.ZstdCompressor(write_checksum=True).compress(json.dumps(_stored_text(text)).encode())
-    row = {"page_id": page_id, "body_id": body_id, "recipe": recipe, "frame": frame}
+    row = {"page_id": page_id, "body_id": body_id, "recipe": analysis_key, "frame": frame}
     upsert(db, page_texts, row | {"terms": " ".join(terms.elements())})
     text_index.enter(db, page_id, terms)
 
 
-def save_sketches(db: Connection, page_id: int, body_id: int, recipe: str, sketches: Sketches) -> None:
-    row = {"page_id": page_id, "body_id": body_id, "recipe": recipe, "title": sketches.title}
+def save_sketches(db: Connection, page_id: int, body_id: int, analysis_key: str, sketches: Sketches) -> None:
+    row = {"page_id": page_id, "body_id": body_id, "recipe": analysis_key, "title": sketches.title}
     upsert(db, page_sketches, row | {"text": sketches.text, "structure": sketches.structure})
 
 

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, delete, insert, select
 
 from analysis.wrappers.expectations import Expectation
 from analysis.wrappers.field_checks import FieldState, States
-from analysis.wrappers.field_repair import Mend
+from analysis.wrappers.field_repair import FieldRepair
 from snapshots.db.prepared_statements import Prepared, rows_by, upsert
 from snapshots.db.schema import field_states, wrappers
 
@@ -57,7 +57,7 @@ def _stored_state(state: FieldState) -> dict[str, Any]:
         "checked_id": state.checked_id,
         "worked_id": state.worked_id,
         "problem": state.problem,
-        "mend": state.mend and _stored_repair(state.mend),
+        "mend": state.repair and _stored_repair(state.repair),
         "values": state.values,
         "count": state.count,
     }
@@ -70,7 +70,7 @@ def _read_state(kept: dict[str, Any]) -> FieldState:
         checked_id=kept["checked_id"],
         worked_id=kept["worked_id"],
         problem=kept["problem"],
-        mend=kept["mend"] and _read_repair(kept["mend"]),
+        repair=kept["mend"] and _read_repair(kept["mend"]),
         values=kept["values"],
         count=kept["count"],
     )
@@ -106,7 +106,7 @@ def _read_expectation(kept: dict[str, Any]) -> Expectation:
     )
 
 
-def _stored_repair(repair: Mend) -> dict[str, Any]:
+def _stored_repair(repair: FieldRepair) -> dict[str, Any]:
     return {
         "status": repair.status,
         "reason": repair.reason,
@@ -119,8 +119,8 @@ def _stored_repair(repair: Mend) -> dict[str, Any]:
     }
 
 
-def _read_repair(kept: dict[str, Any]) -> Mend:
-    return Mend(
+def _read_repair(kept: dict[str, Any]) -> FieldRepair:
+    return FieldRepair(
         status=kept["status"],
         reason=kept["reason"],
         selector=kept["selector"],

@@ -9,9 +9,9 @@ from dataclasses import replace
 from pathlib import Path
 from zlib import crc32
 
-from analysis.base.page_input import Lens, Sample
+from analysis.base.page_input import AnalysisOptions, PageInput
 from analysis.detection.assessment import ANALYSIS_VERSION, assess
-from analysis.detection.page_state import Memory
+from analysis.detection.page_state import PageState
 from tests.analysis.shop import FOOTER, INTRO, REDESIGNED, REVIEWS, bare, page, products, renamed
 
 GOLDEN = Path(__file__).parents[1] / "fixtures" / f"verdicts-{ANALYSIS_VERSION}.txt"
@@ -31,7 +31,7 @@ TABLE = bare("<table>" + "<tr><td>Desk lamp<td>12.00" * 20 + "</table>")
 
 
 def served(html, **how):
-    return Sample(html.encode(), **how)
+    return PageInput(html.encode(), **how)
 
 
 def generated(html, salt):
@@ -102,11 +102,11 @@ FIRST_DAYS = {
     "a short page with a script": bare('<p>Open today</p><script src="/app.js"></script>'),
     "a challenge": CHALLENGE,
     "cut off": page()[:905],
-    "UTF-16": Sample(page().encode("utf-16")),
+    "UTF-16": PageInput(page().encode("utf-16")),
     "a fragment": MAIN,
 }
 FAILED_FETCHES = [
-    Sample(None, error="the connection was refused"),
+    PageInput(None, error="the connection was refused"),
     served(page(), headers={"cf-mitigated": "challenge"}),
     served(page(), status=503),
     served(page(), status=599),
@@ -198,12 +198,14 @@ HISTORIES = {
 
 def replay(options, *captures):
     """The state goes through its stored form at each step. Every other step has the packed trees as well."""
-    samples, memory = {None: None}, Memory()
+    samples, page_state = {None: None}, PageState()
     for number, capture in enumerate(captures, start=1):
         samples[number] = replace(served(capture) if isinstance(capture, str) else capture, capture_id=number)
-        earlier = samples[memory.previous_id], samples[memory.first_id]
-        assessment, memory = assess(samples[number], *earlier, memory, Lens(**options))
-        memory = replace(Memory.loads(memory.dumps()), outlines=memory.outlines if number % 2 else {})
+        earlier = samples[page_state.previous_id], samples[page_state.first_id]
+        assessment, page_state = assess(samples[number], *earlier, page_state, AnalysisOptions(**options))
+        page_state = replace(
+            PageState.loads(page_state.dumps()), packed_trees=page_state.packed_trees if number % 2 else {}
+        )
         yield assessment
 
 

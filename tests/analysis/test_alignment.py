@@ -32,7 +32,7 @@ def make_edit(kind, root, draw):
 
 
 def edits(old, new):
-    return [telling.edit for telling in align(tree(old), tree(new)).tellings]
+    return [edit_group.edit for edit_group in align(tree(old), tree(new)).edit_groups]
 
 
 @pytest.mark.parametrize("kind", ["inserted", "deleted", "wrapped", "unwrapped", "renamed", "relabelled", "moved"])
@@ -53,7 +53,7 @@ def test_the_mapping_is_one_to_one_on_any_two_trees(old, new):
         assert (partner := mapping.new_of(node)) is None or mapping.old_of(partner) is node
     assert mapping.matched == sum(bool(mapping.old_of(node)) for node in mapping.new.nodes)
     assert mapping.matched == sum(bool(mapping.new_of(node)) for node in mapping.old.nodes)
-    assert alignment.tellings or mapping.old.root.form == mapping.new.root.form
+    assert alignment.edit_groups or mapping.old.root.form == mapping.new.root.form
 
 
 ITEM = "<li class=review><p>Good</p></li>"
@@ -102,5 +102,5 @@ def test_generated_and_passing_names_are_noise(old, new):
 def test_a_row_in_a_long_table_is_one_edit_with_all_else_matched():
     rows = [f"<tr><td>{number}<td><a>x</a>" for number in range(5000)]
     alignment = align(tree("<table>" + "".join(rows)), tree("<table>" + "".join([*rows[:99], "<tr><td>", *rows[99:]])))
-    assert [telling.edit.kind for telling in alignment.tellings] == ["grew"]
+    assert [edit_group.edit.kind for edit_group in alignment.edit_groups] == ["grew"]
     assert None not in alignment.mapping.forward

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from analysis.base.page_input import Sample
+from analysis.base.page_input import PageInput
 from analysis.classes.classifier import SCHEMES, Model, learn
 from tests.analysis.shop import INTRO, REDESIGNED, REVIEWS, page, products
 from tests.conftest import QUICK_SETTINGS
@@ -15,7 +15,7 @@ def player(name, weight, remark, more=""):
     """After the example in the paper's text. In the second page, "Height" also occurs by chance."""
     facts = f"<span>Weight</span><span>{weight}</span><span>Height</span><span>1.{weight}</span>"
     body = f"{TOP}<div><span>{remark}</span>{facts}</div><table><tr><td><a>{name}</a></table>"
-    return Sample(f"{body}<div><b>Profile:</b></div><ul><li><a>{name} FC</a></ul>{more}".encode())
+    return PageInput(f"{body}<div><b>Profile:</b></div><ul><li><a>{name} FC</a></ul>{more}".encode())
 
 
 PLAYERS = [player("A", 70, "Tall"), player("B", 81, "Height"), player("C", 92, "Quick", "<p><b><a>News</a></b></p>")]
@@ -34,19 +34,19 @@ LABELS = {"html body div span: Weight", "html body div span: Height", "html body
     ],
 )
 def test_the_papers_models(scheme, samples, expected):
-    assert learn(scheme, samples, [Sample(TOP.encode())]).patterns == expected
+    assert learn(scheme, samples, [PageInput(TOP.encode())]).patterns == expected
 
 
 def test_the_papers_similarities():
-    home, first = Sample(TOP.encode()), PLAYERS[:1]
+    home, first = PageInput(TOP.encode()), PLAYERS[:1]
     assert learn("tpm", PLAYERS, []).similarity(home) == 2 / 5
     assert learn("lpm", first, []).similarity(PLAYERS[2]) == 3 / 4
     assert learn("alpm", first, [home]).similarity(PLAYERS[2]) == 2 / 3
 
 
 def test_a_negative_is_no_member_even_of_a_class_from_one_tiny_sample():
-    home = Sample(b"<ul class=links><li><a>a</a></ul>")
-    model = learn("auto", [Sample(b"<ul class=links><li><a>a</a></ul><p class=text>b")], [home])
+    home = PageInput(b"<ul class=links><li><a>a</a></ul>")
+    model = learn("auto", [PageInput(b"<ul class=links><li><a>a</a></ul><p class=text>b")], [home])
     assert not model.is_member(model.similarity(home))
 
 
@@ -81,7 +81,7 @@ def samples(folder):
 
 @pytest.mark.parametrize("scheme", SCHEMES)
 def test_a_model_is_the_same_after_saving(scheme):
-    model = learn(scheme, PLAYERS, [Sample(TOP.encode())])
+    model = learn(scheme, PLAYERS, [PageInput(TOP.encode())])
     assert Model.loads(model.dumps(), "it") == model
 
 

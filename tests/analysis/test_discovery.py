@@ -1,9 +1,9 @@
 import pytest
 
-from analysis.base.page_input import Lens, Sample
+from analysis.base.page_input import AnalysisOptions, PageInput
 from analysis.discovery.frontier import Frontier
 from analysis.discovery.keyqueries import keyqueries
-from analysis.discovery.link_extractor import outline_of
+from analysis.discovery.link_extractor import page_links
 from analysis.discovery.pagerank import pagerank
 from analysis.discovery.textrank import phrases_in
 
@@ -43,6 +43,6 @@ def test_a_scholarly_pages_references():
     page = b"""<meta name=citation_doi content=10.1000/own><base href=/deep/>
     <meta name=citation_reference content="citation_doi=10.1000/a;citation_title=A">
     <a href=https://doi.org/10.1000/own>self</a><a href=https://doi.org/10.1000/b>b</a><a href=x#y>x</a><a href=//[>"""
-    outline = outline_of(Sample(page), "https://journal.example/paper", Lens())
-    assert [link.url for link in outline.references] == ["https://doi.org/10.1000/a", "https://doi.org/10.1000/b"]
-    assert outline.links[-1].url == "https://journal.example/deep/x"
+    links = page_links(PageInput(page), "https://journal.example/paper", AnalysisOptions())
+    assert [link.url for link in links.references] == ["https://doi.org/10.1000/a", "https://doi.org/10.1000/b"]
+    assert links.links[-1].url == "https://journal.example/deep/x"

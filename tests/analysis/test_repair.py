@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from analysis.base.page_input import Sample
+from analysis.base.page_input import PageInput
 from analysis.extraction.document import Document, absolute_paths
 from analysis.extraction.engines import ENGINES
 from analysis.extraction.selector import Selector
@@ -23,7 +23,7 @@ def product(price=PRICE, facts=FACTS, name='<h1 class="name">Desk lamp</h1>'):
 
 
 def repair(old, new, selector, engine="parsel"):
-    return repair_selectors(Sample(old.encode()), Sample(new.encode()), [selector], engine)[0]
+    return repair_selectors(PageInput(old.encode()), PageInput(new.encode()), [selector], engine)[0]
 
 
 @pytest.mark.parametrize("engine", ENGINES)
@@ -112,11 +112,11 @@ def test_the_engines_see_their_own_trees():
 @given(html=tag_soup(), data=st.data())
 def test_any_element_gets_a_selector_and_a_path_that_find_just_it(engine, language, html, data):
     document = Document((html + "<fb:like class='a:b \"c'>x</fb:like>").encode(), engine)
-    spots = [spot for spot in document.model.spots[2:] if spot.tag != "g"]
-    spot = spots[data.draw(st.integers(0, len(spots) - 1), label="element")]
-    written = next(write_selectors(document, [spot], Selector(language, "")))
-    for text in (str(written), absolute_paths([spot])[0]):
-        assert document.spots(Selector.read(text)) == [spot], text
+    elements = [element for element in document.model.elements[2:] if element.tag != "g"]
+    element = elements[data.draw(st.integers(0, len(elements) - 1), label="element")]
+    written = next(write_selectors(document, [element], Selector(language, "")))
+    for text in (str(written), absolute_paths([element])[0]):
+        assert document.elements(Selector.read(text)) == [element], text
 
 
 def test_the_command(cli, tmp_path):

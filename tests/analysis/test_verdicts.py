@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from analysis.base.page_input import Lens, Sample
+from analysis.base.page_input import AnalysisOptions, PageInput
 from analysis.detection.assessment import assess
-from analysis.detection.page_state import Memory
+from analysis.detection.page_state import PageState
 from tests.analysis.shop import FOOTER, HEADER, INTRO, REDESIGNED, REVIEWS, bare, page, products, renamed
 from tests.strategies import budget, long_lists, tag_soup
 
@@ -18,20 +18,26 @@ COOKIES = (
 )
 
 
-def replay(*bodies, lens=None):
-    samples, memory, found = {None: None}, Memory(), []
+def replay(*bodies, analysis_options=None):
+    samples, page_state, found = {None: None}, PageState(), []
     for number, body in enumerate(bodies, start=1):
-        samples[number] = Sample(body.encode(), number)
-        assessment, memory = assess(
-            samples[number], samples[memory.previous_id], samples[memory.first_id], memory, lens or Lens()
+        samples[number] = PageInput(body.encode(), number)
+        assessment, page_state = assess(
+            samples[number],
+            samples[page_state.previous_id],
+            samples[page_state.first_id],
+            page_state,
+            analysis_options or AnalysisOptions(),
         )
-        memory = Memory.loads(memory.dumps())
+        page_state = PageState.loads(page_state.dumps())
         found.append(assessment)
-    return found, memory
+    return found, page_state
 
 
-def verdicts(*bodies, **lens):
-    return [assessment.verdict for assessment in replay(*bodies, lens=Lens(**lens))[0]]
+def verdicts(*bodies, **analysis_options):
+    return [
+        assessment.verdict for assessment in replay(*bodies, analysis_options=AnalysisOptions(**analysis_options))[0]
+    ]
 
 
 def hashed(salt):
@@ -170,10 +176,10 @@ def test_a_region_that_churns_is_learned():
         return page(MAIN + feature * bool(word))
 
     assert verdicts(day("sale"), day("")) == ["first", "major"]
-    found, memory = replay(*(day(word) for word in ["", "sale", "", "gifts", "", "sale", ""]))
+    found, page_state = replay(*(day(word) for word in ["", "sale", "", "gifts", "", "sale", ""]))
     assert "major" not in [assessment.verdict for assessment in found]
-    assert memory.habits.kind == "dynamic"
-    assert memory.habits.regions["ul.products"].habit == "stable"
+    assert page_state.region_stats.kind == "dynamic"
+    assert page_state.region_stats.regions["ul.products"].habit == "stable"
 
 
 def test_region_ignore_and_sensitivity():
@@ -194,7 +200,7 @@ def test_a_region_that_vanishes_is_major_unless_the_page_is_down():
         "content",
         "minor",
     ]
-    assert "matches nothing" in replay(page(), lens=Lens(region=".typo"))[0][0].reason
+    assert "matches nothing" in replay(page(), analysis_options=AnalysisOptions(region=".typo"))[0][0].reason
 
 
 def test_a_redesign_is_told_in_five_lines():

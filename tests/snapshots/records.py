@@ -21,7 +21,7 @@ def add_capture(db, page_id, number, body=b"<p>", source="imported", **fields):
 
 
 def body_of(db, capture_id):
-    return captures.sample(db, captures.with_id(db, capture_id)).body
+    return captures.page_input(db, captures.with_id(db, capture_id)).body
 
 
 def versions(random, count):

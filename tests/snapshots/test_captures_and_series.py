@@ -5,7 +5,7 @@ from random import Random
 from sqlalchemy import select, update
 
 from analysis.base.verdicts import Verdict
-from analysis.detection.assessment import ANALYSIS_VERSION, Assessment, Memory
+from analysis.detection.assessment import ANALYSIS_VERSION, Assessment, PageState
 from snapshots.db import schema
 from snapshots.queries.page_list import listed_pages
 from snapshots.tables import bodies, captures, series
@@ -13,8 +13,8 @@ from snapshots.tables.captures import Attempt, Capture
 from snapshots.tables.series import Progress
 from tests.snapshots.records import add_capture, add_page, day, versions
 
-RECIPE = f"{ANALYSIS_VERSION}:fast"
-NO_PROGRESS = Progress(None, Memory())
+ANALYSIS_KEY = f"{ANALYSIS_VERSION}:fast"
+NO_PROGRESS = Progress(None, PageState())
 
 
 def test_a_capture_comes_back_as_stored_to_the_second(db):
@@ -23,7 +23,7 @@ def test_a_capture_comes_back_as_stored_to_the_second(db):
     capture = Capture(add_page(db), moment, "fetched", "http", "key", 200, "text/html", None, attempts)
     stored = captures.with_id(db, captures.add(db, capture, b"<p>"))
     assert stored == replace(capture, captured_at=day(0), id=stored.id, body_id=bodies.find(db, b"<p>"))
-    assert captures.sample(db, stored).headers == {"etag": "é\0"}
+    assert captures.page_input(db, stored).headers == {"etag": "é\0"}
     assert captures.holds(db, capture.page_id, moment, b"<p>")
     assert not captures.holds(db, capture.page_id, moment, b"other")
     assert not captures.holds(db, capture.page_id, day(1), b"<p>")
@@ -61,23 +61,23 @@ def test_only_a_fetched_capture_waits_in_the_backlog(db):
 
 def test_progress_lasts_until_a_capture_slots_in_before_it(db):
     page = add_page(db)
-    saved = Progress((day(5), add_capture(db, page, 5)), Memory(1, 1))
-    series.save_progress(db, page, RECIPE, saved.position, saved.memory)
+    saved = Progress((day(5), add_capture(db, page, 5)), PageState(1, 1))
+    series.save_progress(db, page, ANALYSIS_KEY, saved.position, saved.page_state)
     for number, expected in [(6, saved), (5, saved), (4, NO_PROGRESS)]:
         add_capture(db, page, number)
-        assert series.progress(db, page, RECIPE) == series.progress(db, page) == expected
+        assert series.progress(db, page, ANALYSIS_KEY) == series.progress(db, page) == expected
 
 
 def test_progress_of_another_recipe_or_damaged_or_forgotten_is_none(db):
     page = add_page(db)
-    saved = Progress((day(0), 1), Memory(1, 1))
-    series.save_progress(db, page, RECIPE + "er", saved.position, saved.memory)
-    assert series.progress(db, page, RECIPE) == NO_PROGRESS
-    frame = db.scalar(select(schema.memories.c.frame))
+    saved = Progress((day(0), 1), PageState(1, 1))
+    series.save_progress(db, page, ANALYSIS_KEY + "er", saved.position, saved.page_state)
+    assert series.progress(db, page, ANALYSIS_KEY) == NO_PROGRESS
+    frame = db.scalar(select(schema.page_states.c.frame))
     for at in range(len(frame)):
-        db.execute(update(schema.memories).values(frame=frame[:at] + bytes([frame[at] ^ 0xC0]) + frame[at + 1 :]))
+        db.execute(update(schema.page_states).values(frame=frame[:at] + bytes([frame[at] ^ 0xC0]) + frame[at + 1 :]))
         assert series.progress(db, page) in (NO_PROGRESS, saved)
-    series.save_progress(db, page, RECIPE, saved.position, saved.memory)
+    series.save_progress(db, page, ANALYSIS_KEY, saved.position, saved.page_state)
     series.forget(db, page)
     assert series.progress(db, page) == NO_PROGRESS
 

@@ -4,7 +4,7 @@ import pytest
 from sqlalchemy import func, select
 
 from analysis.base.verdicts import Verdict
-from analysis.detection.assessment import Assessment, Memory
+from analysis.detection.assessment import Assessment, PageState
 from snapshots.db import schema
 from snapshots.tables import pages, series
 from snapshots.tables.pages import Options, Page, State
@@ -65,7 +65,7 @@ def test_a_purge_leaves_nothing_and_its_id_is_not_used_again(db):
     page = add_page(db, tags=("a",))
     capture = add_capture(db, page, 0, source="fetched")
     series.record(db, capture, Assessment(Verdict.FIRST, "new"))
-    series.save_progress(db, page, "recipe", (day(0), capture), Memory())
+    series.save_progress(db, page, "recipe", (day(0), capture), PageState())
     assert pages.lock(db, page)
     pages.purge(db, page)
     assert not pages.lock(db, page)

@@ -9,21 +9,21 @@ import pytest
 import zstandard
 from sqlalchemy import select
 
-from analysis.base.page_input import Lens
+from analysis.base.page_input import AnalysisOptions
 from analysis.classes.auto_scheme import Family
 from analysis.classes.classifier import Model
-from analysis.detection.change_rate import Freshness
-from analysis.detection.page_state import Memory
-from analysis.detection.redesigns import Lineage, Variant
-from analysis.detection.region_stats import Habits, Tally
-from analysis.detection.soft_errors import Vitals
+from analysis.detection.change_rate import ChangeRate
+from analysis.detection.page_state import PageState
+from analysis.detection.redesigns import TemplateHistory, Variant
+from analysis.detection.region_stats import ChangeCounts, RegionStats
+from analysis.detection.soft_errors import PageSizes
 from analysis.dom.template import Template
 from analysis.text.page_text import PageText
 from analysis.text.terms import Terms
 from analysis.wrappers.definition import Field, Wrapper
 from analysis.wrappers.expectations import Expectation
 from analysis.wrappers.field_checks import FieldState
-from analysis.wrappers.field_repair import Mend
+from analysis.wrappers.field_repair import FieldRepair
 from monitor.cluster.settings_check import shared_digest
 from monitor.config.settings import Settings
 from snapshots.db import schema
@@ -50,8 +50,8 @@ def page_id(db):
 
 
 def test_the_keys_of_analysis_options():
-    assert Lens().key == "8b49d8fb8bfdd159"
-    assert Lens("html5lib", "a[title='é']", (".ad",), "high", 99).key == "1de09b1b3db8d69b"
+    assert AnalysisOptions().key == "8b49d8fb8bfdd159"
+    assert AnalysisOptions("html5lib", "a[title='é']", (".ad",), "high", 99).key == "1de09b1b3db8d69b"
 
 
 def test_the_key_of_a_field():
@@ -117,18 +117,18 @@ def test_a_page_state():
         "is_as_first": True,
         "outlines": {},
     }
-    one, tally = filled(Template, template), filled(Tally, counts)
+    one, tally = filled(Template, template), filled(ChangeCounts, counts)
     origin, other = (filled(Variant, variant | {"template": one}) for variant in variants)
-    lineage = filled(Lineage, history | {"origin": origin, "latest": one, "others": (other,)})
+    templates = filled(TemplateHistory, history | {"origin": origin, "latest": one, "others": (other,)})
     parts = {
-        "vitals": filled(Vitals, sizes),
-        "habits": filled(Habits, {"page": tally, "regions": {"main": tally}}),
-        "freshness": filled(Freshness, rate),
+        "vitals": filled(PageSizes, sizes),
+        "habits": filled(RegionStats, {"page": tally, "regions": {"main": tally}}),
+        "freshness": filled(ChangeRate, rate),
     }
-    memory = filled(Memory, stored | parts)
-    assert memory.with_lineage(lineage).dumps() == msgpack.packb(stored)
-    assert Memory.loads(msgpack.packb(stored)) == memory
-    assert memory.lineage == lineage
+    page_state = filled(PageState, stored | parts)
+    assert page_state.with_history(templates).dumps() == msgpack.packb(stored)
+    assert PageState.loads(msgpack.packb(stored)) == page_state
+    assert page_state.history == templates
 
 
 def test_a_class_model():
@@ -173,7 +173,9 @@ def test_a_field_state(db, page_id):
         "values": ["3"],
         "count": 10,
     }
-    state = filled(FieldState, stored | {"expectation": filled(Expectation, usual), "mend": filled(Mend, repair)})
+    state = filled(
+        FieldState, stored | {"expectation": filled(Expectation, usual), "mend": filled(FieldRepair, repair)}
+    )
     wrappers.save_states(db, page_id, {("lamps", "price"): state})
     assert db.scalar(select(schema.field_states.c.state)) == stored
     assert wrappers.states_of(db, page_id) == {("lamps", "price"): state}

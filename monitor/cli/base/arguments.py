@@ -8,7 +8,7 @@ from analysis.base.plain_text import counted
 from monitor.cli.base.invocation import Invocation, say
 
 if TYPE_CHECKING:
-    from analysis.base.page_input import Lens, Sample
+    from analysis.base.page_input import AnalysisOptions, PageInput
 
 _MOST_SKIPS_SHOWN = 20
 
@@ -28,17 +28,17 @@ class Skips:
         return f"; skipped {counted(self.count, noun)}" if self.count else ""
 
 
-def read_side(invocation: Invocation, reference: str) -> tuple["Sample", "Lens | None"]:
+def read_side(invocation: Invocation, reference: str) -> tuple["PageInput", "AnalysisOptions | None"]:
     """A file, or else a capture with the way that its page is looked at."""
-    from analysis.base.page_input import Sample
+    from analysis.base.page_input import PageInput
     from monitor.base.page_files import is_file, read_page_file
 
     if is_file(reference):
-        return Sample(read_page_file(Path(reference))), None
+        return PageInput(read_page_file(Path(reference))), None
     from monitor.services.captures import capture_sample
 
     try:
         home, page, capture = invocation.home_and_capture(reference)
-        return capture_sample(home.store, capture), home.lens(page)
+        return capture_sample(home.store, capture), home.analysis_options(page)
     except InputError as error:
         raise InputError(f"{reference} is not a file, and not a capture either. {error}") from None

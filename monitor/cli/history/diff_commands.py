@@ -42,17 +42,21 @@ def diff(
     OLD and NEW are each a file, PAGE@TIME or a capture's id. The verdict is on these two alone, with no history. It
     exits with 1 on a major change.
     """
-    from analysis.base.page_input import Lens
+    from analysis.base.page_input import AnalysisOptions
     from monitor.services.comparisons import compare_pages
     from monitor.workers.process_pool import RefusedError
     from reports.diffs.comparison_html import comparison_page
     from reports.diffs.comparison_text import as_record, strategy_table
 
-    (before, old_lens), (after, new_lens) = read_side(invocation, old), read_side(invocation, new)
-    lens = new_lens or old_lens or Lens()
-    lens = replace(lens, region=region or lens.region, ignore=lens.ignore + ignore)
+    (before, old_options), (after, new_options) = read_side(invocation, old), read_side(invocation, new)
+    analysis_options = new_options or old_options or AnalysisOptions()
+    analysis_options = replace(
+        analysis_options, region=region or analysis_options.region, ignore=analysis_options.ignore + ignore
+    )
     try:
-        found = compare_pages(invocation.limits(), before, after, lens, None if everything else _EDITS_SHOWN)
+        found = compare_pages(
+            invocation.limits(), before, after, analysis_options, None if everything else _EDITS_SHOWN
+        )
     except RefusedError as error:
         raise InputError(str(error)) from None
     comparison = found.comparison

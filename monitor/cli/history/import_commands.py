@@ -167,7 +167,7 @@ def _page_meant(home: "Home", reference: str) -> "Page":
 
 
 def _analyse(home: "Home", changed: list["Page"], added: int) -> None:
-    from monitor.pipeline.analyser import bring_all_up_to_date
+    from monitor.pipeline.analyser import analyse_pages
 
     with progress("Analysing", added) as advance:
-        bring_all_up_to_date(home, changed, added, advance)
+        analyse_pages(home, changed, added, advance)

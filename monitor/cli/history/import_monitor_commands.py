@@ -12,7 +12,7 @@ from monitor.cli.base.output import format_option, print_records, progress
 
 if TYPE_CHECKING:
     from monitor.home import Home
-    from monitor.importers.monitors.watches import Belongings
+    from monitor.importers.monitors.watches import ImportedConfig
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _COLUMNS = ("name", "url", "state", "outcome", "captures", "wrapper")
@@ -63,14 +63,14 @@ def changedetection(invocation: Invocation, backup: Path, dry_run: bool, form: s
         _move_in(invocation, read_backup(opened), "changedetection", dry_run, form)
 
 
-def _move_in(invocation: Invocation, belongings: "Belongings", source: str, dry_run: bool, form: str) -> None:
+def _move_in(invocation: Invocation, imported: "ImportedConfig", source: str, dry_run: bool, form: str) -> None:
     from monitor.importers.monitors.watch_import import adopt
 
-    home = _stand_in(invocation) if dry_run else invocation.home(create=True)
-    with progress("Importing", len(belongings.watches)) as advance:
-        adopted, channels = adopt(home, belongings, source, advance, with_history=not dry_run)
+    home = _scratch_home(invocation) if dry_run else invocation.home(create=True)
+    with progress("Importing", len(imported.watches)) as advance:
+        adopted, channels = adopt(home, imported, source, advance, with_history=not dry_run)
     print_records([vars(each) for each in adopted], _COLUMNS, form)
-    for note in belongings.left:
+    for note in imported.left:
         say(f"Not carried over: {note}")
     counts = (
         counted(sum(each.outcome == "added" for each in adopted), "page"),
@@ -81,7 +81,7 @@ def _move_in(invocation: Invocation, belongings: "Belongings", source: str, dry_
     say(f"{'The files hold' if dry_run else 'Added'} {counts[0]}, {counts[1]} and {counts[2]}.{ending}")
 
 
-def _stand_in(invocation: Invocation) -> "Home":
+def _scratch_home(invocation: Invocation) -> "Home":
     """An empty home that lasts as long as the command, so that a dry run meets every check that a real one does."""
     from monitor.home import Home, create_home
 

@@ -46,6 +46,6 @@ def copy_store(invocation: Invocation, url: str, form: str) -> None:
     checked = counted(copied.rows["captures"], "capture")
     say(f"Every row reads back as it was. Checked {checked}: {len(copied.damaged) or 'none'} damaged.")
     if copied.damaged:
-        say("`domdrift verify` names them, and `domdrift restore BACKUP --mend` mends either store.")
+        say("`domdrift verify` names them, and `domdrift restore BACKUP --mend` recovers them in either store.")
     say(f"To use the copy, set store.url in {home.path / SETTINGS_FILE}")
     exit_if(copied.damaged)

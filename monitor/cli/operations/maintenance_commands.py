@@ -53,7 +53,7 @@ def verify(invocation: Invocation, form: str) -> None:
         print_records(damaged, ("page", "capture_id", "captured_at", "damage"), form)
     say(f"Checked {counted(total, 'capture')}: {len(damaged) or 'none'} damaged.")
     if damaged or faults:
-        say("`domdrift restore BACKUP --mend` mends what a backup holds, and keeps newer captures.")
+        say("`domdrift restore BACKUP --mend` recovers what a backup holds, and keeps newer captures.")
     exit_if(damaged or faults)
 
 
@@ -76,18 +76,18 @@ def backup(invocation: Invocation, destination: str | None) -> None:
 
 @click.command()
 @click.argument("file", metavar="BACKUP", type=click.Path(path_type=Path))
-@click.option("--mend", is_flag=True, help="Only mend damaged bodies from the backup. Newer captures stay.")
+@click.option("--mend", is_flag=True, help="Only recover damaged bodies from the backup. Newer captures stay.")
 @click.pass_obj
 def restore(invocation: Invocation, file: Path, mend: bool) -> None:
-    """Put a backup's store and settings in the home, or mend damage from it.
+    """Put a backup's store and settings in the home, or recover damaged captures from it.
 
     What it replaces is kept in a folder of the home. It exits with 1 if damaged captures remain.
     """
-    from monitor.maintenance.body_recovery import mend_home
+    from monitor.maintenance.body_recovery import recover_home
     from monitor.maintenance.restore import restore_home
 
     if mend:
-        done = mend_home(invocation.home_path, file, invocation.clock)
+        done = recover_home(invocation.home_path, file, invocation.clock)
         say(f"Mended {counted(done.captures, 'capture')}.")
     else:
         done = restore_home(invocation.home_path, file, invocation.clock)

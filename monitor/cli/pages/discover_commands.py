@@ -84,7 +84,7 @@ def discover(
 def _record(suggestion: "Suggestion") -> dict[str, object]:
     page = suggestion.page
     return {
-        "url": suggestion.lead.url,
+        "url": suggestion.candidate.url,
         "title": suggestion.title,
         "name": page and page.name,
         "state": page.state if page else "new",

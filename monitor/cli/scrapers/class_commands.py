@@ -11,7 +11,7 @@ from monitor.cli.base.invocation import Invocation, say
 from monitor.cli.base.output import format_option, print_records, progress
 
 if TYPE_CHECKING:
-    from analysis.base.page_input import Sample
+    from analysis.base.page_input import PageInput
 
 _positives = click.option(
     "--positive", "positives", metavar="FILE", multiple=True, required=True, help="A page of the class. Four are best."
@@ -74,7 +74,7 @@ def evaluate(invocation: Invocation, /, form: str, **given: tuple[str, ...]) -> 
         _read(invocation, given[name]) for name in ("positives", "negatives", "members", "others")
     )
     members, others = (
-        [sample for sample in tested if sample not in positives + negatives] for tested in (members, others)
+        [page_input for page_input in tested if page_input not in positives + negatives] for tested in (members, others)
     )
     if not members:
         raise click.UsageError("Every --member is a sample too. Give other pages of the class to test on.")
@@ -88,7 +88,7 @@ def evaluate(invocation: Invocation, /, form: str, **given: tuple[str, ...]) -> 
 @click.pass_obj
 def groups(invocation: Invocation, files: tuple[str, ...], tag: str | None, form: str) -> None:
     """Group the watched pages, or those given, by template, and say which few are enough to watch."""
-    from analysis.classes.template_groups import group_by_template, profile_of_sample
+    from analysis.classes.template_groups import group_by_template, profile_of_input
     from monitor.services.page_groups import template_groups
     from reports.data.template_summary import GROUP_COLUMNS, group_records, groups_line
 
@@ -96,7 +96,7 @@ def groups(invocation: Invocation, files: tuple[str, ...], tag: str | None, form
         with progress("Reading", len(names := _expanded(files))) as advance:
             profiles = []
             for name in names:
-                profiles.append((name, profile_of_sample(*_read(invocation, (name,)))))
+                profiles.append((name, profile_of_input(*_read(invocation, (name,)))))
                 advance()
         found = group_by_template(profiles)
     else:
@@ -113,11 +113,11 @@ def _expanded(references: tuple[str, ...]) -> list[str]:
     return names
 
 
-def _read(invocation: Invocation, references: tuple[str, ...]) -> list["Sample"]:
-    from analysis.base.page_input import Lens
+def _read(invocation: Invocation, references: tuple[str, ...]) -> list["PageInput"]:
+    from analysis.base.page_input import AnalysisOptions
     from analysis.dom.parsed_page import refuse_if_too_large
 
     sides = [read_side(invocation, reference) for reference in _expanded(references)]
-    for sample, lens in sides:
-        refuse_if_too_large(sample, lens or Lens())
-    return [sample for sample, _ in sides]
+    for page_input, analysis_options in sides:
+        refuse_if_too_large(page_input, analysis_options or AnalysisOptions())
+    return [page_input for page_input, _ in sides]

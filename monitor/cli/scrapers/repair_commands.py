@@ -31,13 +31,13 @@ def repair(invocation: Invocation, old: str, new: str, selectors: tuple[str, ...
     OLD and NEW are files, or captures as for `diff`. A selector that begins with /, ./ or ( is XPath; a css: or
     xpath: prefix decides outright. Each is ok, repaired, gone or unsure, and the exit status is 1 unless all are ok.
     """
-    from analysis.base.page_input import Lens
+    from analysis.base.page_input import AnalysisOptions
     from analysis.dom.parsed_page import refuse_if_too_large
     from analysis.wrappers.field_repair import repair_selectors
 
     (before, _), (after, _) = sides = read_side(invocation, old), read_side(invocation, new)
-    for sample, lens in sides:
-        refuse_if_too_large(sample, lens or Lens())
+    for page_input, analysis_options in sides:
+        refuse_if_too_large(page_input, analysis_options or AnalysisOptions())
     records = repair_selectors(before, after, selectors, engine)
     if form != "table":
         print_records(records, _COLUMNS, form)

@@ -27,9 +27,9 @@ def suggest(invocation: Invocation, reference: str, text: str, xpath: bool, engi
     from monitor.base.page_files import is_file
     from monitor.services.wrapper_replay import suggestions
 
-    sample, _ = read_side(invocation, reference)
+    page_input, _ = read_side(invocation, reference)
     watched = None if is_file(reference) else invocation.home_and_capture(reference)[:2]
-    records = suggestions(sample, text, engine, "xpath" if xpath else "css", watched) if text.strip() else []
+    records = suggestions(page_input, text, engine, "xpath" if xpath else "css", watched) if text.strip() else []
     if not records:
         raise InputError(
             f"{text!r} is not on that page. Copy it from `domdrift cat`, as scripts may add it only later."

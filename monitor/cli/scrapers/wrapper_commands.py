@@ -1,4 +1,4 @@
-"""Commands that register, check and mend wrappers."""
+"""Commands that register, check and repair wrappers."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -122,7 +122,7 @@ def check(invocation: Invocation, name: str | None, page: str | None, baseline: 
     catch silent failures there too, and offer repairs.
     """
     from monitor.base.page_files import is_file
-    from monitor.wrappers.one_off_check import check_alone, sample_at
+    from monitor.wrappers.one_off_check import check_alone, input_at
     from monitor.wrappers.registry import all_wrappers, find_wrapper
     from monitor.wrappers.wrapper_files import load_wrapper
 
@@ -130,9 +130,9 @@ def check(invocation: Invocation, name: str | None, page: str | None, baseline: 
         is_path = is_file(name) or name.endswith((".yaml", ".yml"))
         read = load_wrapper(Path(name)) if is_path else find_wrapper(invocation.home(), name).wrapper
         clock = invocation.clock or Clock()
-        sample = sample_at(page, clock)
-        states = check_alone(read, sample, sample_at(baseline, clock) if baseline else None)
-        hint_at_other_engine(read, states, sample)
+        page_input = input_at(page, clock)
+        states = check_alone(read, page_input, input_at(baseline, clock) if baseline else None)
+        hint_at_other_engine(read, states, page_input)
         exit_if(print_fields([(page if is_file(page) else "the page", read, states)], form))
         return
     home = invocation.home()
@@ -186,14 +186,14 @@ def export(invocation: Invocation, name: str, form: str) -> None:
 def pick(invocation: Invocation, reference: str, form: str) -> None:
     """Rank the wrappers by how well they fit a page, watched or not. It exits with 1 if none does."""
     from monitor.wrappers.best_fit import PICK_COLUMNS, ranked_wrappers
-    from monitor.wrappers.one_off_check import sample_at
+    from monitor.wrappers.one_off_check import input_at
 
     home = invocation.home()
     try:
-        sample, _ = read_side(invocation, reference)
+        page_input, _ = read_side(invocation, reference)
     except InputError:
         if "://" not in reference:
             raise
-        sample = sample_at(reference, home.clock, home.settings.fetch)
-    print_records(records := ranked_wrappers(home, sample), PICK_COLUMNS, form)
+        page_input = input_at(reference, home.clock, home.settings.fetch)
+    print_records(records := ranked_wrappers(home, page_input), PICK_COLUMNS, form)
     exit_if(not any(record["fits"] for record in records))

@@ -14,11 +14,11 @@ if TYPE_CHECKING:
 
 
 def checked_pages(home: "Home", read: "Wrapper") -> list[tuple[str, "Wrapper", "States"]]:
-    from monitor.pages.lookup import stored_sample
-    from monitor.services.wrapper_status import standings
+    from monitor.pages.lookup import stored_input
+    from monitor.services.wrapper_status import states_by_page
     from monitor.wrappers.registry import pages_of
 
-    found = standings(home, read)
+    found = states_by_page(home, read)
     if not found:
         cure = (
             "Fetch its pages with `domdrift check`."
@@ -27,7 +27,7 @@ def checked_pages(home: "Home", read: "Wrapper") -> list[tuple[str, "Wrapper", "
         )
         say(f"{read.name} has no capture to be tried on yet. {cure}")
     for _, states in found[:1]:
-        hint_at_other_engine(read, states, stored_sample(home, next(iter(states.values())).checked_id))
+        hint_at_other_engine(read, states, stored_input(home, next(iter(states.values())).checked_id))
     return [(page.name, read, states) for page, states in found]
 
 
@@ -59,20 +59,20 @@ def print_fields(entries: list[tuple[str, "Wrapper", "States"]], form: str) -> b
     return any(record["status"] == "broken" for record in records)
 
 
-def hint_at_other_engine(read: "Wrapper", states: "States", sample: Any) -> None:
+def hint_at_other_engine(read: "Wrapper", states: "States", page_input: Any) -> None:
     from analysis.wrappers.extractor import read_fields
     from analysis.wrappers.field_checks import NOTHING
 
     never = [path for (_, path), state in states.items() if state.problem == NOTHING and state.worked_id is None]
     other = replace(read, engine="html5" if read.engine == "parsel" else "parsel")
     try:
-        readings = {
-            path: read_fields(other.only(one), sample)[path]
+        extracted_fields = {
+            path: read_fields(other.only(one), page_input)[path]
             for one in read.walk()
-            if (path := one.path) in never and sample
+            if (path := one.path) in never and page_input
         }
     except InputError:  # Only one of them understands the selector.
         return
     for path in never:
-        if path in readings and readings[path].values:
+        if path in extracted_fields and extracted_fields[path].values:
             say(f"{path} matches nothing with {read.engine}, but would with `engine: {other.engine}`.")

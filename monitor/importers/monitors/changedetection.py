@@ -16,7 +16,7 @@ from analysis.base.errors import InputError
 from analysis.base.plain_text import counted, in_bytes, one_line
 from monitor.base.secrets import VARIABLE
 from monitor.importers.capture_import import Saved, Skip
-from monitor.importers.monitors.watches import TEMPLATE, Belongings, Entry, Watch, page_of, saved_text
+from monitor.importers.monitors.watches import TEMPLATE, Entry, ImportedConfig, Watch, page_of, saved_text
 from snapshots.archives.decompression import decoded
 from snapshots.tables.pages import Options
 
@@ -80,7 +80,7 @@ def opened_backup(file: Path) -> Iterator[Backup]:
         yield Backup(file, archive)
 
 
-def read_backup(backup: Backup) -> Belongings:
+def read_backup(backup: Backup) -> ImportedConfig:
     found = (join(top, name) for top in sorted(backup.folders) for name in _INDEXES if name in backup.folders[top])
     try:
         if not (index_name := next(found, None)):
@@ -88,25 +88,25 @@ def read_backup(backup: Backup) -> Belongings:
         index, root = backup.entry(index_name, _LARGEST_INDEX), dirname(index_name)
         settings, listed = index.section("settings"), index.section("watching").values
         application = settings.section("application")
-        belongings = Belongings(notify=application.texts("notification_urls"))
+        imported = ImportedConfig(notify=application.texts("notification_urls"))
         tags = application.section("tags").values
         tags |= {key: backup.entry(join(root, key, "tag.json")).values for key in _holding(backup, root, "tag.json")}
     except InputError as error:
         raise InputError(f"{backup.file}: {error} Give a file from Backups in changedetection.io.") from None
     if application.get("global_ignore_text"):
-        belongings.left.append("The setting global_ignore_text.")
+        imported.left.append("The setting global_ignore_text.")
     for key in dict.fromkeys([*listed, *_holding(backup, root, "watch.json")]):
         label, folder = f"watch {one_line(key, 8)}", join(root, key)
         try:
             entry = Entry(listed[key]) if key in listed else backup.entry(join(folder, "watch.json"))
             label = one_line(entry.text("title"), 80) or label
-            watch, keeps_source = _read_watch(entry, settings, tags, label, belongings.noter(label))
+            watch, keeps_source = _read_watch(entry, settings, tags, label, imported.noter(label))
         except InputError as error:
-            belongings.noter(label)(str(error))
+            imported.noter(label)(str(error))
             continue
         watch.history = partial(_history, backup, folder, keeps_source)
-        belongings.watches.append(watch)
-    return belongings
+        imported.watches.append(watch)
+    return imported
 
 
 def _holding(backup: Backup, root: str, name: str) -> list[str]:

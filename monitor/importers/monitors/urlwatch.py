@@ -15,7 +15,7 @@ from analysis.base.plain_text import counted, one_line
 from monitor.config.validation import read_text
 from monitor.importers.capture_import import Saved, Skip
 from monitor.importers.monitors.urlwatch_jobs import read_job
-from monitor.importers.monitors.watches import Belongings, Entry, Watch, saved_text
+from monitor.importers.monitors.watches import Entry, ImportedConfig, Watch, saved_text
 from snapshots.archives.urlwatch_cache import is_database, job_keys, snapshots_of
 from snapshots.tables.pages import Page
 
@@ -23,16 +23,16 @@ _WHOLE_PAGE = re.compile(rb"<(!doctype\s+html|html|body)[\s>]", re.IGNORECASE)
 _LOCAL_REPORTERS = ("stdout", "text", "html", "markdown", "browser", "tz", "footnote")
 
 
-def read_urlwatch(files: Sequence[Path], watched: Callable[[], list[Page]]) -> Belongings:
+def read_urlwatch(files: Sequence[Path], watched: Callable[[], list[Page]]) -> ImportedConfig:
     """Each file is known by its contents. With no jobs, a database's history goes to the pages that are `watched`."""
-    belongings, defaults = Belongings(), Entry({})
+    imported, defaults = ImportedConfig(), Entry({})
     databases = [file for file in files if is_database(file)]
     known = {key for file in databases for key in job_keys(file)}
     jobs: list[tuple[str, Any]] = []
     for file in (file for file in files if file not in databases):
         documents = _documents(file)
         if isinstance(documents[0], dict) and {"report", "job_defaults"} & documents[0].keys():
-            defaults = _read_configuration(Entry(documents[0]), file, belongings)
+            defaults = _read_configuration(Entry(documents[0]), file, imported)
         elif any(isinstance(job, dict) and {"url", "navigate", "command"} & job.keys() for job in documents):
             jobs += [(f"job {number} of {file.name}", job) for number, job in enumerate(documents, start=1)]
         else:
@@ -42,29 +42,29 @@ def read_urlwatch(files: Sequence[Path], watched: Callable[[], list[Page]]) -> B
     for place, job in jobs:
         named = isinstance(job, dict) and isinstance(job.get("name"), str) and one_line(job["name"], 80)
         try:
-            watch, location, filtered = read_job(job, defaults, named or place, belongings.noter(named or place))
+            watch, location, filtered = read_job(job, defaults, named or place, imported.noter(named or place))
         except InputError as error:
-            belongings.noter(named or place)(str(error))
+            imported.noter(named or place)(str(error))
             continue
         watch.history = partial(_history, databases, known & _keys([location]), filtered)
-        belongings.watches.append(watch)
+        imported.watches.append(watch)
     if databases and not jobs:
-        _match_watched(belongings, databases, known, watched())
+        _match_watched(imported, databases, known, watched())
     if jobs:
-        belongings.left.append("The schedule, which cron kept. These pages follow schedule.check.")
-    return belongings
+        imported.left.append("The schedule, which cron kept. These pages follow schedule.check.")
+    return imported
 
 
-def _match_watched(belongings: Belongings, databases: list[Path], known: set[str], watched: list[Page]) -> None:
+def _match_watched(imported: ImportedConfig, databases: list[Path], known: set[str], watched: list[Page]) -> None:
     unmatched = set(known)
     for page in watched:
         if keys := unmatched & _keys([page.url, page.url.rstrip("/")]):
-            belongings.watches.append(Watch(page.name, page, history=partial(_history, databases, keys, False)))
+            imported.watches.append(Watch(page.name, page, history=partial(_history, databases, keys, False)))
             unmatched -= keys
-    if not belongings.watches:
+    if not imported.watches:
         raise InputError(f"{databases[0]} holds no URLs, and matches no watched page. Give the job file with it.")
     if unmatched:
-        belongings.left.append(f"The history of {counted(len(unmatched), 'other job')}. Give the job file too.")
+        imported.left.append(f"The history of {counted(len(unmatched), 'other job')}. Give the job file too.")
 
 
 def _keys(locations: list[str]) -> set[str]:
@@ -102,15 +102,15 @@ def _documents(file: Path) -> list[Any]:
     return documents or [None]
 
 
-def _read_configuration(configuration: Entry, file: Path, belongings: Belongings) -> Entry:
+def _read_configuration(configuration: Entry, file: Path, imported: ImportedConfig) -> Entry:
     """Takes the reporters that have an Apprise URL, and returns the jobs' defaults."""
     try:
         for name, values in configuration.section("report").values.items():
             if name in _LOCAL_REPORTERS or not isinstance(values, dict) or not values.get("enabled"):
                 continue
-            belongings.notify += (urls := _reporter_urls(name, Entry(values)))
+            imported.notify += (urls := _reporter_urls(name, Entry(values)))
             if not urls:
-                belongings.left.append(f"The {one_line(str(name), 40)} reporter. Put its Apprise URL in alerts.urls.")
+                imported.left.append(f"The {one_line(str(name), 40)} reporter. Put its Apprise URL in alerts.urls.")
         return configuration.section("job_defaults")
     except InputError as error:
         raise InputError(f"{file}: {error} Correct it, or leave the file out.") from None

@@ -11,9 +11,9 @@ from monitor.base.file_names import file_name
 from monitor.home import Home
 from monitor.importers.capture_import import Skip, only_past, store_history
 from monitor.importers.monitors.notifications import add_notifications
-from monitor.importers.monitors.watches import Belongings, Watch
+from monitor.importers.monitors.watches import ImportedConfig, Watch
 from monitor.pages.watchlist import add_page
-from monitor.pipeline.analyser import bring_all_up_to_date
+from monitor.pipeline.analyser import analyse_pages
 from monitor.wrappers.registry import register
 from monitor.wrappers.wrapper_files import new_wrapper_text, parse_wrapper, write_file
 from snapshots.db.store import Store
@@ -34,15 +34,15 @@ class Adopted:
 
 
 def adopt(
-    home: Home, belongings: Belongings, source: str, advance: Callable[[int], None], *, with_history: bool = True
+    home: Home, imported: ImportedConfig, source: str, advance: Callable[[int], None], *, with_history: bool = True
 ) -> tuple[list[Adopted], int]:
-    """What became of each watch, and how many notification URLs were new. The rest is added to `belongings.left`."""
+    """What became of each watch, and how many notification URLs were new. The rest is added to `imported.left`."""
     adopted: list[Adopted] = []
     claimed: dict[int, Page] = {}
     routes: dict[str, list[str]] = {}
     # Two jobs with one request become one page, which is active if either was.
-    for watch in sorted(belongings.watches, key=lambda watch: watch.page.state is not State.ACTIVE):
-        note = belongings.noter(watch.label)
+    for watch in sorted(imported.watches, key=lambda watch: watch.page.state is not State.ACTIVE):
+        note = imported.noter(watch.label)
         advance(1)
         try:
             page, is_new = _page_for(home.store, home.clock, watch.page, claimed)
@@ -56,8 +56,8 @@ def adopt(
         for url in watch.notify:
             routes.setdefault(url, []).append(page.name)
         adopted.append(Adopted(page.name, page.url, page.state, "added" if is_new else "known", added, wrapper))
-    bring_all_up_to_date(home, claimed.values(), sum(one.captures for one in adopted), lambda _: None)
-    return adopted, add_notifications(home, belongings.notify, routes, belongings.left.append)
+    analyse_pages(home, claimed.values(), sum(one.captures for one in adopted), lambda _: None)
+    return adopted, add_notifications(home, imported.notify, routes, imported.left.append)
 
 
 def _page_for(store: Store, clock: Clock, draft: Page, claimed: Container[int]) -> tuple[Page, bool]:

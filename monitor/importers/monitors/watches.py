@@ -30,7 +30,7 @@ class Watch:
 
 
 @dataclass
-class Belongings:
+class ImportedConfig:
     watches: list[Watch] = field(default_factory=list)
     notify: list[str] = field(default_factory=list, repr=False)  # For every page.
     left: list[str] = field(default_factory=list)  # A sentence for each thing that cannot come over.

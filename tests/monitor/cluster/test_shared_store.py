@@ -10,7 +10,7 @@ from monitor.alerts.alert_groups import is_round_in_progress, round_in_progress
 from monitor.alerts.delivery import deliver
 from monitor.cluster.batch_planner import plan_batches
 from monitor.cluster.daemon_factory import daemon_for
-from monitor.cluster.settings_check import Agreement
+from monitor.cluster.settings_check import SettingsCheck
 from monitor.cluster.worker import Worker
 from monitor.daemon.main_loop import CHECKS_LOCK
 from monitor.fetch.fetcher import Fetcher
@@ -149,11 +149,11 @@ def test_one_machines_full_disk_is_not_ended_by_another(homes):
 def test_settings_that_differ_are_warned_of_once(homes, monkeypatch):
     warnings = []
     monkeypatch.setattr("monitor.cluster.settings_check.log.warning", lambda _, machine: warnings.append(machine))
-    agreements = [Agreement(home) for home in homes]
+    checks = [SettingsCheck(home) for home in homes]
     for zone in ("UTC", "Asia/Tokyo"):
         change_settings(homes[1], "UTC", zone)
-        for agreement in agreements * 3:
-            agreement.look()
+        for check in checks * 3:
+            check.look()
     assert warnings == [homes[1].machine]
 
 

@@ -6,8 +6,8 @@ from statistics import fmean
 import pytest
 
 from analysis.base.times import parse_time
-from analysis.detection.change_rate import DAY, Freshness, reads_otherwise
-from analysis.detection.page_state import Memory
+from analysis.detection.change_rate import DAY, ChangeRate, reads_otherwise
+from analysis.detection.page_state import PageState
 from monitor.home import SETTINGS_FILE
 from monitor.pages.due_times import follow_changed_schedules
 from reports.data.contents import gather
@@ -16,34 +16,34 @@ from tests.conftest import QUICK_SETTINGS, START
 
 
 def checked_daily(story):
-    freshness = Freshness(0)
+    change_rate = ChangeRate(0)
     for day, letter in enumerate(story, 1):
-        freshness = freshness.after(day * DAY, letter == "c")
-    return freshness
+        change_rate = change_rate.after(day * DAY, letter == "c")
+    return change_rate
 
 
 def test_the_estimate_allows_for_missed_changes():
     assert checked_daily("ccc.cccc.c").per_day == pytest.approx(-log(2.5 / 10.5))
-    assert (Freshness().per_day, checked_daily("...").per_day) == (None, 0)
+    assert (ChangeRate().per_day, checked_daily("...").per_day) == (None, 0)
 
 
 @pytest.mark.parametrize("rate", [0.3, 5])
 def test_the_schedule_settles_on_a_poisson_pages_rate(rate):
-    random, freshness, now, estimates = Random(1), Freshness(0), 0, []
+    random, change_rate, now, estimates = Random(1), ChangeRate(0), 0, []
     for _ in range(600):
-        now += (gap := freshness.interval(600, 30 * DAY))
-        freshness = freshness.after(now, random.random() > exp(-rate * gap / DAY))
-        estimates.append(freshness.per_day)
+        now += (gap := change_rate.interval(600, 30 * DAY))
+        change_rate = change_rate.after(now, random.random() > exp(-rate * gap / DAY))
+        estimates.append(change_rate.per_day)
     assert fmean(estimates[50:]) == pytest.approx(rate, rel=0.2)
-    assert len(kept := Memory(freshness=freshness).dumps()) < 1000
-    assert Memory.loads(kept).freshness == freshness
+    assert len(kept := PageState(change_rate=change_rate).dumps()) < 1000
+    assert PageState.loads(kept).change_rate == change_rate
 
 
 def test_a_burst_of_checks_does_not_push_out_the_history():
-    freshness = before = checked_daily("c.c.")
+    change_rate = before = checked_daily("c.c.")
     for minute in range(50):
-        freshness = freshness.after(4 * DAY + 60 * minute, False)
-    assert freshness == before
+        change_rate = change_rate.after(4 * DAY + 60 * minute, False)
+    assert change_rate == before
 
 
 def test_tokens_are_not_text():

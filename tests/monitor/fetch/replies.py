@@ -31,5 +31,5 @@ def endless(start, piece, pause=0):
 
 
 def error_of(fetched):
-    assert fetched.answer is None
+    assert fetched.response is None
     return fetched.attempts[-1].error

@@ -34,7 +34,7 @@ def capture(home, new_fetcher):
         capture_id = capture_page(home, new_fetcher(**settings), page)
         with home.store.read() as db:
             stored = captures.with_id(db, capture_id)
-            return stored, captures.sample(db, stored).body
+            return stored, captures.page_input(db, stored).body
 
     return run
 

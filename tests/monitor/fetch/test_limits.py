@@ -39,7 +39,7 @@ def encoded(coding, body):
 )
 def test_a_body_of_just_the_limit_comes_whole(site, fetch, reply):
     site["/"] = reply
-    answer = fetch(site.url(), max_body=len(PAGE)).answer
+    answer = fetch(site.url(), max_body=len(PAGE)).response
     assert (answer.status, answer.body == PAGE) == (200, True)
 
 
@@ -90,7 +90,7 @@ def test_a_bomb_is_not_inflated(site, fetch, coding):
     tracemalloc.start()
     try:
         assert "fetch.max_body" in error_of(fetch(site.url("/bomb"), max_body=100_000))
-        assert fetch(site.url("/moved"), max_body=100_000).answer.body == b"page"
+        assert fetch(site.url("/moved"), max_body=100_000).response.body == b"page"
         assert tracemalloc.get_traced_memory()[1] < 5_000_000
     finally:
         tracemalloc.stop()
@@ -98,7 +98,7 @@ def test_a_bomb_is_not_inflated(site, fetch, coding):
 
 def test_a_redirects_endless_body_is_not_read(site, fetch):
     site["/"], site["/page"] = endless(b"HTTP/1.1 302 Found\r\nLocation: /page\r\n\r\n", b"x", 0.02), "page"
-    assert fetch(site.url()).answer.body == b"page"
+    assert fetch(site.url()).response.body == b"page"
 
 
 @pytest.mark.parametrize(

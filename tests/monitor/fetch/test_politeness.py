@@ -44,7 +44,7 @@ def test_one_request_at_a_time_for_a_host_but_hosts_together(site, new_site, new
     site["/"] = other["/"] = answer
     with ThreadPoolExecutor(6) as pool:
         fetches = pool.map(fetcher.fetch, [Request(url, robots=False) for url in [site.url()] * 3 + [other.url()] * 3])
-    assert [fetched.answer.body for fetched in fetches] == [b"alone"] * 6
+    assert [fetched.response.body for fetched in fetches] == [b"alone"] * 6
 
 
 def busy_for(retry_after, status=429):
@@ -70,7 +70,7 @@ def test_retries(site, fetch, clock, replies, statuses, seconds):
     site["/"] = list(replies)
     fetched = fetch(site.url(), retries=3)
     assert [attempt.status for attempt in fetched.attempts] == statuses
-    assert (fetched.answer.status, waited(clock)) == (statuses[-1], seconds)
+    assert (fetched.response.status, waited(clock)) == (statuses[-1], seconds)
 
 
 def test_a_stop_ends_the_retries(site, fetch, clock):

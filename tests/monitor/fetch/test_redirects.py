@@ -1,8 +1,8 @@
 import pytest
 
 from monitor.fetch import addresses, fetcher
-from monitor.fetch.addresses import Reach, is_public
-from monitor.fetch.http_messages import Answer, Request
+from monitor.fetch.addresses import AddressPolicy, is_public
+from monitor.fetch.http_messages import Request, Response
 from monitor.fetch.redirects import next_hop
 from tests.monitor.fetch.replies import error_of, raw, redirect
 
@@ -66,7 +66,7 @@ def test_headers_and_cookies_go_to_their_own_origin_only(site, new_site, fetch, 
 @pytest.mark.parametrize(("own", "other", "kept"), [("http", "https", True), ("https", "http", False)])
 def test_headers_follow_an_upgrade_but_no_downgrade(own, other, kept):
     first = Request(f"{own}://page.test/", **PRIVATE)
-    answer = Answer(first.url, 301, {"location": f"{other}://page.test/"}, None, None, 0)
+    answer = Response(first.url, 301, {"location": f"{other}://page.test/"}, None, None, 0)
     assert bool(next_hop(first, first, answer).headers) is kept
 
 
@@ -105,7 +105,7 @@ def test_a_body_is_not_sent_on_to_another_site(site, new_site, fetch):
 )
 def test_kinds_of_address(listed, public, link_local):
     for address in listed.split():
-        admitted = is_public(address), Reach.NOT_LINK_LOCAL.admits(address), Reach.ANY.admits(address)
+        admitted = is_public(address), AddressPolicy.NOT_LINK_LOCAL.admits(address), AddressPolicy.ANY.admits(address)
         assert admitted == (public, not link_local, True), address
 
 
@@ -124,7 +124,7 @@ def test_a_private_page_can_lead_to_another_but_not_by_way_of_a_public_one(publi
     inside = new_site("127.0.0.3")
     site["/direct"] = public_site["/"] = redirect(inside.url())
     site["/detour"], inside["/"] = redirect(public_site.url()), "page"
-    assert fetch(site.url("/direct")).answer.body == b"page"
+    assert fetch(site.url("/direct")).response.body == b"page"
     assert "not a public address" in error_of(fetch(site.url("/detour")))
 
 
@@ -136,11 +136,11 @@ def test_a_name_that_turns_private_is_refused(public_site, fetch, dns):
 
 def test_only_a_names_public_addresses_are_used(public_site, fetch, dns):
     dns["page.test"] = ["127.0.0.1", "127.0.0.2"]
-    request = Request(public_site.url().replace("127.0.0.2", "page.test"), reach=Reach.PUBLIC)
-    assert fetch(request).answer.address == "127.0.0.2"
+    request = Request(public_site.url().replace("127.0.0.2", "page.test"), reach=AddressPolicy.PUBLIC)
+    assert fetch(request).response.address == "127.0.0.2"
 
 
 def test_the_settings_can_allow_a_private_url_that_a_page_supplied(site, fetch):
-    request = Request(site.url(), reach=Reach.PUBLIC)
+    request = Request(site.url(), reach=AddressPolicy.PUBLIC)
     assert "fetch.allow_private" in error_of(fetch(request))
     assert fetch(request, allow_private=True).attempts[-1].status == 404

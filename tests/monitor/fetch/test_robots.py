@@ -46,7 +46,7 @@ def test_rules(site, fetch, robots, path, allowed):
 
 def test_a_page_can_opt_out(site, fetch):
     site["/robots.txt"], site["/"] = CLOSED, "page"
-    assert fetch(Request(site.url(), robots=False)).answer.body == b"page"
+    assert fetch(Request(site.url(), robots=False)).response.body == b"page"
     assert not site.seen("/robots.txt")
 
 
@@ -91,7 +91,7 @@ def test_a_failure_is_kept_for_the_round_only(site, new_fetcher):
     fetcher = new_fetcher()
     assert all("500" in error_of(fetcher.fetch(Request(site.url()))) for _ in range(2))
     fetcher.begin_round(fetcher.settings)
-    assert fetcher.fetch(Request(site.url())).answer.body == b"page"
+    assert fetcher.fetch(Request(site.url())).response.body == b"page"
 
 
 @pytest.mark.parametrize(

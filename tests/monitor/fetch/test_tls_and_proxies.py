@@ -51,10 +51,10 @@ def tunnel(proxy, target, monkeypatch):
 
 def test_the_authority_comes_from_the_settings_or_the_environment(secure_site, fetch, bundle, monkeypatch):
     url = secure_site().url()
-    assert fetch(url, ca_bundle=bundle).answer.body == b"page"
+    assert fetch(url, ca_bundle=bundle).response.body == b"page"
     assert "check fetch.ca_bundle" in error_of(fetch(url, ca_bundle=bundle + ".missing"))
     monkeypatch.setenv("REQUESTS_CA_BUNDLE", bundle)
-    assert fetch(url).answer.body == b"page"
+    assert fetch(url).response.body == b"page"
 
 
 @pytest.mark.parametrize(
@@ -94,7 +94,7 @@ def test_a_proxy_carries_the_page_and_its_robots_txt(site, fetch, monkeypatch, s
     proxy = site.origin.replace("//", "//user:word@")
     monkeypatch.setenv("http_proxy" if source == "environment" else "PROXY", proxy)
     request = Request("http://page.test/", proxy=proxy if source == "page" else None)
-    assert fetch(request, proxy="${PROXY}" if source == "settings" else None).answer.body == b"page"
+    assert fetch(request, proxy="${PROXY}" if source == "settings" else None).response.body == b"page"
     assert [seen.headers["proxy-authorization"] for seen in site.requests] == ["Basic dXNlcjp3b3Jk"] * 2
 
 

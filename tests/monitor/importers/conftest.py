@@ -14,7 +14,7 @@ def stored(home):
     def read(name, place=home):
         with place.store.read() as db:
             found = captures.following(db, pages.named(db, name).id, None, 1000)
-            return [(capture, captures.sample(db, capture).body) for capture in found]
+            return [(capture, captures.page_input(db, capture).body) for capture in found]
 
     return read
 

@@ -30,7 +30,8 @@ def wget(tmp_path, site, clock):
 
     def crawl(name, paths, *options):
         command = ["wget", "--no-config", "-q", "--no-proxy", "-t1", "-O", "out", f"--warc-file={name}", "--warc-cdx"]
-        subprocess.run([*command, *options, *map(site.url, paths)], cwd=tmp_path, check=False)
+        # The server closes each connection, and a request that is sent on one as it closes is lost.
+        subprocess.run([*command, "--no-http-keep-alive", *options, *map(site.url, paths)], cwd=tmp_path, check=False)
         return next(tmp_path.glob(f"{name}.warc*"))
 
     return crawl

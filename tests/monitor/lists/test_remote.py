@@ -2,8 +2,8 @@ import gzip
 
 import pytest
 
-from monitor.fetch.addresses import Reach
-from monitor.lists.sources import reach_of
+from monitor.fetch.addresses import AddressPolicy
+from monitor.lists.sources import address_policy_of
 from tests.servers.web import Reply
 
 
@@ -36,10 +36,10 @@ def test_an_index_is_followed_once_and_a_missing_part_stops_a_sync(cli, home, si
 
 
 def test_a_list_reaches_as_far_as_a_redirect():
-    assert [reach_of(known) for known in ([], ["93.184.216.34"], ["10.0.0.1"])] == [
-        Reach.PUBLIC,
-        Reach.PUBLIC,
-        Reach.NOT_LINK_LOCAL,
+    assert [address_policy_of(known) for known in ([], ["93.184.216.34"], ["10.0.0.1"])] == [
+        AddressPolicy.PUBLIC,
+        AddressPolicy.PUBLIC,
+        AddressPolicy.NOT_LINK_LOCAL,
     ]
 
 

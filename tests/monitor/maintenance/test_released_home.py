@@ -12,7 +12,7 @@ import zstandard
 from analysis.base.times import parse_time
 from analysis.classes.classifier import Model
 from analysis.detection.assessment import ANALYSIS_VERSION
-from analysis.detection.page_state import Memory
+from analysis.detection.page_state import PageState
 from monitor.home import DATABASE_FILE, SETTINGS_FILE
 from tests.fixtures.make_released_home import DAYS, FOLDER, WRAPPER, serve, settings, told
 
@@ -65,9 +65,9 @@ def test_the_repair_that_it_offered_can_be_accepted(sql, cli, site, tmp_path):
 @pytest.mark.skipif(ANALYSIS_VERSION != RELEASED_ANALYSIS, reason="its page states are no longer read")
 def test_its_page_states_are_written_back_byte_for_byte(sql):
     stored = [zstandard.decompress(frame) for frame in sql("SELECT frame FROM memories")]
-    read = [Memory.loads(data) for data in stored]
+    read = [PageState.loads(data) for data in stored]
     assert len(stored) == len(DAYS)
-    assert [memory.with_lineage(memory.lineage).dumps() for memory in read] == stored
+    assert [page_state.with_history(page_state.history).dumps() for page_state in read] == stored
 
 
 def test_its_class_model_is_written_back_byte_for_byte():

@@ -9,7 +9,7 @@ from hypothesis import given
 from sqlalchemy import delete, func, select, update
 
 from analysis.dom import parsed_page
-from monitor.pipeline.analyser import bring_all_up_to_date, bring_up_to_date
+from monitor.pipeline.analyser import analyse_page, analyse_pages
 from snapshots.db import schema
 from snapshots.tables import pages, series, wrappers
 from tests.analysis.shop import INTRO, REDESIGNED, REVIEWS, page, products
@@ -28,7 +28,7 @@ def parses(monkeypatch):
         parsed_page._view.cache_clear()
         return function(*arguments)
 
-    monkeypatch.setattr("monitor.pipeline.analyser.within_limits", here)
+    monkeypatch.setattr("monitor.pipeline.analyser.run_in_sandbox", here)
     monkeypatch.setattr(parsed_page, "parse", lambda body, *more: counts.update([body]) or parse(body, *more))
     return counts
 
@@ -41,7 +41,7 @@ def watched(home, name, bodies, between=lambda db: None):
         with home.store.write() as db:
             add_capture(db, watched.id, day, body.encode())
             between(db)
-        bring_up_to_date(home, watched)
+        analyse_page(home, watched)
     return rows_of(home, watched)
 
 
@@ -53,27 +53,27 @@ def rows_of(home, page):
         ]
 
 
-def without_outlines(db):
-    db.execute(delete(schema.outlines))
+def without_packed_trees(db):
+    db.execute(delete(schema.packed_trees))
 
 
-def with_damaged_outlines(db):
-    db.execute(update(schema.outlines).values(frame=b"rubbish"))
+def with_damaged_packed_trees(db):
+    db.execute(update(schema.packed_trees).values(frame=b"rubbish"))
 
 
-def with_memories_as_json(db):
+def with_page_states_as_json(db):
     """As formats 0001 and 0002 held them."""
-    without_outlines(db)
-    for row in db.execute(select(schema.memories)).all():
-        memory = series.progress(db, row.page_id).memory
-        stored = msgpack.unpackb(memory.dumps())
+    without_packed_trees(db)
+    for row in db.execute(select(schema.page_states)).all():
+        page_state = series.progress(db, row.page_id).page_state
+        stored = msgpack.unpackb(page_state.dumps())
         stored["lineage"] = msgpack.unpackb(stored["packed_lineage"], strict_map_key=False)
         kept = ("first_id", "previous_id", "measures", "lineage", "vitals", "habits", "tolerated", "freshness")
         text = json.dumps({name: stored[name] for name in kept})
-        its_own = schema.memories.c.page_id == row.page_id
-        db.execute(update(schema.memories).where(its_own).values(frame=zstandard.compress(text.encode())))
-        older = replace(memory, fingerprint="", first_fingerprint="", is_as_first=False)
-        assert series.progress(db, row.page_id).memory == older
+        its_own = schema.page_states.c.page_id == row.page_id
+        db.execute(update(schema.page_states).where(its_own).values(frame=zstandard.compress(text.encode())))
+        older = replace(page_state, fingerprint="", first_fingerprint="", is_as_first=False)
+        assert series.progress(db, row.page_id).page_state == older
 
 
 def test_a_capture_is_parsed_once_and_unchanged_bytes_not_at_all(home, parses):
@@ -81,10 +81,10 @@ def test_a_capture_is_parsed_once_and_unchanged_bytes_not_at_all(home, parses):
     assert [row["verdict"] for row in rows][1::2] == ["unchanged"] * 4
     assert parses == {body.encode(): 1 for body in DAYS[:4]}
     with home.store.read() as db:
-        assert db.scalar(select(func.count()).select_from(schema.outlines)) == 2
+        assert db.scalar(select(func.count()).select_from(schema.packed_trees)) == 2
 
 
-@pytest.mark.parametrize("mishap", [without_outlines, with_damaged_outlines, with_memories_as_json])
+@pytest.mark.parametrize("mishap", [without_packed_trees, with_damaged_packed_trees, with_page_states_as_json])
 def test_a_lost_outline_costs_only_a_parse(home, parses, mishap):
     expected = watched(home, "sound", DAYS)
     assert [row["verdict"] for row in expected] == ["first", "minor", "minor", "major", "minor"]
@@ -98,7 +98,7 @@ def test_a_lost_outline_costs_only_a_parse(home, parses, mishap):
 def test_outlines_change_no_measure_or_verdict(new_home, parses, days):
     bodies = [page(INTRO + sections) for sections in days]
     with new_home() as home:
-        assert watched(home, "outlined", bodies) == watched(home, "parsed", bodies, without_outlines)
+        assert watched(home, "outlined", bodies) == watched(home, "parsed", bodies, without_packed_trees)
 
 
 def test_many_histories_come_out_as_one_does(home):
@@ -108,7 +108,7 @@ def test_many_histories_come_out_as_one_does(home):
         for one in many:
             for day, body in enumerate(DAYS):
                 add_capture(db, one.id, day, body.encode())
-    bring_all_up_to_date(home, many, 30, advanced.append)
+    analyse_pages(home, many, 30, advanced.append)
     assert sum(advanced) == 30
     assert [rows_of(home, one) for one in many] == [expected] * 6
 
@@ -129,5 +129,5 @@ def test_in_a_group_a_repair_is_tried_on_the_pages_before_it(cli, home, site, cl
     serve("cost")
     cli("check")
     with home.store.read() as db:
-        mends = [state.mend for one in pages.listed(db) for state in wrappers.states_of(db, one.id).values()]
-    assert sorted(len(mend.passed) for mend in mends) == [0, 1, 2]
+        mends = [state.repair for one in pages.listed(db) for state in wrappers.states_of(db, one.id).values()]
+    assert sorted(len(repair_field.passed) for repair_field in mends) == [0, 1, 2]

@@ -2,7 +2,7 @@ from random import Random
 
 import pytest
 
-from monitor.pipeline.analyser import bring_up_to_date
+from monitor.pipeline.analyser import analyse_page
 from snapshots.tables import pages
 from snapshots.tables.pages import Page
 from tests.conftest import START
@@ -33,7 +33,7 @@ def serve(home):
                 pages.add(db, Page(name, f"https://{name}.test/", f"{name}.test"), START)
             page = pages.named(db, name)
             add_capture(db, page.id, day, markup.encode(), **fields)
-        bring_up_to_date(home, page)
+        analyse_page(home, page)
         return page
 
     return capture

@@ -127,7 +127,7 @@ def test_a_page_beyond_the_limits_is_not_tried_again(home, serve, monkeypatch):
         raise LimitError("too slow")
 
     serve("page", html("lamp"))
-    monkeypatch.setattr(indexer, "within_limits", refuse)
+    monkeypatch.setattr(indexer, "run_in_sandbox", refuse)
     assert (search(home, "lamp", 9), indexer.stale_pages(home)) == ([], [])
 
 

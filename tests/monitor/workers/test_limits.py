@@ -3,7 +3,7 @@ import signal
 
 import pytest
 
-from monitor.workers.process_pool import LimitError, within_limits
+from monitor.workers.process_pool import LimitError, run_in_sandbox
 from tests.analysis.shop import page
 from tests.conftest import QUICK_SETTINGS
 
@@ -28,14 +28,14 @@ def limit(home, text):
 def test_what_goes_wrong_in_the_worker_is_a_reason_and_work_goes_on(home, function, arguments, said):
     limit(home, 'timeout = 0.2\nmax_memory = "300MB"')
     with pytest.raises(LimitError, match=said):
-        within_limits(home.limits, "timeout", function, *arguments)
-    assert within_limits(home.limits, "timeout", divmod, 7, 2) == (3, 1)
+        run_in_sandbox(home.limits, "timeout", function, *arguments)
+    assert run_in_sandbox(home.limits, "timeout", divmod, 7, 2) == (3, 1)
 
 
 def test_a_worker_that_is_killed_from_outside_is_no_fault_of_the_page(home):
-    first = within_limits(home.limits, "timeout", os.getpid)
+    first = run_in_sandbox(home.limits, "timeout", os.getpid)
     os.kill(first, signal.SIGKILL)
-    assert within_limits(home.limits, "timeout", os.getpid) not in (first, os.getpid())
+    assert run_in_sandbox(home.limits, "timeout", os.getpid) not in (first, os.getpid())
 
 
 def test_a_million_nested_elements_and_a_stalling_page_are_outages_once(cli, home, site):

@@ -6,8 +6,8 @@ import pytest
 from monitor.base.body_cache import RecentBodies
 from monitor.fetch.fetcher import Fetcher
 from monitor.pipeline.host_queues import Fetching
-from monitor.workers.process_pool import within_limits
-from monitor.workers.stages import in_step
+from monitor.workers.process_pool import run_in_sandbox
+from monitor.workers.stages import interleave
 from monitor.workers.thread_pool import in_parallel, workers_for
 from snapshots.tables import pages
 from tests.analysis.shop import page
@@ -31,7 +31,7 @@ def test_a_large_round_is_shared_among_workers(cli, home, site, monkeypatch):
 
 @pytest.mark.parametrize("workers", [1, 2])
 def test_the_spare_thread_starts_no_worker_of_its_own(home, workers):
-    used = in_parallel(home, lambda _: within_limits(home.limits, "timeout", os.getpid), range(200), workers)
+    used = in_parallel(home, lambda _: run_in_sandbox(home.limits, "timeout", os.getpid), range(200), workers)
     assert len(set(used)) == workers
 
 
@@ -81,7 +81,7 @@ def test_tasks_go_in_step_until_they_are_slow(seconds, order):
             yield
         return name
 
-    assert in_step([task("a", 3), task("b", 0), task("c", 2)], seconds) == ["a", "b", "c"]
+    assert interleave([task("a", 3), task("b", 0), task("c", 2)], seconds) == ["a", "b", "c"]
     assert done == order.split()
 
 

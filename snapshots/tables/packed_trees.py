@@ -1,24 +1,24 @@
-"""The outlines that a page's memory names. One that is missing, or fails its checksum, costs only a parse."""
+"""The packed trees that a page's state names. One that is missing, or fails its checksum, costs only a parse."""
 
 from zlib import crc32
 
 from sqlalchemy import Connection, bindparam, delete
 
 from snapshots.db.prepared_statements import Prepared, rows_by, upsert
-from snapshots.db.schema import outlines
+from snapshots.db.schema import packed_trees
 
 _DROP_OTHERS = Prepared(
-    delete(outlines).where(
-        outlines.c.page_id == bindparam("page"),
-        outlines.c.fingerprint != bindparam("one"),
-        outlines.c.fingerprint != bindparam("other"),
+    delete(packed_trees).where(
+        packed_trees.c.page_id == bindparam("page"),
+        packed_trees.c.fingerprint != bindparam("one"),
+        packed_trees.c.fingerprint != bindparam("other"),
     )
 )
 
 
 def of_page(db: Connection, page_id: int) -> dict[str, bytes]:
     """The sound ones, by fingerprint."""
-    rows = rows_by(db, outlines, "page_id", page_id)
+    rows = rows_by(db, packed_trees, "page_id", page_id)
     return {row.fingerprint: row.frame for row in rows if type(row.frame) is bytes and crc32(row.frame) == row.checksum}
 
 
@@ -28,4 +28,4 @@ def replace(db: Connection, page_id: int, held: dict[str, bytes], wanted: dict[s
     for fingerprint, frame in wanted.items():
         if fingerprint not in held:
             row = {"page_id": page_id, "fingerprint": fingerprint, "checksum": crc32(frame), "frame": frame}
-            upsert(db, outlines, row)
+            upsert(db, packed_trees, row)
