@@ -7,11 +7,11 @@ from typing import Any
 
 import turbohtml
 import webencodings
-from turbohtml import Element, Text
+from turbohtml import Comment, Element, Text
 
 from analysis.base.page_input import Parser
 
-__all__ = ["Element", "Text", "charset_of", "decode", "parse", "sniff_encoding", "too_many_nodes"]
+__all__ = ["Comment", "Element", "Text", "charset_of", "decode", "parse", "sniff_encoding", "too_many_nodes"]
 
 _START_TAG = re.compile(rb"<[a-zA-Z]")
 _CHARSET = re.compile(r"""charset\s*=\s*["']?([\w.:-]+)""", re.IGNORECASE | re.ASCII)

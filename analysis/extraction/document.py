@@ -4,15 +4,15 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import count, dropwhile
+from itertools import count
 from typing import Any
 
-from analysis.base.plain_text import spaced
 from analysis.dom.class_names import names_of
 from analysis.dom.tree import StructureTree
 from analysis.dom.tree_arrays import Columns, StartTag
-from analysis.extraction.engines import EngineName, open_engine
-from analysis.extraction.selector import PATH_STEP, Selector
+from analysis.extraction.engines import EngineName, contents, open_engine, whole_text
+from analysis.extraction.matches import Match, find_matches
+from analysis.extraction.selector import Selector
 
 _UNREAD_TAGS = frozenset({"script", "style", "noscript", "template"})
 
@@ -70,32 +70,19 @@ class Document:
     def __init__(self, body: bytes, engine: EngineName, charset: str | None = None) -> None:
         self.engine = open_engine(engine, body, charset)
 
+    def matches(self, selector: Selector, within: Any = None) -> list[Match]:
+        return find_matches(self.engine, selector, self.engine.root if within is None else within)
+
     def find(self, selector: Selector, within: Any = None) -> list[Any]:
-        if selector.is_absolute:
-            return self._at_path(selector.finder)
-        return self.engine.find(selector, self.engine.root if within is None else within)
+        """The elements that its results come from."""
+        return list(dict.fromkeys(match.native for match in self.matches(selector, within)))
 
-    def _at_path(self, path: str) -> list[Any]:
-        """By hand, because XPath cannot name an element such as `fb:like`, and the paths that we print must work."""
-        found = [self.engine.root]
-        for tag, place in PATH_STEP.findall(path)[1:]:
-            children = [
-                child for child in self.engine.contents(found[0]) if getattr(child, "tag", "").lower() == tag.lower()
-            ]
-            if not (found := children[int(place) - 1 : int(place)]):
-                break
-        return found
-
-    def value(self, selector: Selector, native: Any) -> str:
-        """What the selector reads from the element, with its white space tidied."""
-        if selector.attribute:
-            return self.engine.attributes(native).get(selector.attribute, "").strip()
-        if selector.ending.startswith("/following") and (parent := self.engine.parent(native)) is not None:
-            later = dropwhile(lambda part: isinstance(part, str) or part != native, self.engine.contents(parent))
-            return " ".join(next((part for part in later if isinstance(part, str)), "").split())
-        if selector.reads_own_text:
-            return spaced(part for part in self.engine.contents(native) if isinstance(part, str))
-        return " ".join(self.engine.text(native).split())
+    def value(self, selector: Selector, element: ElementInfo) -> str | None:
+        """What the selector's ending reads from the element. None if it gives no result there."""
+        if not selector.ending:
+            return whole_text(element.native)
+        found = self.matches(selector.finding("." if selector.language == "xpath" else ":scope"), element.native)
+        return " ".join(match.value for match in found) if found else None
 
     def elements(self, selector: Selector, scopes: list[ElementInfo] | None = None) -> list[ElementInfo]:
         """What the selector finds in the page, or in each of the scopes."""
@@ -108,21 +95,24 @@ class Document:
             {element for native in found if (element := self._by_native.get(native))}, key=lambda element: element.index
         )
 
+    def info(self, native: Any) -> ElementInfo:
+        """The root stands for what lxml left outside it."""
+        return self._by_native.get(native, self.model.elements[0])
+
     @cached_property
     def _by_native(self) -> dict[Any, ElementInfo]:
         return {element.native: element for element in self.model.elements}
 
     @cached_property
     def model(self) -> Model:
-        contents, attributes = self.engine.contents, self.engine.attributes
-        elements, length = [ElementInfo(self.engine.root, attributes(self.engine.root), None, 0, 0)], 0
+        elements, length = [ElementInfo(self.engine.root, dict(self.engine.root.items()), None, 0, 0)], 0
         pieces: list[str] = []
         pending: list[tuple[Iterator[Any], ElementInfo, list[str]]] = [(contents(self.engine.root), elements[0], [])]
         while pending:
             children, parent, own = pending[-1]
             for child in children:
                 if not isinstance(child, str):
-                    element = ElementInfo(child, attributes(child), parent, len(elements), length)
+                    element = ElementInfo(child, dict(child.items()), parent, len(elements), length)
                     elements.append(element)
                     parent.children.append(element)
                     pending.append((contents(child), element, []))

@@ -1,110 +1,130 @@
-"""The two trees that a scraper may see. Scrapy's differs from a browser's: it adds no `tbody`, for one."""
+"""The two trees that a scraper may see. Scrapy's differs from a browser's: it adds no `tbody`, for one.
+
+Both are made of lxml's elements and queried by parsel, so that they take the same selectors.
+"""
 
 import re
-from collections.abc import Iterator, Mapping
-from typing import Any, Literal, Protocol
+from collections.abc import Iterator
+from functools import cache
+from typing import Any, Literal
 
 from analysis.base.errors import InputError
-from analysis.dom.element_query import invalid_selector, select_elements
-from analysis.dom.html_parser import Element, Text, decode, parse
-from analysis.extraction.selector import Selector
+from analysis.dom.element_query import Language, invalid_selector
+from analysis.dom.html_parser import Comment, Element, Text, decode, parse
 
 EngineName = Literal["parsel", "html5"]
 ENGINES: tuple[EngineName, ...] = ("parsel", "html5")
 
+# lxml refuses these in a tree that it did not parse itself.
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+_NOT_IN_NAME = re.compile(r"""[\s"'<>/&{}\x00-\x1f\ufffe\uffff]""")
 
-class Engine(Protocol):
-    """A parsed page. Its elements are the parser's own."""
 
-    root: Any
+class Engine:
+    """A parsed page."""
 
-    def find(self, selector: Selector, within: Any) -> list[Any]:
-        """The elements, in document order. Raises InputError for a selector that is not valid."""
+    def __init__(self, root: Any) -> None:
+        self.root = root
 
-    def contents(self, element: Any) -> Iterator[Any]:
-        """Its child elements and, as `str`, its texts."""
+    def run(self, language: Language, query: str, within: Any) -> list[Any]:
+        """Elements, texts that know their element, or one scalar. Raises InputError if the query is not valid."""
+        from cssselect import SelectorError
 
-    def attributes(self, element: Any) -> Mapping[str, str]: ...
+        scope = _selector_class()(root=within, type="html")
+        try:
+            return [found.root for found in (scope.css(query) if language == "css" else scope.xpath(query))]
+        except (SelectorError, ValueError, RecursionError, TypeError, IndexError, re.error) as error:
+            raise self._invalid(language, query, error) from None
 
-    def parent(self, element: Any) -> Any: ...
+    def _invalid(self, language: Language, query: str, error: Exception) -> InputError:
+        from lxml.etree import XPath, XPathSyntaxError
 
-    def text(self, element: Any) -> str: ...
+        if language == "css" and re.search(r"[/@]|\w\(\)|^[\w-]+\(|\[\d+\]", query):
+            try:
+                XPath(query)
+            except (XPathSyntaxError, ValueError):
+                pass
+            else:
+                return InputError(f"{query!r} is not valid CSS, but it looks like XPath. Write it as xpath:{query}")
+        return invalid_selector(query, language, error)
 
-    def markup(self, element: Any) -> str: ...
+
+class _Html5(Engine):
+    def __init__(self, source: Element) -> None:
+        from lxml.html import html_parser
+
+        super().__init__(html_parser.makeelement("html"))
+        self._sources = {self.root: source}
+        pending = [self.root]
+        while pending:
+            pending += self._fill(pending.pop())
+
+    def run(self, language: Language, query: str, within: Any) -> list[Any]:
+        try:
+            return super().run(language, query, within)
+        except InputError as refusal:  # A browser knows more CSS than parsel does, such as `:nth-child(2 of p)`.
+            source = self._sources[within]
+            try:
+                found = source.select(query) if language == "css" else source.xpath(query)
+            except (ValueError, TypeError, NotImplementedError, RecursionError):
+                raise refusal from None
+            copies: dict[Any, Any] = {source: copy for copy, source in self._sources.items()}
+            if not isinstance(found, list) or not all(item in copies for item in found):
+                raise
+            return [copies[item] for item in found]
+
+    def _fill(self, copy: Any) -> Iterator[Any]:
+        """Gives it its source's attributes and contents, and yields its child elements, which are still empty."""
+        from lxml import etree
+
+        source, last = self._sources[copy], None
+        for name in source.attrs:
+            copy.set(_NOT_IN_NAME.sub("_", name), _NOT_XML.sub(" ", source.attr(name) or ""))
+        for child in source:
+            if type(child) is Element:
+                self._sources[last := etree.SubElement(copy, _NOT_IN_NAME.sub("_", child.tag))] = child
+                yield last
+            elif type(child) is Comment:
+                copy.append(last := etree.Comment(""))
+                last.text = _NOT_XML.sub(" ", child.data)
+            elif type(child) is Text and last is None:
+                copy.text = (copy.text or "") + _NOT_XML.sub(" ", child.data)
+            elif type(child) is Text and last is not None:
+                last.tail = (last.tail or "") + _NOT_XML.sub(" ", child.data)
 
 
 def open_engine(name: EngineName, body: bytes, charset: str | None) -> Engine:
-    return _Parsel(body, charset) if name == "parsel" else _Html5(body, charset)
+    if name == "html5":
+        return _Html5(parse(body, charset))
+    return Engine(_selector_class()(text=decode(body, charset).strip() or "<html></html>", type="html").root)
 
 
-class _Html5:
-    def __init__(self, body: bytes, charset: str | None) -> None:
-        self.root = parse(body, charset)
-
-    def find(self, selector: Selector, within: Element) -> list[Element]:
-        found = select_elements(within, f"{selector.language}:{selector.finder}")
-        if within is self.root and selector.language == "css" and self.root.matches(selector.finder):
-            return [self.root, *(element for element in found if element != self.root)]
-        return found
-
-    def contents(self, element: Element) -> Iterator[Element | str]:
-        for child in element:
-            if type(child) is Text:
-                yield child.data
-            elif type(child) is Element:
-                yield child
-
-    def attributes(self, element: Element) -> Mapping[str, str]:
-        return {name: element.attr(name) or "" for name in element.attrs}
-
-    def parent(self, element: Element) -> Element | None:
-        return parent if isinstance(parent := element.parent, Element) else None
-
-    def text(self, element: Element) -> str:
-        return element.text
-
-    def markup(self, element: Element) -> str:
-        return element.serialize()
+def contents(element: Any) -> Iterator[Any]:
+    """Its child elements and, as `str`, its texts."""
+    if element.text:
+        yield element.text
+    for child in element:
+        if isinstance(child.tag, str):  # A comment's tag is a function.
+            yield child
+        if child.tail:
+            yield child.tail
 
 
-class _Parsel:
-    def __init__(self, body: bytes, charset: str | None) -> None:
-        import parsel
+def whole_text(element: Any) -> str:
+    """With its white space tidied."""
+    return " ".join(element.text_content().split())
 
-        self._selector = parsel.Selector
-        self.root = parsel.Selector(text=decode(body, charset).strip() or "<html></html>", type="html").root
 
-    def find(self, selector: Selector, within: Any) -> list[Any]:
-        from cssselect import SelectorError
+def as_parsel_gives(result: Any) -> str:
+    """An element's or a comment's markup, or a scalar as text."""
+    return str(_selector_class()(root=result, type="html").get())
 
-        scope = self._selector(root=within, type="html")
-        try:
-            found = scope.css(selector.finder) if selector.language == "css" else scope.xpath(selector.finder)
-        except (SelectorError, ValueError, RecursionError, TypeError, re.error) as error:
-            raise invalid_selector(selector.finder, selector.language, error) from None
-        if any(isinstance(item.root, str | bool | float) for item in found):
-            raise InputError(
-                f"{selector.finder!r} gives values, not elements. End it with /text() or /@name, or drop that."
-            )
-        return [item.root for item in found if isinstance(item.root.tag, str)]
 
-    def contents(self, element: Any) -> Iterator[Any]:
-        if element.text:
-            yield element.text
-        for child in element:
-            if isinstance(child.tag, str):  # A comment's tag is a function.
-                yield child
-            if child.tail:
-                yield child.tail
+@cache
+def _selector_class() -> Any:
+    import parsel
 
-    def attributes(self, element: Any) -> Mapping[str, str]:
-        return dict(element.items())
+    class LocatingSelector(parsel.Selector):
+        _lxml_smart_strings = True  # A text or an attribute's value then knows its element.
 
-    def parent(self, element: Any) -> Any:
-        return element.getparent()
-
-    def text(self, element: Any) -> str:
-        return str(element.xpath("string()"))
-
-    def markup(self, element: Any) -> str:
-        return str(self._selector(root=element, type="html").get())
+    return LocatingSelector

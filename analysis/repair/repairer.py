@@ -168,12 +168,10 @@ class Repairer:
         if not self._has_values(self.old, selector, olds) or self._has_values(self.new, selector, elements):
             return elements
         near = ([*chain_of(element), *self.new.model.inside(element)[:6]] for element in elements)
-        return [
-            found for links in near if (found := next((s for s in links if self.new.value(selector, s.native)), None))
-        ]
+        return [found for links in near if (found := next((s for s in links if self.new.value(selector, s)), None))]
 
     def _has_values(self, document: Document, selector: Selector, elements: list[ElementInfo]) -> bool:
-        return bool(selector.ending) and any(document.value(selector, element.native) for element in elements[:50])
+        return bool(selector.ending) and any(document.value(selector, element) for element in elements[:50])
 
 
 def _spread(elements: list[ElementInfo]) -> list[ElementInfo]:

@@ -12,11 +12,12 @@ from jmespath.exceptions import JMESPathError
 
 from analysis.base.errors import InputError
 from analysis.base.page_input import PageInput
-from analysis.base.plain_text import one_line
+from analysis.base.plain_text import one_line, spaced
 from analysis.dom.class_names import names_of
 from analysis.dom.html_parser import charset_of
 from analysis.extraction.document import Document
-from analysis.extraction.engines import EngineName
+from analysis.extraction.engines import EngineName, as_parsel_gives, contents, whole_text
+from analysis.extraction.matches import Match, found_by_finder
 from analysis.extraction.selector import Selector
 from analysis.wrappers.definition import Field, Wrapper
 
@@ -29,11 +30,12 @@ class ExtractedValues:
     """What one field gave on one page."""
 
     values: tuple[str, ...]
-    found: int  # The elements that its selector found, before any further steps.
+    found: int  # The elements that its selector found, before its ending and any further steps.
     rows: int | None  # For a nested field, how many rows it was sought in.
     setting: str = ""  # The tags and names around its first element.
     label: str = ""  # The words just before that element.
     fault: str = ""  # Why the steps after the selector gave nothing.
+    filled_rows: int | None = None  # For a nested field, the rows in which it gave a value that is not empty.
 
 
 def document_of(page_input: PageInput, engine: EngineName) -> Document:
@@ -50,11 +52,18 @@ def read_fields(wrapper: Wrapper, page_input: PageInput) -> dict[str, ExtractedV
     pending: list[tuple[Field, list[Any] | None]] = [(field, None) for field in wrapper.fields]
     for field, rows in pending:
         selector = Selector.read(field.selector)
-        elements = [element for row in ([None] if rows is None else rows) for element in document.find(selector, row)]
-        values, fault = _values(document, field, elements)
-        place = (_setting(document, elements[0]), _label(document, elements[0])) if elements else ("", "")
+        by_row = [document.matches(selector, row) for row in ([None] if rows is None else rows)]
+        elements = [element for matches in by_row for element in _elements(matches)]
+        values, fault = _values(field, [match for matches in by_row for match in matches])
+        filled = None if rows is None else sum(any(_values(field, matches)[0]) for matches in by_row)
+        place = (_setting(elements[0]), _label(document, elements[0])) if elements else ("", "")
         extracted_fields[field.path] = ExtractedValues(
-            tuple(values), len(elements), None if rows is None else len(rows), *place, fault
+            tuple(values),
+            len(elements or _unread(document, selector, rows)),
+            None if rows is None else len(rows),
+            *place,
+            fault,
+            filled,
         )
         pending += [(inner, elements) for inner in field.fields]
     return {field.path: extracted_fields[field.path] for field in wrapper.walk()}
@@ -65,12 +74,12 @@ def extract(wrapper: Wrapper, page_input: PageInput) -> dict[str, Any]:
     document = document_of(page_input, wrapper.engine)
 
     def record(fields: tuple[Field, ...], row: Any) -> dict[str, Any]:
-        found = {field: document.find(Selector.read(field.selector), row) for field in fields}
+        found = {field: document.matches(Selector.read(field.selector), row) for field in fields}
         return {
-            field.name: [record(field.fields, inner) for inner in elements]
+            field.name: [record(field.fields, inner) for inner in _elements(matches)]
             if field.fields
-            else _values(document, field, elements)[0]
-            for field, elements in found.items()
+            else _values(field, matches)[0]
+            for field, matches in found.items()
         }
 
     return record(wrapper.fields, None)
@@ -89,12 +98,20 @@ def check_field(field: Field, engine: EngineName) -> None:
         raise InputError(f"{field.jmespath!r} is not JMESPath: {one_line(str(error), 200)}. Correct it.") from None
 
 
-def _values(document: Document, field: Field, elements: list[Any]) -> tuple[list[str], str]:
-    selector = Selector.read(field.selector)
-    values = [document.value(selector, element) for element in elements]
+def _unread(document: Document, selector: Selector, rows: list[Any] | None) -> list[Any]:
+    scopes = [document.engine.root] if rows is None else rows
+    return [found for row in scopes if selector.ending for found in found_by_finder(document.engine, selector, row)]
+
+
+def _elements(matches: list[Match]) -> list[Any]:
+    return list(dict.fromkeys(match.native for match in matches))
+
+
+def _values(field: Field, matches: list[Match]) -> tuple[list[str], str]:
+    values = [match.value for match in matches]
     # In Scrapy, a pattern that follows a bare selector sees the element's markup.
-    if field.regex and not selector.ending and not any(re.search(field.regex, value) for value in values):
-        values = [document.engine.markup(element) for element in elements]
+    if field.regex and not any(re.search(field.regex, value) for value in values):
+        values = [as_parsel_gives(match.native) if match.is_element else match.value for match in matches]
     if field.regex and values:
         pattern = re.compile(field.regex)
         values = [
@@ -119,15 +136,15 @@ def _from_json(expression: str, texts: list[str]) -> tuple[list[str], str]:
     return values, "" if values else fault
 
 
-def _ancestry(document: Document, element: Any) -> list[Any]:
+def _ancestry(element: Any) -> list[Any]:
     found = [element]
-    while len(found) < _SETTING_LEVELS and (parent := document.engine.parent(found[-1])) is not None:
+    while len(found) < _SETTING_LEVELS and (parent := found[-1].getparent()) is not None:
         found.append(parent)
     return found
 
 
-def _setting(document: Document, element: Any) -> str:
-    steps = [(step.tag, document.engine.attributes(step)) for step in _ancestry(document, element)]
+def _setting(element: Any) -> str:
+    steps = [(step.tag, step.attrib) for step in _ancestry(element)]
     return " ".join(
         tag + "".join(names_of(own.get("id", ""), own.get("class", ""))[:2]) for tag, own in steps if tag != "body"
     )
@@ -135,24 +152,24 @@ def _setting(document: Document, element: Any) -> str:
 
 def _column_heading(document: Document, ancestry: list[Any]) -> str:
     cell = next((step for step in ancestry[:3] if step.tag == "td"), None)
-    if cell is None or (row := document.engine.parent(cell)) is None:
+    if cell is None or (row := cell.getparent()) is None:
         return ""
-    place = [part for part in document.engine.contents(row) if not isinstance(part, str)].index(cell) + 1
+    place = [part for part in contents(row) if not isinstance(part, str)].index(cell) + 1
     found = document.find(Selector("xpath", f"((./ancestor::table[1]//tr)[1][not(td)]/th)[{place}]"), row)
-    return " ".join(document.engine.text(found[0]).split())[:_LONGEST_LABEL] if found else ""
+    return whole_text(found[0])[:_LONGEST_LABEL] if found else ""
 
 
 def _label(document: Document, element: Any) -> str:
-    ancestry = _ancestry(document, element)
+    ancestry = _ancestry(element)
     if heading := _column_heading(document, ancestry):
         return heading
     for inner, parent in islice(pairwise(ancestry), 2):
         before = []
-        for part in document.engine.contents(parent):
+        for part in contents(parent):
             if not isinstance(part, str) and part == inner:
                 break
             before.append(part)
         for part in reversed(before[-4:]):
-            if text := " ".join((part if isinstance(part, str) else document.engine.text(part)).split()):
+            if text := spaced([part]) if isinstance(part, str) else whole_text(part):
                 return text if len(text) <= _LONGEST_LABEL and not any(map(str.isdigit, text)) else ""
     return ""

@@ -102,7 +102,7 @@ def repair_selectors(
         repair = repairer.repair(selector := Selector.read(text))
         sides = (repairer.old, repair.olds), (repairer.new, repair.matches)
         old_values, new_values = (
-            [one_line(page.value(selector, s.native), 80) for s in elements[:VALUES_SHOWN]] for page, elements in sides
+            [one_line(page.value(selector, s) or "", 80) for s in elements[:VALUES_SHOWN]] for page, elements in sides
         )
         records.append(
             {

@@ -30,7 +30,7 @@ def suggest(page_input: PageInput, text: str, engine: EngineName, language: Lang
             ending = " ::text" if language == "css" else "//text()"
         like = [element] if attribute == "content" else peers(document.model, [element])
         for targets in [like, [element]] if len(like) > 2 else [[element]]:
-            found += islice(write_selectors(document, targets, Selector(language, "", ending, attribute)), 2)
+            found += islice(write_selectors(document, targets, Selector(language, "", ending)), 2)
     return list(dict.fromkeys(map(str, found)))
 
 

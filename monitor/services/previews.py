@@ -31,10 +31,8 @@ def try_selector(limits: Limits, page_input: PageInput, text: str, engine: str) 
 
 def _matches(page_input: PageInput, text: str, engine: EngineName) -> SelectorPreview:
     document, selector = document_of(page_input, engine), Selector.read(text)
-    found = document.elements(selector)
-    shown = found[:_MOST_MATCHES]
-    values = [one_line(document.value(selector, element.native), _LONGEST_VALUE) for element in shown]
-    paths = absolute_paths(shown)
+    found = document.matches(selector)
+    shown = [(document.info(match.native), one_line(match.value, _LONGEST_VALUE)) for match in found[:_MOST_MATCHES]]
     return SelectorPreview(
-        len(found), [{"path": path, "value": value} for path, value in zip(paths, values, strict=True)]
+        len(found), [{"path": absolute_paths([element])[0], "value": value} for element, value in shown]
     )
