@@ -1,0 +1,1 @@
+"""Describes what a scraper gave, and decides whether that is a break."""

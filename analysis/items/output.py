@@ -1,0 +1,46 @@
+"""What a scraper made of one capture."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+from analysis.items.trace import Place, Trace
+
+Item = dict[str, Any]  # A JSON object.
+
+
+class FailureKind(StrEnum):
+    """The values are stored."""
+
+    EXCEPTION = "exception"  # It raised one, or its program ended with an error.
+    LIMIT = "limit"  # It took too much time or memory, or gave too much.
+    OUTPUT = "output"  # What it gave is not items.
+    CONNECTION = "connection"  # It tried to make a connection that is not allowed.
+    UNCAPTURED = "uncaptured"  # It asked for a URL of which there is no capture yet.
+    SETUP = "setup"  # It does not import, or its interpreter or source is gone. That says nothing about any site.
+
+
+@dataclass(frozen=True)
+class Failure:
+    kind: FailureKind
+    message: str  # One line, such as "AttributeError: 'NoneType' object has no attribute 'text'".
+    place: Place | None = None  # The innermost frame in the source folder.
+
+
+@dataclass(frozen=True)
+class ScraperRequest:
+    """A request that a spider yielded, or that a function made for itself."""
+
+    url: str
+    method: str = "GET"
+    headers: dict[str, str] = field(default_factory=dict)  # Only those that the scraper's own code set.
+    body: str | None = None
+    callback: str | None = None  # A spider's, by name.
+
+
+@dataclass(frozen=True)
+class ScraperOutput:
+    items: list[Item] = field(default_factory=list)  # With a failure, those that came before it.
+    requests: list[ScraperRequest] = field(default_factory=list)
+    failure: Failure | None = None
+    trace: Trace | None = None  # If one was asked for, and the scraper is in Python.
