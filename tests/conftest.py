@@ -130,13 +130,13 @@ def new_home(request, tmp_path, clock, empty_database, monkeypatch):
 
 @pytest.fixture
 def cli(clock):
-    """Runs a command in this process, on the test's clock, and checks its exit status."""
+    """Runs a command in this process, on the test's clock, and checks its exit status unless that is None."""
     from monitor.cli.root_command import Invocation, domdrift
 
     def run(*arguments, status=0, stdin=None):
         words = [str(argument) for argument in arguments]
         result = CliRunner().invoke(domdrift, words, stdin, catch_exceptions=False, obj=Invocation(clock=clock))
-        assert result.exit_code == status, result.output
+        assert status in (None, result.exit_code), result.output
         return result
 
     run.json = lambda *arguments, **options: json.loads(run(*arguments, "--format=json", **options).stdout)

@@ -1,7 +1,7 @@
 """What a scraper reads from a page."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from hashlib import sha256
 
@@ -20,6 +20,10 @@ class Field:
     @property
     def name(self) -> str:
         return self.path.rpartition(".")[2]
+
+    def is_within(self, path: str) -> bool:
+        """It is that field, or is nested in it."""
+        return f"{self.path}.".startswith(f"{path}.")
 
     def with_selector(self, path: str, selector: str) -> "Field":
         inner = tuple(field.with_selector(path, selector) for field in self.fields)
@@ -47,6 +51,10 @@ class Wrapper:
         """The fields that it is nested in, the outermost first."""
         return [other for other in self.walk() if field.path.startswith(other.path + ".")]
 
+    def selectors_to(self, field: Field) -> dict[str, str]:
+        """Its own and those of the fields that it is nested in, by their paths."""
+        return {step.path: step.selector for step in (*self.above(field), field)}
+
     def key_of(self, field: Field) -> str:
         """It changes when the field would read something else, so that what was learned of it no longer holds."""
         steps = [
@@ -67,6 +75,12 @@ class Wrapper:
 
     def with_selector(self, path: str, selector: str) -> "Wrapper":
         return replace(self, fields=tuple(field.with_selector(path, selector) for field in self.fields))
+
+    def with_selectors(self, selectors: Mapping[str, str]) -> "Wrapper":
+        changed = self
+        for path, selector in selectors.items():
+            changed = changed.with_selector(path, selector)
+        return changed
 
     def attaches_to(self, name: str, url: str, tags: Collection[str]) -> bool:
         # Only `*` is special, since URLs are full of `?` and `[`.

@@ -2,17 +2,29 @@
 
 from collections import Counter
 from dataclasses import dataclass, field, replace
+from enum import StrEnum
 from zlib import crc32
 
 from analysis.base.plain_text import counted, one_line
 from analysis.extraction.value_types import EMPTY, WORDS, shape_of
 from analysis.wrappers.extractor import ExtractedValues
+from analysis.wrappers.fill_rate import FillRate
 
 # With fewer readings than this, what they have in common may be chance.
 _SETTLED = 5
 _SETTINGS_KEPT = 8
 _VALUES_SAMPLED = 200
 _RARE_SHAPE = 0.03
+
+
+class Symptom(StrEnum):
+    """The values are stored."""
+
+    MISSING = "missing"
+    FILL = "fill"
+    SHAPE = "shape"
+    COUNT = "count"
+    ELSEWHERE = "elsewhere"
 
 
 @dataclass(frozen=True)
@@ -26,19 +38,18 @@ class Expectation:
     checksum: int = 0
     changes: int = 0  # Readings whose values differed from the last one's.
     absent: int = 0  # The present run of readings without values.
-    longest_absence: int = 0  # Of those that came to an end.
+    longest_absence: int = 0  # Of those that came to an end, and were no incident.
+    fill: FillRate = field(default_factory=FillRate)  # For a nested field.
 
     @property
     def is_volatile(self) -> bool:
         return self.changes > 0.2 * self.seen
 
+    def after_absence(self, extracted: ExtractedValues) -> "Expectation":
+        return replace(self, absent=self.absent + (self.seen > 0 and extracted.rows != 0))
+
     def after(self, extracted: ExtractedValues) -> "Expectation":
-        if (
-            not any(extracted.values)
-            and not (extracted.values and not self.seen)
-            and not self._is_blank_as_usual(extracted)
-        ):
-            return replace(self, absent=self.absent + (self.seen > 0 and extracted.rows != 0))
+        """After a reading that has values."""
         number, checksum = _number(extracted), crc32(repr(extracted.values).encode())
         return Expectation(
             seen=self.seen + 1,
@@ -50,20 +61,30 @@ class Expectation:
             checksum=checksum,
             changes=self.changes + (self.seen > 0 and checksum != self.checksum),
             longest_absence=max(self.longest_absence, self.absent),
-        )
-
-    def is_missing(self, extracted: ExtractedValues) -> bool:
-        return not extracted.values or (
-            not any(extracted.values) and self.seen > 0 and not self._is_blank_as_usual(extracted)
+            fill=self.fill.after(extracted.filled_rows or 0, extracted.rows or 0),
         )
 
     def may_be_absent(self) -> bool:
         """It has come back before, from an absence not much shorter than this one."""
         return self.longest_absence > 0 and self.absent < 2 * self.longest_absence + _SETTLED
 
-    def shortfall(self, extracted: ExtractedValues) -> str | None:
-        """How a reading that has values differs too much from those before."""
-        return (self._count(extracted) or self._shape(extracted)) if self.seen else None
+    def may_miss_every_row(self, extracted: ExtractedValues) -> bool:
+        """So few rows have it that all those since it was last seen may lack it by chance."""
+        return bool(extracted.rows) and self.fill.may_miss((extracted.rows or 0) * (self.absent + 1))
+
+    def shortfalls(self, extracted: ExtractedValues, optional: bool) -> dict[Symptom, str]:
+        """Every way in which a reading that has values differs too much from those before, the gravest first."""
+        if not self.seen:
+            return {}
+        found = {
+            Symptom.FILL: None if optional else self.fill_drop(extracted),
+            Symptom.SHAPE: self._shape(extracted),
+            Symptom.COUNT: self._count(extracted),
+        }
+        return {symptom: words for symptom, words in found.items() if words}
+
+    def fill_drop(self, extracted: ExtractedValues) -> str | None:
+        return self.fill.drop(extracted.filled_rows or 0, extracted.rows) if extracted.rows else None
 
     def is_elsewhere(self, extracted: ExtractedValues) -> bool:
         """A reason to look closer: it may have found another element than before."""
@@ -72,13 +93,13 @@ class Expectation:
     def has_other_label(self, extracted: ExtractedValues) -> bool:
         return bool(self.label) and self.label != extracted.label
 
-    def _is_blank_as_usual(self, extracted: ExtractedValues) -> bool:
-        return bool(extracted.values) and self.shapes.get(EMPTY, 0) > self.seen / 2
-
     def _count(self, extracted: ExtractedValues) -> str | None:
         number, spread = _number(extracted), self.most - self.fewest
         if extracted.rows is not None:
             low, high = self.fewest / 3 - spread, self.most * 3 + 2
+            if number < low and self.fill.readings:  # Rows without any value are for the fill rate to judge.
+                number = len(extracted.values) / (extracted.filled_rows or 1)
+                high = max(high, number)
         elif self.seen >= _SETTLED:
             low, high = self.fewest / 2 - spread, self.most * 2 + spread + 2
         else:
@@ -92,11 +113,13 @@ class Expectation:
 
     def _shape(self, extracted: ExtractedValues) -> str | None:
         usual = max(self.shapes, key=self.shapes.__getitem__)
+        # The share of a nested field's values that are empty is its fill rate.
+        ignored = EMPTY if extracted.rows and self.fill.readings else None
         odd = Counter(
             {
                 shape: share
                 for shape, share in _shapes(extracted).items()
-                if self.shapes.get(shape, 0) < _RARE_SHAPE * self.seen
+                if shape != ignored and self.shapes.get(shape, 0) < _RARE_SHAPE * self.seen
             }
         )
         # One title can look like anything.

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from analysis.base.plain_text import one_line
 from analysis.repair.repairer import Status
 from analysis.wrappers.definition import Field, Wrapper
-from analysis.wrappers.expectations import Expectation
+from analysis.wrappers.expectations import Expectation, Symptom
 from analysis.wrappers.extractor import ExtractedValues
 from analysis.wrappers.field_repair import VALUES_SHOWN, FieldRepair
 
@@ -23,6 +23,14 @@ class FieldState:
     repair: FieldRepair | None = None
     values: list[str] = field(default_factory=list)  # The first few, on the capture that was checked.
     count: int = 0
+    symptoms: list[str] = field(default_factory=list)  # All that it has shown since it broke, the present ones first.
+    excused_id: int | None = None  # The capture on which its problem was called a false alarm.
+    # The selectors that worked on that last capture, by their paths, if a repair for other pages has replaced them.
+    worked_with: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def has_values(self) -> bool:
+        return any(self.values) or (self.count > 0 and bool(self.symptoms) and self.symptoms[0] != Symptom.MISSING)
 
 
 # By the wrapper's name and the field's path.
@@ -32,19 +40,60 @@ FieldRepairer = Callable[[Field, FieldState], FieldRepair | None]
 
 
 def field_status(wrapper: Wrapper, one: Field, states: States) -> str:
-    """A field inside broken rows is unchecked, as there was nothing to run it on."""
+    """A field is unchecked if its rows are missing or wrong, as there was nothing to run it on."""
     state = states[wrapper.name, one.path]
     if state.problem:
         return "broken"
     outer = (states.get((wrapper.name, rows.path)) for rows in wrapper.above(one))
-    if any(rows and rows.problem for rows in outer):
+    if any(rows and _is_lost(rows) for rows in outer):
         return "unchecked"
     return "ok" if state.count else "absent"
 
 
-def updated_state(state: FieldState, extracted: ExtractedValues, capture_id: int) -> FieldState:
-    worked_id = state.worked_id if state.expectation.is_missing(extracted) else capture_id
-    return replace(state, expectation=state.expectation.after(extracted), worked_id=worked_id)
+def is_missing(one: Field, extracted: ExtractedValues) -> bool:
+    """Rows need no text of their own: the fields nested in them may read attributes."""
+    return not (extracted.values if one.fields else any(extracted.values))
+
+
+def first_values(extracted: ExtractedValues) -> list[str]:
+    return [one_line(value, 80) for value in extracted.values[:VALUES_SHOWN]]
+
+
+def updated_state(one: Field, state: FieldState, extracted: ExtractedValues, capture_id: int) -> FieldState:
+    """After a reading that is taken as normal."""
+    if is_missing(one, extracted):
+        return replace(without_problem(state), expectation=state.expectation.after_absence(extracted))
+    # An absence that became an incident is no sign that the field comes and goes.
+    known = replace(state.expectation, absent=0) if state.problem or state.excused_id else state.expectation
+    return replace(
+        without_problem(state),
+        expectation=known.after(extracted),
+        worked_id=capture_id,
+        worked_with={},
+        excused_id=None,
+    )
+
+
+def without_problem(state: FieldState) -> FieldState:
+    return replace(state, problem=None, repair=None, symptoms=[])
+
+
+def accepted_state(one: Field, state: FieldState, key: str, extracted: ExtractedValues) -> FieldState:
+    """With a new selector, whose reading of the checked capture is right. What it found earlier says nothing."""
+    if is_missing(one, extracted):
+        return replace(without_problem(state), key=key, values=first_values(extracted), count=len(extracted.values))
+    known = state.expectation
+    if known.shortfalls(extracted, one.optional):
+        known = Expectation()
+    elif known.has_other_label(extracted):
+        known = replace(known, label=None)
+    learned = updated_state(one, replace(state, key=key, expectation=known), extracted, state.checked_id or 0)
+    return replace(learned, values=first_values(extracted), count=len(extracted.values))
+
+
+def unserved_state(state: FieldState, key: str, old_selectors: dict[str, str]) -> FieldState:
+    """With a new selector that is not right for this page. It is judged again, and can still be repaired."""
+    return replace(state, key=key, checked_id=None, worked_with=state.worked_with or old_selectors)
 
 
 def judge_fields(
@@ -59,46 +108,61 @@ def judge_fields(
     after: dict[str, FieldState] = {}
     for one in wrapper.walk():
         state, extracted = before[one.path], extracted_fields[one.path]
-        if any(after[outer.path].problem for outer in wrapper.above(one)):
-            # The rows' incident covers it, but its repair must be ready along with theirs.
-            state = replace(state, problem=None, repair=repairer(one, state))
+        if any(_is_lost(after[outer.path]) for outer in wrapper.above(one)):
+            state = _in_lost_rows(one, state, extracted, repairer)
         elif extracted.rows == 0:
-            state = replace(state, problem=None, repair=None)
-        elif state.checked_id != capture_id and state.expectation.is_missing(extracted):
+            state = replace(state, repair=None)
+        elif state.checked_id != capture_id and is_missing(one, extracted):
             state = _without_values(one, state, extracted, repairer, redesigned)
         elif state.checked_id != capture_id:
             state = _with_values(one, state, extracted, repairer, capture_id)
-        values = [one_line(value, 80) for value in extracted.values[:VALUES_SHOWN]]
-        after[one.path] = replace(state, checked_id=capture_id, values=values, count=len(extracted.values))
+        after[one.path] = replace(
+            state, checked_id=capture_id, values=first_values(extracted), count=len(extracted.values)
+        )
     return after
+
+
+def _is_lost(rows: FieldState) -> bool:
+    """The rows are missing, or are others than before. If only their number is odd, their fields can be judged."""
+    return bool(rows.problem) and (not rows.count or bool(rows.repair and rows.repair.selector))
+
+
+def _in_lost_rows(one: Field, state: FieldState, extracted: ExtractedValues, repairer: FieldRepairer) -> FieldState:
+    """The rows' incident covers it, but its repair must be ready along with theirs."""
+    found = repairer(one, state)
+    if extracted.rows and is_missing(one, extracted) and found and found.selector:
+        return _broken(state, {Symptom.MISSING: _lack(extracted)}, found)
+    return replace(state, repair=found)
 
 
 def _without_values(
     one: Field, state: FieldState, extracted: ExtractedValues, repairer: FieldRepairer, redesigned: bool
 ) -> FieldState:
-    excused = one.optional or state.expectation.may_be_absent()
-    # Even an excused absence is a break if it comes with a redesign, and the field is there to be found.
-    sought = not extracted.fault and (not excused or redesigned or state.problem)
+    usual = one.optional or (not state.problem and state.expectation.may_be_absent())
+    by_chance = not state.problem and not extracted.fault and state.expectation.may_miss_every_row(extracted)
+    # Even a usual absence is a break if it comes with a redesign, and the field is there to be found.
+    sought = not extracted.fault and (not usual or redesigned or state.problem)
     found = repairer(one, state) if sought else None
-    if found and found.selector:
-        return replace(state, problem=_lack(extracted), repair=found)
-    # If it is only away, its return will teach that it can be.
-    learned = state.expectation.after(extracted)
-    return replace(
-        state, expectation=learned, problem=None if excused else _lack(extracted), repair=None if excused else found
-    )
+    if (found and found.selector) or not (usual or by_chance):
+        return _broken(state, {Symptom.MISSING: _lack(extracted)}, found)
+    return replace(without_problem(state), expectation=state.expectation.after_absence(extracted))
 
 
 def _with_values(
     one: Field, state: FieldState, extracted: ExtractedValues, repairer: FieldRepairer, capture_id: int
 ) -> FieldState:
-    shortfall = state.expectation.shortfall(extracted)
-    found = repairer(one, state) if shortfall or state.expectation.is_elsewhere(extracted) else None
+    shortfalls = state.expectation.shortfalls(extracted, one.optional)
+    found = repairer(one, state) if shortfalls or state.expectation.is_elsewhere(extracted) else None
     # Doubt is enough when the label that it always had is another.
     excused = (Status.OK,) if state.expectation.has_other_label(extracted) else (Status.OK, Status.UNSURE)
-    if shortfall or (found and found.status not in excused):
-        return replace(state, problem=shortfall or "it matches another element than before", repair=found)
-    return replace(updated_state(state, extracted, capture_id), problem=None, repair=None)
+    if not shortfalls and found and found.status not in excused:
+        shortfalls = {Symptom.ELSEWHERE: "it matches another element than before"}
+    return _broken(state, shortfalls, found) if shortfalls else updated_state(one, state, extracted, capture_id)
+
+
+def _broken(state: FieldState, problems: dict[Symptom, str], repair: FieldRepair | None) -> FieldState:
+    symptoms = list(dict.fromkeys([*(symptom.value for symptom in problems), *state.symptoms]))
+    return replace(state, problem="; ".join(problems.values()), repair=repair, symptoms=symptoms)
 
 
 def _lack(extracted: ExtractedValues) -> str:

@@ -11,6 +11,7 @@ import yaml
 from analysis.base.errors import InputError, LineError
 from analysis.base.plain_text import one_line
 from monitor.config.validation import with_plain_spaces
+from monitor.config.yaml_limits import bounded_events
 from monitor.lists.cells import LABELS, from_text
 from monitor.lists.entries import MAX_BYTES, Entry, Sheet, field_named, looks_like_url, unknown_columns, url_likeness
 
@@ -102,40 +103,32 @@ class _JsonReader:
 @dataclass
 class _Open:
     event: Any
-    size_before: int
     items: list[_Item]
 
 
 def _yaml_documents(text: str) -> list[_Item]:
     """Built from events, so that no tag is run, `no` and 03:00 stay text, and aliases cannot swell without bound."""
-    stack, size = [_Open(None, 0, [])], 0
-    anchors: dict[str, tuple[Any, int]] = {}
-    event: Any
-    for event in yaml.parse(text, _LOADER):
-        before = size
+    stack = [_Open(None, [])]
+    anchors: dict[str, Any] = {}
+    for event in bounded_events(yaml.parse(text, _LOADER), 2 * MAX_BYTES, _DEEPEST, "Write the pages out."):
+        start: Any = event
         value: Any
         if isinstance(event, yaml.ScalarEvent):
             value = None if not event.style and event.value in _YAML_NULLS else event.value
-            size += len(event.value) + 10
         elif isinstance(event, yaml.AliasEvent):
             if event.anchor not in anchors:
                 raise InputError(f"*{one_line(str(event.anchor), 40)} is an alias with no anchor. Put it in quotes.")
-            value, weight = anchors[event.anchor]
-            size += weight
-        elif isinstance(event, yaml.CollectionStartEvent):
-            stack.append(_Open(event, size, []))
-            value, size = None, size + 10
+            value = anchors[event.anchor]
         elif isinstance(event, yaml.CollectionEndEvent):
             closed = stack.pop()
-            event, before, value = closed.event, closed.size_before, _closed(closed)
+            start, value = closed.event, _closed(closed)
         else:
+            if isinstance(event, yaml.CollectionStartEvent):
+                stack.append(_Open(event, []))
             continue
-        if size > 2 * MAX_BYTES or len(stack) > _DEEPEST:
-            raise InputError("its YAML is nested too deeply, or its aliases repeat too much. Write the pages out.")
-        if event is not stack[-1].event:
-            stack[-1].items.append((event.start_mark.line + 1 if event.start_mark else 0, value))
-            if event.anchor and not isinstance(event, yaml.AliasEvent):
-                anchors[event.anchor] = value, size - before
+        stack[-1].items.append((start.start_mark.line + 1 if start.start_mark else 0, value))
+        if start.anchor:
+            anchors[start.anchor] = value
     return stack[0].items
 
 

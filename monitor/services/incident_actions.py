@@ -6,10 +6,10 @@ from analysis.base.errors import InputError
 from monitor.alerts import lifecycle
 from monitor.home import Home
 from monitor.pages.lookup import capture_with_id, page_with_id
-from monitor.services.verdict_feedback import decide
+from monitor.services.verdict_feedback import decide, label_field_alarm
 from snapshots.db.store import Store
 from snapshots.tables.decisions import Kind
-from snapshots.tables.incidents import CHANGE, OUTAGE, UNRESOLVED, Incident, State
+from snapshots.tables.incidents import CHANGE, OUTAGE, UNRESOLVED, WRAPPER, Incident, State
 
 _DECISIONS = {"accept": Kind.ACCEPT, "false-alarm": Kind.FALSE_ALARM}
 
@@ -58,7 +58,9 @@ def act_on(home: Home, incident: Incident, action: str, note: str) -> None:
         if page and (capture := capture_with_id(home.store, incident.capture_id)):
             decide(home, page, capture, _DECISIONS[action], note)
             return
-    if action == "acknowledge":
+    if action == "false-alarm" and incident.kind == WRAPPER:
+        label_field_alarm(home, incident, note)
+    elif action == "acknowledge":
         acknowledge_incidents(home.store, [incident.id], note)
     else:
         resolve_incidents(home, [incident.id], note if action == "resolve" else note or "labelled a false alarm")

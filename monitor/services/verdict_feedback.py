@@ -6,9 +6,11 @@ from analysis.base.verdicts import Verdict
 from monitor.alerts.incident_rules import close_for_capture
 from monitor.home import Home
 from monitor.pipeline.analyser import analyse_page
-from snapshots.tables import decisions, series
+from monitor.wrappers.field_incidents import excuse
+from snapshots.tables import decisions, incidents, pages, series, wrappers
 from snapshots.tables.captures import Capture
 from snapshots.tables.decisions import Decision, Kind
+from snapshots.tables.incidents import UNRESOLVED, WRAPPER, Incident
 from snapshots.tables.pages import Page
 
 _CLOSING = {Kind.ACCEPT: "accepted as the new normal", Kind.FALSE_ALARM: "labelled a false alarm"}
@@ -28,9 +30,30 @@ def decide(home: Home, page: Page, capture: Capture, kind: Kind, note: str = "")
 
 def label_capture(home: Home, page: Page, capture: Capture, false_alarm: bool | None, note: str) -> Kind:
     """With None, the label is the opposite of what the verdict said."""
-    if false_alarm is None:
-        with home.store.read() as db:
-            false_alarm = (series.row_of(db, capture.id) or {}).get("verdict") in (Verdict.MAJOR, Verdict.OUTAGE)
-    kind = Kind.FALSE_ALARM if false_alarm else Kind.MISSED
-    decide(home, page, capture, kind, note)
+    with home.store.read() as db:
+        alarmed = (series.row_of(db, capture.id) or {}).get("verdict") in (Verdict.MAJOR, Verdict.OUTAGE)
+        checked = {state.checked_id for state in wrappers.states_of(db, page.id).values()}
+        fields = [
+            incident
+            for incident in incidents.listed(db, UNRESOLVED, page.id)
+            if incident.kind == WRAPPER and capture.id in (incident.capture_id, *checked)
+        ]
+    kind = Kind.FALSE_ALARM if (alarmed if false_alarm is None else false_alarm) else Kind.MISSED
+    # Where the verdict raised no alarm, the fields' alarms are the ones that are meant.
+    if kind is Kind.FALSE_ALARM and fields and not alarmed:
+        for incident in fields:
+            label_field_alarm(home, incident, note)
+    else:
+        decide(home, page, capture, kind, note)
     return kind
+
+
+def label_field_alarm(home: Home, incident: Incident, note: str) -> None:
+    """Record that a field's incident was a false alarm. That excuses one observation, and teaches nothing."""
+    page_id = incident.page_id or 0
+    with home.store.write() as db:
+        pages.lock(db, page_id)
+        now = incidents.with_id(db, incident.id, lock=True)
+        if now and now.state in UNRESOLVED and (excused := excuse(db, home, now, note or _CLOSING[Kind.FALSE_ALARM])):
+            said = f"{now.subject}: {note}" if note else now.subject
+            decisions.add(db, Decision(page_id, excused, home.clock.now(), Kind.FALSE_ALARM, said))

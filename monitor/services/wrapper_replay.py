@@ -12,8 +12,8 @@ from analysis.dom.element_query import Language
 from analysis.extraction.engines import EngineName
 from analysis.extraction.selector import Selector
 from analysis.wrappers.definition import Field, Wrapper
-from analysis.wrappers.expectations import Expectation
 from analysis.wrappers.extractor import extract, read_fields
+from analysis.wrappers.field_checks import FieldState, is_missing, updated_state
 from analysis.wrappers.suggestions import alternatives, suggest
 from monitor.home import Home
 from monitor.pages.lookup import stored_input
@@ -51,14 +51,17 @@ def values_over_time(
 
 def tally(home: Home, page: Page, wrapper: Wrapper, latest: PageInput) -> tuple[Counter[str], int]:
     """On how many captures each field gave values like those on `latest`, and how many captures were tried."""
-    usual = {path: Expectation().after(extracted) for path, extracted in read_fields(wrapper, latest).items()}
+    now = read_fields(wrapper, latest)
+    usual = {one: updated_state(one, FieldState(""), now[one.path], 0).expectation for one in wrapper.walk()}
     worked: Counter[str] = Counter()
-    preview_selector = 0
+    tried = 0
     for _, page_input in good_inputs(home, page, most=_CAPTURES_AUDITED):
-        preview_selector += 1
-        for path, extracted in read_fields(wrapper, page_input).items():
-            worked[path] += not usual[path].is_missing(extracted) and not usual[path].shortfall(extracted)
-    return worked, preview_selector
+        tried += 1
+        then = read_fields(wrapper, page_input)
+        for one, expectation in usual.items():
+            extracted = then[one.path]
+            worked[one.path] += not is_missing(one, extracted) and not expectation.shortfalls(extracted, one.optional)
+    return worked, tried
 
 
 def suggestions(
@@ -67,10 +70,10 @@ def suggestions(
     """For a page that is watched, those that would have worked longest come first."""
     found = suggest(page_input, text, engine, language)
     wrapper = Wrapper("", tuple(Field(str(number), selector) for number, selector in enumerate(found)), engine)
-    worked, preview_selector = tally(*watched, wrapper, page_input) if watched and found else (Counter(), 0)
+    worked, tried = tally(*watched, wrapper, page_input) if watched and found else (Counter(), 0)
     records = [
         {"selector": selector, "count": len(extracted.values), "value": one_line(extracted.values[0], 60)}
-        | ({"worked": worked[path], "captures": preview_selector} if watched else {})
+        | ({"worked": worked[path], "captures": tried} if watched else {})
         for selector, (path, extracted) in zip(found, read_fields(wrapper, page_input).items(), strict=True)
     ]
     return sorted(records, key=lambda record: -worked[str(found.index(record["selector"]))])
@@ -79,7 +82,7 @@ def suggestions(
 def audit(home: Home, page: Page, wrapper: Wrapper) -> Iterator[dict[str, Any]]:
     for _, latest in good_inputs(home, page, most=1):
         others = {field.path: alternatives(wrapper, field.path, latest) for field in wrapper.walk()}
-        worked, preview_selector = tally(home, page, _with_rivals(wrapper, others), latest)
+        worked, tried = tally(home, page, _with_rivals(wrapper, others), latest)
         for field in wrapper.walk():
             own, by_looks = worked[field.path], Selector.read(field.selector).is_brittle
             scores = {other: worked[_rival_path(field.path, number)] for number, other in enumerate(others[field.path])}
@@ -88,12 +91,12 @@ def audit(home: Home, page: Page, wrapper: Wrapper) -> Iterator[dict[str, Any]]:
             best = best if best and (sound[best] > own or (sound[best] == own and by_looks)) else None
             rating = (
                 "broken"
-                if not others[field.path] and own < preview_selector
+                if not others[field.path] and own < tried
                 else "fragile"
-                if own < 0.9 * preview_selector or by_looks
+                if own < 0.9 * tried or by_looks
                 else "sturdy"
             )
-            values = page.name, field.path, field.selector, rating, own, preview_selector, best, best and sound[best]
+            values = page.name, field.path, field.selector, rating, own, tried, best, best and sound[best]
             yield dict(zip(AUDIT_COLUMNS, values, strict=True))
 
 

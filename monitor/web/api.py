@@ -26,7 +26,7 @@ from monitor.services.page_history import page_series
 from monitor.services.page_records import Record, page_record, page_records
 from monitor.services.previews import ENGINES, try_selector
 from monitor.services.report_builder import saved_reports
-from monitor.services.wrapper_status import accept_shown_repair
+from monitor.services.wrapper_acceptance import accept_on_page
 from monitor.web import capture_views, page_forms, page_views, request_params
 from monitor.web.request_params import capture_with, current_home, current_store, incident_with, page_with
 from reports.diffs.comparison_text import as_record
@@ -94,7 +94,9 @@ def fields(page_id: int) -> Record:
 @routes.post("/pages/<id:page_id>/repairs")
 def accept_repair(page_id: int) -> Record:
     wrapper, field, selector = (_text(name) for name in ("wrapper", "field", "selector"))
-    accept_shown_repair(current_home(), page_with(page_id), wrapper, field, selector or None)
+    if not isinstance(nested := _given().get("nested"), dict | None):
+        raise InputError("nested should be an object, as the field's offer has it.")
+    accept_on_page(current_home(), page_with(page_id), wrapper, field, selector or None, nested)
     return fields(page_id)
 
 

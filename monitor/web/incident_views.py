@@ -8,10 +8,11 @@ from monitor.services.captures import capture_record
 from monitor.services.field_records import field_records
 from monitor.services.incident_actions import act_on, actions_for
 from monitor.services.incident_records import describe_incident, some_incidents
-from monitor.services.wrapper_status import accept_shown_repair
+from monitor.services.wrapper_acceptance import accept_on_page
 from monitor.web import request_params
 from monitor.web.request_params import current_home, current_store, incident_with, page_with
 from monitor.wrappers.registry import subject_of
+from reports.messages.offer_text import effect_lines
 from snapshots.tables.incidents import CHANGE, UNRESOLVED, WRAPPER
 
 routes = Blueprint("incidents", __name__)
@@ -69,9 +70,13 @@ def act(incident_id: int, action: str) -> ResponseReturnValue:
 @routes.post("/pages/<id:page_id>/repairs")
 def accept_repair(page_id: int) -> ResponseReturnValue:
     form, page = request.form, page_with(page_id)
-    found, accepted = accept_shown_repair(current_home(), page, form["wrapper"], form["field"], form.get("selector"))
-    if accepted.selectors:
-        flash(f"The repair was written to `{found.file}`.")
+    selector = form.get("selector")
+    nested = dict(zip(form.getlist("nested_field"), form.getlist("nested_selector"), strict=False)) or None
+    accepted = accept_on_page(
+        current_home(), page, form["wrapper"], form["field"], selector, nested, values_only=not selector
+    )
+    if offer := accepted.offers.get(form["field"]):
+        flash(". ".join([f"The repair was written to `{accepted.found.file}`", *effect_lines(offer)]) + ".")
     else:
         flash(f"The present values of {form['field']} are the new normal.")
     if incident_id := request_params.number("incident"):

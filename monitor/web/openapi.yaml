@@ -110,7 +110,15 @@ paths:
               properties:
                 wrapper: *text
                 field: *text
-                selector: {type: string, description: The one on offer. Without it the present values are accepted.}
+                selector:
+                  type: string
+                  description: >-
+                    The one that was shown. That is written, or nothing. Without it, the page's own offer is written.
+                    If the page has none, the field's present values become the normal on this page.
+                nested: &nested
+                  type: object
+                  additionalProperties: *text
+                  description: The selectors that are written along with it, by field. If they differ, nothing is.
       responses: *fields_or_error
   /captures/{capture_id}:
     parameters: [&capture_id {name: capture_id, in: path, required: true, schema: *whole}]
@@ -312,6 +320,15 @@ components:
         problem: *maybe_text
         checked_id: *maybe_whole
         worked_id: *maybe_whole
+        offer:
+          type: [object, "null"]
+          description: What accepting the repair would write, and what that would do to the wrapper's pages.
+          properties:
+            selector: *text
+            nested: *nested
+            mends: *texts
+            leaves_broken: *texts
+            breaks: *texts
         repair:
           type: [object, "null"]
           properties:

@@ -1,24 +1,24 @@
 """Checks a page's wrappers on one good capture."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 from analysis.base.page_input import PageInput
+from analysis.repair.repairer import Status
 from analysis.wrappers.definition import Field, Wrapper
 from analysis.wrappers.extractor import ExtractedValues, read_fields
-from analysis.wrappers.field_checks import FieldState, States, judge_fields, updated_state
-from analysis.wrappers.field_repair import FieldRepair, repair_field
+from analysis.wrappers.field_checks import FieldState, States, is_missing, judge_fields, without_problem
+from analysis.wrappers.field_repair import FieldRepair, repair_field, values_of
 from monitor.home import Home
 from monitor.pages.lookup import input_of, stored_input
 from monitor.workers.process_pool import LimitError, run_in_sandbox
+from monitor.wrappers.field_history import learned_states
 from monitor.wrappers.registry import pages_of
 from snapshots.tables import series
 from snapshots.tables.captures import Capture
 from snapshots.tables.pages import Page
 
-# A new field is tried on this many earlier captures, to learn what to expect of it.
-CAPTURES_LEARNED_FROM = 60
 _OTHER_PAGES_TRIED = 5
 _RECENT_CAPTURES_TRIED = 3
 
@@ -50,42 +50,57 @@ class _Check:
             known = judge_fields(
                 self.wrapper, known, extracted_fields, self.capture.id, self._repair, redesigned=self.redesigned
             )
+            known = {one.path: self._unless_excused(one, known[one.path]) for one in self.wrapper.walk()}
         return {(self.wrapper.name, path): state for path, state in known.items()}
 
     def _learned(self, before: States) -> dict[str, FieldState]:
         """A field that is new or was edited starts from what the page's history shows of it."""
-        keys = {field.path: self.wrapper.key_of(field) for field in self.wrapper.walk()}
-        states = {path: before.get((self.wrapper.name, path)) for path in keys}
-        known = {path: state for path, state in states.items() if state and state.key == keys[path]}
-        fresh = {path: FieldState(key) for path, key in keys.items() if path not in known}
-        if fresh:
-            with self.home.store.read() as db:
-                earlier = series.good_ids(db, self.page.id, CAPTURES_LEARNED_FROM, before=self.capture.position)
-            for page_input in filter(None, (stored_input(self.home, capture_id) for capture_id in reversed(earlier))):
-                try:
-                    extracted_fields = run_in_sandbox(
-                        self.home.limits, "selector_timeout", read_fields, self.wrapper, page_input
-                    )
-                except LimitError:
-                    break
-                fresh = {
-                    path: updated_state(state, extracted_fields[path], page_input.capture_id)
-                    for path, state in fresh.items()
-                }
-        return known | fresh
+        known, new = {}, []
+        for field in self.wrapper.walk():
+            state, key = before.get((self.wrapper.name, field.path)), self.wrapper.key_of(field)
+            if state and state.key == key:
+                known[field.path] = state
+            elif any(self._has_its_repair(step, before) for step in (*self.wrapper.above(field), field)):
+                known[field.path] = FieldState(key)  # What the repair finds in the old markup says nothing.
+            else:
+                new.append(field)
+        return known | (learned_states(self.home, self.wrapper, new, self.capture) if new else {})
+
+    def _has_its_repair(self, field: Field, before: States) -> bool:
+        """The selector that was on offer has been copied into the file."""
+        state = before.get((self.wrapper.name, field.path))
+        return bool(state and state.repair and state.repair.selector and state.repair.selector in field.selector)
+
+    def _unless_excused(self, field: Field, state: FieldState) -> FieldState:
+        """A false alarm excuses one observation: the same values, or the same page without any."""
+        excused = stored_input(self.home, state.excused_id) if state.problem else None
+        if excused is None:
+            return state
+        is_same = excused.body == self.page_input.body
+        if not is_same and not is_missing(field, now := self._extracted_fields[field.path]):
+            with suppress(LimitError):
+                then = run_in_sandbox(self.home.limits, "selector_timeout", read_fields, self.wrapper, excused)
+                is_same = then[field.path] == now
+        return without_problem(state) if is_same else replace(state, excused_id=None)
 
     def _repair(self, field: Field, state: FieldState) -> FieldRepair | None:
         old = stored_input(self.home, state.worked_id)
         if old is None:
             return None
-        run = partial(
-            run_in_sandbox, self.home.limits, "timeout", repair_field, self.wrapper, field.path, old, self.page_input
-        )
+        worked = self.wrapper.with_selectors(state.worked_with)
+        sandboxed = partial(run_in_sandbox, self.home.limits, "timeout")
+        run = partial(sandboxed, repair_field, worked, field.path, old, self.page_input)
         try:
             found: FieldRepair = run({}, state.expectation.is_volatile)
-            return run(self._trials, state.expectation.is_volatile) if found.selector and self._trials else found
+            if found.selector and self._trials:
+                found = run(self._trials, state.expectation.is_volatile)
+            elif found.status == Status.OK and state.worked_with.get(field.path, field.selector) != field.selector:
+                values = sandboxed(values_of, worked, field, self.page_input)
+                reason, selector = "the earlier selector still works here", state.worked_with[field.path]
+                found = replace(found, status=Status.REPAIRED, reason=reason, selector=selector, new_values=values)
         except LimitError:
             return None
+        return replace(found, status=Status.OK, selector=None) if found.selector == field.selector else found
 
     @cached_property
     def _extracted_fields(self) -> dict[str, ExtractedValues]:

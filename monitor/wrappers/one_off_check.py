@@ -42,10 +42,8 @@ def check_alone(wrapper: Wrapper, page_input: PageInput, baseline: PageInput | N
     """With a `baseline` on which it worked, silent failures are caught too, and repairs are offered."""
     states = {field.path: FieldState(wrapper.key_of(field)) for field in wrapper.walk()}
     if baseline:
-        states = {
-            path: updated_state(states[path], extracted, 0)
-            for path, extracted in read_fields(wrapper, baseline).items()
-        }
+        earlier = read_fields(wrapper, baseline)
+        states = {one.path: updated_state(one, states[one.path], earlier[one.path], 0) for one in wrapper.walk()}
     judged = judge_fields(
         wrapper,
         states,

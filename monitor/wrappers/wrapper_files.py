@@ -1,8 +1,12 @@
 """A wrapper's YAML file. The file is the authority, so edits go to it, and keep its comments."""
 
+import fcntl
 import io
 import os
 import re
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -20,10 +24,15 @@ from analysis.extraction.engines import EngineName
 from analysis.wrappers.definition import Field, Wrapper
 from analysis.wrappers.extractor import check_field
 from monitor.config.validation import Section, read_text, validated
+from monitor.config.yaml_limits import bounded_events
 
 SCHEMA_VERSION = 1
 _FIELD_NAME = re.compile(r"[^\s.]([^.\x00-\x1f]{0,98}[^\s.])?")
 _DEEPEST_NESTING = 8
+_DEEPEST_YAML = 40
+# About two thousand fields.
+_ADDED_BY_ALIASES = 100_000
+_EDIT_ATTEMPTS = 3
 
 
 def _as_text(value: object) -> object:
@@ -123,8 +132,33 @@ def with_field(text: str, file: Path, path: str, changes: dict[str, Any]) -> str
     return edited
 
 
-def write_file(file: Path, text: str) -> None:
-    """Whole or not at all, with the line endings and permissions that it had."""
+def with_repairs(text: str, file: Path, tried: Wrapper, selectors: Mapping[str, str]) -> str:
+    """The text with those selectors and no other change. `tried` is the wrapper that they were found for."""
+    wanted = parse_wrapper(text, file)
+    if _steps(wanted, selectors) != _steps(tried, selectors):
+        raise InputError(f"{file} was edited meanwhile, so nothing was written. See how its fields stand now.")
+    for path, selector in selectors.items():
+        text, wanted = with_field(text, file, path, {"selector": selector}), wanted.with_selector(path, selector)
+    if parse_wrapper(text, file) != wanted:
+        raise InputError(
+            f"{file} shares that field with another through a YAML alias, so nothing was written."
+            " Write the field out, or copy the selector into it."
+        )
+    return text
+
+
+def edit_file(file: Path, change: Callable[[str], str]) -> None:
+    """The change is made to the text as it is now, and made again if an editor saves the file meanwhile."""
+    with _locked(file.resolve().parent):
+        for _ in range(_EDIT_ATTEMPTS):
+            text = read_text(file)
+            if write_file(file, change(text), replacing=text):
+                return
+    raise InputError(f"{file} keeps changing, so nothing was written. Try again when it has been saved.")
+
+
+def write_file(file: Path, text: str, replacing: str | None = None) -> bool:
+    """Whole or not at all, with the line endings and permissions that it had. Not if its text is not `replacing`."""
     target = file.resolve()
     partial = target.with_name(f".{target.name}.{os.getpid()}.tmp")
     try:
@@ -133,9 +167,28 @@ def write_file(file: Path, text: str) -> None:
         )
         if target.exists():
             partial.chmod(target.stat().st_mode)
+        if replacing is not None and read_text(target) != replacing:
+            return False
         partial.replace(target)
+        return True
     finally:
         partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """Keeps our own writers apart. The lock is on the folder, because the file is replaced."""
+    handle = os.open(folder, os.O_RDONLY)
+    try:
+        with suppress(OSError):  # Some network file systems have no such locks.
+            fcntl.flock(handle, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(handle)
+
+
+def _steps(wrapper: Wrapper, paths: Mapping[str, str]) -> dict[str, str]:
+    return {field.path: wrapper.key_of(field) for field in wrapper.walk() if field.path in paths}
 
 
 def _fields(read: dict[str, _FieldFile], prefix: str, file: Path) -> tuple[Field, ...]:
@@ -158,8 +211,13 @@ def _fields(read: dict[str, _FieldFile], prefix: str, file: Path) -> tuple[Field
 
 
 def _parsed(text: str, file: Path, reader: YAML) -> Any:
+    # The limit grows with the text, so that only aliases can pass it.
+    largest, events = _ADDED_BY_ALIASES + 10 * len(text), YAML(typ="safe", pure=True).parse(text)
     try:
+        deque(bounded_events(events, largest, _DEEPEST_YAML, "Write the fields out."), 0)
         return reader.load(text)
+    except InputError as error:
+        raise InputError(f"{file}: {error}") from None
     except (YAMLError, ValueError, TypeError, RecursionError, AssertionError) as error:
         mark = getattr(error, "problem_mark", None)
         cause = one_line(str(getattr(error, "problem", None) or error), 200)

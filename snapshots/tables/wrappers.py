@@ -8,6 +8,7 @@ from sqlalchemy import Connection, delete, insert, select
 from analysis.wrappers.expectations import Expectation
 from analysis.wrappers.field_checks import FieldState, States
 from analysis.wrappers.field_repair import FieldRepair
+from analysis.wrappers.fill_rate import FillRate
 from snapshots.db.prepared_statements import Prepared, rows_by, upsert
 from snapshots.db.schema import field_states, wrappers
 
@@ -60,6 +61,9 @@ def _stored_state(state: FieldState) -> dict[str, Any]:
         "mend": state.repair and _stored_repair(state.repair),
         "values": state.values,
         "count": state.count,
+        "symptoms": state.symptoms,
+        "excused_id": state.excused_id,
+        "worked_with": state.worked_with,
     }
 
 
@@ -73,6 +77,9 @@ def _read_state(kept: dict[str, Any]) -> FieldState:
         repair=kept["mend"] and _read_repair(kept["mend"]),
         values=kept["values"],
         count=kept["count"],
+        symptoms=kept.get("symptoms", []),
+        excused_id=kept.get("excused_id"),
+        worked_with=kept.get("worked_with", {}),
     )
 
 
@@ -88,6 +95,7 @@ def _stored_expectation(expectation: Expectation) -> dict[str, Any]:
         "changes": expectation.changes,
         "absent": expectation.absent,
         "longest_absence": expectation.longest_absence,
+        "fill": _stored_fill(expectation.fill),
     }
 
 
@@ -103,6 +111,27 @@ def _read_expectation(kept: dict[str, Any]) -> Expectation:
         changes=kept["changes"],
         absent=kept["absent"],
         longest_absence=kept["longest_absence"],
+        fill=_read_fill(kept["fill"]) if "fill" in kept else FillRate(),
+    )
+
+
+def _stored_fill(fill: FillRate) -> dict[str, Any]:
+    return {
+        "readings": fill.readings,
+        "rows": fill.rows,
+        "filled": fill.filled,
+        "lowest": fill.lowest,
+        "highest": fill.highest,
+    }
+
+
+def _read_fill(kept: dict[str, Any]) -> FillRate:
+    return FillRate(
+        readings=kept["readings"],
+        rows=kept["rows"],
+        filled=kept["filled"],
+        lowest=kept["lowest"],
+        highest=kept["highest"],
     )
 
 

@@ -21,9 +21,10 @@ from analysis.dom.template import Template
 from analysis.text.page_text import PageText
 from analysis.text.terms import Terms
 from analysis.wrappers.definition import Field, Wrapper
-from analysis.wrappers.expectations import Expectation
+from analysis.wrappers.expectations import Expectation, Symptom
 from analysis.wrappers.field_checks import FieldState
 from analysis.wrappers.field_repair import FieldRepair
+from analysis.wrappers.fill_rate import FillRate
 from monitor.cluster.settings_check import shared_digest
 from monitor.config.settings import Settings
 from snapshots.db import schema
@@ -152,6 +153,7 @@ def test_a_field_state(db, page_id):
         "changes": 5,
         "absent": 6,
         "longest_absence": 7,
+        "fill": {"readings": 2, "rows": 20, "filled": 15, "lowest": 0.7, "highest": 0.8},
     }
     repair = {
         "status": "repaired",
@@ -172,10 +174,13 @@ def test_a_field_state(db, page_id):
         "mend": repair,
         "values": ["3"],
         "count": 10,
+        "symptoms": ["missing", "fill", "shape", "count", "elsewhere"],
+        "excused_id": 11,
+        "worked_with": {"price": "i"},
     }
-    state = filled(
-        FieldState, stored | {"expectation": filled(Expectation, usual), "mend": filled(FieldRepair, repair)}
-    )
+    assert stored["symptoms"] == list(Symptom)
+    expectation = filled(Expectation, usual | {"fill": filled(FillRate, usual["fill"])})
+    state = filled(FieldState, stored | {"expectation": expectation, "mend": filled(FieldRepair, repair)})
     wrappers.save_states(db, page_id, {("lamps", "price"): state})
     assert db.scalar(select(schema.field_states.c.state)) == stored
     assert wrappers.states_of(db, page_id) == {("lamps", "price"): state}

@@ -50,7 +50,7 @@ def check(invocation: Invocation, references: tuple[str, ...], form: str) -> Non
     """Fetch and analyse every active page now, or those named.
 
     It then tries every undelivered alert. It does not wait to confirm an incident: a later check does that.
-    It exits with 1 if a page is failing or changed in a major way.
+    It exits with 1 if a page is failing or changed in a major way, or if a wrapper is broken.
     """
     from monitor.alerts.delivery import deliver
     from monitor.health.heartbeat import ping
@@ -65,7 +65,7 @@ def check(invocation: Invocation, references: tuple[str, ...], form: str) -> Non
         say(failure)
     records.sort(key=lambda record: str(record["name"]))
     print_records(records, _CHECK_COLUMNS, form, brief=("name", "verdict", "reason"))
-    exit_if(any(record["verdict"] in (Verdict.MAJOR, Verdict.OUTAGE) for record in records))
+    exit_if(any(record["verdict"] in (Verdict.MAJOR, Verdict.OUTAGE) or record["broken_fields"] for record in records))
 
 
 @click.command()

@@ -1,7 +1,7 @@
 """Commands that register, check and repair wrappers."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -9,12 +9,16 @@ from analysis.base.errors import InputError
 from monitor.base.clock import Clock
 from monitor.cli.base.arguments import read_side
 from monitor.cli.base.invocation import Invocation, exit_if, say
-from monitor.cli.base.output import format_option, print_lines, print_records
+from monitor.cli.base.output import format_option, print_records
 from monitor.cli.scrapers.replay_commands import audit, extract, suggest
-from monitor.cli.scrapers.wrapper_output import checked_pages, hint_at_other_engine, print_fields, print_wrapper
-
-if TYPE_CHECKING:
-    pass
+from monitor.cli.scrapers.wrapper_output import (
+    CheckedPage,
+    checked_pages,
+    hint_at_other_engine,
+    print_acceptance,
+    print_fields,
+    print_wrapper,
+)
 
 _name_argument = click.argument("name", metavar="WRAPPER")
 
@@ -45,19 +49,26 @@ def add(invocation: Invocation, /, file: Path, fields: tuple[str, ...], form: st
     """
     from monitor.config.validation import read_text
     from monitor.wrappers.registry import register
-    from monitor.wrappers.wrapper_files import new_wrapper_text, with_field, write_file
+    from monitor.wrappers.wrapper_files import edit_file, new_wrapper_text, with_field, write_file
 
     if file.exists() and any(settings.values()):
         raise InputError(f"{file} exists, and it is the authority. Edit its pages, owner or engine there.")
     listed = {key: list(value) if isinstance(value, tuple) else value for key, value in settings.items()}
     text = read_text(file) if file.exists() or not fields else new_wrapper_text({"name": file.stem} | listed)
-    for typed in fields:
-        path, found, selector = typed.partition("=")
-        if not found:
-            raise InputError(f"{typed!r} has no selector. Write it as --field 'price=span.price::text'.")
-        text = with_field(text, file, path.strip(), {"selector": selector})
+
+    def with_fields(text: str) -> str:
+        for typed in fields:
+            path, found, selector = typed.partition("=")
+            if not found:
+                raise InputError(f"{typed!r} has no selector. Write it as --field 'price=span.price::text'.")
+            text = with_field(text, file, path.strip(), {"selector": selector})
+        return text
+
+    text = with_fields(text)
     home = invocation.home(create=True)
-    if fields:
+    if fields and file.exists():
+        edit_file(file, with_fields)
+    elif fields:
         write_file(file, text)
     registered = register(home, file)
     say(f"Registered {registered.name}. Edits to {file} take effect at the next check.")
@@ -75,15 +86,13 @@ def add(invocation: Invocation, /, file: Path, fields: tuple[str, ...], form: st
 @click.pass_obj
 def field(invocation: Invocation, /, name: str, path: str, form: str, **steps: Any) -> None:
     """Add or change a field, in the wrapper's file. FIELD is a name, or ROWS.NAME for a nested one."""
-    from monitor.config.validation import read_text
     from monitor.wrappers.registry import find_wrapper
-    from monitor.wrappers.wrapper_files import with_field, write_file
+    from monitor.wrappers.wrapper_files import edit_file, with_field
 
     home = invocation.home()
     file = find_wrapper(home, name).file
-    write_file(
-        file, with_field(read_text(file), file, path, {key: step for key, step in steps.items() if step is not None})
-    )
+    changes = {key: step for key, step in steps.items() if step is not None}
+    edit_file(file, lambda text: with_field(text, file, path, changes))
     exit_if(print_wrapper(home, find_wrapper(home, name).wrapper, form))
 
 
@@ -133,7 +142,7 @@ def check(invocation: Invocation, name: str | None, page: str | None, baseline: 
         page_input = input_at(page, clock)
         states = check_alone(read, page_input, input_at(baseline, clock) if baseline else None)
         hint_at_other_engine(read, states, page_input)
-        exit_if(print_fields([(page if is_file(page) else "the page", read, states)], form))
+        exit_if(print_fields([CheckedPage(page if is_file(page) else "the page", read, states, {})], form))
         return
     home = invocation.home()
     chosen = [find_wrapper(home, name)] if name else all_wrappers(home)
@@ -146,24 +155,25 @@ def check(invocation: Invocation, name: str | None, page: str | None, baseline: 
 @wrapper.command()
 @_name_argument
 @click.argument("paths", metavar="[FIELD]...", nargs=-1)
+@click.option("--selector", help="The selector that was shown for the one FIELD. That is written, or nothing.")
+@click.option("--dry-run", is_flag=True, help="Only say what it would write, and what that does to each page.")
 @click.pass_obj
-def accept(invocation: Invocation, name: str, paths: tuple[str, ...]) -> None:
+def accept(invocation: Invocation, name: str, paths: tuple[str, ...], selector: str | None, dry_run: bool) -> None:
     """Write the offered repairs into the wrapper's file.
 
-    For a named field whose selector is right but whose count or values have changed, it takes those as the new normal.
+    It first says which pages each repair mends, and which it leaves broken or breaks. For a named field whose selector
+    is right but whose count, fill rate or values have changed, it takes those as the new normal.
     """
-    from monitor.services.wrapper_status import accept_repairs
-    from monitor.wrappers.registry import find_wrapper
+    from monitor.services.wrapper_acceptance import carry_out, propose
 
     home = invocation.home()
-    found = find_wrapper(home, name)
-    accepted = accept_repairs(home, found, paths)
-    for path, (old, new) in accepted.selectors.items():
-        print_lines([f"{path}: {old} → {new}"])
-    for path in accepted.relearned:
-        print_lines([f"{path}: its present values are the new normal"])
-    if accepted.selectors:
-        say(f"Changed {found.file}")
+    print_acceptance(accepted := propose(home, name, paths, selector))
+    if dry_run:
+        say("Nothing was changed.")
+        return
+    carry_out(home, accepted)
+    if accepted.offers:
+        say(f"Changed {accepted.found.file}")
 
 
 @wrapper.command()

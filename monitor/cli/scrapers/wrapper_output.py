@@ -1,7 +1,7 @@
 """Prints how the fields of wrappers stand, with their repairs and hints."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from analysis.base.errors import InputError
 from monitor.cli.base.invocation import say
@@ -10,13 +10,23 @@ from monitor.cli.base.output import print_lines, print_records
 if TYPE_CHECKING:
     from analysis.wrappers.definition import Wrapper
     from analysis.wrappers.field_checks import States
+    from analysis.wrappers.offers import Offer
     from monitor.home import Home
+    from monitor.services.wrapper_acceptance import Acceptance
 
 
-def checked_pages(home: "Home", read: "Wrapper") -> list[tuple[str, "Wrapper", "States"]]:
+class CheckedPage(NamedTuple):
+    name: str
+    wrapper: "Wrapper"
+    states: "States"
+    offers: dict[str, "Offer"]
+
+
+def checked_pages(home: "Home", read: "Wrapper") -> list[CheckedPage]:
     from monitor.pages.lookup import stored_input
     from monitor.services.wrapper_status import states_by_page
     from monitor.wrappers.registry import pages_of
+    from monitor.wrappers.repair_offers import RepairOffers
 
     found = states_by_page(home, read)
     if not found:
@@ -28,25 +38,32 @@ def checked_pages(home: "Home", read: "Wrapper") -> list[tuple[str, "Wrapper", "
         say(f"{read.name} has no capture to be tried on yet. {cure}")
     for _, states in found[:1]:
         hint_at_other_engine(read, states, stored_input(home, next(iter(states.values())).checked_id))
-    return [(page.name, read, states) for page, states in found]
+    offers = RepairOffers(home, read, found)
+    return [CheckedPage(page.name, read, offers.shown(page.name, own), offers.on(page.name)) for page, own in found]
 
 
 def print_wrapper(home: "Home", read: "Wrapper", form: str) -> bool:
     return print_fields(checked_pages(home, read), form)
 
 
-def print_fields(entries: list[tuple[str, "Wrapper", "States"]], form: str) -> bool:
+def print_fields(entries: list[CheckedPage], form: str) -> bool:
     """Whether a field is broken."""
+    from reports.messages.offer_text import EFFECT_COLUMNS, effect_lines, effect_record
     from reports.messages.wrapper_text import FIELD_COLUMNS, field_rows, repair_lines
 
     records = [
-        {"wrapper": read.name} | record for page, read, states in entries for record in field_rows(page, read, states)
+        {"wrapper": read.name} | record | effect_record(offers.get(record["field"]))
+        for page, read, states, offers in entries
+        for record in field_rows(page, read, states)
     ]
     if records or form != "table":
         print_records(
-            records, ("wrapper", *FIELD_COLUMNS), form, brief=("wrapper", "page", "field", "status", "count", "values")
+            records,
+            ("wrapper", *FIELD_COLUMNS, *EFFECT_COLUMNS),
+            form,
+            brief=("wrapper", "page", "field", "status", "count", "values"),
         )
-    for page, read, states in entries if form == "table" else ():
+    for page, read, states, offers in entries if form == "table" else ():
         for one in read.walk():
             if problem := states[read.name, one.path].problem:
                 print_lines(
@@ -54,9 +71,19 @@ def print_fields(entries: list[tuple[str, "Wrapper", "States"]], form: str) -> b
                         "",
                         f"{read.name}.{one.path} on {page}: {one.selector} is broken: {problem}",
                         *repair_lines(read, one, states),
+                        *(effect_lines(offers[one.path]) if one.path in offers else ()),
                     ]
                 )
     return any(record["status"] == "broken" for record in records)
+
+
+def print_acceptance(accepted: "Acceptance") -> None:
+    from reports.messages.offer_text import effect_lines, page_names
+
+    for path, offer in accepted.offers.items():
+        print_lines([f"{path}: {offer.old} → {offer.selector}", *(f"  {line}" for line in effect_lines(offer))])
+    for path, pages in accepted.relearned.items():
+        print_lines([f"{path}: its present values are the new normal on {page_names(pages)}"])
 
 
 def hint_at_other_engine(read: "Wrapper", states: "States", page_input: Any) -> None:

@@ -47,7 +47,7 @@ def told_now(cli):
 def test_it_goes_on_with_no_rebuild_and_no_new_alert(sql, cli, site):
     assert told_now(cli) == RELEASED["before"]
     serve(site, -1)
-    cli("check", *DAYS)
+    cli("check", *DAYS, status=1)  # The field that was broken still is.
     assert told_now(cli) == RELEASED["after"]
     assert site.seen("/alerts") == []
     kept = len(RELEASED["before"]["series"]) if ANALYSIS_VERSION == RELEASED_ANALYSIS else 0

@@ -127,7 +127,7 @@ def test_in_a_group_a_repair_is_tried_on_the_pages_before_it(cli, home, site, cl
     cli("wrapper", "add", file)
     clock.sleep(86_400)
     serve("cost")
-    cli("check")
+    cli("check", status=1)
     with home.store.read() as db:
         mends = [state.repair for one in pages.listed(db) for state in wrappers.states_of(db, one.id).values()]
     assert sorted(len(repair_field.passed) for repair_field in mends) == [0, 1, 2]

@@ -1,3 +1,4 @@
+import json
 import re
 from pathlib import Path
 
@@ -26,11 +27,14 @@ class Shop:
     def __init__(self, cli, site, clock, file, receiver):
         self.cli, self.site, self.clock, self.file, self.receiver = cli, site, clock, file, receiver
 
-    def day(self, body, status=0):
+    def day(self, body):
         """The fields that are broken after it."""
         self.site["/"] = body
         self.clock.sleep(86_400)
-        return self.cli.json("check", status=status)[0]["broken_fields"]
+        result = self.cli("check", "--format=json", status=None)
+        (record,) = json.loads(result.stdout)
+        assert result.exit_code == bool(record["broken_fields"] or record["verdict"] == "major")
+        return record["broken_fields"]
 
     def alerts(self):
         return [message["message"] for _, message in self.receiver.taken]
@@ -68,7 +72,7 @@ def test_from_a_break_to_an_accepted_repair(cli, shop):
 
 def test_rows_and_their_fields_are_repaired_together(cli, shop):
     rebuilt = page(renamed(INTRO + products().replace("li", "div") + REVIEWS, lambda name: f"{name[:-1]}-new"))
-    assert shop.day(rebuilt, status=1) == ["lamps.rows"]
+    assert shop.day(rebuilt) == ["lamps.rows"]
     change = next(incident for incident in cli.json("incidents") if incident["kind"] == "change")
     assert "Wrappers: lamps is broken (rows)." in cli.json("incidents", change["id"])["details"]
     cli("wrapper", "accept", "lamps", "rows")
@@ -182,7 +186,7 @@ def test_suggest_and_audit(cli, shop):
 def test_a_redesign_leads_the_report(cli, shop):
     from pypdf import PdfReader
 
-    shop.day(REDESIGNED, status=1)
+    shop.day(REDESIGNED)
     text = PdfReader(cli("report").stdout.strip()).pages[0].extract_text()
     assert 0 < text.index("Broken wrappers") < text.index("Incidents")
 
