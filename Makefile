@@ -6,8 +6,14 @@ BIN := .venv/bin
 demo: .venv/run-ready
 	$(BIN)/domdrift demo
 
-test: .venv/dev-ready
+test: .venv/dev-ready .venv/scrapy/ready
 	$(BIN)/pytest -q -n auto
+
+# The environment of the scrapers that the tests run. Like a user's, it has no domdrift in it.
+.venv/scrapy/ready: | $(BIN)/python
+	$(PYTHON) -m venv .venv/scrapy
+	.venv/scrapy/bin/pip install -q --disable-pip-version-check Scrapy beautifulsoup4 requests httpx pytest
+	@touch $@
 
 lint: .venv/dev-ready
 	$(BIN)/ruff check .

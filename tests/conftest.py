@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+import sys
 from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
@@ -70,6 +71,17 @@ def postgres():
     server = Postgres(programs)
     yield server
     server.close()
+
+
+@pytest.fixture(scope="session")
+def scrapy_python():
+    """An interpreter that has Scrapy, Beautiful Soup, requests, httpx and pytest, but not domdrift."""
+    if named := os.environ.get("SCRAPY_PYTHON"):
+        return Path(named)
+    for environment in (Path(sys.prefix, "scrapy"), Path(__file__).parents[1] / ".venv/scrapy"):
+        if (environment / "ready").exists():
+            return environment / "bin/python"
+    return (pytest.fail if os.environ.get("CI") else pytest.skip)("Run `make .venv/scrapy/ready` first")
 
 
 @pytest.fixture(scope="session")
