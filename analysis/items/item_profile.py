@@ -1,0 +1,84 @@
+"""The measures of one output of a scraper: how many items and requests it has, and what each field holds."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+
+from analysis.extraction.value_types import shape_of
+from analysis.items.output import ScraperOutput
+
+MOST_FIELDS = 100
+_LONGEST_NAME = 100
+_DEEPEST = 4
+_VALUES_SAMPLED = 200
+# A request without a callback goes to Scrapy's default one.
+_DEFAULT_CALLBACK = "parse"
+
+
+@dataclass
+class FieldProfile:
+    parent: str | None  # The field whose objects it is a key of.
+    filled: int = 0  # The objects in which it has a value.
+    objects: int = 0  # Those that it holds itself.
+    entries: int = 0  # In all its lists together.
+    length: int = 0  # Characters, in all its values together.
+    values: list[str] = field(default_factory=list)  # The first few.
+
+    @property
+    def shapes(self) -> Counter[str]:
+        """The share of its values that has each."""
+        return Counter({shape: n / len(self.values) for shape, n in Counter(map(shape_of, self.values)).items()})
+
+
+@dataclass(frozen=True)
+class ItemProfile:
+    items: int  # Not counting those without any value.
+    fields: dict[str, FieldProfile]  # A nested key is named as in "seller.name", after its parent.
+    requests: Counter[str]  # By callback.
+
+    def rows_of(self, parent: str | None) -> int:
+        """How many objects could have a key of this parent's."""
+        if parent is None:
+            return self.items
+        return self.fields[parent].objects if parent in self.fields else 0
+
+
+def profile_of(output: ScraperOutput) -> ItemProfile:
+    fields: dict[str, FieldProfile] = {}
+    items = sum(_add_object(fields, None, item, 0) for item in output.items)
+    callbacks = Counter((request.callback or _DEFAULT_CALLBACK)[:_LONGEST_NAME] for request in output.requests)
+    return ItemProfile(items, fields, callbacks)
+
+
+def _add_object(fields: dict[str, FieldProfile], parent: str | None, keys: dict[str, Any], depth: int) -> bool:
+    """Says whether any key has a value."""
+    has_value = False
+    for key, value in keys.items():
+        name = (key if parent is None else f"{parent}.{key}")[:_LONGEST_NAME]
+        if name not in fields and len(fields) >= MOST_FIELDS:
+            has_value |= value not in (None, "", [], {})
+            continue
+        profile = fields.setdefault(name, FieldProfile(parent))
+        if _add_value(fields, name, value, depth):
+            profile.filled += 1
+            has_value = True
+    return has_value
+
+
+def _add_value(fields: dict[str, FieldProfile], name: str, value: Any, depth: int) -> bool:
+    profile = fields[name]
+    if isinstance(value, dict | list) and depth >= _DEEPEST:
+        return bool(value)
+    if isinstance(value, dict):
+        has_value = _add_object(fields, name, value, depth + 1)
+        profile.objects += has_value
+        return has_value
+    if isinstance(value, list):
+        entries = sum(_add_value(fields, name, entry, depth + isinstance(entry, list)) for entry in value)
+        profile.entries += entries
+        return entries > 0
+    text = "" if value is None else " ".join(str(value).split())
+    profile.length += len(text)
+    if text and len(profile.values) < _VALUES_SAMPLED:
+        profile.values.append(text)
+    return bool(text)

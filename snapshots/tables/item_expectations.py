@@ -1,0 +1,89 @@
+"""How an expectation of a scraper's items is stored. A key that is added must be read with a default."""
+
+from typing import Any
+
+from analysis.items.amounts import Presence, Range
+from analysis.items.item_expectation import FieldExpectation, ItemExpectation
+from analysis.wrappers.fill_rate import FillRate
+
+
+def stored_expectation(expectation: ItemExpectation) -> dict[str, Any]:
+    # Fields are a list, because their order matters and PostgreSQL need not keep that of an object's keys.
+    return {
+        "seen": expectation.seen,
+        "presence": _stored_presence(expectation.presence),
+        "items": _stored_range(expectation.items),
+        "fields": [_stored_field(name, one) for name, one in expectation.fields.items()],
+        "callbacks": {name: _stored_presence(one) for name, one in expectation.callbacks.items()},
+    }
+
+
+def read_expectation(kept: dict[str, Any]) -> ItemExpectation:
+    return ItemExpectation(
+        seen=kept["seen"],
+        presence=_read_presence(kept["presence"]),
+        items=_read_range(kept["items"]),
+        fields={one["name"]: _read_field(one) for one in kept["fields"]},
+        callbacks={name: _read_presence(one) for name, one in kept["callbacks"].items()},
+    )
+
+
+def _stored_field(name: str, one: FieldExpectation) -> dict[str, Any]:
+    return {
+        "name": name,
+        "parent": one.parent,
+        "presence": _stored_presence(one.presence),
+        "fill": _stored_fill(one.fill),
+        "entries": _stored_range(one.entries),
+        "length": _stored_range(one.length),
+        "shapes": one.shapes,
+        "checksum": one.checksum,
+    }
+
+
+def _read_field(kept: dict[str, Any]) -> FieldExpectation:
+    return FieldExpectation(
+        parent=kept["parent"],
+        presence=_read_presence(kept["presence"]),
+        fill=_read_fill(kept["fill"]),
+        entries=_read_range(kept["entries"]),
+        length=_read_range(kept["length"]),
+        shapes=kept["shapes"],
+        checksum=kept["checksum"],
+    )
+
+
+def _stored_presence(presence: Presence) -> dict[str, Any]:
+    return {"ever": presence.ever, "run": presence.run, "longest_absence": presence.longest_absence}
+
+
+def _read_presence(kept: dict[str, Any]) -> Presence:
+    return Presence(ever=kept["ever"], run=kept["run"], longest_absence=kept["longest_absence"])
+
+
+def _stored_range(usual: Range) -> dict[str, Any]:
+    return {"seen": usual.seen, "least": usual.least, "most": usual.most}
+
+
+def _read_range(kept: dict[str, Any]) -> Range:
+    return Range(seen=kept["seen"], least=kept["least"], most=kept["most"])
+
+
+def _stored_fill(fill: FillRate) -> dict[str, Any]:
+    return {
+        "readings": fill.readings,
+        "rows": fill.rows,
+        "filled": fill.filled,
+        "lowest": fill.lowest,
+        "highest": fill.highest,
+    }
+
+
+def _read_fill(kept: dict[str, Any]) -> FillRate:
+    return FillRate(
+        readings=kept["readings"],
+        rows=kept["rows"],
+        filled=kept["filled"],
+        lowest=kept["lowest"],
+        highest=kept["highest"],
+    )
