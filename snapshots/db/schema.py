@@ -22,7 +22,7 @@ from sqlalchemy import (
 
 from analysis.base.measure_names import COLUMNS
 
-REVISION = "0003"
+REVISION = "0004"
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MILLISECOND = timedelta(milliseconds=1)
@@ -56,6 +56,10 @@ class Words(TypeDecorator[str]):
 
 def _owned_by(name: str, target: str, *, primary_key: bool = False) -> Column[int]:
     return Column(name, Id, ForeignKey(target, ondelete="CASCADE"), nullable=False, primary_key=primary_key)
+
+
+def _of_scraper() -> Column[str]:
+    return Column("scraper", Words, ForeignKey("scrapers.name", ondelete="CASCADE"), primary_key=True)
 
 
 metadata = MetaData()
@@ -237,6 +241,69 @@ field_states = Table(
     Column("wrapper", Words, primary_key=True),
     Column("field", Words, primary_key=True),
     Column("state", JSON, nullable=False),
+)
+
+projects = Table(
+    "projects",
+    metadata,
+    Column("name", Words, primary_key=True),
+    Column("path", Words, nullable=False),
+    Column("text", Words, nullable=False),
+    Column("code", JSON, nullable=False),
+    Column("machine", Words, nullable=False),
+    Column("listed_digest", Words, nullable=False),
+)
+
+scrapers = Table(
+    "scrapers",
+    metadata,
+    Column("name", Words, primary_key=True),
+    Column("project", Words, ForeignKey("projects.name", ondelete="CASCADE"), nullable=False),
+    Column("target", Words, nullable=False),
+    Column("unusable", Words),
+    Column("faults", JSON, nullable=False),
+    Column("unsettled", Integer, nullable=False),
+    Column("incident_id", Id),
+    Column("offer", JSON(none_as_null=True)),
+)
+
+scraper_pages = Table(
+    "scraper_pages",
+    metadata,
+    _owned_by("page_id", "pages.id", primary_key=True),
+    _of_scraper(),
+    Column("origin", Words, nullable=False),
+    Column("request", JSON, nullable=False),
+    Column("parent_id", Id, ForeignKey("pages.id", ondelete="CASCADE")),
+    Column("parent_capture_id", Id),
+    Column("owns_page", Boolean, nullable=False),
+    Index("scraper_pages_by_scraper", "scraper"),
+    Index("scraper_pages_by_parent", "parent_id"),
+)
+
+scraper_states = Table(
+    "scraper_states",
+    metadata,
+    _owned_by("page_id", "pages.id", primary_key=True),
+    _of_scraper(),
+    Column("broken_since", Instant),
+    Column("state", JSON, nullable=False),
+    Index("scraper_states_by_scraper", "scraper"),
+    Index("scraper_states_by_break", "broken_since"),
+)
+
+scraper_runs = Table(
+    "scraper_runs",
+    metadata,
+    _owned_by("capture_id", "captures.id", primary_key=True),
+    _of_scraper(),
+    Column("source_digest", Words, nullable=False),
+    Column("item_count", Integer, nullable=False),
+    Column("request_count", Integer, nullable=False),
+    Column("filled", JSON, nullable=False),
+    Column("items_digest", Words, nullable=False),
+    Column("problem", Words),
+    Index("scraper_runs_by_scraper", "scraper"),
 )
 
 marks = Table(

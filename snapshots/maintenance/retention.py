@@ -8,7 +8,7 @@ from sqlalchemy import Connection, delete, select
 
 from snapshots.db.schema import assessments, captures, incidents, outbox
 from snapshots.db.store import Store
-from snapshots.tables import bodies, decisions, series, wrappers
+from snapshots.tables import bodies, decisions, scraper_pages, scraper_states, series, wrappers
 from snapshots.tables.captures import in_backlog
 from snapshots.tables.incidents import UNRESOLVED
 from snapshots.tables.outbox import Event, State
@@ -34,7 +34,7 @@ def history(db: Connection, page_id: int) -> list[Entry]:
 
 
 def referred_to(db: Connection, page_id: int) -> set[int]:
-    """The captures that the backlog, the page state, a field, a decision or an incident names."""
+    """The captures that the backlog, the page state, a field, a scraper, a decision or an incident names."""
     progress = series.progress(db, page_id)
     page_state, history = progress.page_state, progress.page_state.history
     ids = [
@@ -47,6 +47,10 @@ def referred_to(db: Connection, page_id: int) -> set[int]:
     ids += [decision.capture_id for decision in decisions.of_page(db, page_id)]
     for state in wrappers.states_of(db, page_id).values():
         ids += [state.worked_id, state.checked_id]
+    for scraper in scraper_states.of_page(db, page_id):  # Its other pages were reached through this one.
+        for standing in scraper_states.of_scraper(db, scraper).values():
+            ids += [visit.capture_id for visit in (*standing.checked, *standing.worked)]
+    ids += [link.parent_capture_id for link in scraper_pages.children(db, page_id)]
     for row in db.execute(
         select(incidents.c.capture_id, incidents.c.baseline_id).where(incidents.c.page_id == page_id)
     ):

@@ -1,0 +1,74 @@
+"""What was found out about a broken scraper, in the form in which it is kept and shown."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from hashlib import sha256
+from itertools import islice
+from typing import Any
+
+from analysis.base.plain_text import one_line
+from analysis.items.output import Item
+from analysis.items.scraper_state import Blame
+
+_ITEMS_SHOWN = 3
+_KEYS_SHOWN = 30
+_LONGEST_VALUE = 120
+_DEEPEST = 3
+
+
+@dataclass(frozen=True)
+class SourceLine:
+    place: str  # FILE:LINE
+    text: str
+    field: str | None = None
+    note: str = ""  # Why it is suspected.
+
+
+@dataclass(frozen=True)
+class Findings:
+    blame: Blame = Blame.UNKNOWN
+    fields: list[str] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+    error: str | None = None
+    lines: list[SourceLine] = field(default_factory=list)
+    items_before: list[Item] = field(default_factory=list)
+    items_after: list[Item] = field(default_factory=list)
+    items_patched: list[Item] = field(default_factory=list)
+    diff: str | None = None
+    works_on_old_page: bool | None = None
+
+    @property
+    def patch_id(self) -> str | None:
+        return sha256(self.diff.encode(errors="replace")).hexdigest()[:8] if self.diff else None
+
+
+@dataclass(frozen=True)
+class Offer:
+    """The findings about a scraper that is broken now, and the patch that `wrapper accept` would apply."""
+
+    key: str  # Stands for the source and the symptoms. They are looked into again when it changes.
+    made_at: datetime
+    page_id: int
+    capture_id: int
+    findings: Findings
+    patch: dict[str, Any] | None = None
+
+
+def sample_of(items: list[Item], start: int = 0) -> list[Item]:
+    """A few of the items, small enough to keep and safe to show."""
+    return [_cut(item, 0) for item in items[start : start + _ITEMS_SHOWN]]
+
+
+def _cut(value: Any, depth: int) -> Any:
+    if isinstance(value, str):
+        return one_line(value, _LONGEST_VALUE)
+    if isinstance(value, float) and value - value != 0:  # PostgreSQL's JSON has no NaN and no infinity.
+        return str(value)
+    if not isinstance(value, dict | list) or not value:
+        return value
+    if depth >= _DEEPEST:
+        return "…"
+    if isinstance(value, list):
+        return [_cut(inner, depth + 1) for inner in value[:_ITEMS_SHOWN]] + ["…"] * (len(value) > _ITEMS_SHOWN)
+    pairs = islice(value.items(), _KEYS_SHOWN // (depth + 1) ** 2)
+    return {one_line(key, _LONGEST_VALUE): _cut(inner, depth + 1) for key, inner in pairs}

@@ -1,0 +1,73 @@
+"""Scrapers: the code that was registered, its pages, how it stands on them, and what each run gave."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0004"
+down_revision = "0003"
+
+ID = sa.BigInteger().with_variant(sa.Integer, "sqlite")
+
+
+def _scraper() -> sa.Column[str]:
+    return sa.Column("scraper", sa.Text, sa.ForeignKey("scrapers.name", ondelete="CASCADE"), primary_key=True)
+
+
+def _key(name: str, target: str) -> sa.Column[int]:
+    return sa.Column(name, ID, sa.ForeignKey(target, ondelete="CASCADE"), nullable=False, primary_key=True)
+
+
+def upgrade() -> None:
+    op.create_table(
+        "projects",
+        sa.Column("name", sa.Text, primary_key=True),
+        sa.Column("path", sa.Text, nullable=False),
+        sa.Column("text", sa.Text, nullable=False),
+        sa.Column("code", sa.JSON, nullable=False),
+        sa.Column("machine", sa.Text, nullable=False),
+        sa.Column("listed_digest", sa.Text, nullable=False),
+    )
+    op.create_table(
+        "scrapers",
+        sa.Column("name", sa.Text, primary_key=True),
+        sa.Column("project", sa.Text, sa.ForeignKey("projects.name", ondelete="CASCADE"), nullable=False),
+        sa.Column("target", sa.Text, nullable=False),
+        sa.Column("unusable", sa.Text),
+        sa.Column("faults", sa.JSON, nullable=False),
+        sa.Column("unsettled", sa.Integer, nullable=False),
+        sa.Column("incident_id", ID),
+        sa.Column("offer", sa.JSON),
+    )
+    op.create_table(
+        "scraper_pages",
+        _key("page_id", "pages.id"),
+        _scraper(),
+        sa.Column("origin", sa.Text, nullable=False),
+        sa.Column("request", sa.JSON, nullable=False),
+        sa.Column("parent_id", ID, sa.ForeignKey("pages.id", ondelete="CASCADE")),
+        sa.Column("parent_capture_id", ID),
+        sa.Column("owns_page", sa.Boolean, nullable=False),
+    )
+    op.create_index("scraper_pages_by_scraper", "scraper_pages", ["scraper"])
+    op.create_index("scraper_pages_by_parent", "scraper_pages", ["parent_id"])
+    op.create_table(
+        "scraper_states",
+        _key("page_id", "pages.id"),
+        _scraper(),
+        sa.Column("broken_since", sa.BigInteger),
+        sa.Column("state", sa.JSON, nullable=False),
+    )
+    op.create_index("scraper_states_by_scraper", "scraper_states", ["scraper"])
+    op.create_index("scraper_states_by_break", "scraper_states", ["broken_since"])
+    op.create_table(
+        "scraper_runs",
+        _key("capture_id", "captures.id"),
+        _scraper(),
+        sa.Column("source_digest", sa.Text, nullable=False),
+        sa.Column("item_count", sa.Integer, nullable=False),
+        sa.Column("request_count", sa.Integer, nullable=False),
+        sa.Column("filled", sa.JSON, nullable=False),
+        sa.Column("items_digest", sa.Text, nullable=False),
+        sa.Column("problem", sa.Text),
+    )
+    op.create_index("scraper_runs_by_scraper", "scraper_runs", ["scraper"])

@@ -1,0 +1,110 @@
+"""The code that is registered: a project for each wrapper file that names some, and the scrapers in it."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from sqlalchemy import Connection, bindparam, delete, insert, select, update
+
+from analysis.items.findings import Offer
+from snapshots.db.prepared_statements import Prepared, row_by, rows_by, upsert
+from snapshots.db.schema import projects, scrapers
+from snapshots.tables.findings import read_offer, stored_offer
+
+_PROJECTS = Prepared(select(projects).order_by(projects.c.name))
+_UNSETTLED = Prepared(select(scrapers.c.name).where(scrapers.c.unsettled > 0).order_by(scrapers.c.name))
+_LOCK = Prepared(select(scrapers).where(scrapers.c.name == bindparam("key")).with_for_update())
+
+
+@dataclass(frozen=True)
+class Code:
+    """What is run. Only `wrapper add` sets it, whatever the wrapper's file says later."""
+
+    kind: str  # A value of ScraperKind.
+    target: str  # MODULE:FUNCTION or a command line. Empty for a Scrapy project.
+    source: str
+    python: str | None = None
+
+
+@dataclass(frozen=True)
+class ProjectRow:
+    name: str
+    path: str
+    text: str  # The file as it last was when it could be used, which stands in while it cannot.
+    code: Code
+    machine: str = ""  # On a cluster, the one whose copy of the file counts.
+    listed_digest: str = ""  # Of the source when its spiders were last listed.
+
+
+@dataclass(frozen=True)
+class ScraperRow:
+    name: str
+    project: str
+    target: str  # The project's own, or a spider's name.
+    unusable: str | None = None  # Why it is listed but never run, such as a spider that needs arguments.
+    faults: dict[str, str] = field(default_factory=dict)  # By machine, why it could not be started there.
+    unsettled: int = 0  # How many changes to its pages' states its incident has yet to follow.
+    incident_id: int | None = None  # Its latest incident about a page, which may be over, or purged with the page.
+    offer: Offer | None = None
+
+
+def all_projects(db: Connection) -> list[ProjectRow]:
+    return [ProjectRow(**row._asdict() | {"code": _read_code(row.code)}) for row in _PROJECTS.rows(db)]
+
+
+def save_project(db: Connection, project: ProjectRow) -> None:
+    upsert(db, projects, vars(project) | {"code": _stored_code(project.code)})
+
+
+def save_text(db: Connection, project: str, text: str) -> None:
+    db.execute(update(projects).where(projects.c.name == project).values(text=text))
+
+
+def save_listed_digest(db: Connection, project: str, digest: str) -> None:
+    db.execute(update(projects).where(projects.c.name == project).values(listed_digest=digest))
+
+
+def remove_project(db: Connection, name: str) -> None:
+    """With its scrapers, and all that is known of them."""
+    db.execute(delete(projects).where(projects.c.name == name))
+
+
+def of_project(db: Connection, project: str) -> list[ScraperRow]:
+    return list(map(_scraper, rows_by(db, scrapers, "project", project)))
+
+
+def named(db: Connection, name: str) -> ScraperRow | None:
+    row = row_by(db, scrapers, "name", name)
+    return _scraper(row) if row else None
+
+
+def unsettled(db: Connection) -> list[str]:
+    return [row.name for row in _UNSETTLED.rows(db)]
+
+
+def lock(db: Connection, name: str) -> ScraperRow | None:
+    """Keep other writers off the scraper until the transaction ends. Lock its page first, and its incidents after."""
+    row = _LOCK.first(db, key=name)
+    return _scraper(row) if row else None
+
+
+def save_scraper(db: Connection, scraper: ScraperRow) -> None:
+    row = vars(scraper) | {"offer": scraper.offer and stored_offer(scraper.offer)}
+    if not db.execute(update(scrapers).where(scrapers.c.name == scraper.name).values(row)).rowcount:
+        db.execute(insert(scrapers), row)
+
+
+def remove_scraper(db: Connection, name: str) -> None:
+    db.execute(delete(scrapers).where(scrapers.c.name == name))
+
+
+def _scraper(row: Any) -> ScraperRow:
+    return ScraperRow(**row._asdict() | {"offer": row.offer and read_offer(row.offer)})
+
+
+def _stored_code(code: Code) -> dict[str, Any]:
+    """The JSON in `projects.code`."""
+    return {"kind": code.kind, "target": code.target, "source": code.source, "python": code.python}
+
+
+def _read_code(kept: dict[str, Any]) -> Code:
+    return Code(kind=kept["kind"], target=kept["target"], source=kept["source"], python=kept["python"])
