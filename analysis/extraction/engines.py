@@ -16,8 +16,8 @@ EngineName = Literal["parsel", "html5"]
 ENGINES: tuple[EngineName, ...] = ("parsel", "html5")
 
 # lxml refuses these in a tree that it did not parse itself.
-_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
-_NOT_IN_NAME = re.compile(r"""[\s"'<>/&{}\x00-\x1f\ufffe\uffff]""")
+NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+NOT_IN_NAME = re.compile(r"""[\s"'<>/&{}\x00-\x1f\ud800-\udfff\ufffe\uffff]""")
 
 
 class Engine:
@@ -79,18 +79,18 @@ class _Html5(Engine):
 
         source, last = self._sources[copy], None
         for name in source.attrs:
-            copy.set(_NOT_IN_NAME.sub("_", name), _NOT_XML.sub(" ", source.attr(name) or ""))
+            copy.set(NOT_IN_NAME.sub("_", name), NOT_XML.sub(" ", source.attr(name) or ""))
         for child in source:
             if type(child) is Element:
-                self._sources[last := etree.SubElement(copy, _NOT_IN_NAME.sub("_", child.tag))] = child
+                self._sources[last := etree.SubElement(copy, NOT_IN_NAME.sub("_", child.tag))] = child
                 yield last
             elif type(child) is Comment:
                 copy.append(last := etree.Comment(""))
-                last.text = _NOT_XML.sub(" ", child.data)
+                last.text = NOT_XML.sub(" ", child.data)
             elif type(child) is Text and last is None:
-                copy.text = (copy.text or "") + _NOT_XML.sub(" ", child.data)
+                copy.text = (copy.text or "") + NOT_XML.sub(" ", child.data)
             elif type(child) is Text and last is not None:
-                last.tail = (last.tail or "") + _NOT_XML.sub(" ", child.data)
+                last.tail = (last.tail or "") + NOT_XML.sub(" ", child.data)
 
 
 def open_engine(name: EngineName, body: bytes, charset: str | None) -> Engine:
