@@ -41,6 +41,9 @@ class ElementInfo:
         self.start = self.end = start
         self.place = 1  # Among the siblings with its tag.
 
+    def attr(self, name: str) -> str | None:
+        return self.attributes.get(name)
+
     def holds(self, other: "ElementInfo") -> bool:
         """True of itself too."""
         return self.index <= other.index < self.index + self.size
@@ -144,7 +147,8 @@ def _tree_of(elements: list[ElementInfo]) -> StructureTree:
     ]
     parents = [element.parent.index if element.parent else -1 for element in elements]
     depths, sizes = [element.depth for element in elements], [element.size for element in elements]
-    return StructureTree(Columns(list(table), numbers, parents, depths, sizes, [element.text for element in elements]))
+    texts = [element.text for element in elements]
+    return StructureTree(Columns(list(table), numbers, parents, depths, sizes, texts, elements))
 
 
 def _number(siblings: list[ElementInfo]) -> None:

@@ -48,14 +48,15 @@ def options(pair: Pair, old: ElementInfo, selected: Collection[ElementInfo]) -> 
     return found
 
 
+def log_odds(evidence: Evidence, unreliable: Collection[str] = ()) -> float:
+    return sum([WEIGHTS[name] * value for name, value in evidence.items() if value and name not in unreliable])
+
+
 def locate(
     pair: Pair, old: ElementInfo, selected: Collection[ElementInfo] = (), unreliable: Collection[str] = ()
 ) -> Odds:
     """The pieces of evidence that are named as `unreliable` do not count against a candidate."""
-    scores = {
-        option: sum([WEIGHTS[name] * value for name, value in evidence.items() if value and name not in unreliable])
-        for option, evidence in options(pair, old, selected).items()
-    }
+    scores = {option: log_odds(evidence, unreliable) for option, evidence in options(pair, old, selected).items()}
     for element in filter(None, scores):
         scores[element] += _SAME_TERM * pair.rules.share_a_term(old, element)
     highest = max(scores.values())

@@ -14,6 +14,7 @@ from analysis.repair.element_features import kind_of, name_words
 
 _TERM_TAGS = frozenset({"dt", "th", "label", "b", "strong"})
 _LONGEST_TERM = 40
+_SMALL_BLOCK = 40  # Elements.
 _FIXED_SHAPES = frozenset({"a price", "a date"})
 _STRUCK_TAGS = frozenset({"del", "s", "strike"})
 _STRUCK_WORDS = frozenset({"old", "wa", "former", "strike", "strikethrough"})  # As `name_words` gives them.
@@ -75,9 +76,20 @@ class MatchRules:
         return self.old_terms.of(old) == self.new_terms.of(new) != ""
 
     def rule_out(self, old: ElementInfo, new: ElementInfo) -> bool:
-        return (
-            self._has_another_term(old, new) or self._was_its_neighbour(old, new) or self._holds_another_thing(old, new)
-        )
+        return self.contradict(old, new) or self._was_its_neighbour(old, new) or self._holds_another_thing(old, new)
+
+    def contradict(self, old: ElementInfo, new: ElementInfo) -> bool:
+        """The page itself says that it is something else. Unlike the other rules, this is never outweighed."""
+        is_old_price = _is_struck(new) and not _is_struck(old) and shape_of(self._old.text_of(old)) in _FIXED_SHAPES
+        return is_old_price or self._has_another_term(old, new) or self._stood_beside_it(old, new)
+
+    def _stood_beside_it(self, old: ElementInfo, new: ElementInfo) -> bool:
+        """It was there already, with the same text, and was not the field."""
+        text = self._new.text_of(new)
+        if not old.parent or old.parent.size > _SMALL_BLOCK or new.label == old.label or text in self._old.text_of(old):
+            return False
+        beside = (one for one in self._old.inside(old.parent) if one.label == new.label and not old.holds(one))
+        return any(self._old.text_of(one) == text for one in beside)
 
     def _has_another_term(self, old: ElementInfo, new: ElementInfo) -> bool:
         own, other = self.old_terms.of(old), self.new_terms.of(new)
@@ -109,7 +121,7 @@ class MatchRules:
             return False
         if (now := shape_of(text)) == WORDS and not re.search(r"\d", text):
             return old.label != new.label
-        return (now in _FIXED_SHAPES and now != was) or (_is_struck(new) and not _is_struck(old))
+        return now in _FIXED_SHAPES and now != was
 
 
 def _is_struck(element: ElementInfo) -> bool:

@@ -1,25 +1,43 @@
-"""Whether a selector still finds what it found, and if not, where that went and what finds it now."""
+"""Whether selectors still find what they found, and if not, where that went and what finds it now."""
 
-from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
+from itertools import islice
+from math import exp, log
 
 from analysis.extraction.document import Document, ElementInfo
+from analysis.extraction.matches import found_by_finder
 from analysis.extraction.selector import Selector
-from analysis.repair.list_items import Setting, peers, setting_of, widen
-from analysis.repair.locator import SURE, Odds, locate
-from analysis.repair.match_features import Pair, chain_of
+from analysis.repair import candidate_weights
+from analysis.repair.candidate_features import CandidateEvidence
+from analysis.repair.candidates import Candidate, CandidateSearch
+from analysis.repair.element_search import ElementSearch, Followed
+from analysis.repair.field_profile import FieldProfile, Page, agreement
+from analysis.repair.joint_features import Footprint
+from analysis.repair.match_features import Pair
+from analysis.repair.ranker import Options, Ranking, Weights, rank
+from analysis.repair.reasons import reasons_for
+from analysis.repair.scopes import Scopes
 from analysis.repair.selector_generator import write_selectors
 
+# A wrong repair is worse than none, and a false alarm costs a morning.
+LEAST_CONFIDENCE = 0.7
+_LEAST_TO_KEEP = 0.3
+# A selector that goes by names, and finds something, gets the benefit of the doubt unless it has a sure rival.
+_LEAST_TO_KEEP_NAMED = 0.05
+_SURE_RIVAL = 0.85
+# Less will do where the old elements, followed one by one, lead to the same place.
+_LEAST_SECONDED = 0.15
+_SURELY_FOLLOWED = 0.4
 _SURELY_GONE = 0.6
-# A selector that goes by names, and finds something, is believed unless that is this unlikely.
-_IMPLAUSIBLE = 0.04
-_ITEMS_SOUGHT = 4
+_SAME_VALUES = 0.9
+_LEAST_LISTED = 0.02
 _CANDIDATES_LISTED = 3
-# For a field whose text changes from day to day, other text is no sign of another element.
-_ABOUT_TEXT = ("other_wording_on_same_page", "own_text_elsewhere", "text_is_anothers")
+_CANDIDATES_WRITTEN = 10
+
+Trial = Callable[[Selector], bool]
 
 
 class Status(StrEnum):
@@ -30,168 +48,211 @@ class Status(StrEnum):
 
 
 @dataclass(frozen=True)
+class Query:
+    selector: Selector
+    scopes: Scopes = field(default_factory=Scopes)
+    volatile: bool = False  # The field has other text from day to day.
+
+
+@dataclass(frozen=True)
+class Proposal:
+    selector: Selector
+    elements: list[ElementInfo]
+    confidence: float  # The chance that its values are the right ones.
+    reasons: list[str]
+
+
+@dataclass(frozen=True)
 class Repair:
     status: Status
     reason: str
     olds: list[ElementInfo]
     matches: list[ElementInfo] = field(default_factory=list)
-    selector: Selector | None = None
-    candidates: list[tuple[ElementInfo, float]] = field(default_factory=list)  # Each with its chance.
+    candidates: list[Proposal] = field(default_factory=list)  # The likeliest first. Where it was repaired, that is it.
+
+    @property
+    def chosen(self) -> Proposal | None:
+        return self.candidates[0] if self.status is Status.REPAIRED else None
+
+    @property
+    def selector(self) -> Selector | None:
+        return self.chosen and self.chosen.selector
 
 
 @dataclass(frozen=True)
-class Scopes:
-    """The rows that a nested field's selector is relative to."""
+class Search:
+    """All that was found out about one field on its own."""
 
-    old: list[ElementInfo] | None = None
-    new: list[ElementInfo] | None = None
+    query: Query
+    old: FieldProfile
+    found: list[ElementInfo]  # By the selector as it is, in the new page.
+    followed: Followed
+    candidates: list[Candidate]
+    options: Options  # Its first is that none is right, so each candidate's is one place later.
+
+    @property
+    def current(self) -> Candidate | None:
+        return next((one for one in self.candidates if "current" in one.sources), None)
 
 
-@dataclass(frozen=True)
 class Repairer:
     """For one pair of pages. The work on the pair is shared by all its selectors."""
 
-    old: Document
-    new: Document
+    def __init__(self, old: Document, new: Document, weights: Weights = candidate_weights.WEIGHTS) -> None:
+        self.old, self.new, self._weights = old, new, weights
+        self._searched: dict[tuple[object, ...], Search | Repair] = {}
 
     @cached_property
     def pair(self) -> Pair:
         return Pair(self.old, self.new)
 
-    def repair(
-        self,
-        selector: Selector,
-        scopes: Scopes = Scopes(),
-        volatile: bool = False,
-        passes: Callable[[Selector], bool] = lambda _: True,
-    ) -> Repair:
-        """`passes` can run a proposed selector on other pages. A `volatile` field has other text from day to day."""
-        olds, current = self.old.elements(selector, scopes.old), self.new.elements(selector, scopes.new)
+    @cached_property
+    def _pages(self) -> tuple[Page, Page]:
+        return Page(self.old, self.pair.old), Page(self.new, self.pair.new)
+
+    def repair_all(
+        self, queries: Sequence[Query], passes: Trial = lambda _: True, most: int = _CANDIDATES_LISTED
+    ) -> Iterator[Repair]:
+        """The fields constrain one another. `passes` can run a proposed selector on other pages."""
+        found = [self.search(query) for query in queries]
+        searches = [one for one in found if isinstance(one, Search)]
+        rankings = iter(rank([search.options for search in searches], self._weights))
+        return (self._decide(one, next(rankings), passes, most) if isinstance(one, Search) else one for one in found)
+
+    def search(self, query: Query) -> Search | Repair:
+        """A Repair where there is nothing to search for."""
+        key = (
+            query.selector,
+            query.volatile,
+            query.scopes.first,
+            *(None if rows is None else tuple(rows) for rows in (query.scopes.old, query.scopes.new)),
+        )
+        if key not in self._searched:
+            self._searched[key] = self._search(query)
+        return self._searched[key]
+
+    def _search(self, query: Query) -> Search | Repair:
+        selector, scopes = query.selector, query.scopes
+        olds, current = scopes.in_old(self.old, selector), scopes.in_new(self.new, selector)
         if not olds:
             return Repair(Status.UNSURE, "it finds nothing in the old page, so there is nothing to look for", olds)
         if self.old is self.new:
             return Repair(Status.OK, "the pages are the same", olds, current)
-        if self._has_values(self.old, selector, olds) and not self._has_values(self.new, selector, current):
-            fault, current = "it reads nothing from what it finds" if current else "it finds nothing", []
+        old_page, new_page = self._pages
+        old = FieldProfile(old_page, olds, selector)
+        if old.values and selector.ending and not any(map(new_page.reader(selector), current)):
+            current = []
+        followed = ElementSearch(self.pair).follow(selector, olds, current, scopes.new, query.volatile)
+        candidates = CandidateSearch(self.pair, new_page, old, scopes).run(current, followed)
+        evidence = CandidateEvidence(self.pair, new_page, old, scopes, followed)
+        options = Options(
+            Footprint.of(old.filled, selector.attribute),
+            [evidence.for_none(), *(evidence.of(one, candidates) for one in candidates)],
+            [None, *(Footprint.of(one.profile.filled, one.profile.selector.attribute) for one in candidates)],
+            [[0], *_alike(candidates)],
+        )
+        return Search(query, old, current, followed, candidates, options)
+
+    def _decide(self, search: Search, ranking: Ranking, passes: Trial, most: int) -> Repair:
+        olds, current, selector = search.old.elements, search.current, search.query.selector
+        if selector.is_absolute:  # It names one element, and not a field: the same values elsewhere would not do.
+            leaders = [place for place, one in enumerate(search.candidates, 1) if "followed" in one.sources]
+            is_kept = current is not None and "followed" in current.sources
         else:
-            fault = "it finds other elements than before" if current else "it finds nothing"
-        selected = set() if selector.is_positional else set(current)
-        odds = [locate(self.pair, old, selected, _ABOUT_TEXT if volatile else ()) for old in _spread(olds)]
-        if len(olds) == 1 and scopes.old is None:
-            right = self._one(selector, odds[0], current)
-            right = right if right == current else self._leading(selector, olds[0], right, current, volatile) or right
-        else:
-            right = self._many(selector, olds, odds, current, scopes)
-        if right and right == current:
-            return Repair(Status.OK, "it finds the same elements", olds, current)
-        right = self._readable(selector, olds, right)
-        written = next(filter(passes, write_selectors(self.new, right, selector, scopes.new)), None) if right else None
-        if written:
-            return Repair(Status.REPAIRED, fault, olds, right, written)
-        candidates = [(element, chance) for element, chance in odds[0].chances.items() if chance >= 0.02][
-            :_CANDIDATES_LISTED
-        ]
-        if right:
-            return Repair(Status.UNSURE, f"{fault}, and no new selector passed its trial", olds, candidates=candidates)
-        if sum(one.gone for one in odds) / len(odds) >= _SURELY_GONE:
-            return Repair(Status.GONE, f"{fault}, and nothing on the page is like it", olds, candidates=candidates)
-        return Repair(Status.UNSURE, f"{fault}, and no candidate stands out", olds, candidates=candidates)
+            leaders, is_kept = _leaders(search, ranking), _is_kept(search, ranking)
+        if current and is_kept:
+            return Repair(Status.OK, "it finds the same elements", olds, current.elements)
+        fault = self._fault(search)
+        chosen = next(self._proposals(search, ranking, leaders, passes), None)
+        proposals = self._proposals(search, ranking, [*leaders, *_by_chance(ranking)], lambda _: True, chosen)
+        listed = [*filter(None, [chosen]), *islice(proposals, most - bool(chosen))]
+        if chosen:
+            return Repair(Status.REPAIRED, fault, olds, chosen.elements, listed)
+        if leaders:
+            return Repair(Status.UNSURE, f"{fault}, and no new selector passed its trial", olds, candidates=listed)
+        if (search.followed.gone if selector.is_absolute else ranking.chances[0]) >= _SURELY_GONE:
+            return Repair(Status.GONE, f"{fault}, and nothing on the page is like it", olds, candidates=listed)
+        return Repair(Status.UNSURE, f"{fault}, and no candidate stands out", olds, candidates=listed)
 
-    def _one(self, selector: Selector, odds: Odds, current: list[ElementInfo]) -> list[ElementInfo]:
-        sure = odds.winner()
-        if not current:
-            return [sure] if sure else []
-        held = odds.of({link for element in current[:20] for link in chain_of(element)})
-        if selector.is_positional:
-            stays = sure is current[0] or (sure is None and held >= SURE / 2)
-        else:
-            stays = (sure is None or any(element in current for element in chain_of(sure))) and held >= _IMPLAUSIBLE
-            # Something else has taken its name too, and comes first.
-            stays = stays and not (
-                sure in current
-                and sure
-                and (setting_of(sure), sure.label) != (setting_of(current[0]), current[0].label)
-            )
-        return current if stays else [sure] if sure else []
+    def _fault(self, search: Search) -> str:
+        if search.found:
+            return "it finds other elements than before"
+        selector = search.query.selector
+        found = selector.ending and any(
+            found_by_finder(self.new.engine, selector, row.native)
+            for row in search.query.scopes.new or self.new.model.elements[:1]
+        )
+        return "it reads nothing from what it finds" if found else "it finds nothing"
 
-    def _leading(
-        self, selector: Selector, old: ElementInfo, found: list[ElementInfo], current: list[ElementInfo], volatile: bool
-    ) -> list[ElementInfo]:
-        """A selector for the top of a list is after whatever leads it, and not the item that happened to."""
-        if self.pair.rules.old_terms.of(old) or (like := peers(self.old.model, [old]))[0] is not old or not like[1:]:
-            return []
-        if len(current) == 1 and setting_of(current[0]) == setting_of(old) and not selector.is_absolute:
-            return current if peers(self.new.model, current)[:1] == current else []
-        return peers(self.new.model, found)[:1] if volatile and found else []
+    def _proposals(
+        self,
+        search: Search,
+        ranking: Ranking,
+        places: list[int],
+        passes: Trial,
+        chosen: Proposal | None = None,
+    ) -> Iterator[Proposal]:
+        """One for each set of values, from the first of its candidates for which a selector can be written."""
+        given = {
+            other
+            for place, one in enumerate(search.candidates, 1)
+            if "current" in one.sources or (chosen and one.elements == chosen.elements)
+            for other in ([place] if "current" in one.sources else search.options.alike[place])
+        }
+        for place in islice((place for place in dict.fromkeys(places) if place not in given), _CANDIDATES_WRITTEN):
+            candidate = search.candidates[place - 1]
+            if written := next(filter(passes, self._selectors(search, candidate)), None):
+                given.update(search.options.alike[place])
+                reasons = reasons_for(ranking.evidence[place], self._weights)
+                yield Proposal(written, candidate.elements, round(calibrated(ranking.pooled[place]), 2), reasons)
 
-    def _in_their_places(self, olds: list[ElementInfo]) -> list[ElementInfo]:
-        """Where the tree is much as it was, a list's fields are known by place alone, whatever they now say."""
-        pairs = [(old, new) for old in olds[:50] if (new := self.pair.partner(old))]
-        found = [new for old, new in pairs if not self.pair.rules.rule_out(old, new) and old.size == new.size]
-        alike = len({setting_of(element) for element in found}) <= len({setting_of(element) for element in olds[:50]})
-        return _spread(found) if 2 * len(found) > len(olds[:50]) > 1 and alike and self.pair.tree_kept > 0.6 else []
-
-    def _many(
-        self, selector: Selector, olds: list[ElementInfo], odds: list[Odds], current: list[ElementInfo], scopes: Scopes
-    ) -> list[ElementInfo]:
-        """The items of a list are much alike, so it is the list that must be sure, and not each item."""
-        found = [element for one in odds if (element := _likeliest_item(one))]
-        if current:
-            links = set(current)
-            links |= {element for one in odds for element in one.chances if not links.isdisjoint(chain_of(element))}
-            strays = [element for element in found if element not in links]
-            held = sum(one.of(links) for one in odds) / len(odds)
-            if 2 * len(strays) <= len(found) and (found or held >= _IMPLAUSIBLE):
-                return current
-        if 2 * len(found) < len(odds):
-            found = self._in_their_places(olds)
-        if scopes.new is not None:
-            found = [
-                element
-                for element in found
-                if any(scope.holds(element) and scope is not element for scope in scopes.new)
-            ]
-        right = widen(self.old.model, olds, self.new.model, _agreeing(found, olds)) if found else []
-        if len(terms := set(map(self.pair.rules.old_terms.of, olds))) == 1 and found:
-            right = (
-                [element for element in right if not self.pair.rules.rule_out(olds[0], element)]
-                if all(terms)
-                else right
-            )
-        if scopes.new is not None:
-            inside = {inner for scope in scopes.new for inner in self.new.model.inside(scope)}
-            right = [element for element in right if element in inside]
-        return right
-
-    def _readable(self, selector: Selector, olds: list[ElementInfo], elements: list[ElementInfo]) -> list[ElementInfo]:
-        """A reading such as `::text` may find its value a level up or down now."""
-        if not self._has_values(self.old, selector, olds) or self._has_values(self.new, selector, elements):
-            return elements
-        near = ([*chain_of(element), *self.new.model.inside(element)[:6]] for element in elements)
-        return [found for links in near if (found := next((s for s in links if self.new.value(selector, s)), None))]
-
-    def _has_values(self, document: Document, selector: Selector, elements: list[ElementInfo]) -> bool:
-        return bool(selector.ending) and any(document.value(selector, element) for element in elements[:50])
+    def _selectors(self, search: Search, candidate: Candidate) -> Iterator[Selector]:
+        """An edit of the old selector comes first, as it keeps what its author knew."""
+        yield from candidate.selectors
+        yield from write_selectors(self.new, candidate.elements, candidate.profile.selector, search.query.scopes.new)
 
 
-def _spread(elements: list[ElementInfo]) -> list[ElementInfo]:
-    """The first, the last and some between."""
-    last = len(elements) - 1
-    return list(dict.fromkeys(elements[round(step * last / (_ITEMS_SOUGHT - 1))] for step in range(_ITEMS_SOUGHT)))
+def calibrated(chance: float) -> float:
+    """How often a repair with this chance was right, on sites that were left out of the fit."""
+    slope, shift = candidate_weights.CALIBRATION
+    bounded = min(max(chance, 0.001), 0.999)
+    return 1 / (1 + exp(-slope * log(bounded / (1 - bounded)) - shift))
 
 
-def _likeliest_item(odds: Odds) -> ElementInfo | None:
-    lists: dict[Setting, list[ElementInfo]] = defaultdict(list)
-    for element in odds.chances:
-        lists[setting_of(chain_of(element)[0])].append(element)
-    best = max(lists.values(), key=odds.of, default=[])
-    return best[0] if odds.of(best) >= SURE else None
+def _leaders(search: Search, ranking: Ranking) -> list[int]:
+    """The candidates that are likely enough to be offered."""
+    places = _by_chance(ranking)
+    leaders = [place for place in places if calibrated(ranking.pooled[place]) >= LEAST_CONFIDENCE]
+    return leaders or [
+        place
+        for place in places[:1]
+        if "followed" in search.candidates[place - 1].sources
+        and ranking.pooled[place] >= _LEAST_SECONDED
+        and ranking.evidence[place]["located"] >= _SURELY_FOLLOWED
+    ]
 
 
-def _agreeing(found: list[ElementInfo], olds: list[ElementInfo]) -> list[ElementInfo]:
-    """Items that were set alike should still be: one that strayed is left out."""
-    if len({setting_of(element)[:2] for element in _spread(olds)}) > 1:
-        return found
-    kinds = [setting_of(element)[:2] for element in found]
-    usual = max(kinds, key=kinds.count)
-    return [element for element, kind in zip(found, kinds, strict=True) if kind == usual]
+def _is_kept(search: Search, ranking: Ranking) -> bool:
+    if not (current := search.current):
+        return False
+    place = search.candidates.index(current) + 1
+    if ranking.pooled[place] >= _LEAST_TO_KEEP or (search.followed.leads and "followed" in current.sources):
+        return True
+    has_rival = any(chance >= _SURE_RIVAL for chance in ranking.pooled[1:])
+    return not search.query.selector.is_positional and not has_rival and ranking.pooled[place] >= _LEAST_TO_KEEP_NAMED
+
+
+def _by_chance(ranking: Ranking) -> list[int]:
+    """The likeliest values first, and of those that give the same, the likeliest elements."""
+    places = [place for place in range(1, len(ranking.chances)) if ranking.pooled[place] >= _LEAST_LISTED]
+    return sorted(places, key=lambda place: -ranking.pooled[place] - 0.2 * ranking.chances[place])
+
+
+def _alike(candidates: list[Candidate]) -> list[list[int]]:
+    found = [[place] for place in range(1, len(candidates) + 1)]
+    for place, one in enumerate(candidates):
+        for other in range(place):
+            if agreement(one.profile, candidates[other].profile) >= _SAME_VALUES:
+                found[place].append(other + 1)
+                found[other].append(place + 1)
+    return found

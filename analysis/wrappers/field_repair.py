@@ -1,16 +1,18 @@
 """Repairs one field of a wrapper, and tries the repair on other captures."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any
 
 from analysis.base.page_input import PageInput
 from analysis.base.plain_text import one_line
-from analysis.extraction.document import absolute_paths
+from analysis.extraction.document import Document, ElementInfo, absolute_paths
 from analysis.extraction.engines import EngineName
 from analysis.extraction.selector import Selector
-from analysis.repair.repairer import Repair, Repairer, Scopes, Status
+from analysis.repair.ranker import FELLOWS
+from analysis.repair.repairer import Query, Repair, Repairer, Status
+from analysis.repair.scopes import Scopes
 from analysis.wrappers.definition import Field, Wrapper
 from analysis.wrappers.extractor import document_of, read_fields
 
@@ -27,6 +29,8 @@ class FieldRepair:
     candidates: list[str] = field(default_factory=list)
     passed: list[str] = field(default_factory=list)  # The names of the trials.
     failed: list[str] = field(default_factory=list)
+    confidence: float | None = None  # The chance that the new selector's values are the right ones.
+    reasons: list[str] = field(default_factory=list)
 
 
 def repair_field(
@@ -37,7 +41,7 @@ def repair_field(
     target = next(known for known in wrapper.walk() if known.path == path)
     scopes, repaired = Scopes(), wrapper
     for outer in wrapper.above(target):
-        rows = repairer.repair(Selector.read(outer.selector), scopes, volatile)
+        rows = next(repairer.repair_all(_with_fellows(wrapper, outer, scopes, volatile)))
         if not rows.matches:
             return FieldRepair(Status.UNSURE, f"its rows, {outer.path}, were not found")
         scopes, repaired = (
@@ -52,17 +56,14 @@ def repair_field(
     broken = {
         name: page_input for name, page_input in trials.items() if not any(values_of(wrapper, target, page_input))
     }
-    selector = Selector.read(target.selector)
-    repair = repairer.repair(
-        selector, scopes, volatile, lambda new_one: all(works(new_one, s) for s in broken.values())
-    )
+    queries = _with_fellows(wrapper, target, scopes, volatile)
+    repair = next(repairer.repair_all(queries, lambda new_one: all(works(new_one, s) for s in broken.values())))
     if broken and repair.status is Status.UNSURE:
-        repair = repairer.repair(selector, scopes, volatile)
-    old_values = values_of(wrapper, target, old)
-    if not (written := repair.selector):
-        return FieldRepair(
-            repair.status, repair.reason, None, old_values, candidates=describe_candidates(repairer, repair)
-        )
+        repair = next(repairer.repair_all(queries))
+    old_values, candidates = values_of(wrapper, target, old), describe_candidates(repairer.new, repair)
+    if not (chosen := repair.chosen):
+        return FieldRepair(repair.status, repair.reason, None, old_values, candidates=candidates)
+    written = chosen.selector
     new_values = values_of(repaired.with_selector(path, str(written)), target, new)
     if any(old_values) and not any(new_values):
         return FieldRepair(
@@ -73,15 +74,27 @@ def repair_field(
         )
     outcomes = {name: works(written, page_input) for name, page_input in trials.items()}
     passed, failed = ([name for name, outcome in outcomes.items() if outcome is wanted] for wanted in (True, False))
-    return FieldRepair(repair.status, repair.reason, str(written), old_values, new_values, [], passed, failed)
+    offer = FieldRepair(repair.status, repair.reason, str(written), old_values, new_values, candidates, passed, failed)
+    return replace(offer, confidence=chosen.confidence, reasons=chosen.reasons)
 
 
-def describe_candidates(repairer: Repairer, repair: Repair) -> list[str]:
-    paths = absolute_paths([element for element, _ in repair.candidates])
+def _with_fellows(wrapper: Wrapper, target: Field, scopes: Scopes, volatile: bool) -> list[Query]:
+    """The field first, and then the nearest of those beside it, which constrain it."""
+    beside = above[-1].fields if (above := wrapper.above(target)) else wrapper.fields
+    place = next(place for place, one in enumerate(beside) if one.path == target.path)
+    nearest = sorted(range(len(beside)), key=lambda other: abs(other - place))[: FELLOWS // 2 + 1]
+    return [Query(Selector.read(beside[other].selector), scopes, volatile) for other in nearest]
+
+
+def describe_candidates(document: Document, repair: Repair) -> list[str]:
     return [
-        f"{path} ({chance:.0%}): {one_line(repairer.new.model.text_of(element), 60)}".removesuffix(": ")
-        for path, (element, chance) in zip(paths, repair.candidates, strict=True)
+        f"{one.selector} ({one.confidence:.0%}): {' | '.join(_shown(document, one.selector, one.elements, 40))}"
+        for one in repair.candidates
     ]
+
+
+def _shown(document: Document, selector: Selector, elements: list[ElementInfo], length: int = 80) -> list[str]:
+    return [one_line(document.value(selector, element) or "", length) for element in elements[:VALUES_SHOWN]]
 
 
 def values_of(wrapper: Wrapper, target: Field, page_input: PageInput) -> list[str]:
@@ -97,26 +110,22 @@ def repair_selectors(
 ) -> list[dict[str, Any]]:
     """A record for each, with no wrapper and no history."""
     repairer = _repairer(document_of(old, engine), document_of(new, engine))
-    records = []
-    for text in selectors:
-        repair = repairer.repair(selector := Selector.read(text))
-        sides = (repairer.old, repair.olds), (repairer.new, repair.matches)
-        old_values, new_values = (
-            [one_line(page.value(selector, s) or "", 80) for s in elements[:VALUES_SHOWN]] for page, elements in sides
-        )
-        records.append(
-            {
-                "selector": text,
-                "status": repair.status.value,
-                "repair": str(repair.selector) if repair.selector else None,
-                "matches": absolute_paths(repair.matches),
-                "reason": repair.reason,
-                "old_values": old_values,
-                "new_values": new_values,
-                "candidates": describe_candidates(repairer, repair),
-            }
-        )
-    return records
+    repairs = repairer.repair_all([Query(Selector.read(text)) for text in selectors])
+    return [
+        {
+            "selector": text,
+            "status": repair.status.value,
+            "repair": str(repair.selector) if repair.selector else None,
+            "matches": absolute_paths(repair.matches),
+            "reason": repair.reason,
+            "old_values": _shown(repairer.old, Selector.read(text), repair.olds),
+            "new_values": _shown(repairer.new, repair.selector or Selector.read(text), repair.matches),
+            "candidates": describe_candidates(repairer.new, repair),
+            "confidence": repair.chosen and repair.chosen.confidence,
+            "reasons": repair.chosen.reasons if repair.chosen else [],
+        }
+        for text, repair in zip(selectors, repairs, strict=True)
+    ]
 
 
 # The fields of one wrapper break together, and share the work on their pair of pages.

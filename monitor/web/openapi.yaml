@@ -340,6 +340,8 @@ components:
             candidates: *texts
             passed: *texts
             failed: *texts
+            confidence: {type: [number, "null"]}
+            reasons: *texts
     ListedIncident:
       type: object
       properties: &listed_incident

@@ -59,6 +59,8 @@ def _own_lines(state: FieldState) -> list[str]:
         REPAIR + found.selector,
         *(f"Old and new value: {pair}" for pair in _side_by_side(found.old_values, found.new_values)),
     ]
+    if found.confidence is not None:
+        lines.append(f"Confidence: {found.confidence:.0%}" + f" ({'; '.join(found.reasons)})" * bool(found.reasons))
     lines.append(f"It was run on: {', '.join(['this capture', *found.passed])}")
     return [*lines, f"It finds nothing on: {', '.join(found.failed)}"] if found.failed else lines
 

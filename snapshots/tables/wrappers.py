@@ -145,6 +145,8 @@ def _stored_repair(repair: FieldRepair) -> dict[str, Any]:
         "candidates": repair.candidates,
         "passed": repair.passed,
         "failed": repair.failed,
+        "confidence": repair.confidence,
+        "reasons": repair.reasons,
     }
 
 
@@ -158,4 +160,6 @@ def _read_repair(kept: dict[str, Any]) -> FieldRepair:
         candidates=kept["candidates"],
         passed=kept["passed"],
         failed=kept["failed"],
+        confidence=kept.get("confidence"),
+        reasons=kept.get("reasons", []),
     )

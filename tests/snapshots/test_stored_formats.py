@@ -164,6 +164,8 @@ def test_a_field_state(db, page_id):
         "candidates": ["i"],
         "passed": ["one"],
         "failed": ["two"],
+        "confidence": 0.9,
+        "reasons": ["it has the same tag"],
     }
     stored = {
         "key": "k",

@@ -14,7 +14,10 @@ engine_option = click.option(
     default="parsel",
     help="Scrapy's tree (the default), or a browser's.",
 )
-_COLUMNS = ("selector", "status", "repair", "matches", "reason", "old_values", "new_values", "candidates")
+_COLUMNS = (
+    *("selector", "status", "repair", "matches", "reason"),
+    *("old_values", "new_values", "candidates", "confidence", "reasons"),
+)
 _MATCHES_SHOWN = 3
 
 
