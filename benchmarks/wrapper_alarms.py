@@ -3,20 +3,23 @@
     python benchmarks/wrapper_alarms.py HISTORIES_DIR
 
 HISTORIES_DIR has a folder of dated captures for each page. The wrapper reads the heading, the three kinds of element
-that hold most of the main text, and the first of the largest kind. After an alarm it is written afresh, as a
-maintainer would. Whether an alarm is false takes a reader's judgement.
+that hold most of the main text, and the first of the largest kind. It also reads the rows of the longest list, with a
+nested field for each of the commonest kinds of element in them. After an alarm it is written afresh, as a maintainer
+would. Whether an alarm is false takes a reader's judgement.
 """
 
+import re
 import sys
-from collections import defaultdict
+from collections import Counter, defaultdict
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 from analysis.base.page_input import AnalysisOptions, PageInput
 from analysis.detection.assessment import assess
 from analysis.detection.page_state import PageState
-from analysis.dom.main_content import main_content
 from analysis.extraction.selector import Selector
+from analysis.repair.element_features import kind_of
 from analysis.repair.list_items import setting_of
 from analysis.repair.selector_generator import write_selectors
 from analysis.wrappers.definition import Field, Wrapper
@@ -25,25 +28,50 @@ from analysis.wrappers.field_checks import FieldState, judge_fields
 from analysis.wrappers.field_repair import repair_field
 
 EMPHASIS = {"b", "em", "font", "i", "strong", "u"}
+NOT_CONTENT = {"aside", "footer", "nav", "noscript", "script", "style", "svg", "template"}
+FEWEST_ROWS = 5
+NESTED_FIELDS = 6
+PLAIN_KIND = r"[a-z][a-z0-9]*(\.[A-Za-z][\w-]*)*"
 
 
 def wrapper_for(page_input):
     document = document_of(page_input, "html5")
     lists = defaultdict(list)
-    for element in (document.model.elements[index] for index in main_content(document.model.tree).indexes):
-        if not EMPHASIS.intersection(step.tag for step in element.ancestry()):
+    scope = (document.elements(Selector("css", "main, [role=main]")) or document.elements(Selector("css", "body")))[0]
+    for element in document.model.inside(scope):
+        if not (EMPHASIS | NOT_CONTENT).intersection(step.tag for step in element.ancestry()):
             lists[setting_of(element)].append(element)
     largest = sorted(lists.values(), key=lambda elements: -sum(len(element.text) for element in elements))[:3]
     headings = [[element] for elements in lists.values() for element in elements if element.tag == "h1"][:1]
     targets = [*headings, *largest, *(elements[:1] for elements in largest[:1] if len(elements) > 1)]
     found = (next(write_selectors(document, elements, Selector("css", "")), None) for elements in targets)
-    return Wrapper(
-        "w", tuple(Field(f"f{number}", str(selector)) for number, selector in enumerate(found) if selector), "html5"
-    )
+    fields = [Field(f"f{number}", str(selector)) for number, selector in enumerate(found) if selector]
+    wrapper = Wrapper("w", (*fields, *rows_field(document, largest)), "html5")
+    read = read_fields(wrapper, page_input)
+    return replace(wrapper, fields=tuple(with_values(field, read) for field in wrapper.fields))
+
+
+def rows_field(document, lists):
+    """The largest parts of the page that each hold one element of the longest list."""
+    elements = max(lists, key=len, default=[])
+    held = Counter(step.index for element in elements for step in element.ancestry())
+    own = ([step for step in element.ancestry() if held[step.index] == 1] for element in elements)
+    rows = [steps[-1] for steps in own if steps]
+    selector = next(write_selectors(document, rows, Selector("css", "")), None) if len(rows) >= FEWEST_ROWS else None
+    if not selector:
+        return []
+    inside = (inner for row in rows for inner in document.model.inside(row))
+    kinds = Counter(kind for inner in inside if inner.text and re.fullmatch(PLAIN_KIND, kind := kind_of(inner)))
+    nested = tuple(Field(f"rows.f{number}", kind) for number, (kind, _) in enumerate(kinds.most_common(NESTED_FIELDS)))
+    return [Field("rows", str(selector), fields=nested)] if nested else []
+
+
+def with_values(field, read):
+    return replace(field, fields=tuple(inner for inner in field.fields if any(read[inner.path].values)))
 
 
 def replay(folder):
-    samples, page_state, wrapper, checks, alarms = {None: None}, PageState(), None, 0, []
+    samples, page_state, wrapper, checks, alarms = {None: None}, PageState(), None, Counter(), []
     for number, file in enumerate(sorted(folder.iterdir()), start=1):
         page_input = samples[number] = PageInput(file.read_bytes(), number)
         assessment, page_state = assess(
@@ -54,14 +82,14 @@ def replay(folder):
         for _ in range(2):
             if wrapper is None:
                 wrapper = wrapper_for(page_input)
-                states = {field.path: FieldState("") for field in wrapper.fields}
+                states = {field.path: FieldState("") for field in wrapper.walk()}
 
             def repairer(field, state, wrapper=wrapper, page_input=page_input):
                 old = samples[state.worked_id]
                 return old and repair_field(wrapper, field.path, old, page_input, {}, state.expectation.is_volatile)
 
             states = judge_fields(wrapper, states, read_fields(wrapper, page_input), number, repairer)
-            if not (broken := [(field, states[field.path]) for field in wrapper.fields if states[field.path].problem]):
+            if not (broken := [(field, states[field.path]) for field in wrapper.walk() if states[field.path].problem]):
                 break
             for field, state in broken:
                 repair = state.repair and (state.repair.selector or state.repair.status, state.repair.old_values[:1])
@@ -72,7 +100,7 @@ def replay(folder):
                     )
                 )
             wrapper = None
-        checks += len(states)
+        checks.update(fields=len(states), in_rows=sum(state.expectation.fill.rows > 0 for state in states.values()))
     return checks, alarms
 
 
@@ -82,5 +110,6 @@ if __name__ == "__main__":
     alarms = [alarm for _, found in results for alarm in found]
     print(*(line for verdict, line in alarms if verdict != "major"), sep="\n")
     major = sum(verdict == "major" for verdict, _ in alarms)
-    print(f"{sum(checks for checks, _ in results):,} field checks")
+    checks = sum((checks for checks, _ in results), Counter())
+    print(f"{checks['fields']:,} field checks, {checks['in_rows']:,} of them with a fill rate")
     print(f"{major} alarms at major changes, and the {len(alarms) - major} above")

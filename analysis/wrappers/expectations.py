@@ -39,7 +39,7 @@ class Expectation:
     changes: int = 0  # Readings whose values differed from the last one's.
     absent: int = 0  # The present run of readings without values.
     longest_absence: int = 0  # Of those that came to an end, and were no incident.
-    fill: FillRate = field(default_factory=FillRate)  # For a nested field.
+    fill: FillRate = field(default_factory=FillRate)
 
     @property
     def is_volatile(self) -> bool:
@@ -61,7 +61,7 @@ class Expectation:
             checksum=checksum,
             changes=self.changes + (self.seen > 0 and checksum != self.checksum),
             longest_absence=max(self.longest_absence, self.absent),
-            fill=self.fill.after(extracted.filled_rows or 0, extracted.rows or 0),
+            fill=self.fill.after(*extracted.fill),
         )
 
     def may_be_absent(self) -> bool:
@@ -84,7 +84,10 @@ class Expectation:
         return {symptom: words for symptom, words in found.items() if words}
 
     def fill_drop(self, extracted: ExtractedValues) -> str | None:
-        return self.fill.drop(extracted.filled_rows or 0, extracted.rows) if extracted.rows else None
+        # Siblings that often lack the field, such as paragraphs without a link, were never the rows of a list.
+        if extracted.rows is None and self.fill.is_of_some_rows:
+            return None
+        return self.fill.drop(*extracted.fill)
 
     def is_elsewhere(self, extracted: ExtractedValues) -> bool:
         """A reason to look closer: it may have found another element than before."""

@@ -20,6 +20,7 @@ from analysis.extraction.engines import EngineName, as_parsel_gives, contents, w
 from analysis.extraction.matches import Match, found_by_finder
 from analysis.extraction.selector import Selector
 from analysis.wrappers.definition import Field, Wrapper
+from analysis.wrappers.implied_rows import implied_rows
 
 _SETTING_LEVELS = 4
 _LONGEST_LABEL = 40
@@ -35,7 +36,13 @@ class ExtractedValues:
     setting: str = ""  # The tags and names around its first element.
     label: str = ""  # The words just before that element.
     fault: str = ""  # Why the steps after the selector gave nothing.
-    filled_rows: int | None = None  # For a nested field, the rows in which it gave a value that is not empty.
+    filled_rows: int | None = None  # The rows in which it gave a value that is not empty.
+    implied_rows: int = 0  # For a field that is not nested, the rows of the list that it reads.
+
+    @property
+    def fill(self) -> tuple[int, int]:
+        """The rows that have a value, and all the rows."""
+        return self.filled_rows or 0, self.rows or self.implied_rows
 
 
 def document_of(page_input: PageInput, engine: EngineName) -> Document:
@@ -55,7 +62,8 @@ def read_fields(wrapper: Wrapper, page_input: PageInput) -> dict[str, ExtractedV
         by_row = [document.matches(selector, row) for row in ([None] if rows is None else rows)]
         elements = [element for matches in by_row for element in _elements(matches)]
         values, fault = _values(field, [match for matches in by_row for match in matches])
-        filled = None if rows is None else sum(any(_values(field, matches)[0]) for matches in by_row)
+        listed = _by_implied_row(by_row[0]) if rows is None else by_row
+        filled = sum(bool(matches) if field.fields else any(_values(field, matches)[0]) for matches in listed)
         place = (_setting(elements[0]), _label(document, elements[0])) if elements else ("", "")
         extracted_fields[field.path] = ExtractedValues(
             tuple(values),
@@ -64,6 +72,7 @@ def read_fields(wrapper: Wrapper, page_input: PageInput) -> dict[str, ExtractedV
             *place,
             fault,
             filled,
+            len(listed) if rows is None else 0,
         )
         pending += [(inner, elements) for inner in field.fields]
     return {field.path: extracted_fields[field.path] for field in wrapper.walk()}
@@ -101,6 +110,13 @@ def check_field(field: Field, engine: EngineName) -> None:
 def _unread(document: Document, selector: Selector, rows: list[Any] | None) -> list[Any]:
     scopes = [document.engine.root] if rows is None else rows
     return [found for row in scopes if selector.ending for found in found_by_finder(document.engine, selector, row)]
+
+
+def _by_implied_row(matches: list[Match]) -> list[list[Match]]:
+    by_element: dict[Any, list[Match]] = {}
+    for match in matches:
+        by_element.setdefault(match.native, []).append(match)
+    return [by_element.get(element, []) for element in implied_rows(list(by_element))]
 
 
 def _elements(matches: list[Match]) -> list[Any]:

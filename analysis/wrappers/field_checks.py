@@ -47,7 +47,8 @@ def field_status(wrapper: Wrapper, one: Field, states: States) -> str:
     outer = (states.get((wrapper.name, rows.path)) for rows in wrapper.above(one))
     if any(rows and _is_lost(rows) for rows in outer):
         return "unchecked"
-    return "ok" if state.count else "absent"
+    is_blank = not one.fields and not any(state.values) and state.worked_id != state.checked_id
+    return "ok" if state.count and not is_blank else "absent"
 
 
 def is_missing(one: Field, extracted: ExtractedValues) -> bool:

@@ -1,6 +1,6 @@
 """The share of a list's rows that have a value, and whether it has dropped. It knows only counts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import exp, lgamma
 
 # With fewer readings than this, their range says little about how far the share wanders.
@@ -23,18 +23,24 @@ class FillRate:
     filled: int = 0
     lowest: float = 0  # The share in any one reading.
     highest: float = 0
+    dip: float = 1  # The latest share, while it is below `lowest` and has not begun to rise again.
 
     def after(self, filled: int, rows: int) -> "FillRate":
+        """A fall teaches nothing until it turns, or a field that loses one more row each day would never drop."""
         if not rows:
             return self
         share = round(filled / rows, 4)
-        lowest = min(self.lowest, share) if self.readings else share
+        if share < self.lowest and share <= self.dip:
+            return replace(self, dip=share)
+        lowest = min(self.lowest, self.dip, share) if self.readings else share
         return FillRate(self.readings + 1, self.rows + rows, self.filled + filled, lowest, max(self.highest, share))
 
     def drop(self, filled: int, rows: int) -> str | None:
         """In words, if so few rows have a value that neither chance nor the share's wandering explains it."""
+        if not rows or not self.filled:
+            return None
         floor, limit = self.lowest - (self.highest - self.lowest), _CHANCE_IF_SOME
-        if self._is_of_some_rows:
+        if self.is_of_some_rows:
             floor = min(floor, self.lowest * (2 / 3 if self.readings >= _SETTLED else 1 / 3))
         else:
             limit = _CHANCE_IF_ALL if self.filled == self.rows else _CHANCE_IF_NEARLY_ALL
@@ -45,10 +51,10 @@ class FillRate:
 
     def may_miss(self, rows: int) -> bool:
         """Only some rows ever had a value, so this many could all lack one by chance."""
-        return self.filled > 0 and self._is_of_some_rows and self._chance(0, rows) > _CHANCE_OF_NONE
+        return self.filled > 0 and self.is_of_some_rows and self._chance(0, rows) > _CHANCE_OF_NONE
 
     @property
-    def _is_of_some_rows(self) -> bool:
+    def is_of_some_rows(self) -> bool:
         return self.filled < _NEARLY_ALL * self.rows
 
     def _chance(self, filled: int, rows: int) -> float:

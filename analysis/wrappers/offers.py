@@ -14,6 +14,7 @@ from analysis.wrappers.field_checks import FieldState, is_missing
 
 UNREAD = ExtractedValues((), 0, None, fault="it could not be run")
 _REPAIRS_TRIED = 4
+_LARGEST_UNION = 4
 
 # The states of one wrapper's fields, by the page's name and the field's path.
 PageStates = Mapping[str, Mapping[str, FieldState]]
@@ -51,11 +52,12 @@ def read_variants(variants: Sequence[Wrapper], page_input: PageInput) -> list[Ex
     return readings
 
 
-def union_of(first: str, second: str) -> str | None:
-    (language, one), (other_language, other) = split_selector(first), split_selector(second)
-    if language != other_language:
+def union_of(*selectors: str) -> str | None:
+    languages, parts = zip(*map(split_selector, selectors), strict=True)
+    if len(set(languages)) > 1:
         return None
-    text = f"{one} | {other}" if language == "xpath" else f"{one}, {other}"
+    language = languages[0]
+    text = (" | " if language == "xpath" else ", ").join(parts)
     return text if split_selector(text)[0] == language else f"{language}:{text}"
 
 
@@ -114,8 +116,11 @@ class Planner:
         if not singles:
             return None
         served = self._served(repaired, one, singles)
-        if all(len(pages) < len(self.pages) for pages in served.values()):
-            unions = (union_of(*pair) for pair in combinations([*singles, one.selector], 2))
+        # Pages that have not changed need the old selector, beside one for each way in which the others have.
+        for size in range(2, min(len(singles) + 1, _LARGEST_UNION) + 1):
+            if any(len(pages) == len(self.pages) for pages in served.values()):
+                break
+            unions = (union_of(*some) for some in combinations([*singles, one.selector], size))
             served |= self._served(repaired, one, list(filter(None, unions)))
         working = {name for name, states in self.pages.items() if not _is_broken(self.wrapper, one, states)}
         useful = [

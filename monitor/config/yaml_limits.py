@@ -1,11 +1,26 @@
 """Stops a small YAML text from swelling without bound through its aliases."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import Any
 
 from analysis.base.errors import InputError
 
 _NODE_SIZE = 10
+_DEEPEST = 40
+# About twenty thousand keys with their values.
+_ADDED_BY_ALIASES = 1_000_000
+
+
+def check_size(text: str, file: Path, cure: str, added: int = _ADDED_BY_ALIASES) -> None:
+    """Before ruamel.yaml loads the text. The limit grows with the text, so that only aliases can pass it."""
+    from ruamel.yaml import YAML
+
+    try:
+        deque(bounded_events(YAML(typ="safe", pure=True).parse(text), added + 10 * len(text), _DEEPEST, cure), 0)
+    except InputError as error:
+        raise InputError(f"{file}: {error}") from None
 
 
 def bounded_events(events: Iterable[Any], largest: int, deepest: int, cure: str) -> Iterator[Any]:

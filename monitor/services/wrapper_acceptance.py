@@ -56,10 +56,12 @@ def accept_on_page(
     nested: Mapping[str, str] | None = None,
     *,
     values_only: bool = False,
+    problem: str | None = None,
 ) -> Acceptance:
     """`selector` and `nested` are what was shown for the field and for those nested in it.
 
     Without a selector it takes the page's own offer, or the field's present values on this page if there is none.
+    With `values_only` it takes nothing but those, and only if their `problem` is still the one that was shown.
     """
     found, checked, offers = _standing(home, name, (path,))
     if page.name not in offers.pages or not offers.pages[page.name][path].problem:
@@ -67,6 +69,8 @@ def accept_on_page(
     offer = offers.on(page.name).get(path)
     if values_only and offer:
         raise InputError(f"A repair of {path} is on offer now, so nothing was changed. See how the field stands.")
+    if values_only and problem and problem.split() != str(offers.pages[page.name][path].problem).split():
+        raise InputError(f"The values of {path} have changed since they were shown. See how the field stands now.")
     if selector := selector or (offer.selector if offer else None):
         plan = _shown_plan(offers, [page.name], path, selector)
         if nested is not None and _within(plan.offers, ()) != {**nested, path: selector}:
@@ -83,6 +87,8 @@ def accept_on_page(
 def carry_out(home: Home, accepted: Acceptance) -> None:
     file, wrapper = accepted.found.file, accepted.found.wrapper
     if selectors := _within(accepted.offers, ()):
+        if accepted.found.elsewhere:
+            raise InputError(f"Another machine keeps {file}, so nothing was written. Accept the repair there.")
         try:
             edit_file(file, lambda text: with_repairs(text, file, wrapper, selectors))
         except OSError as error:

@@ -73,7 +73,14 @@ def accept_repair(page_id: int) -> ResponseReturnValue:
     selector = form.get("selector")
     nested = dict(zip(form.getlist("nested_field"), form.getlist("nested_selector"), strict=False)) or None
     accepted = accept_on_page(
-        current_home(), page, form["wrapper"], form["field"], selector, nested, values_only=not selector
+        current_home(),
+        page,
+        form["wrapper"],
+        form["field"],
+        selector,
+        nested,
+        values_only=not selector,
+        problem=form.get("problem"),
     )
     if offer := accepted.offers.get(form["field"]):
         flash(". ".join([f"The repair was written to `{accepted.found.file}`", *effect_lines(offer)]) + ".")

@@ -39,7 +39,7 @@ def learned_states(home: Home, wrapper: Wrapper, fields: list[Field], latest: Ca
             else:
                 is_skipped = was_broken and bool(state.expectation.shortfalls(extracted, one.optional))
             states[one.path] = (
-                replace(state, problem="it was broken")
+                replace(state, problem="it was broken on an earlier capture")
                 if is_skipped
                 else updated_state(one, state, extracted, capture.id)
             )

@@ -4,7 +4,6 @@ import fcntl
 import io
 import os
 import re
-from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import lru_cache
@@ -24,12 +23,11 @@ from analysis.extraction.engines import EngineName
 from analysis.wrappers.definition import Field, Wrapper
 from analysis.wrappers.extractor import check_field
 from monitor.config.validation import Section, read_text, validated
-from monitor.config.yaml_limits import bounded_events
+from monitor.config.yaml_limits import check_size
 
 SCHEMA_VERSION = 1
 _FIELD_NAME = re.compile(r"[^\s.]([^.\x00-\x1f]{0,98}[^\s.])?")
 _DEEPEST_NESTING = 8
-_DEEPEST_YAML = 40
 # About two thousand fields.
 _ADDED_BY_ALIASES = 100_000
 _EDIT_ATTEMPTS = 3
@@ -211,13 +209,9 @@ def _fields(read: dict[str, _FieldFile], prefix: str, file: Path) -> tuple[Field
 
 
 def _parsed(text: str, file: Path, reader: YAML) -> Any:
-    # The limit grows with the text, so that only aliases can pass it.
-    largest, events = _ADDED_BY_ALIASES + 10 * len(text), YAML(typ="safe", pure=True).parse(text)
     try:
-        deque(bounded_events(events, largest, _DEEPEST_YAML, "Write the fields out."), 0)
+        check_size(text, file, "Write the fields out.", _ADDED_BY_ALIASES)
         return reader.load(text)
-    except InputError as error:
-        raise InputError(f"{file}: {error}") from None
     except (YAMLError, ValueError, TypeError, RecursionError, AssertionError) as error:
         mark = getattr(error, "problem_mark", None)
         cause = one_line(str(getattr(error, "problem", None) or error), 200)

@@ -122,6 +122,7 @@ def _stored_fill(fill: FillRate) -> dict[str, Any]:
         "filled": fill.filled,
         "lowest": fill.lowest,
         "highest": fill.highest,
+        "dip": fill.dip,
     }
 
 
@@ -132,6 +133,7 @@ def _read_fill(kept: dict[str, Any]) -> FillRate:
         filled=kept["filled"],
         lowest=kept["lowest"],
         highest=kept["highest"],
+        dip=kept.get("dip", 1),
     )
 
 

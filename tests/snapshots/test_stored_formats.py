@@ -153,7 +153,7 @@ def test_a_field_state(db, page_id):
         "changes": 5,
         "absent": 6,
         "longest_absence": 7,
-        "fill": {"readings": 2, "rows": 20, "filled": 15, "lowest": 0.7, "highest": 0.8},
+        "fill": {"readings": 2, "rows": 20, "filled": 15, "lowest": 0.7, "highest": 0.8, "dip": 0.6},
     }
     repair = {
         "status": "repaired",

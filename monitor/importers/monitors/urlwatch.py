@@ -13,6 +13,7 @@ from ruamel.yaml.error import YAMLError
 from analysis.base.errors import InputError
 from analysis.base.plain_text import counted, one_line
 from monitor.config.validation import read_text
+from monitor.config.yaml_limits import check_size
 from monitor.importers.capture_import import Saved, Skip
 from monitor.importers.monitors.urlwatch_jobs import read_job
 from monitor.importers.monitors.watches import Entry, ImportedConfig, Watch, saved_text
@@ -91,8 +92,10 @@ def _documents(file: Path) -> list[Any]:
     reader.allow_duplicate_keys = True
     # They are read as YAML 1.1 at home, where `enabled: no` is false.
     reader.Resolver = type("Resolver", (reader.Resolver,), {"processing_version": (1, 1)})
+    text = read_text(file)
     try:
-        documents = [document for document in reader.load_all(read_text(file)) if document is not None]
+        check_size(text, file, "Write the jobs out.")
+        documents = [document for document in reader.load_all(text) if document is not None]
     except (YAMLError, ValueError, TypeError, RecursionError, AssertionError) as error:
         mark = getattr(error, "problem_mark", None)
         where = f", line {mark.line + 1}" if mark else ""  # The parser's words may quote a password.
