@@ -1,0 +1,76 @@
+"""Keeps a few runners alive, so that a project is imported once and not for each capture."""
+
+import atexit
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import NamedTuple
+
+from analysis.base.errors import InputError
+from analysis.items.output import Failure, FailureKind, ScraperOutput
+from monitor.base.clock import Clock
+from monitor.scrapers.runner_process import Runner
+from monitor.scrapers.scraper import Scraper, ScraperInput, ScraperKind
+from monitor.scrapers.source_folder import source_digest
+
+MOST_RUNNERS = 4
+
+
+class _Idle(NamedTuple):
+    project: tuple[Scraper, bool]
+    digest: str
+    runner: Runner
+
+
+_idle: list[_Idle] = []  # The one that was used last is at the end.
+_busy: set[Runner] = set()
+_lock = threading.Lock()
+_places = threading.Semaphore(MOST_RUNNERS)
+
+
+def run_scraper(
+    scraper: Scraper, input: ScraperInput, trace: bool = False, *, clock: Clock | None = None
+) -> ScraperOutput:
+    """Runs the source as it is now. Any thread may call this."""
+    with _places:
+        if scraper.kind is ScraperKind.COMMAND:
+            return Runner(scraper).run(input, clock=clock)
+        try:
+            digest = source_digest(scraper.source)
+        except InputError as error:
+            return ScraperOutput(failure=Failure(FailureKind.SETUP, str(error)))
+        with _runner_for(scraper, trace, digest) as runner:
+            output = runner.run(input, trace, target=scraper.target, clock=clock)
+            # After a failed import, the cure may be a library that is installed meanwhile.
+            if runner.size > scraper.memory / 2 or (output.failure and output.failure.kind is FailureKind.SETUP):
+                runner.close()
+            return output
+
+
+@atexit.register
+def close_runners() -> None:
+    """Ends the runners that are idle."""
+    with _lock:
+        while _idle:
+            _idle.pop().runner.close()
+
+
+@contextmanager
+def _runner_for(scraper: Scraper, tracing: bool, digest: str) -> Iterator[Runner]:
+    project = replace(scraper, target=""), tracing
+    with _lock:
+        for stale in [one for one in _idle if one.project[0] == project[0] and one.digest != digest]:
+            _idle.remove(stale)
+            stale.runner.close()
+        if found := next((one for one in _idle if one.project == project), None):
+            _idle.remove(found)
+        _busy.add(runner := found.runner if found else Runner(scraper, tracing))
+        while _idle and len(_idle) + len(_busy) > MOST_RUNNERS:
+            _idle.pop(0).runner.close()
+    try:
+        yield runner
+    finally:
+        with _lock:
+            _busy.remove(runner)
+            _idle.append(_Idle(project, digest, runner))
