@@ -184,9 +184,9 @@ class CandidateEvidence:
         """The share that it misses of what an edit finds, where the two read the old page alike."""
         held, lost = set(current.elements), 0.0
         for rival in rivals:
-            if rival.selectors and rival.profile.characters and held < set(rival.elements):
-                if self._on_old_page(rival.selectors[0]) == self._old.elements:
-                    lost = max(lost, 1 - current.profile.characters / rival.profile.characters)
+            is_wider = rival.selectors and rival.profile.characters and held < set(rival.elements)
+            if is_wider and self._on_old_page(rival.selectors[0]) == self._old.elements:
+                lost = max(lost, 1 - current.profile.characters / rival.profile.characters)
         return lost
 
     def _on_old_page(self, selector: Selector) -> list[ElementInfo]:

@@ -184,7 +184,8 @@ class CandidateSearch:
 
     def _add_by_looks(self) -> None:
         """A rough comparison with every list and column of the page picks those that are worth a closer one."""
-        old, scored = self._old, []
+        old = self._old
+        scored: list[tuple[float, int, int, Elements]] = []
         length, pattern = old.characters / max(len(old.values), 1), max(old.patterns, key=old.patterns.get, default="")  # type: ignore[arg-type]
         words = old.names | name_words(self._selector.finder)
         for peers in self._groups.values():

@@ -1,6 +1,7 @@
 """Evidence from a wrapper's other fields. Two that read different text still should, and columns stay in step."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 from analysis.extraction.document import ElementInfo
 from analysis.repair.match_features import Evidence
@@ -28,7 +29,7 @@ class Footprint:
     def alternates_with(self, other: "Footprint") -> bool:
         """As two columns do: each row has one of each."""
         pairs = [sorted((own[0], its[0])) for own, its in zip(self.spans, other.spans, strict=False)]
-        return self.count == other.count > 1 and all(a[1] < b[0] for a, b in zip(pairs, pairs[1:], strict=False))
+        return self.count == other.count > 1 and all(a[1] < b[0] for a, b in pairwise(pairs))
 
 
 def joint_evidence(old: Footprint, new: Footprint, others_old: Footprint, others_new: Footprint) -> Evidence:

@@ -13,7 +13,7 @@ _WORDS = {
     "new_head": "the rest of the old selector still works inside a new container",
     "edit": "a small edit to the old selector finds it",
     "same_finder": "the same elements now keep the value in another place",
-    "role_prose": "it is the page's largest block of prose, as before",
+    "role_only_prose": "it is the page's largest block of prose, as before",
     "role_subheading": "it is the headings inside the page's prose, as before",
     "role_headline": "it is the page's headline, as before",
     "role_lead": "it stands between the headline and the prose, as before",

@@ -13,6 +13,7 @@ from analysis.extraction.selector import Selector
 from analysis.repair import candidate_weights
 from analysis.repair.candidate_features import CandidateEvidence
 from analysis.repair.candidates import Candidate, CandidateSearch
+from analysis.repair.element_features import name_words
 from analysis.repair.element_search import ElementSearch, Followed
 from analysis.repair.field_profile import FieldProfile, Page, agreement
 from analysis.repair.joint_features import Footprint
@@ -20,7 +21,9 @@ from analysis.repair.match_features import Pair
 from analysis.repair.ranker import Options, Ranking, Weights, rank
 from analysis.repair.reasons import reasons_for
 from analysis.repair.scopes import Scopes
+from analysis.repair.selector_edits import renamed
 from analysis.repair.selector_generator import write_selectors
+from analysis.repair.selector_steps import steps_for
 
 # A wrong repair is worse than none, and a false alarm costs a morning.
 LEAST_CONFIDENCE = 0.7
@@ -76,7 +79,7 @@ class Repair:
 
     @property
     def selector(self) -> Selector | None:
-        return self.chosen and self.chosen.selector
+        return self.chosen.selector if self.chosen else None
 
 
 @dataclass(frozen=True)
@@ -203,12 +206,19 @@ class Repairer:
             candidate = search.candidates[place - 1]
             if written := next(filter(passes, self._selectors(search, candidate)), None):
                 given.update(search.options.alike[place])
-                reasons = reasons_for(ranking.evidence[place], self._weights)
+                of_edits = {} if written in candidate.selectors else {"reads_old_page": 0.0}
+                reasons = reasons_for(ranking.evidence[place] | of_edits, self._weights)
                 yield Proposal(written, candidate.elements, round(calibrated(ranking.pooled[place]), 2), reasons)
 
     def _selectors(self, search: Search, candidate: Candidate) -> Iterator[Selector]:
         """An edit of the old selector comes first, as it keeps what its author knew."""
-        yield from candidate.selectors
+        old, elements = search.query.selector, candidate.elements
+        named = steps_for(elements[:200], old.language, name_words(old.finder))[0]
+        for edit in candidate.selectors:
+            tighter = renamed(old, edit, named.written(old.language)) if named.test and named.cost < 3 else None
+            if tighter and search.query.scopes.in_new(self.new, tighter) == elements:
+                yield tighter
+            yield edit
         yield from write_selectors(self.new, candidate.elements, candidate.profile.selector, search.query.scopes.new)
 
 
@@ -228,7 +238,7 @@ def _leaders(search: Search, ranking: Ranking) -> list[int]:
         for place in places[:1]
         if "followed" in search.candidates[place - 1].sources
         and ranking.pooled[place] >= _LEAST_SECONDED
-        and ranking.evidence[place]["located"] >= _SURELY_FOLLOWED
+        and (search.followed.leads or ranking.evidence[place]["located"] >= _SURELY_FOLLOWED)
     ]
 
 

@@ -45,6 +45,17 @@ def last_steps(selector: Selector) -> Selector | None:
     return Selector(selector.language, finder) if found else None
 
 
+def renamed(old: Selector, edited: Selector, step: str) -> Selector | None:
+    """The edit with that last step, where it has left a bare tag of one that had a name."""
+    before, after = _paths(old), _paths(edited)
+    if len(before) != 1 or len(after) != 1:
+        return None
+    *head, (joint, last) = after[0]
+    if last == before[0][-1][1] or not re.fullmatch(r"[\w*]+", last):
+        return None
+    return _written(edited, [[*head, (joint, step)]])
+
+
 def _paths(selector: Selector) -> list[Steps]:
     paths = [steps(branch, selector.language) for branch in branches(selector.finder, selector.language)]
     return [path for path in paths if 0 < len(path) <= _MOST_STEPS]

@@ -19,6 +19,7 @@ from monitor.scrapers.limited_process import ScraperError
 from monitor.scrapers.runner.results import MOST_BYTES, TOO_MUCH
 from monitor.scrapers.runner_messages import Message, input_message, read_failure, read_request, response_message
 from monitor.scrapers.scraper import Scraper, ScraperInput, ScraperKind
+from monitor.scrapers.trace_reader import read_trace
 
 _START_FILE = Path(__file__).parent / "runner" / "__main__.py"
 _LEAST_IMPORT_SECONDS = 60
@@ -67,7 +68,8 @@ class Runner:
         except ScraperError as error:
             return ScraperOutput(failure=error.failure)
         failure = read_failure(output["failure"], self.scraper).failure if output["failure"] else None
-        return ScraperOutput(output["items"], [read_request(one) for one in output["requests"]], failure)
+        requests, traced = [read_request(one) for one in output["requests"]], output["trace"]
+        return ScraperOutput(output["items"], requests, failure, read_trace(traced) if traced else None)
 
     def fetches(self) -> bool:
         """Whether it is a function that fetches for itself. Raises ScraperError if it cannot be imported."""

@@ -65,7 +65,9 @@ def source_copy(folder: Path) -> Iterator[Path]:
 def source_line(folder: Path, place: Place) -> str | None:
     """The line without its indentation, or nothing if there is no such line."""
     file = folder / place.file
-    if place.line < 1 or not Path(os.path.normpath(file.absolute())).is_relative_to(os.path.normpath(folder.absolute())):
+    if place.line < 1 or not Path(os.path.normpath(file.absolute())).is_relative_to(
+        os.path.normpath(folder.absolute())
+    ):
         return None
     try:
         with tokenize.open(file) as lines:
@@ -103,7 +105,9 @@ def _entries(folder: Path) -> Iterator[tuple[str, os.DirEntry[str], bool]]:
             else:
                 pending.append(f"{prefix}{entry.name}/")
         if count > MOST_FILES:
-            raise InputError(f"{folder} has more than {MOST_FILES:,} files. Name the scraper's own folder with --source.")
+            raise InputError(
+                f"{folder} has more than {MOST_FILES:,} files. Name the scraper's own folder with --source."
+            )
 
 
 def _is_marked(folder: str) -> bool:

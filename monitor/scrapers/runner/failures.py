@@ -64,5 +64,5 @@ def _place_of(error: BaseException, source: SourceModules) -> Message | None:
     place = {"file": code.co_filename[len(source.folder) :], "line": innermost.tb_lineno or code.co_firstlineno}
     if hasattr(code, "co_positions") and innermost.tb_lasti >= 0:
         _, *rest = next(islice(code.co_positions(), innermost.tb_lasti // 2, None))
-        place.update(zip(("end_line", "column", "end_column"), rest))  # type: ignore[arg-type]
+        place.update(zip(("end_line", "column", "end_column"), rest))
     return place

@@ -128,7 +128,7 @@ def _lxml_contents(element: Any) -> Iterator[Any]:
 
 def _soup_contents(tag: Any) -> Iterator[Any]:
     """Comments and declarations are the strings that have a prefix."""
-    return (child for child in tag.contents if not (isinstance(child, str) and getattr(child, "PREFIX", "")))
+    return (child for child in tag.contents if not isinstance(child, str) or not getattr(child, "PREFIX", None))
 
 
 def _soup_tag(tag: Any) -> tuple[str, dict[str, str]]:
