@@ -2,11 +2,12 @@
 
 import os
 import sys
+from collections.abc import Sequence
 from datetime import datetime
 from importlib import import_module as _import_module
 from importlib.util import find_spec as _find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 _PACKAGES = ("analysis", "monitor", "reports", "snapshots")
 
@@ -52,11 +53,31 @@ from analysis.detection import comparison as _comparison
 from analysis.detection.comparison import Comparison
 from analysis.diff.edit_text import Edit
 from analysis.diff.positional_strategies import Match
+from monitor.services.library_results import Problem, ScraperFix, SelectorRepair, WrapperCheck
 
 if TYPE_CHECKING:
     import pandas
 
-__all__ = ["Comparison", "DomdriftError", "Edit", "InputError", "Match", "Verdict", "compare", "series"]
+__all__ = [
+    "Comparison",
+    "DomdriftError",
+    "Edit",
+    "InputError",
+    "Match",
+    "Problem",
+    "ScraperFix",
+    "SelectorRepair",
+    "Verdict",
+    "WrapperCheck",
+    "check_wrapper",
+    "compare",
+    "fix",
+    "repair",
+    "series",
+]
+
+_Path = str | os.PathLike[str]
+_Page = bytes | _Path
 
 
 def compare(old: bytes | str | os.PathLike[str], new: bytes | str | os.PathLike[str]) -> Comparison:
@@ -80,6 +101,60 @@ def series(
     with Home(home_path(home)) as opened:
         (found,) = find_pages(opened.store, [page])
         return series_frame(page_series(opened, found, baseline=None if baseline is None else str(baseline)))
+
+
+def check_wrapper(
+    wrapper: _Path, page: _Page | None = None, *, baseline: _Page | None = None, home: _Path | None = None
+) -> WrapperCheck:
+    """Check a registered wrapper of any kind on its pages' latest captures.
+
+    With a `page`, `wrapper` is a file of selectors, and no home is needed. A `baseline` is a page on which it worked.
+    """
+    from monitor.config.home_path import home_path
+    from monitor.home import Home
+    from monitor.services import library_calls
+
+    if page is not None:
+        return library_calls.check_file(
+            Path(wrapper), _page_input(page), None if baseline is None else _page_input(baseline)
+        )
+    if baseline is not None:
+        raise InputError("A baseline is compared with a page. Give the page too.")
+    with Home(home_path(home)) as opened:
+        return library_calls.check_registered(opened, os.fspath(wrapper))
+
+
+def repair(
+    old: _Page, new: _Page, selectors: str | Sequence[str], *, engine: Literal["parsel", "html5"] = "parsel"
+) -> list[SelectorRepair]:
+    """Say whether each selector that worked on `old` still works on `new`, and repair those that do not."""
+    from monitor.services.library_calls import repairs_of
+
+    return repairs_of(
+        _page_input(old), _page_input(new), [selectors] if isinstance(selectors, str) else selectors, engine
+    )
+
+
+def fix(
+    old: _Page,
+    new: _Page,
+    *,
+    call: str | None = None,
+    command: str | None = None,
+    scrapy: _Path | None = None,
+    spider: str | None = None,
+    callback: str | None = None,
+    source: _Path | None = None,
+    python: _Path | None = None,
+    url: str | None = None,
+) -> ScraperFix:
+    """Run a scraper on both pages, and look for a patch if it is broken on the new one. No file is changed."""
+    from monitor.scrapers.scraper_setup import named_scraper
+    from monitor.services.library_calls import fix_of
+
+    project, folder, interpreter = (None if path is None else os.fspath(path) for path in (scrapy, source, python))
+    scraper = named_scraper(call, command, project, spider, folder, interpreter)
+    return fix_of(scraper, _page_input(old), _page_input(new), url, callback)
 
 
 def _page_input(page: bytes | str | os.PathLike[str]) -> _PageInput:

@@ -34,8 +34,8 @@ NESTED_FIELDS = 6
 PLAIN_KIND = r"[a-z][a-z0-9]*(\.[A-Za-z][\w-]*)*"
 
 
-def wrapper_for(page_input):
-    document = document_of(page_input, "html5")
+def wrapper_for(page_input, engine="html5"):
+    document = document_of(page_input, engine)
     lists = defaultdict(list)
     scope = (document.elements(Selector("css", "main, [role=main]")) or document.elements(Selector("css", "body")))[0]
     for element in document.model.inside(scope):
@@ -46,7 +46,7 @@ def wrapper_for(page_input):
     targets = [*headings, *largest, *(elements[:1] for elements in largest[:1] if len(elements) > 1)]
     found = (next(write_selectors(document, elements, Selector("css", "")), None) for elements in targets)
     fields = [Field(f"f{number}", str(selector)) for number, selector in enumerate(found) if selector]
-    wrapper = Wrapper("w", (*fields, *rows_field(document, largest)), "html5")
+    wrapper = Wrapper("w", (*fields, *rows_field(document, largest)), engine)
     read = read_fields(wrapper, page_input)
     return replace(wrapper, fields=tuple(with_values(field, read) for field in wrapper.fields))
 

@@ -1,3 +1,4 @@
+import os
 import re
 import shlex
 import subprocess
@@ -31,13 +32,16 @@ def test_links_lead_somewhere(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-def test_the_python_example_runs(cli, home, site):
+def test_the_python_examples_run(cli, home, site, tmp_path):
     site["/"] = "<p>a"
     cli("add", site.url(), "--name=shop")
     cli("check")
     code = "\n".join(re.findall(r"```python\n(.*?)```", (DOCS / "python.md").read_text(), re.DOTALL))
-    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
-    assert done.stdout.startswith("minor 5 7"), done.stderr
+    (folder := tmp_path / "work").mkdir()
+    active = os.environ | {"VIRTUAL_ENV": sys.prefix}
+    done = subprocess.run([sys.executable, "-c", code], cwd=folder, env=active, capture_output=True, text=True)
+    promised = re.findall(r"^print.*  # (.*)", code, re.MULTILINE)
+    assert [line for line in done.stdout.splitlines() if line in promised] == promised != [], done.stderr
 
 
 def test_help_loads_nothing_heavy():
@@ -85,10 +89,16 @@ def test_every_example_of_settings_is_valid(tmp_path):
     assert found
 
 
-def test_the_readmes_first_steps_run(cli, site, tmp_path, monkeypatch):
+def test_the_readmes_first_steps_run(cli, site, tmp_path, monkeypatch, scrapy_python):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("VIRTUAL_ENV", str(scrapy_python.parents[1]))
     site["/shop"] = "<h1>Lamps</h1><span class=price>12.00</span>"
-    steps = commands_in(PAGES[0])
-    for words in steps[: steps.index(["run"])]:
-        said = cli(*(word.replace("https://example.org", site.origin) for word in words))
-    assert "12.00" in said.stdout
+    (project := tmp_path / "myproject").mkdir()
+    (project / "scrapy.cfg").write_text("[settings]\ndefault = shop\n")
+    spider = f"class Shop(scrapy.Spider):\n    name, start_urls = 'shop', ['{site.url('/shop')}']\n"
+    spider += "    def parse(self, response): yield {'price': response.css('.price::text').get()}\n"
+    (project / "shop.py").write_text(f"import scrapy\nSPIDER_MODULES = ['shop']\n{spider}")
+    first, *others = (words for words in commands_in(PAGES[0]) if words[0] in ("wrapper", "check") or "--name" in words)
+    assert "12.00" in cli(*first).stdout
+    for words in others:
+        cli(*(word.replace("https://example.org", site.origin) for word in words))

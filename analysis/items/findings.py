@@ -36,6 +36,7 @@ class Findings:
     items_patched: list[Item] = field(default_factory=list)
     diff: str | None = None
     works_on_old_page: bool | None = None
+    left_broken: list[str] = field(default_factory=list)  # The names of pages that the patch does not mend.
 
     @property
     def patch_id(self) -> str | None:
@@ -51,7 +52,7 @@ class Offer:
     page_id: int
     capture_id: int
     findings: Findings
-    patch: dict[str, Any] | None = None
+    digests: dict[str, str] | None = None  # Of the files that the patch changes, as they were.
 
 
 def sample_of(items: list[Item], start: int = 0) -> list[Item]:

@@ -194,7 +194,9 @@ def _resized(usual: FieldExpectation, now: FieldProfile) -> _Finding:
     text = f"it has {counted(round(length), 'character')}, and used to have {lengths}"
     if length and lengths.least - length >= _CHARACTERS_MISSED and lengths.is_far_below(length, _by(lengths, _SHORTER)):
         return Symptom.LENGTH, text, 1 - length / lengths.least
-    if length - lengths.most >= _CHARACTERS_GAINED and lengths.is_far_above(length, _by(lengths, _LONGER)):
+    # A longer list is no sign of harm, and longer entries are.
+    each = length * min(usual.entries.most / entries, 1) if entries and usual.entries.seen else length
+    if each - lengths.most >= _CHARACTERS_GAINED and lengths.is_far_above(each, _by(lengths, _LONGER)):
         return Symptom.LENGTH, text, 1 - lengths.most / length
     return None
 

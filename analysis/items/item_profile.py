@@ -11,8 +11,6 @@ MOST_FIELDS = 100
 _LONGEST_NAME = 100
 _DEEPEST = 4
 _VALUES_SAMPLED = 200
-# A request without a callback goes to Scrapy's default one.
-_DEFAULT_CALLBACK = "parse"
 
 
 @dataclass
@@ -34,7 +32,7 @@ class FieldProfile:
 class ItemProfile:
     items: int  # Not counting those without any value.
     fields: dict[str, FieldProfile]  # A nested key is named as in "seller.name", after its parent.
-    requests: Counter[str]  # By callback.
+    requests: Counter[str]  # A spider's, by callback.
 
     def rows_of(self, parent: str | None) -> int:
         """How many objects could have a key of this parent's."""
@@ -46,7 +44,7 @@ class ItemProfile:
 def profile_of(output: ScraperOutput) -> ItemProfile:
     fields: dict[str, FieldProfile] = {}
     items = sum(_add_object(fields, None, item, 0) for item in output.items)
-    callbacks = Counter((request.callback or _DEFAULT_CALLBACK)[:_LONGEST_NAME] for request in output.requests)
+    callbacks = Counter(request.callback[:_LONGEST_NAME] for request in output.requests if request.callback)
     return ItemProfile(items, fields, callbacks)
 
 

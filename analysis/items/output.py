@@ -26,6 +26,10 @@ class Failure:
     message: str  # One line, such as "AttributeError: 'NoneType' object has no attribute 'text'".
     place: Place | None = None  # The innermost frame in the source folder.
 
+    @property
+    def text(self) -> str:
+        return f"{self.message}, at {self.place}" if self.place else self.message
+
 
 @dataclass(frozen=True)
 class ScraperRequest:
@@ -37,6 +41,11 @@ class ScraperRequest:
     body: str | None = None
     callback: str | None = None  # A spider's, by name.
 
+    @property
+    def sent(self) -> tuple[str, str, str | None]:
+        """Requests that differ only in their headers or their callback are for the same page."""
+        return self.url.partition("#")[0], self.method, self.body
+
 
 @dataclass(frozen=True)
 class ScraperOutput:
@@ -44,3 +53,8 @@ class ScraperOutput:
     requests: list[ScraperRequest] = field(default_factory=list)
     failure: Failure | None = None
     trace: Trace | None = None  # If one was asked for, and the scraper is in Python.
+
+    @property
+    def is_uncaptured(self) -> bool:
+        """Then it says nothing about the scraper."""
+        return self.failure is not None and self.failure.kind is FailureKind.UNCAPTURED

@@ -18,8 +18,12 @@ class RunSummary:
     item_count: int
     request_count: int
     filled: dict[str, int]  # For each key of the items, how many of them have a value for it.
-    items_digest: str  # Equal for the same items in the same order.
+    digests: dict[str, str]  # For each key, equal for the same values in the same order.
     problem: str | None = None
+
+    @property
+    def outcome_key(self) -> str:
+        return f"{_digest(self.digests)} {self.request_count} {self.problem}"
 
 
 def summary_of(output: ScraperOutput, source_digest: str, problem: str | None = None) -> RunSummary:
@@ -28,5 +32,10 @@ def summary_of(output: ScraperOutput, source_digest: str, problem: str | None = 
         for key, value in item.items():
             if (name := one_line(key, _LONGEST_NAME)) in filled or len(filled) < _MOST_FIELDS:
                 filled[name] += value not in (None, "", [], {})
-    digest = sha256(json.dumps(output.items, sort_keys=True).encode()).hexdigest()[:16]
-    return RunSummary(source_digest, len(output.items), len(output.requests), dict(filled), digest, problem)
+    keys = {key: name for item in output.items for key in item if (name := one_line(key, _LONGEST_NAME)) in filled}
+    digests = {name: _digest([item.get(key) for item in output.items]) for key, name in keys.items()}
+    return RunSummary(source_digest, len(output.items), len(output.requests), dict(filled), digests, problem)
+
+
+def _digest(value: object) -> str:
+    return sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:12]

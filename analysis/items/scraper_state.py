@@ -28,6 +28,11 @@ class Visit(NamedTuple):
 Trail = tuple[Visit, ...]
 
 
+class Run(NamedTuple):
+    trail: Trail
+    summary: RunSummary
+
+
 @dataclass(frozen=True)
 class ScraperState:
     checked: Trail
@@ -42,7 +47,7 @@ class ScraperState:
     blame: Blame = Blame.UNKNOWN
     # None in spite of problems, if they rest only on what other pages gave and most of its kind have none.
     broken_since: datetime | None = None
-    excused: str | None = None  # The digest of items that were labelled a false alarm.
+    excused: str | None = None  # The `outcome_key` of a run that was labelled a false alarm.
 
     @property
     def checked_id(self) -> int:
@@ -59,6 +64,10 @@ class ScraperState:
     @property
     def is_broken(self) -> bool:
         return self.broken_since is not None
+
+    def to_be_run_again(self) -> "ScraperState":
+        """Even on the same bytes."""
+        return replace(self, summary=replace(self.summary, source_digest=""))
 
     def without_problems(self) -> "ScraperState":
         return replace(self, problems=[], blame=Blame.UNKNOWN, broken_since=None)

@@ -43,8 +43,8 @@ def _edits(query: TracedQuery, selector: Selector, sources: Sources) -> Iterator
     if not old or not literal:
         return
     if query.method in ("find_class", "get_element_by_id"):
-        if re.fullmatch(r"\.[\w-]+" if query.method == "find_class" else r"#[\w-]+", text):
-            yield _literal_edits(literal, text[1:])
+        if named := re.fullmatch(r"\w*\.([\w-]+)" if query.method == "find_class" else r"\w*#([\w-]+)", text):
+            yield _literal_edits(literal, named[1])
         elif selector.language == "css":
             yield _swapped(query, sources, literal, text, {"find_class": "cssselect"})
     elif old.language == "xpath":

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from math import exp, log
 
 from analysis.extraction.document import Document, ElementInfo
@@ -21,9 +21,9 @@ from analysis.repair.match_features import Pair
 from analysis.repair.ranker import Options, Ranking, Weights, rank
 from analysis.repair.reasons import reasons_for
 from analysis.repair.scopes import Scopes
-from analysis.repair.selector_edits import renamed
+from analysis.repair.selector_edits import has_tests, renamed
 from analysis.repair.selector_generator import write_selectors
-from analysis.repair.selector_steps import steps_for
+from analysis.repair.selector_steps import DISTINCT_TAGS, steps_for
 
 # A wrong repair is worse than none, and a false alarm costs a morning.
 LEAST_CONFIDENCE = 0.7
@@ -212,14 +212,22 @@ class Repairer:
 
     def _selectors(self, search: Search, candidate: Candidate) -> Iterator[Selector]:
         """An edit of the old selector comes first, as it keeps what its author knew."""
-        old, elements = search.query.selector, candidate.elements
+        old, elements, scopes = search.query.selector, candidate.elements, search.query.scopes
         named = steps_for(elements[:200], old.language, name_words(old.finder))[0]
-        for edit in candidate.selectors:
-            tighter = renamed(old, edit, named.written(old.language)) if named.test and named.cost < 3 else None
-            if tighter and search.query.scopes.in_new(self.new, tighter) == elements:
-                yield tighter
-            yield edit
-        yield from write_selectors(self.new, candidate.elements, candidate.profile.selector, search.query.scopes.new)
+        needs_name = has_tests(old) and elements[0].tag not in DISTINCT_TAGS
+        bare: list[Selector] = []  # Such as `a::text`, which the next link in the row would spoil.
+        written = write_selectors(self.new, elements, candidate.profile.selector, scopes.new)
+        for selector in chain(candidate.selectors, written):
+            if selector in candidate.selectors:
+                tighter = renamed(old, selector, named.written(old.language)) if named.test and named.cost < 3 else None
+                yield from [tighter] if tighter and scopes.in_new(self.new, tighter) == elements else ()
+            elif selector.is_brittle:
+                yield from bare
+            if needs_name and not has_tests(selector):
+                bare.append(selector)
+            else:
+                yield selector
+        yield from bare
 
 
 def calibrated(chance: float) -> float:

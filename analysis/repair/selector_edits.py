@@ -45,6 +45,11 @@ def last_steps(selector: Selector) -> Selector | None:
     return Selector(selector.language, finder) if found else None
 
 
+def has_tests(selector: Selector) -> bool:
+    """Whether it asks for more than tags."""
+    return bool(_TESTS[selector.language].search(masked(selector.finder, selector.language)))
+
+
 def renamed(old: Selector, edited: Selector, step: str) -> Selector | None:
     """The edit with that last step, where it has left a bare tag of one that had a name."""
     before, after = _paths(old), _paths(edited)

@@ -12,7 +12,7 @@ from analysis.repair.element_features import ROLE_ATTRIBUTES, name_words
 
 _IDENTIFIER = re.compile(r"-?[A-Za-z_][\w-]*", re.ASCII)
 _PLAIN_TAG = re.compile(r"[a-z][a-z0-9-]*")
-_DISTINCT_TAGS = frozenset(
+DISTINCT_TAGS = frozenset(
     {"h1", "main", "article", "title", "time", "table", "form", "nav", "header", "footer", "aside"}
 )
 # Classes that say how an element looks, which the next stylesheet will change.
@@ -101,7 +101,7 @@ def is_quotable(value: str) -> bool:
 
 def _steps(element: ElementInfo, tag: str, language: Language) -> Iterator[Step]:
     attributes = element.attributes
-    yield Step(tag, 1.8 if tag in _DISTINCT_TAGS else 3.5)
+    yield Step(tag, 1.8 if tag in DISTINCT_TAGS else 3.5)
     if element.id and is_handwritten(element.id):
         yield Step(tag, 1.0, "id", "id", element.id)
     for name in (*ROLE_ATTRIBUTES, *_OTHER_ATTRIBUTES):

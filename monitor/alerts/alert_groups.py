@@ -14,10 +14,10 @@ from monitor.config.settings import AlertSettings
 from monitor.home import Home
 from reports.messages.alert_text import NetworkFailure
 from snapshots.db.store import Connection
-from snapshots.queries import alert_context
-from snapshots.tables import incidents, marks
-from snapshots.tables.incidents import OUTAGE, Incident
-from snapshots.tables.outbox import Delivery, Event
+from snapshots.queries import alert_context, breaking_changes
+from snapshots.tables import incidents, marks, outbox
+from snapshots.tables.incidents import CHANGE, OUTAGE, WRAPPER, Incident
+from snapshots.tables.outbox import Delivery, Event, State
 
 LAST_ROUND = "last_round"
 # Outages that begin this close together count as one failure.
@@ -27,6 +27,7 @@ _NEARLY_ALL = 0.8
 _FEWEST_HOSTS = 3
 # Pages on an interval come due one after another, a host's delay apart, and so in rounds of their own.
 _NEXT_IN_LINE = timedelta(seconds=30)
+_TELLING = (Event.OPENED, Event.REMINDER)
 
 
 @dataclass
@@ -37,6 +38,7 @@ class Group:
     network: NetworkFailure | None
     rows: list[Delivery] = field(default_factory=list)
     incidents: list[Incident] = field(default_factory=list)
+    changes: list[Incident] = field(default_factory=list)  # The major changes that broke these wrappers.
 
     @property
     def topics(self) -> set[Hashable]:
@@ -66,7 +68,10 @@ class Grouping:
         groups: list[Group] = []
         by_key: dict[Hashable, int] = {}
         by_topic: dict[Hashable, int] = {}
+        carriers = {} if singly else self._carriers(rows)
         for row in sorted(rows, key=lambda row: (row.event is Event.REPORT, row.created_at, row.id)):
+            if row.id in carriers:
+                continue
             if (incident := self._incidents.get(row.incident_id)) is None:
                 groups.append(Group(row.event, None, [row]))
                 continue
@@ -80,7 +85,21 @@ class Grouping:
             groups[by_key[key]].incidents.append(incident)
         for group in groups:
             group.incidents.sort(key=lambda incident: -incident.evidence.severity)
+            if not singly and group.event in _TELLING and group.incidents and group.incidents[0].kind == WRAPPER:
+                own = {row.id for row in group.rows}
+                group.rows += [row for row in rows if carriers.get(row.id) in own]
+                group.changes = self._changes_behind({incident.id for incident in group.incidents})
         return groups
+
+    def told_already(self, row: Delivery) -> int | None:
+        """For the alert of a major change, the incident of a wrapper whose message told this channel of it."""
+        if row.event not in _TELLING or not self._is_change(row):
+            return None
+        for wrapper_id in self._broken_by.get(row.incident_id or 0, ()):
+            same = [one for one in outbox.of_incident(self._db, wrapper_id) if one.channel == row.channel]
+            if any(one.event is Event.OPENED and one.state is State.DELIVERED for one in same):
+                return wrapper_id
+        return None
 
     def may_grow(self, group: Group, *, in_round: bool) -> bool:
         """Whether checks that are under way or about to be could add to it, within `alerts.group_wait`."""
@@ -91,6 +110,8 @@ class Grouping:
         worst = group.incidents[0]
         if worst.page_id is None or group.rows[0].failures:
             return False
+        if worst.kind == CHANGE and not self._awaiting.isdisjoint(incident.id for incident in group.incidents):
+            return True
         if in_round and (self._last_round is None or queued_at > self._last_round):
             return True
         site = None if group.network else worst.evidence.site
@@ -102,6 +123,31 @@ class Grouping:
         # A capture is timed a little before its alert is queued.
         seen_at = queued_at.replace(microsecond=0) - timedelta(seconds=1)
         return alert_context.is_check_coming(self._db, site, now + _NEXT_IN_LINE, seen_at)
+
+    def _carriers(self, rows: list[Delivery]) -> dict[int, int]:
+        """For the row of a major change, that of a wrapper which it broke. People get one message for both."""
+        waiting = {(row.incident_id, row.event): row.id for row in rows if row.event in _TELLING}
+        return {
+            row.id: waiting[wrapper_id, row.event]
+            for row in filter(self._is_change, rows)
+            for wrapper_id in self._broken_by.get(row.incident_id or 0, ())
+            if (wrapper_id, row.event) in waiting
+        }
+
+    def _is_change(self, row: Delivery) -> bool:
+        return row.incident_id in self._incidents and self._incidents[row.incident_id].kind == CHANGE
+
+    def _changes_behind(self, wrapper_ids: set[int]) -> list[Incident]:
+        ids = (change_id for change_id, broken in self._broken_by.items() if not wrapper_ids.isdisjoint(broken))
+        return list(filter(None, (incidents.with_id(self._db, change_id) for change_id in ids)))
+
+    @cached_property
+    def _broken_by(self) -> dict[int, list[int]]:
+        return breaking_changes.wrappers_broken_by(self._db)
+
+    @cached_property
+    def _awaiting(self) -> set[int]:
+        return breaking_changes.awaiting_scrapers(self._db)
 
     @cached_property
     def _last_round(self) -> datetime | None:

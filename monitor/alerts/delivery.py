@@ -56,11 +56,27 @@ def deliver(
         _mark_late(home.store, home.clock, unmarked)
         queue_reminders(home)
         follow_changed_channels(home)
+        _withdraw_told_changes(home)
         serve = partial(_serve, home, Sender(home), unmarked, advance)
         work = [in_background(partial(serve, *job)) for job in _ready(home, everything).items()]
         while wait(work, _STOP_CHECK_SECONDS).not_done:
             home.clock.raise_if_stopping()
         return [attempt for future in work for attempt in future.result()]
+
+
+def _withdraw_told_changes(home: Home) -> None:
+    """A change is confirmed some minutes after it broke a wrapper, whose message has told people of both by then."""
+    people = {label for label, channel in all_channels(home.settings.alerts).items() if not channel.is_webhook}
+    with home.store.read() as db:
+        if not people & outbox.channels_due(db, home.clock.now()):
+            return
+        grouping = Grouping(db, home.settings.alerts, home.clock)
+        rows = (row for row in outbox.waiting(db) if row.channel in people)
+        told = [(row, wrapper_id) for row in rows if (wrapper_id := grouping.told_already(row))]
+    if told:
+        with home.store.write() as db:
+            for row, wrapper_id in told:
+                outbox.withdraw(db, [row], f"it was told with incident {wrapper_id}")
 
 
 def _ready(home: Home, everything: bool) -> dict[Channel, list[Group]]:

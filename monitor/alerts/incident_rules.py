@@ -109,7 +109,7 @@ def _follow_change(
                 end(db, settings, clock, change, "the page went to a known variant")
                 return
             change = incidents.save(db, _shown_by(change, page, capture))
-    if capture.captured_at >= confirmable_at(settings, change.noticed_at):
+    if page.options.pushed or capture.captured_at >= confirmable_at(settings, change.noticed_at):
         open_incident(db, settings, clock, replace(change, ongoing=False))
 
 

@@ -32,7 +32,9 @@ def raise_incident(
     """Say that something is wrong, as often as it is seen. It is alerted once, until `end_incident` is called.
 
     With `confirm`, it is pending until it is raised again after `alerts.confirm_after`; the daemon fetches for that.
+    A page that is only pushed cannot be fetched again, so it is never pending.
     """
+    confirm = confirm and not (page and page.options.pushed)
     seen_at = capture.captured_at if capture else clock.now()
     page_id, capture_id = page.id if page else None, capture.id if capture else None
     evidence = about_page(evidence, page) if page else evidence

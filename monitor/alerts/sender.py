@@ -91,7 +91,7 @@ class Sender:
         if report := group.rows[0].report:
             return Text(report.title, report.body)
         link = incidents_url(self._home.settings.web)
-        return alert_text(group.event, group.incidents, program_of(self._home.path), group.network, link)
+        return alert_text(group.event, group.incidents, program_of(self._home.path), group.network, link, group.changes)
 
     def send(self, channel: Channel, group: Group) -> None:
         attachment = self._attachment(channel, group)

@@ -29,6 +29,11 @@ def conceal(text: str, template: str) -> str:
     return text
 
 
+def inert_url(url: str) -> str:
+    """The same address, spelt so that a stranger's `${NAME}` in it cannot send out an environment variable."""
+    return VARIABLE.sub(r"$%7B\1%7D", url)
+
+
 def masked(value: str) -> str:
     """For showing a value that may be secret: only the names of its variables."""
     return " ".join(found[0] for found in VARIABLE.finditer(value)) or HIDDEN

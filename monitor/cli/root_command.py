@@ -18,7 +18,7 @@ from monitor.cli.operations import (
     status_commands,
 )
 from monitor.cli.pages import discover_commands, group_commands, list_commands, page_commands, search_commands
-from monitor.cli.scrapers import class_commands, repair_commands, replay_commands, wrapper_commands
+from monitor.cli.scrapers import class_commands, fix_commands, repair_commands, replay_commands, wrapper_commands
 
 export_commands.export.add_command(list_commands.export_pages)
 
@@ -48,7 +48,7 @@ SECTIONS: dict[str, list[click.Command]] = {
         verdict_commands.label,
         incident_commands.alerts,
     ],
-    "Scrapers": [wrapper_commands.wrapper, repair_commands.repair, replay_commands.extract],
+    "Scrapers": [wrapper_commands.wrapper, fix_commands.fix, repair_commands.repair, replay_commands.extract],
     "History": [
         diff_commands.diff,
         series_commands.series,

@@ -14,6 +14,8 @@ from monitor.home import Home
 from monitor.pages.due_times import is_due
 from monitor.pipeline.capture import capture_page
 from monitor.pipeline.rounds import Outcome, outcomes_of
+from monitor.pipeline.scraper_rechecks import rerun_functions
+from monitor.wrappers.scraper_incidents import settle_scrapers
 from snapshots.db.store import Connection
 from snapshots.tables import batches, captures, marks, pages
 from snapshots.tables.batches import Batch
@@ -103,6 +105,9 @@ class BatchRunner:
                 with self._analysing:
                     for outcome in outcomes_of(self._home, [(page_id, capture_id)], self._advance):
                         self._outcomes.put(outcome)
+        with self._analysing:
+            rerun_functions(self._home, batch.page_ids)
+            settle_scrapers(self._home, advance=self._advance)
         return self._fetcher.rested_at
 
 

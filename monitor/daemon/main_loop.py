@@ -26,12 +26,16 @@ from monitor.health.store_alarm import StoreAlarm, is_store_failure
 from monitor.home import Home
 from monitor.lists.list_watcher import ListWatch
 from monitor.pages.due_times import due_urls, follow_changed_schedules
+from monitor.pipeline.push_watch import watch_pushes
 from monitor.pipeline.rounds import Outcome, finish_backlog, run_round
+from monitor.pipeline.scraper_rechecks import watch_projects
 from monitor.search.indexer import index_pages, stale_pages
 from monitor.services.report_builder import report_if_due
+from monitor.wrappers.start_pages import follow_projects
 
 _TICK_SECONDS = 0.5
 _LOOK_SECONDS = 30
+_SCRAPERS_SECONDS = 10
 _INDEX_SECONDS = 300
 _LOCK_TRIES = 5
 # The round's job runs at every tick, and is over sooner than this when nothing is due.
@@ -56,6 +60,7 @@ class Daemon:
         page_list = ListWatch(home, self._fetcher)
         self._listing: Job = self._job("The page list", lambda: page_list.look(self._listing.advance))
         self._indexing: Job = self._job("The index", self._index, _INDEX_SECONDS)
+        self._scraping: Job = self._job("The watch on the scrapers", self.watch_scrapers, _SCRAPERS_SECONDS)
         self._overdue = OverdueWatch(home, self._round)
         pause = min(home.settings.operations.overdue_after / 4, _LOOK_SECONDS) or _LOOK_SECONDS
         # Each has a thread of its own, so that a stuck round holds up neither the alerts nor the watch on it.
@@ -64,6 +69,8 @@ class Daemon:
             self._round,
             self._job("The watch for overdue pages", self.watch_overdue, pause),
             self._job("The watch on the disk", lambda: watch_space(home), _LOOK_SECONDS),
+            self._job("The watch on the pushes", lambda: watch_pushes(home), _LOOK_SECONDS),
+            self._scraping,
             self._indexing,
             self._job("The report", lambda: report_if_due(home)),
             self._delivery,
@@ -98,6 +105,11 @@ class Daemon:
         tally = ", ".join(f"{number} {verdict}" for verdict, number in sorted(verdicts.items()))
         log.info("Checked %s: %s.", counted(verdicts.total(), "page"), tally, extra={"fields": {"verdicts": verdicts}})
         self._round_ended.set()
+
+    def watch_scrapers(self) -> None:
+        """Follows changes to their source, which need not wait for a page to come due."""
+        follow_projects(self._home)
+        watch_projects(self._home, self._scraping.advance)
 
     def _index(self) -> None:
         with self._home.lock("indexing") as held:  # Of many machines, one is enough.

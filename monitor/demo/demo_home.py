@@ -11,6 +11,8 @@ from snapshots.tables.pages import State
 
 MARKER_FILE = ".domdrift-demo"
 WRAPPER_FILE = "prices.yaml"
+SCRAPER_FILE = "cookware.yaml"
+SOURCE_FILE = "scraper/cookware.py"
 SUBFOLDER = "domdrift-demo"
 _SETTINGS = """\
 # The demo's settings. `domdrift demo` replaces this home: watch your own pages from another.
@@ -23,13 +25,26 @@ timezone = "UTC"
 host_delay = 0
 """
 _WRAPPER = """\
-# The selectors of a scraper that reads the shop.
+# Selectors can be watched without a scraper, too.
 version: 1
 pages: [shop]
 fields:
   heading: "h1::text"
   price: "span.price::text"
 """
+_SOURCE = '''\
+"""A scraper for the shop's cookware page."""
+
+from parsel import Selector
+
+
+def parse(html, url):
+    for card in Selector(html).css("li.product"):
+        yield {
+            "title": card.css("h2.product-title a::text").get(),
+            "price": float(card.css("span.price::text").get().lstrip("£")),
+        }
+'''
 
 
 def prepare_home(folder: Path) -> Path:
@@ -45,6 +60,8 @@ def prepare_home(folder: Path) -> Path:
     create_home(path)
     (path / SETTINGS_FILE).write_text(_SETTINGS)
     (path / WRAPPER_FILE).write_text(_WRAPPER)
+    (path / SOURCE_FILE).parent.mkdir(exist_ok=True)
+    (path / SOURCE_FILE).write_text(_SOURCE, "utf-8")
     return path
 
 
@@ -67,7 +84,14 @@ def _clear(path: Path) -> None:
     """File by file, as other things may have been put beside them."""
     from reports.pdf.output_folder import remove_report
 
-    for name in (WRAPPER_FILE, SETTINGS_FILE, DATABASE_FILE, f"{DATABASE_FILE}-wal", f"{DATABASE_FILE}-shm"):
+    for name in (
+        WRAPPER_FILE,
+        SCRAPER_FILE,
+        SETTINGS_FILE,
+        DATABASE_FILE,
+        f"{DATABASE_FILE}-wal",
+        f"{DATABASE_FILE}-shm",
+    ):
         (path / name).unlink(missing_ok=True)
     for report in path.glob("reports/????-??-??/report.pdf"):
         remove_report(report.parent)

@@ -1,6 +1,7 @@
 """Watches the made-up sites through the real pipeline, on a clock that skips from one check to the next."""
 
 import logging
+import sys
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -10,13 +11,14 @@ from pathlib import Path
 from monitor.base.clock import Clock, SimulatedClock
 from monitor.config.settings import AlertSettings, WebhookSettings
 from monitor.daemon.main_loop import Daemon
-from monitor.demo.demo_home import WRAPPER_FILE, prepare_home
+from monitor.demo.demo_home import SCRAPER_FILE, SOURCE_FILE, WRAPPER_FILE, prepare_home
 from monitor.demo.site_server import serving
 from monitor.demo.sites import SITES
 from monitor.demo.webhook_receiver import receiving
 from monitor.home import Home
 from monitor.pages.watchlist import add_page, draft_page, save_page
 from monitor.services.report_builder import WEEK, make_report
+from monitor.wrappers.project_registration import register_project
 from monitor.wrappers.registry import register
 from reports.messages.alert_text import Text
 from snapshots.tables import pages
@@ -70,6 +72,8 @@ def _watch(home: Home, clock: SimulatedClock, advance: Callable[[], None]) -> li
                 replace(draft_page(url), name=site.name, site=site.host, rank=site.rank, tags=site.tags),
             )
         register(home, home.path / WRAPPER_FILE)
+        code = {"call": "cookware:parse", "source": str((home.path / SOURCE_FILE).parent), "python": sys.executable}
+        register_project(home, home.path / SCRAPER_FILE, code | {"pages": ["shop"]})
         # Not written to the file, where it would be a dead channel once the demo is over.
         inbox = WebhookSettings(url=stack.enter_context(receiving(alerts)), secret="demo")
         home.settings = home.settings.model_copy(update={"alerts": AlertSettings(webhooks=(inbox,))})

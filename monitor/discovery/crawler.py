@@ -16,13 +16,12 @@ from analysis.text.minhash import VALUE_BYTES, resemblance
 from monitor.base.secrets import conceal
 from monitor.base.urls import host_of, origin_of
 from monitor.discovery.candidates import CandidateUrl, key_of, plain_url
-from monitor.fetch.addresses import AddressPolicy, resolve_if_possible
+from monitor.fetch.addresses import AddressPolicy, address_policy_of, resolve_if_possible
 from monitor.fetch.fetch_errors import Failure
 from monitor.fetch.fetcher import Fetcher
 from monitor.fetch.http_messages import Request
 from monitor.fetch.robots import ROBOTS_REFUSAL
 from monitor.home import Home
-from monitor.lists.sources import address_policy_of
 from monitor.pages.lookup import stored_input
 from monitor.workers.process_pool import LimitError, run_in_sandbox
 from snapshots.tables import series
@@ -76,6 +75,8 @@ class Crawler:
         request = Request.for_page(self.seed)
         candidate = CandidateUrl(self.seed.url, request.reach, trusted=True)
         try:
+            if self.seed.options.pushed:
+                raise VisitError("it is only pushed, and never fetched")
             visit = self._fetch(candidate, request)
         except VisitError as error:
             if (page_input := last_good_input(self.home, self.seed)) is None:

@@ -39,6 +39,11 @@ def is_public(address: str) -> bool:
     return parsed.is_global and not parsed.is_multicast
 
 
+def address_policy_of(addresses: list[str]) -> AddressPolicy:
+    """How far a page that came from these addresses may lead us: the same rule as for a redirect."""
+    return AddressPolicy.PUBLIC if not addresses or any(map(is_public, addresses)) else AddressPolicy.NOT_LINK_LOCAL
+
+
 def resolve(host: str, seconds: float) -> list[str]:
     """The host's addresses. The system's resolver has no time limit, so it is waited for from another thread."""
     try:

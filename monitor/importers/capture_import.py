@@ -7,7 +7,6 @@ from datetime import datetime, timedelta
 from analysis.base.errors import InputError
 from analysis.base.times import format_time
 from monitor.base.clock import Clock
-from monitor.base.secrets import VARIABLE
 from monitor.pages.lookup import find_page
 from monitor.pages.watchlist import add_page, draft_page
 from snapshots.db.store import Connection, Store
@@ -71,11 +70,6 @@ def only_past(clock: Clock, page: Page, history: Iterable[Saved], skip: Skip) ->
             skip(f"{page.name} at {format_time(saved.captured_at)} is dated in the future.")
         else:
             yield saved
-
-
-def inert_url(url: str) -> str:
-    """The same address, spelt so that a stranger's `${NAME}` in it cannot send out an environment variable."""
-    return VARIABLE.sub(r"$%7B\1%7D", url)
 
 
 def _is_held(db: Connection, page: Page, saved: Saved) -> bool:

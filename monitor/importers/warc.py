@@ -10,10 +10,11 @@ from urllib.parse import unquote
 from analysis.base.errors import InputError
 from analysis.base.times import format_time
 from monitor.base.clock import Clock
+from monitor.base.secrets import inert_url
 from monitor.base.urls import split_url
 from monitor.fetch.addresses import AddressPolicy
 from monitor.home import Home
-from monitor.importers.capture_import import Saved, Skip, inert_url, only_past, store_history
+from monitor.importers.capture_import import Saved, Skip, only_past, store_history
 from monitor.pages.lookup import input_of
 from monitor.pages.watchlist import add_page, draft_page
 from snapshots.archives.warc_index import WarcIndex

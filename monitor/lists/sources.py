@@ -11,7 +11,7 @@ from analysis.base.errors import InputError, LineError
 from analysis.base.plain_text import one_line
 from monitor.base.secrets import VARIABLE, conceal, without_login
 from monitor.base.urls import host_of
-from monitor.fetch.addresses import AddressPolicy, is_public, resolve_if_possible
+from monitor.fetch.addresses import AddressPolicy, address_policy_of, resolve_if_possible
 from monitor.fetch.fetcher import Fetcher
 from monitor.fetch.http_messages import Request
 from monitor.lists.entries import MAX_BYTES, MAX_PAGES, TITLE, Entry, Sheet
@@ -77,11 +77,6 @@ def read_list(
     if not (found.rows or found.problems or found.skipped):
         raise InputError(f"{found.label} holds no URLs. Put one on each line, or in a column named `url`.")
     return found
-
-
-def address_policy_of(addresses: list[str]) -> AddressPolicy:
-    """How far a list that came from these addresses may lead us: the same rule as for a redirect."""
-    return AddressPolicy.PUBLIC if not addresses or any(map(is_public, addresses)) else AddressPolicy.NOT_LINK_LOCAL
 
 
 @dataclass

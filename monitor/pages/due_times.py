@@ -18,6 +18,8 @@ def due_urls(db: Connection, settings: AlertSettings, clock: Clock) -> dict[int,
 
 
 def is_due(db: Connection, settings: AlertSettings, clock: Clock, page: Page) -> bool:
+    if page.options.pushed:
+        return False
     on_schedule = page.due_at is None or page.due_at <= clock.now()
     return page.state is pages.State.ACTIVE and (on_schedule or page.id in _to_confirm(db, settings, clock))
 

@@ -26,7 +26,7 @@ def describe_page(store: Store, settings: ScheduleSettings, page: Page) -> dict[
         **{name: getattr(page.options, name) for name in ("region", "ignore", "sensitivity", "owner", "stale_after")},
         "captures": stored,
         "checked_at": row.get("captured_at"),
-        "due_at": page.due_at if page.state is State.ACTIVE else None,
+        "due_at": page.due_at if page.state is State.ACTIVE and not page.options.pushed else None,
         "verdict": row.get("verdict"),
         "reason": row.get("reason"),
         "status": last and last.status,
@@ -53,5 +53,5 @@ def _request(page: Page) -> dict[str, object]:
         "body": options.body and masked(options.body),
         "login": options.login and masked(options.login),
         "proxy": options.proxy and without_login(options.proxy),
-        **{name: getattr(options, name) for name in ("robots", "browser", "wait_for", "login_state")},
+        **{name: getattr(options, name) for name in ("robots", "browser", "wait_for", "login_state", "pushed")},
     }

@@ -56,9 +56,7 @@ def add_page(store: Store, clock: Clock, draft: Page) -> tuple[Page, bool]:
     with store.write() as db:
         known = pages.with_request(db, draft.request_key)
         if known is None:
-            page = replace(draft, name=draft.name or _free_name(db, draft.url))
-            _check_name_is_free(db, page)
-            return replace(page, id=pages.add(db, page, clock.now())), True
+            return insert_page(db, clock, draft), True
         page = replace(known, state=State.ACTIVE) if known.state is State.REMOVED else known
         if draft.name and (known.state is State.REMOVED or known.name == default_name(known.url)):
             page = replace(page, name=draft.name)
@@ -66,6 +64,12 @@ def add_page(store: Store, clock: Clock, draft: Page) -> tuple[Page, bool]:
         if page != known:
             pages.save(db, page)
         return page, known.state is State.REMOVED
+
+
+def insert_page(db: Connection, clock: Clock, draft: Page) -> Page:
+    page = replace(draft, name=draft.name or _free_name(db, draft.url))
+    _check_name_is_free(db, page)
+    return replace(page, id=pages.add(db, page, clock.now()))
 
 
 def save_page(store: Store, page: Page) -> None:

@@ -20,15 +20,20 @@ from monitor.workers.stages import Staged, interleave
 from monitor.workers.thread_pool import in_parallel, workers_for
 from monitor.wrappers.checker import check_wrappers
 from monitor.wrappers.field_incidents import record_states
+from monitor.wrappers.page_samples import drop_if_expired
+from monitor.wrappers.projects import scrapers_on
 from monitor.wrappers.registry import wrappers_on
-from reports.messages.wrapper_text import status_line
+from monitor.wrappers.scraper_checks import ScraperCheck, check_scraper, record_check
+from reports.messages.wrapper_text import STILL_WORKS, status_line
 from snapshots.db.store import Connection, Store
-from snapshots.tables import captures, decisions, packed_trees, pages, series, wrappers
+from snapshots.tables import captures, decisions, packed_trees, pages, scraper_states, series, wrappers
 from snapshots.tables.captures import Capture, Position
 from snapshots.tables.pages import Page
 
 # A crash costs at most this many captures' analysis, and a replay does not wait for the disk at each one.
 _CAPTURES_PER_COMMIT = 50
+# Below that of any broken scraper.
+_HARMLESS_SEVERITY = 35
 
 
 @dataclass(frozen=True)
@@ -36,6 +41,7 @@ class _Step:
     capture: Capture
     assessment: Assessment
     states: States | None = None  # Of the fields of the page's wrappers, if they were checked.
+    checks: tuple[ScraperCheck, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -71,6 +77,7 @@ def updating(home: Home, page: Page, advance: Callable[[int], None]) -> Staged[N
         # In one stage with the commit, so that a repair is tried on the pages that were committed just before.
         attached = wrappers_on(home, page)
         steps = list(_with_wrappers(home, page, attached, start.fetched, steps))
+        steps = _with_scrapers(home, page, start.fetched, steps)
         if _commit(home, page, attached, start, steps, page_state):
             advance(len(steps))
             if len(steps) < _CAPTURES_PER_COMMIT:
@@ -156,13 +163,40 @@ def _with_wrappers(
         yield step
 
 
+def _with_scrapers(home: Home, page: Page, fetched: set[int], steps: list[_Step]) -> list[_Step]:
+    if not fetched or not (attached := scrapers_on(home, page)):
+        return steps
+    with home.store.read() as db:
+        states = scraper_states.of_page(db, page.id)
+    checked = []
+    for step in steps:
+        if step.capture.id in fetched and step.assessment.verdict is not Verdict.OUTAGE:
+            checks = tuple(check_scraper(home, found, page, step.capture, states.get(found.name)) for found in attached)
+            states |= {check.found.name: check.state for check in checks if check.state}
+            step = replace(step, checks=checks)
+        checked.append(step)
+    return checked
+
+
 def _alert(db: Connection, home: Home, page: Page, attached: list[Wrapper], step: _Step) -> None:
     told = step.assessment
     if step.states is not None:
         record_states(db, home, page, attached, step.capture, step.states)
-    if step.states and told.verdict is Verdict.MAJOR:
-        told = replace(told, details=(*told.details, status_line(attached, step.states)))
+    if (step.states or step.checks) and told.verdict is Verdict.MAJOR:
+        told = _with_wrappers_told(told, attached if step.states else [], step)
+    if told.verdict is Verdict.OUTAGE and drop_if_expired(db, home, page, step.capture):
+        return
     observe(db, home.settings.alerts, home.clock, page, step.capture, told)
+
+
+def _with_wrappers_told(change: Assessment, attached: list[Wrapper], step: _Step) -> Assessment:
+    """A change that the page's real scrapers have come through is no emergency."""
+    states, scrapers = step.states or {}, {check.found.name: check.outcome for check in step.checks}
+    change = replace(change, details=(*change.details, status_line(attached, states, scrapers)))
+    if set(scrapers.values()) != {STILL_WORKS} or any(state.problem for state in states.values()):
+        return change
+    reason = f"{change.reason}; its scrapers still work"
+    return replace(change, reason=reason, severity=min(change.severity, _HARMLESS_SEVERITY))
 
 
 def _commit(
@@ -177,6 +211,8 @@ def _commit(
         series.save_progress(db, page.id, start.analysis_key, steps[-1].capture.position, page_state)
         if page_state.packed_trees.keys() != start.page_state.packed_trees.keys():
             packed_trees.replace(db, page.id, start.page_state.packed_trees, page_state.packed_trees)
+        for check in (check for step in steps for check in step.checks):
+            record_check(db, home, page, check)
         for step in steps:
             series.record(db, step.capture.id, step.assessment)
             if captures.clear_backlog(db, step.capture.id):

@@ -83,7 +83,7 @@ class Fetching:
             try:
                 with self._home.store.read() as db:
                     page = pages.with_id(db, page_id)
-                if page and (capture_id := capture_page(self._home, self._fetcher, page)):
+                if page and not page.options.pushed and (capture_id := capture_page(self._home, self._fetcher, page)):
                     self._arrived.put((page_id, capture_id))
             except Exception as error:  # noqa: BLE001 - raised again in the round's own thread
                 self._arrived.put(error)

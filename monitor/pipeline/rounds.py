@@ -15,14 +15,17 @@ from monitor.home import Home
 from monitor.pipeline.analyser import updating
 from monitor.pipeline.capture import stops_every_page
 from monitor.pipeline.host_queues import Arrival, Fetching
+from monitor.pipeline.scraper_rechecks import rerun_functions, watch_projects
+from monitor.pipeline.waves import waves
 from monitor.workers.stages import Staged, interleave
 from monitor.workers.thread_pool import in_parallel, workers_for
 from monitor.wrappers.registry import subject_of, watch_files
+from monitor.wrappers.scraper_incidents import settle_scrapers
 from snapshots.queries import health
 from snapshots.tables import captures, marks, pages, series, wrappers
 from snapshots.tables.incidents import FAULT, Evidence
 from snapshots.tables.marks import Mark
-from snapshots.tables.pages import Page
+from snapshots.tables.pages import Page, State
 
 # As for an outage: nothing is known of the page.
 _FAULT_SEVERITY = 60
@@ -47,18 +50,33 @@ def run_round(
         finish_backlog(home, advance)
         watch_files(home)
         fetcher.begin_round(home.settings.fetch)
-        fetching = Fetching(home, fetcher, urls)
-        arrivals = fetching.arrivals()
-        try:
-            work = partial(outcomes_of, home, advance=advance)
-            for outcomes in in_parallel(home, work, arrivals, workers_for(home, len(urls), fetching=True)):
-                yield from outcomes
-        except Exception:
-            fetching.abandon()
-            deque(arrivals, 0)  # A fetch that is left running would be doubled by the next round.
-            raise
+        awaited = set(urls)
+        for wave in waves(home, urls):
+            awaited.update(wave)
+            yield from _run_wave(home, fetcher, wave, awaited, advance)
+            rerun_functions(home, wave)
+        settle_scrapers(home, advance=advance)
+        watch_projects(home, advance)
         with home.store.write() as db:
             marks.put(db, LAST_ROUND, Mark(home.clock.now()))
+
+
+def _run_wave(
+    home: Home, fetcher: Fetcher, urls: dict[int, str], awaited: set[int], advance: _Advance
+) -> Iterator[Outcome]:
+    fetching = Fetching(home, fetcher, urls)
+    arrivals = fetching.arrivals()
+    try:
+        work = partial(outcomes_of, home, advance=advance)
+        for outcomes in in_parallel(home, work, arrivals, workers_for(home, len(urls), fetching=True)):
+            yield from outcomes
+            awaited.difference_update(outcome.page.id for outcome in outcomes)
+            if outcomes:
+                settle_scrapers(home, awaited, advance)
+    except Exception:
+        fetching.abandon()
+        deque(arrivals, 0)  # A fetch that is left running would be doubled by the next round.
+        raise
 
 
 def finish_backlog(home: Home, advance: _Advance = lambda _: None) -> None:
@@ -70,6 +88,7 @@ def finish_backlog(home: Home, advance: _Advance = lambda _: None) -> None:
         with round_in_progress(home):
             for page in waiting:
                 interleave([_analysing(home, page, advance)])
+    settle_scrapers(home, advance=advance)
 
 
 def outcomes_of(home: Home, arrivals: list[Arrival], advance: _Advance) -> list[Outcome]:
@@ -84,8 +103,11 @@ def _outcome_of(home: Home, page_id: int, capture_id: int, advance: _Advance) ->
     if fault := (yield from _analysing(home, page, advance)):
         return Outcome(page, capture_id, Verdict.OUTAGE, fault, [])
     with home.store.read() as db:
+        now = pages.with_id(db, page_id)
         row, had_fault = series.row_of(db, capture_id), health.has_ongoing(db, page_id, FAULT)
         broken = [subject_of(*key) for key, state in wrappers.states_of(db, page_id).items() if state.problem]
+    if now and now.state is State.REMOVED is not page.state:  # A scraper's sample that had expired.
+        return None
     if had_fault:
         with home.store.write() as db:
             end_incident(db, home.settings.alerts, home.clock, FAULT, page=page)

@@ -32,6 +32,10 @@ class ScraperError(Exception):
         super().__init__(line)
         self.failure = Failure(kind, line, place)
 
+    @property
+    def text(self) -> str:
+        return self.failure.text
+
 
 def start_limited(
     scraper: Scraper, command: Sequence[str], variables: Mapping[str, str], **streams: Any

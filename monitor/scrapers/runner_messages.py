@@ -4,9 +4,7 @@ from base64 import b64encode
 from dataclasses import asdict
 from typing import Any
 
-import webencodings
-
-from analysis.dom.html_parser import charset_of, sniff_encoding
+from analysis.dom.html_parser import charset_of, decode, sniff_encoding
 from analysis.items.output import FailureKind, ScraperRequest
 from analysis.items.trace import Place
 from monitor.scrapers.limited_process import ScraperError, out_of_memory, without_secrets
@@ -14,14 +12,14 @@ from monitor.scrapers.scraper import Scraper, ScraperInput, ScraperKind, Scraper
 
 Message = dict[str, Any]
 
-_HEAD_BYTES = 16_384
-
 
 def input_message(given: ScraperInput, kind: ScraperKind) -> Message:
     return {
         "response": response_message(given.response),
         "parents": [response_message(parent) for parent in given.parents],
-        "text": _text_of(given.response) if kind is ScraperKind.CALL else None,
+        "text": decode(given.response.body, charset_of(given.response.content_type))
+        if kind is ScraperKind.CALL
+        else None,
     }
 
 
@@ -31,6 +29,7 @@ def response_message(response: ScraperResponse) -> Message:
         "url": response.final_url or response.request.url,
         "status": response.status,
         "content_type": response.content_type,
+        "encoding": None if response.content_type else sniff_encoding(response.body),
         "body": b64encode(response.body).decode(),
     }
 
@@ -44,15 +43,3 @@ def read_failure(message: Message, scraper: Scraper) -> ScraperError:
     if message["kind"] == "memory":
         return out_of_memory(scraper, place)
     return ScraperError(FailureKind(message["kind"]), without_secrets(message["message"], scraper), place)
-
-
-def _text_of(response: ScraperResponse) -> str:
-    encoding = webencodings.lookup(charset_of(response.content_type) or "")
-    if encoding is None:
-        try:
-            return response.body.decode("utf-8-sig")
-        except UnicodeDecodeError:
-            # Only the analysis worker parses whole pages. The last byte keeps the head from passing as UTF-8.
-            encoding = webencodings.lookup(sniff_encoding(response.body[:_HEAD_BYTES] + b"\xff"))
-    text: str = webencodings.decode(response.body, encoding or webencodings.UTF8, "replace")[0]
-    return text

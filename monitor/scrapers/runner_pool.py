@@ -4,7 +4,6 @@ import atexit
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import NamedTuple
 
 from analysis.base.errors import InputError
@@ -58,7 +57,7 @@ def close_runners() -> None:
 
 @contextmanager
 def _runner_for(scraper: Scraper, tracing: bool, digest: str) -> Iterator[Runner]:
-    project = replace(scraper, target=""), tracing
+    project = scraper.project, tracing
     with _lock:
         for stale in [one for one in _idle if one.project[0] == project[0] and one.digest != digest]:
             _idle.remove(stale)

@@ -8,9 +8,9 @@ import subprocess
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
-from analysis.items.output import FailureKind, ScraperOutput
+from analysis.items.output import FailureKind, ScraperOutput, ScraperRequest
 from monitor.base.clock import Clock
 from monitor.scrapers import limited_process as limited
 from monitor.scrapers.command_run import run_command
@@ -18,12 +18,17 @@ from monitor.scrapers.interpreters import find_python
 from monitor.scrapers.limited_process import ScraperError
 from monitor.scrapers.runner.results import MOST_BYTES, TOO_MUCH
 from monitor.scrapers.runner_messages import Message, input_message, read_failure, read_request, response_message
-from monitor.scrapers.scraper import Scraper, ScraperInput, ScraperKind
+from monitor.scrapers.scraper import Scraper, ScraperInput, ScraperKind, ScraperResponse
 from monitor.scrapers.trace_reader import read_trace
 
 _START_FILE = Path(__file__).parent / "runner" / "__main__.py"
 _LEAST_IMPORT_SECONDS = 60
 _LONGEST_LINE = 4 * MOST_BYTES  # The items, and a trace.
+
+
+class Description(NamedTuple):
+    start_requests: list[ScraperRequest]  # A spider's, or the first request of a function that has its own URL.
+    callbacks: list[str]
 
 
 class Runner:
@@ -64,18 +69,29 @@ class Runner:
         target = self.scraper.target if target is None else target
         message = {"do": "run", "target": target, "trace": trace, "input": input_message(input, self.scraper.kind)}
         try:
-            output = self.call(message, input, clock)
+            output = self._call(message, input, clock)
         except ScraperError as error:
             return ScraperOutput(failure=error.failure)
         failure = read_failure(output["failure"], self.scraper).failure if output["failure"] else None
         requests, traced = [read_request(one) for one in output["requests"]], output["trace"]
         return ScraperOutput(output["items"], requests, failure, read_trace(traced) if traced else None)
 
-    def fetches(self) -> bool:
-        """Whether it is a function that fetches for itself. Raises ScraperError if it cannot be imported."""
-        return self.scraper.kind is ScraperKind.CALL and bool(self._load(self.scraper.target, None)["fetches"])
+    def spiders(self, clock: Clock | None = None) -> list[str]:
+        """Of a Scrapy project, whether or not they can be used. Raises ScraperError if the scraper does not import."""
+        return list(self._load(self.scraper.target, clock)["spiders"])
 
-    def call(self, message: Message, input: ScraperInput | None = None, clock: Clock | None = None) -> Message:
+    def describe(self, target: str, clock: Clock | None = None) -> Description:
+        """Raises ScraperError if it cannot be used."""
+        output = self._call({"do": "describe", "target": target}, None, clock)
+        if output["failure"]:
+            raise read_failure(output["failure"], self.scraper)
+        about = output["about"]
+        requests = list(map(read_request, about.get("requests", ())))
+        if about.get("has_own_url"):
+            requests = self.run(ScraperInput(ScraperResponse(ScraperRequest(""), b"")), clock=clock).requests[:1]
+        return Description(requests, about.get("callbacks", []))
+
+    def _call(self, message: Message, input: ScraperInput | None = None, clock: Clock | None = None) -> Message:
         """Has a fork of the runner act on the message. Raises ScraperError if it gives nothing."""
         self._load(message["target"], clock)
         assert self._process is not None
@@ -99,7 +115,7 @@ class Runner:
             while "ended" not in (said := process.receive(deadline, clock)):
                 if "ask" in said:
                     asked_at = time.monotonic()
-                    answer = input.answer(read_request(said["ask"])) if input else None
+                    answer = input.response_to(read_request(said["ask"])) if input else None
                     deadline += time.monotonic() - asked_at
                     process.send({"response": answer and response_message(answer)}, deadline)
                 process.run_group = said.get("group", process.run_group)

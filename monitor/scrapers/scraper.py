@@ -1,7 +1,7 @@
 """A user's scraper, and what it is given to read."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
 
@@ -27,6 +27,11 @@ class Scraper:
     timeout: float = 60  # Seconds for one capture.
     memory: int = 2_048  # Megabytes.
 
+    @property
+    def project(self) -> "Scraper":
+        """Equal for the scrapers that one runner can serve."""
+        return self if self.kind is ScraperKind.COMMAND else replace(self, target="")
+
 
 @dataclass(frozen=True)
 class ScraperResponse:
@@ -46,3 +51,6 @@ class ScraperInput:
     parents: tuple[ScraperResponse, ...] = ()
     # For a function that fetches for itself, and asks for another URL than the response's.
     answer: Callable[[ScraperRequest], ScraperResponse | None] = field(default=lambda _: None, compare=False)
+
+    def response_to(self, request: ScraperRequest) -> ScraperResponse | None:
+        return self.response if request.sent == self.response.request.sent else self.answer(request)

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from datetime import datetime
 
 from analysis.base.times import format_time
+from analysis.items.findings import Findings
 from monitor.alerts.channels import all_channels
 from monitor.alerts.lifecycle import confirmable_at, find_incident
 from monitor.alerts.sender import program_of
@@ -62,15 +63,37 @@ def describe_incident(home: Home, incident_id: int) -> dict[str, object]:
         rows = outbox.of_incident(db, incident_id)
     evidence = incident.evidence
     unrouted = ["none: no channel was set for it"] if incident.opened_at else []
-    return incident_record(incident) | {
-        "confirm_at": confirmable_at(home.settings.alerts, incident.noticed_at)
-        if incident.state is State.PENDING
-        else None,
-        "details": list(evidence.details),
-        "capture_id": incident.capture_id,
-        "baseline_id": incident.baseline_id,
-        "command": command_line(program_of(home.path), *evidence.command) if evidence.command else None,
-        "alerts": [_standing(row) for row in rows] or unrouted,
+    return (
+        incident_record(incident)
+        | {
+            "confirm_at": confirmable_at(home.settings.alerts, incident.noticed_at)
+            if incident.state is State.PENDING
+            else None,
+            "details": list(evidence.details),
+            "capture_id": incident.capture_id,
+            "baseline_id": incident.baseline_id,
+            "command": command_line(program_of(home.path), *evidence.command) if evidence.command else None,
+            "alerts": [_standing(row) for row in rows] or unrouted,
+        }
+        | (findings_record(evidence.findings) if evidence.findings else {})
+    )
+
+
+def findings_record(findings: Findings) -> dict[str, object]:
+    first = next(iter(findings.lines), None)
+    return {
+        "blame": findings.blame.value,
+        "fields": findings.fields,
+        "error": findings.error,
+        "place": first and first.place,
+        "source_line": first and first.text,
+        "places": [{"place": one.place, "source_line": one.text, "field": one.field} for one in findings.lines],
+        "items_before": findings.items_before,
+        "items_after": findings.items_after,
+        "items_patched": findings.items_patched,
+        "patch": findings.diff,
+        "patch_id": findings.patch_id,
+        "works_on_old_page": findings.works_on_old_page,
     }
 
 

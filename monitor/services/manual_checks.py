@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 
 from analysis.base.errors import InputError
+from analysis.base.plain_text import counted
 from monitor.alerts.delivery import deliver
 from monitor.fetch.fetcher import Fetcher
 from monitor.health.disk_space import watch_space
@@ -12,7 +13,9 @@ from monitor.health.store_alarm import StoreAlarm
 from monitor.health.vital_signs import is_daemon_running
 from monitor.home import Home
 from monitor.lists.list_watcher import apply_page_list
+from monitor.pipeline.push_watch import pushed_outcomes
 from monitor.pipeline.rounds import Outcome, run_round
+from monitor.wrappers.start_pages import follow_projects
 from snapshots.tables import pages
 from snapshots.tables.pages import Page
 
@@ -33,14 +36,19 @@ def check_now(
     watch_space(home)
     if not chosen and (told := apply_page_list(home, fetcher)[1]):
         tell(told)
+    follow_projects(home)
     with home.store.read() as db:
-        urls = {page.id: page.url for page in chosen} or pages.active_urls(db)
-    if not urls:
+        urls = {page.id: page.url for page in chosen if not page.options.pushed} if chosen else pages.active_urls(db)
+        pushed = [page for page in chosen if page.options.pushed] if chosen else pages.only_pushed(db)
+    if not urls and not pushed:
         tell("No page is active. Add one with `domdrift add URL`.")
     with progress(len(urls)) as advance:
         for outcome in run_round(home, fetcher, urls):
             yield outcome
             advance()
+    if pushed:
+        tell(f"{counted(len(pushed), 'page is', 'pages are')} only pushed, so the latest push stands for the check.")
+        yield from pushed_outcomes(home, pushed)
     alarm.clear(home)
 
 
@@ -57,6 +65,8 @@ class Checker:
             outcomes = list(check_now(self._home, self._fetcher, self._alarm, [page]))
             if not is_daemon_running(self._home):
                 list(deliver(self._home, everything=True))
+        if not outcomes and page.options.pushed:
+            raise InputError(f"{page.name} is never fetched, and has no capture yet. Push one.")
         if not outcomes:
             raise InputError(f"{page.name} was deleted while it was checked.")
         return outcomes[0]

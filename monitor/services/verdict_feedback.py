@@ -6,8 +6,9 @@ from analysis.base.verdicts import Verdict
 from monitor.alerts.incident_rules import close_for_capture
 from monitor.home import Home
 from monitor.pipeline.analyser import analyse_page
+from monitor.services.scraper_feedback import excuse_scraper
 from monitor.wrappers.field_incidents import excuse
-from snapshots.tables import decisions, incidents, pages, series, wrappers
+from snapshots.tables import decisions, incidents, pages, scraper_states, scrapers, series, wrappers
 from snapshots.tables.captures import Capture
 from snapshots.tables.decisions import Decision, Kind
 from snapshots.tables.incidents import UNRESOLVED, WRAPPER, Incident
@@ -33,6 +34,7 @@ def label_capture(home: Home, page: Page, capture: Capture, false_alarm: bool | 
     with home.store.read() as db:
         alarmed = (series.row_of(db, capture.id) or {}).get("verdict") in (Verdict.MAJOR, Verdict.OUTAGE)
         checked = {state.checked_id for state in wrappers.states_of(db, page.id).values()}
+        checked |= {state.checked_id for state in scraper_states.of_page(db, page.id).values()}
         fields = [
             incident
             for incident in incidents.listed(db, UNRESOLVED, page.id)
@@ -49,11 +51,14 @@ def label_capture(home: Home, page: Page, capture: Capture, false_alarm: bool | 
 
 
 def label_field_alarm(home: Home, incident: Incident, note: str) -> None:
-    """Record that a field's incident was a false alarm. That excuses one observation, and teaches nothing."""
+    """Record that a wrapper's incident was a false alarm. That excuses one observation, and teaches nothing."""
     page_id = incident.page_id or 0
     with home.store.write() as db:
         pages.lock(db, page_id)
+        if incident.evidence.findings:
+            scrapers.lock(db, incident.subject)
         now = incidents.with_id(db, incident.id, lock=True)
-        if now and now.state in UNRESOLVED and (excused := excuse(db, home, now, note or _CLOSING[Kind.FALSE_ALARM])):
+        close = excuse_scraper if incident.evidence.findings else excuse
+        if now and now.state in UNRESOLVED and (excused := close(db, home, now, note or _CLOSING[Kind.FALSE_ALARM])):
             said = f"{now.subject}: {note}" if note else now.subject
             decisions.add(db, Decision(page_id, excused, home.clock.now(), Kind.FALSE_ALARM, said))

@@ -30,7 +30,7 @@ def check_latest(home: Home, page: Page, accepted: States | None = None) -> Stat
     with home.store.write() as db:
         # A daemon may have checked a newer capture meanwhile.
         if states != before and pages.lock(db, page.id) and wrappers.states_of(db, page.id) == before:
-            if capture.source == "fetched":
+            if capture.source != "imported":
                 record_states(db, home, page, attached, capture, states)
             else:
                 wrappers.save_states(db, page.id, states)

@@ -13,6 +13,7 @@ from analysis.base.errors import InputError
 from analysis.base.times import period
 from monitor.health.liveness import liveness_of
 from monitor.pages import watchlist
+from monitor.pipeline.push import store_push
 from monitor.search.page_search import search
 from monitor.services.captures import capture_record, readable_sample
 from monitor.services.field_records import field_records
@@ -98,6 +99,14 @@ def accept_repair(page_id: int) -> Record:
         raise InputError("nested should be an object, as the field's offer has it.")
     accept_on_page(current_home(), page_with(page_id), wrapper, field, selector or None, nested)
     return fields(page_id)
+
+
+@routes.post("/captures")
+def push_capture() -> ResponseReturnValue:
+    page, capture_id = store_push(current_home(), request_params.pushed())
+    request_params.push_analyser().analyse(wait="respond-async" not in request.headers.get("Prefer", ""))
+    # Whoever can only push learns nothing of the page.
+    return {"id": capture_id, "page_id": page.id}, 201, {"Location": url_for("api.show_capture", capture_id=capture_id)}
 
 
 @routes.get("/captures/<id:capture_id>")

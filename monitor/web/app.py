@@ -16,13 +16,17 @@ from analysis.base.times import format_time
 from monitor.base.clock import StoppingError
 from monitor.home import Home
 from monitor.services.manual_checks import Checker
+from monitor.services.push_analyser import PushAnalyser
 from monitor.web import api, capture_views, incident_views, page_views, status_views, template_filters
 from monitor.web.auth import Access
-from monitor.web.tokens import token_of
+from monitor.web.tokens import push_token_of, token_of
 from monitor.workers.process_pool import LimitError
 
 if TYPE_CHECKING:
     from _typeshed.wsgi import StartResponse, WSGIApplication, WSGIEnvironment
+
+# Of any but a push.
+LARGEST_REQUEST = 200_000
 
 
 class _Id(IntegerConverter):
@@ -36,13 +40,14 @@ class _Json(DefaultJSONProvider):
 
 def create_app(home: Home) -> Flask:
     app, settings = Flask(__name__), home.settings.web
-    app.extensions.update(home=home, checker=Checker(home))
+    app.extensions.update(home=home, checker=Checker(home), push_analyser=PushAnalyser(home))
+    app.config["MAX_CONTENT_LENGTH"] = LARGEST_REQUEST
     app.json = _Json(app)
     app.url_map.converters["id"] = _Id
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
     app.jinja_env.filters.update(template_filters.FILTERS)
     app.jinja_env.globals.update(template_filters.GLOBALS)
-    Access(settings, token_of(home)).guard(app)
+    Access(settings, token_of(home), push_token_of(home)).guard(app)
     app.before_request(home.reload_settings)
     for module in (page_views, capture_views, incident_views, status_views, api):
         app.register_blueprint(module.routes)

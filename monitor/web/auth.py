@@ -14,7 +14,7 @@ from werkzeug.exceptions import Unauthorized
 
 from monitor.base.urls import host_of
 from monitor.config.settings import WebSettings
-from monitor.web.tokens import is_loopback
+from monitor.web.tokens import PUSH_TOKEN_FILE, is_loopback
 
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; "
@@ -26,12 +26,13 @@ _HEADERS = {
 }
 _READING = ("GET", "HEAD", "OPTIONS")
 _OPEN_TO_ALL = ("monitoring.healthz", "sign_in", "static")
+_PUSHING = "api.push_capture"
 _PROXY_HEADERS = ("Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Real-IP")
 
 
 class Access:
-    def __init__(self, settings: WebSettings, token: str) -> None:
-        self._url, self._token = urlsplit(settings.url or ""), token
+    def __init__(self, settings: WebSettings, token: str, push_token: str) -> None:
+        self._url, self._token, self._push_token = urlsplit(settings.url or ""), token, push_token
         self._names = {"localhost", settings.host.lower(), host_of(settings.url or "") or "localhost"}
         # A proxy reaches us on loopback, whoever is behind it.
         self._is_local = all(map(is_loopback, self._names))
@@ -61,7 +62,10 @@ class Access:
         g.csrf = session.get("csrf")
         if request.endpoint in _OPEN_TO_ALL or self._has_token():
             return
-        if request.method in _READING:
+        if (given := request.authorization) and given.type == "bearer" and _same(given.token or "", self._push_token):
+            if request.endpoint != _PUSHING:
+                abort(403, "The push token can only push captures, with POST /api/v1/captures.")
+        elif request.method in _READING:
             if not g.csrf and (not self._is_local or any(name in headers for name in _PROXY_HEADERS)):
                 raise _unauthorized()
         elif not g.csrf:
@@ -108,6 +112,8 @@ def _sign_out() -> Response:
 def _unauthorized() -> Unauthorized:
     scheme = "basic" if request.endpoint == "monitoring.feed" else "bearer"
     told = "This needs the token, as `Authorization: Bearer TOKEN`. `domdrift serve --link` shows it."
+    if request.endpoint == _PUSHING:
+        told = f"This needs the token in the home's {PUSH_TOKEN_FILE} file, as `Authorization: Bearer TOKEN`."
     return Unauthorized(told, www_authenticate=WWWAuthenticate(scheme, {"realm": "domdrift"}))
 
 

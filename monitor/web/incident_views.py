@@ -3,15 +3,18 @@
 from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
+from monitor.alerts.sender import program_of
 from monitor.pages.lookup import capture_with_id
 from monitor.services.captures import capture_record
 from monitor.services.field_records import field_records
 from monitor.services.incident_actions import act_on, actions_for
 from monitor.services.incident_records import describe_incident, some_incidents
+from monitor.services.scraper_records import current_findings
 from monitor.services.wrapper_acceptance import accept_on_page
 from monitor.web import request_params
 from monitor.web.request_params import current_home, current_store, incident_with, page_with
 from monitor.wrappers.registry import subject_of
+from reports.messages.alert_text import next_step
 from reports.messages.offer_text import effect_lines
 from snapshots.tables.incidents import CHANGE, UNRESOLVED, WRAPPER
 
@@ -43,7 +46,12 @@ def show(incident_id: int) -> str:
     home, incident = current_home(), incident_with(incident_id)
     page = page_with(incident.page_id) if incident.page_id else None
     fields = field_records(home, page) if page and incident.kind in (CHANGE, WRAPPER) else []
-    if incident.kind == WRAPPER:
+    findings, advice = current_findings(home, incident), None
+    if findings and incident.state in UNRESOLVED:
+        advice = next_step(incident.subject, findings, program_of(home.path))
+    if findings:
+        fields = []
+    elif incident.kind == WRAPPER:
         fields = [
             one for one in fields if f"{subject_of(one['wrapper'], one['field'])}.".startswith(f"{incident.subject}.")
         ]
@@ -54,6 +62,8 @@ def show(incident_id: int) -> str:
         page=page,
         capture=capture and capture_record(home.store, capture),
         fields=fields,
+        findings=findings,
+        advice=advice,
         is_unresolved=incident.state in UNRESOLVED,
         facts=describe_incident(home, incident_id),
         actions=actions_for(home.store, incident),

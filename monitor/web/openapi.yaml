@@ -120,6 +120,23 @@ paths:
                   additionalProperties: *text
                   description: The selectors that are written along with it, by field. If they differ, nothing is.
       responses: *fields_or_error
+  /captures:
+    post:
+      summary: Push a capture. An unknown URL becomes a page that is never fetched.
+      security: [{push_token: []}, {token: []}]
+      parameters:
+        - {name: url, in: query, required: true, description: The URL that was asked for., schema: *text}
+        - {name: status, in: query, schema: {type: integer, minimum: 200, maximum: 599, default: 200}}
+        - {name: final_url, in: query, description: The URL that answered after redirects., schema: *text}
+        - {name: parent, in: query, description: The URL that led here. A new page is then a sample that expires., schema: *text}
+        - {name: tag, in: query, description: For a new page., schema: {type: array, items: *text}}
+        - {name: Prefer, in: header, description: Do not wait for the analysis., schema: {enum: [respond-async]}}
+      requestBody: {description: The page's bytes with their Content-Type., content: {"*/*": {}}}
+      responses:
+        "201":
+          description: The capture is stored.
+          content: {application/json: {schema: {type: object, properties: {id: *whole, page_id: *whole}}}}
+        default: *error
   /captures/{capture_id}:
     parameters: [&capture_id {name: capture_id, in: path, required: true, schema: *whole}]
     get: {summary: A capture., responses: *capture_or_error}
@@ -227,9 +244,10 @@ paths:
 components:
   securitySchemes:
     token: {type: http, scheme: bearer}
+    push_token: {type: http, scheme: bearer, description: It is in the home's push-token file.}
   responses:
     Error:
-      description: 400 for bad input, 401 without the token, 404, 422 past a limit of the analysis, 503 if the store fails.
+      description: 400 for bad input, 401 without the token, 404, 413 for a large body, 422 past a limit of the analysis, 503 if the store fails.
       content: {application/json: {schema: {type: object, properties: {error: *text}}}}
     Page:
       description: The page.
@@ -281,7 +299,7 @@ components:
         id: *whole
         page_id: *whole
         captured_at: &time {type: string, format: date-time}
-        source: {enum: [fetched, imported]}
+        source: {enum: [fetched, pushed, imported]}
         transport: *text
         status: *maybe_whole
         content_type: *maybe_text

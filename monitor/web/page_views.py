@@ -15,6 +15,7 @@ from monitor.services.incident_records import opened_by, some_incidents
 from monitor.services.page_history import page_habits, page_series
 from monitor.services.page_records import commonest_tags, page_records, verdict_counts
 from monitor.services.report_builder import saved_reports
+from monitor.services.scraper_records import scrapers_of_page
 from monitor.web import charts, page_forms, request_params
 from monitor.web.request_params import current_home, page_with
 from snapshots.queries import pagination
@@ -70,6 +71,7 @@ def show(page_id: int) -> str:
         weeks=charts.calendar(rows),
         region_stats=page_habits(home.store, page),
         fields=field_records(home, page),
+        scrapers=scrapers_of_page(home, page),
         incidents=latest,
         all_incidents=total,
         captures=rows[::-1][offset : offset + _CAPTURES_SHOWN],

@@ -9,8 +9,10 @@ from analysis.base.errors import InputError
 from analysis.base.verdicts import Verdict
 from monitor.home import Home
 from monitor.pages.lookup import capture_with_id, page_with_id
+from monitor.pipeline.push import Push
 from monitor.services.incident_records import incident_with_id
 from monitor.services.manual_checks import Checker
+from monitor.services.push_analyser import PushAnalyser
 from snapshots.db.store import Store
 from snapshots.queries.pagination import UNCHECKED, PageFilter
 from snapshots.tables import incidents, pages
@@ -32,6 +34,27 @@ def current_store() -> Store:
 
 def checker() -> Checker:
     return cast(Checker, current_app.extensions["checker"])
+
+
+def push_analyser() -> PushAnalyser:
+    return cast(PushAnalyser, current_app.extensions["push_analyser"])
+
+
+def pushed() -> Push:
+    most = current_home().settings.fetch.max_body
+    if (request.content_length or 0) > most:
+        abort(413, f"The body has {request.content_length:,} bytes, and fetch.max_body is {most:,}. Raise that.")
+    if request.headers.get("Content-Encoding", "identity").lower() != "identity":
+        abort(415, "The body has a Content-Encoding. Push it decompressed.")
+    if not (url := request.args.get("url")):
+        raise InputError("The capture has no URL. Give it percent-encoded, as ?url=URL.")
+    if unknown := request.args.keys() - {"url", "status", "final_url", "parent", "tag"}:
+        raise InputError(f"{min(unknown)[:40]!r} is not a parameter. If it is part of the URL, percent-encode that.")
+    request.max_content_length = most
+    # curl and urllib say this when they are not told a type, and no page is one.
+    content_type = None if request.mimetype == "application/x-www-form-urlencoded" else request.content_type
+    more = request.args.get("final_url"), request.args.get("parent"), tuple(request.args.getlist("tag"))
+    return Push(url, request.get_data(), content_type, number("status", 200), *more)
 
 
 def page_with(page_id: int) -> Page:

@@ -14,7 +14,6 @@ from monitor.home import Home
 
 _THREADS = 8
 _STOP_CHECK_SECONDS = 0.1
-_LARGEST_REQUEST = 200_000
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +26,7 @@ def serving(home: Home, port: int | None = None) -> Iterator[int]:
         from waitress import wasyncore
         from waitress.server import create_server
 
-        from monitor.web.app import create_app
+        from monitor.web.app import LARGEST_REQUEST, create_app
 
         channels: dict[int, Any] = {}
         server: Any = create_server(
@@ -36,7 +35,7 @@ def serving(home: Home, port: int | None = None) -> Iterator[int]:
             sockets=[listener],
             threads=_THREADS,
             ident="domdrift",
-            max_request_body_size=_LARGEST_REQUEST,
+            max_request_body_size=max(LARGEST_REQUEST, home.settings.fetch.max_body) + 1,
             clear_untrusted_proxy_headers=False,  # They are never believed, but they show that there is a proxy.
         )
         stopped = threading.Event()

@@ -1,5 +1,6 @@
 """What the templates use to put values into words and links."""
 
+import json
 import re
 from collections.abc import Callable
 from datetime import datetime
@@ -14,6 +15,7 @@ from analysis.base.times import format_time
 from monitor.web.charts import sparkline
 from monitor.web.request_params import current_home
 from reports.messages.alert_text import headline, name_of, severity_word
+from reports.messages.scraper_text import BLAME, diff_lines
 
 
 def worded(sentence: str | None) -> Markup:
@@ -62,6 +64,9 @@ def query_with(**changes: object) -> str:
 FILTERS: dict[str, Callable[..., Any]] = {
     **{one.__name__: one for one in (worded, sentence, minute, ago, counted, in_bytes, one_line, format_time)},
     **{one.__name__: one for one in (headline, name_of, severity_word, marked, sparkline)},
+    "blame": lambda findings: BLAME[findings.blame],
+    "diff_lines": diff_lines,
+    "pretty_json": lambda item: json.dumps(item, indent=2, ensure_ascii=False),
     "thousands": "{:,}".format,
 }
 GLOBALS: dict[str, Any] = {"here": here, "query_with": query_with}

@@ -1,8 +1,9 @@
-"""The dashboard's token, and the link that signs in with it."""
+"""The dashboard's token, the link that signs in with it, and the token that can only push."""
 
 import secrets
 from contextlib import suppress
 from ipaddress import ip_address
+from pathlib import Path
 from tempfile import NamedTemporaryFile
 from urllib.parse import urlencode
 
@@ -12,6 +13,7 @@ from monitor.config.settings import base_url
 from monitor.home import Home
 
 TOKEN_FILE = "web-token"
+PUSH_TOKEN_FILE = "push-token"
 _SHORTEST_TOKEN = 16
 
 
@@ -27,10 +29,17 @@ def sign_in_link(home: Home, port: int | None = None) -> str:
 
 
 def token_of(home: Home) -> str:
-    file, setting = home.path / TOKEN_FILE, home.settings.web.token
+    return _token(home.path / TOKEN_FILE, home.settings.web.token)
+
+
+def push_token_of(home: Home) -> str:
+    return _token(home.path / PUSH_TOKEN_FILE, None)
+
+
+def _token(file: Path, setting: str | None) -> str:
     if not setting and not file.exists():
         # Linked into place, so that it is never seen half written, and two programs agree on one.
-        with NamedTemporaryFile("w", dir=home.path, prefix=f".{TOKEN_FILE}") as draft:
+        with NamedTemporaryFile("w", dir=file.parent, prefix=f".{file.name}") as draft:
             print(secrets.token_urlsafe(32), file=draft, flush=True)
             with suppress(FileExistsError):
                 file.hardlink_to(draft.name)

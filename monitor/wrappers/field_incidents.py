@@ -46,7 +46,7 @@ def record_states(
                 raise_incident(db, settings, clock, WRAPPER, evidence, page=page, subject=subject, capture=capture)
     checked = {subject_of(*key) for key in states}
     for (kind, subject), incident in incidents.ongoing(db, page.id).items():
-        if kind == WRAPPER and subject not in broken:
+        if kind == WRAPPER and subject not in broken and not incident.evidence.findings:
             is_kept = subject in checked
             note = "the field works again" if is_kept else "the field was removed"
             end(db, settings, clock, incident, note, quietly=not is_kept)

@@ -12,13 +12,13 @@ from monitor.config.validation import read_text
 from monitor.home import Home
 from monitor.wrappers.wrapper_files import parse_wrapper
 from snapshots.db.store import Connection, Store
-from snapshots.tables import incidents, marks, pages, wrappers
+from snapshots.tables import incidents, marks, pages, scrapers, wrappers
 from snapshots.tables.incidents import UNRESOLVED, WRAPPER, WRAPPER_FILE, Evidence
 from snapshots.tables.marks import Mark
 from snapshots.tables.pages import Page
 from snapshots.tables.wrappers import Registration
 
-WRAPPER_COLUMNS = ("name", "owner", "pages", "fields", "broken", "file", "fault")
+WRAPPER_COLUMNS = ("name", "owner", "pages", "fields", "broken", "file", "fault", "kind")
 _KEEPER = "wrapper_keeper:"
 
 
@@ -54,7 +54,13 @@ def find_wrapper(home: Home, reference: str) -> Registered:
     for found in known:
         if reference == found.wrapper.name or Path(reference).absolute() == found.file:
             return found
-    hint = nearest_hint(reference, [found.wrapper.name for found in known]) or " `domdrift wrapper list` shows them."
+    with home.store.read() as db:
+        code = [project.name for project in scrapers.all_projects(db)]
+        code += [scraper.name for project in code for scraper in scrapers.of_project(db, project)]
+    if reference in code:
+        raise InputError(f"{reference} is a scraper, and this is for selector files. Try `domdrift wrapper check`.")
+    names = [*code, *(found.wrapper.name for found in known)]
+    hint = nearest_hint(reference, names) or " `domdrift wrapper list` shows them."
     raise InputError(f"No wrapper is called {reference!r}.{hint}")
 
 
@@ -72,6 +78,7 @@ def wrapper_records(home: Home) -> Iterator[dict[str, object]]:
             broken,
             str(found.file),
             found.fault,
+            "selectors",
         )
         yield dict(zip(WRAPPER_COLUMNS, values, strict=True))
 
@@ -80,6 +87,13 @@ def register(home: Home, file: Path) -> Wrapper:
     text, file = read_text(file), file.absolute()
     wrapper = parse_wrapper(text, file)
     with home.store.write() as db:
+        for project in scrapers.all_projects(db):
+            names = [project.name, *(scraper.name for scraper in scrapers.of_project(db, project.name))]
+            if wrapper.name in names or project.path == str(file):
+                raise InputError(
+                    f"{project.path} is registered as the scraper {project.name!r}, which has this name or file."
+                    " Rename this one, or remove that."
+                )
         for other in wrappers.registered(db):
             if other.name == wrapper.name and other.path != str(file) and Path(other.path).exists():
                 raise InputError(

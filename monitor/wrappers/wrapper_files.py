@@ -24,6 +24,7 @@ from analysis.wrappers.definition import Field, Wrapper
 from analysis.wrappers.extractor import check_field
 from monitor.config.validation import Section, read_text, validated
 from monitor.config.yaml_limits import check_size
+from monitor.scrapers.scraper import ScraperKind
 
 SCHEMA_VERSION = 1
 _FIELD_NAME = re.compile(r"[^\s.]([^.\x00-\x1f]{0,98}[^\s.])?")
@@ -48,26 +49,26 @@ def _as_fields(value: object) -> object:
     return {str(name): {"selector": inner} if isinstance(inner, str | None) else inner for name, inner in value.items()}
 
 
-_Text = Annotated[str, BeforeValidator(_as_text), Constraint(min_length=1, max_length=5_000)]
-_Texts = Annotated[tuple[_Text, ...], BeforeValidator(_as_list)]
+Text = Annotated[str, BeforeValidator(_as_text), Constraint(min_length=1, max_length=5_000)]
+Texts = Annotated[tuple[Text, ...], BeforeValidator(_as_list)]
 
 
 class _FieldFile(Section):
-    selector: _Text
-    regex: _Text | None = None
-    jmespath: _Text | None = None
+    selector: Text
+    regex: Text | None = None
+    jmespath: Text | None = None
     optional: bool = False
     fields: Annotated[dict[str, "_FieldFile"], BeforeValidator(_as_fields)] = {}  # noqa: RUF012 - pydantic copies it
 
 
 class _WrapperFile(Section):
     version: Literal[1] = 1
-    name: Annotated[_Text, Constraint(max_length=100)] | None = None
-    owner: _Text | None = None
+    name: Annotated[Text, Constraint(max_length=100)] | None = None
+    owner: Text | None = None
     engine: EngineName = "parsel"
-    pages: _Texts = ()
-    tags: _Texts = ()
-    urls: _Texts = ()
+    pages: Texts = ()
+    tags: Texts = ()
+    urls: Texts = ()
     fields: Annotated[dict[str, _FieldFile], BeforeValidator(_as_fields), Constraint(min_length=1)]
 
 
@@ -77,7 +78,11 @@ def load_wrapper(file: Path) -> Wrapper:
 
 @lru_cache(maxsize=512)
 def parse_wrapper(text: str, file: Path) -> Wrapper:
-    data = _parsed(text, file, YAML(typ="safe", pure=True))
+    data = read_yaml(text, file)
+    if isinstance(data, dict) and (code := [kind for kind in ScraperKind if kind in data]):
+        raise InputError(
+            f"{file} names code in `{code[0]}`, which is not run until `domdrift wrapper add` has registered it."
+        )
     if data is None:
         raise InputError(f"{file} is empty. Give it `fields`, each a name and a selector.")
     if isinstance(data, dict) and isinstance(version := data.get("version"), int) and version > SCHEMA_VERSION:
@@ -101,6 +106,23 @@ def parse_wrapper(text: str, file: Path) -> Wrapper:
         except InputError as error:
             raise InputError(f"{file}: {field.path}: {error}") from None
     return wrapper
+
+
+def read_yaml(text: str, file: Path) -> Any:
+    return _parsed(text, file, YAML(typ="safe", pure=True))
+
+
+def with_settings(text: str, file: Path, settings: Mapping[str, Any]) -> str:
+    """The file's text with those top-level keys set, and without those that are None."""
+    editor = _editor(text)
+    if not isinstance(document := _parsed(text, file, editor) or {}, dict):
+        raise InputError(f"{file} is not a wrapper's file. Give the name of one, or a new name.")
+    for key, value in settings.items():
+        if value is None:
+            document.pop(key, None)
+        else:
+            document[key] = value
+    return _dumped(editor, document)
 
 
 def new_wrapper_text(settings: dict[str, Any]) -> str:

@@ -8,7 +8,10 @@ from datetime import datetime
 
 from analysis.base.plain_text import counted, one_line
 from analysis.base.times import format_time
+from analysis.items.findings import Findings
+from analysis.items.scraper_state import Blame
 from reports.messages.phrases import day, period
+from reports.messages.scraper_text import diff_lines, indented_line, patch_verdict
 from snapshots.tables.incidents import (
     CHANGE,
     FAULT,
@@ -16,6 +19,7 @@ from snapshots.tables.incidents import (
     OUTAGE,
     OVERDUE,
     PAGE_LIST,
+    PUSHES,
     STALE,
     STORE,
     UNRESOLVED,
@@ -28,6 +32,9 @@ from snapshots.tables.outbox import Event
 _LONGEST_NAME = 80
 _LONGEST_LINE = 400
 _MOST_LISTED = 100
+_MOST_SCRAPERS = 5
+_MOST_CHANGES = 10
+_MOST_DIFF_LINES = 80
 
 
 @dataclass(frozen=True)
@@ -61,10 +68,16 @@ TEST = Text("domdrift: test alert", "This channel works. `domdrift alerts test` 
 
 def headline(incident: Incident, event: Event = Event.OPENED) -> str:
     opened, ended = _HEADLINES.get(incident.kind, (f"{incident.kind} problem", f"{incident.kind} recovered"))
+    if incident.evidence.findings:
+        opened, ended = "broken scraper", "scraper works again"
+    if (incident.kind, incident.subject) == (STALE, PUSHES):
+        opened, ended = "nothing is arriving", "arriving again"
     return ended if event is Event.RECOVERED else opened
 
 
 def name_of(incident: Incident) -> str:
+    if incident.evidence.findings:
+        return incident.subject
     return ", ".join(filter(None, (incident.evidence.name, incident.subject))) or "this monitor"
 
 
@@ -78,12 +91,14 @@ def alert_text(
     program: Sequence[str],
     network: NetworkFailure | None = None,
     link: str | None = None,
+    changes: Sequence[Incident] = (),
 ) -> Text:
     """One message for incidents of one kind, the worst first.
 
-    `program` is how to call domdrift on this home, and `link` is the dashboard's list of incidents.
+    `program` is how to call domdrift on this home, and `link` is the dashboard's list of incidents. `changes` are
+    the major changes that broke these wrappers.
     """
-    worst = incidents[0]
+    worst, scrapers = incidents[0], [incident for incident in incidents if incident.evidence.findings]
     if len(incidents) == 1:
         title = f"{one_line(name_of(worst), _LONGEST_NAME)}: {headline(worst, event)}"
         parts = [_account(event, worst, program, link)]
@@ -91,19 +106,26 @@ def alert_text(
         pages = len({incident.page_id for incident in incidents} - {None})
         extent = f"on {counted(pages, 'page')}" if pages > 1 else f"({counted(len(incidents), 'incident')})"
         place = "" if network else one_line(worst.evidence.site, _LONGEST_NAME)
-        title = f"{place}: {headline(worst, event)} {extent}".removeprefix(": ")
+        told = f"{headline(worst, event)} {extent}"
+        if len(scrapers) == len(incidents):
+            told = f"{len(scrapers):,} {'scrapers work again' if event is Event.RECOVERED else 'broken scrapers'}"
+        title = f"{place}: {told}".removeprefix(": ")
         parts = [_listing(event, incidents)]
         if event is not Event.RECOVERED:  # First, because some channels cut a long message.
             parts.insert(0, ["The worst of them:", *_account(event, worst, program, link)])
+            parts += [_account(event, one, program, link) for one in scrapers[:_MOST_SCRAPERS] if one is not worst]
         parts.append([f"See them all: {command_line(program, 'incidents', '--all')}"])
         parts[-1] += [f"{link}?state=all"] if link else []
+    if changes:
+        title += ", after a major change"
+        parts.append(_change_lines(changes, program))
     if network:
         verb = "was" if event is Event.RECOVERED else "is"
         title += f"; our own network {verb} the likely cause"
         tally = f"{network.failed_hosts:,} of the {counted(network.checked_hosts, 'host')} checked failed at once"
         parts.insert(0, [f"{tally}, so our own network {verb} the likely cause, not the sites."])
     prefix = "domdrift reminder" if event is Event.REMINDER else "domdrift"
-    return Text(f"{prefix}: {title}", "\n\n".join("\n".join(map(one_line, lines)) for lines in parts))
+    return Text(f"{prefix}: {title}", "\n\n".join("\n".join(map(indented_line, lines)) for lines in parts))
 
 
 def report_text(since: datetime, until: datetime, path: str, incidents: Sequence[Incident]) -> Text:
@@ -131,6 +153,29 @@ def command_line(program: Sequence[str], *arguments: object) -> str:
     return shlex.join([*program, *map(str, arguments)])
 
 
+def patch_lines(scraper: str, findings: Findings, program: Sequence[str]) -> list[str]:
+    """They are safe to print as they are."""
+    step = next_step(scraper, findings, program)
+    return [one_line(": ".join(step)), *(diff_lines(findings.diff) if findings.diff else ())] if step else []
+
+
+def next_step(scraper: str, findings: Findings, program: Sequence[str]) -> tuple[str, str] | None:
+    """What to do about a broken scraper, and the command for it."""
+    if findings.diff:
+        return f"{patch_verdict(findings)} Apply it", command_line(
+            program, "wrapper", "accept", scraper, "--patch", findings.patch_id
+        )
+    if findings.blame is Blame.SITE:
+        return f"{patch_verdict(findings)} Write the failing case", command_line(
+            program, "wrapper", "case", scraper, "--out", "failing-case"
+        )
+    if findings.blame is Blame.SOURCE and not findings.error:
+        return "If the change was meant, take its items as the new normal", command_line(
+            program, "wrapper", "accept", scraper, "--relearn"
+        )
+    return None
+
+
 def _account(event: Event, incident: Incident, program: Sequence[str], link: str | None) -> list[str]:
     evidence = incident.evidence
     lines = [name_of(incident), *filter(None, [evidence.url])]
@@ -141,11 +186,24 @@ def _account(event: Event, incident: Incident, program: Sequence[str], link: str
         return [*lines, *linked, f"Incident {incident.id}: {command_line(program, 'incidents', incident.id)}"]
     lines.append(f"{headline(incident).capitalize()}: {reason}")
     lines += [f"- {one_line(detail, _LONGEST_LINE)}" for detail in evidence.details]
+    if evidence.findings:
+        advice = patch_lines(incident.subject, evidence.findings, program)
+        lines += advice[:_MOST_DIFF_LINES] + ["… The rest is in the incident."] * (len(advice) > _MOST_DIFF_LINES)
     lines.append(f"Severity: {severity_word(evidence.severity)} ({evidence.severity} of 100)")
     lines.append(f"Incident {incident.id}, first seen at {_time(incident.noticed_at)}")
     lines += linked
     lines.append(f"See more: {command_line(program, *evidence.command or ('incidents', incident.id))}")
     return [*lines, f"Acknowledge: {command_line(program, 'ack', incident.id)}"]
+
+
+def _change_lines(changes: Sequence[Incident], program: Sequence[str]) -> list[str]:
+    lines = [f"{counted(len(changes), 'page')} changed in a major way at the same time:"]
+    for change in changes[:_MOST_CHANGES]:
+        lines.append(f"- {name_of(change)} (incident {change.id}): {one_line(change.evidence.reason, _LONGEST_LINE)}")
+    if len(changes) > _MOST_CHANGES:
+        lines.append(f"- and {len(changes) - _MOST_CHANGES:,} more")
+    first = changes[0]
+    return [*lines, f"See the change: {command_line(program, *first.evidence.command or ('incidents', first.id))}"]
 
 
 def _listing(event: Event, incidents: Sequence[Incident]) -> list[str]:

@@ -8,6 +8,7 @@ from analysis.wrappers.definition import Field, Wrapper
 from analysis.wrappers.field_checks import FieldState, States, field_status
 
 FIELD_COLUMNS = ("page", "field", "selector", "status", "count", "values", "problem", "repair", "repair_values")
+STILL_WORKS = "still works"
 REPAIR = "Repair: "
 _VERDICTS = {
     "gone": "No repair: what it read seems to be gone from the page.",
@@ -27,12 +28,12 @@ def repair_lines(wrapper: Wrapper, field: Field, states: States) -> tuple[str, .
     return tuple(lines)
 
 
-def status_line(wrappers: list[Wrapper], states: States) -> str:
-    """Which wrappers still work, for the alert of a major change."""
-    parts = []
+def status_line(wrappers: list[Wrapper], states: States, scrapers: dict[str, str]) -> str:
+    """Which wrappers still work, for the alert of a major change. `scrapers` has what is to be said of each."""
+    parts = [f"{name} {outcome}" for name, outcome in scrapers.items()]
     for wrapper in wrappers:
         broken = [path for (name, path), state in states.items() if name == wrapper.name and state.problem]
-        parts.append(f"{wrapper.name} is broken ({', '.join(broken)})" if broken else f"{wrapper.name} still works")
+        parts.append(f"{wrapper.name} is broken ({', '.join(broken)})" if broken else f"{wrapper.name} {STILL_WORKS}")
     return f"Wrappers: {'; '.join(parts)}."
 
 

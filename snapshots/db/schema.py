@@ -251,6 +251,7 @@ projects = Table(
     Column("text", Words, nullable=False),
     Column("code", JSON, nullable=False),
     Column("machine", Words, nullable=False),
+    Column("halted", Boolean, nullable=False),
     Column("listed_digest", Words, nullable=False),
 )
 
@@ -301,7 +302,8 @@ scraper_runs = Table(
     Column("item_count", Integer, nullable=False),
     Column("request_count", Integer, nullable=False),
     Column("filled", JSON, nullable=False),
-    Column("items_digest", Words, nullable=False),
+    Column("digests", JSON, nullable=False),
+    Column("trail", JSON, nullable=False),
     Column("problem", Words),
     Index("scraper_runs_by_scraper", "scraper"),
 )

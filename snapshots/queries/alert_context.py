@@ -9,6 +9,7 @@ from sqlalchemy import Connection, bindparam, func, or_, select
 from snapshots.db.prepared_statements import Prepared, row_by, upsert
 from snapshots.db.schema import assessments, captures, incidents, pages, text_changes
 from snapshots.tables.incidents import OUTAGE, State
+from snapshots.tables.pages import IS_FETCHED
 
 _LAST_CHECK = select(func.max(captures.c.captured_at)).where(captures.c.page_id == pages.c.id).scalar_subquery()
 _PENDING = Prepared(
@@ -20,7 +21,7 @@ _PENDING = Prepared(
 
 @dataclass(frozen=True)
 class Pending:
-    """A pending incident of an active page."""
+    """A pending incident of a page that we fetch."""
 
     page_id: int
     url: str
@@ -32,7 +33,7 @@ class Pending:
 
 def pending(db: Connection) -> list[Pending]:
     query = select(pages.c.id, pages.c.url, pages.c.site, incidents.c.kind, incidents.c.noticed_at, _LAST_CHECK)
-    query = query.join_from(incidents, pages).where(incidents.c.state == State.PENDING, pages.c.state == "active")
+    query = query.join_from(incidents, pages).where(incidents.c.state == State.PENDING, IS_FETCHED)
     return [Pending(*row) for row in db.execute(query)]
 
 
@@ -42,7 +43,7 @@ def has_pending(db: Connection, page_id: int) -> bool:
 
 def is_check_coming(db: Connection, site: str | None, by: datetime, unchecked_since: datetime) -> bool:
     """Whether a page of the site, or of any, is due by then and has not been checked since the other moment."""
-    query = select(pages.c.id).where(pages.c.state == "active", pages.c.due_at <= by, unchecked_since > _LAST_CHECK)
+    query = select(pages.c.id).where(IS_FETCHED, pages.c.due_at <= by, unchecked_since > _LAST_CHECK)
     return db.scalar((query if site is None else query.where(pages.c.site == site)).limit(1)) is not None
 
 

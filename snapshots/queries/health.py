@@ -13,6 +13,7 @@ from snapshots.db.store import Store
 from snapshots.tables import marks
 from snapshots.tables.incidents import UNRESOLVED
 from snapshots.tables.marks import Mark
+from snapshots.tables.pages import IS_FETCHED
 
 _PROBE = "probe"
 # More than a usual capture needs: a few bytes still fit on a disk where no page would.
@@ -31,11 +32,11 @@ def count_active(db: Connection) -> int:
 
 def count_due(db: Connection, by: datetime) -> int:
     """A page that was never checked has been due since it was added."""
-    return db.scalar(select(func.count()).where(_ACTIVE, by >= _DUE_AT)) or 0
+    return db.scalar(select(func.count()).where(IS_FETCHED, by >= _DUE_AT)) or 0
 
 
 def longest_due(db: Connection, by: datetime, most: int) -> list[tuple[str, datetime]]:
-    query = select(pages.c.name, _DUE_AT).where(_ACTIVE, by >= _DUE_AT).order_by(_DUE_AT, pages.c.id).limit(most)
+    query = select(pages.c.name, _DUE_AT).where(IS_FETCHED, by >= _DUE_AT).order_by(_DUE_AT, pages.c.id).limit(most)
     return [(name, due_at) for name, due_at in db.execute(query)]
 
 

@@ -1,4 +1,4 @@
-"""Captures: one unchanging row for each check or imported file."""
+"""Captures: one unchanging row for each check, push or imported file."""
 
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -55,7 +55,7 @@ class Attempt:
 class Capture:
     page_id: int
     captured_at: datetime
-    source: Literal["fetched", "imported"]
+    source: Literal["fetched", "pushed", "imported"]
     transport: str  # How it came: "http", "folder".
     request_key: str | None = None
     status: int | None = None
@@ -75,14 +75,14 @@ class Capture:
 
 
 def add(db: Connection, capture: Capture, body: bytes | None) -> int:
-    """Store the capture with its bytes. A fetched one stays in the backlog until it has been analysed."""
+    """Store the capture with its bytes. Unless it is imported, it stays in the backlog until it has been analysed."""
     row = vars(capture) | {"captured_at": capture.captured_at.replace(microsecond=0)}
     row["attempts"] = list(map(_stored_attempt, capture.attempts))
     del row["id"]
     if body is not None:
         row["body_id"] = bodies.write(db, body, _base_for(db, capture))
     capture_id: int = _ADD.first(db, **row).id
-    if capture.source == "fetched":
+    if capture.source != "imported":
         _ADD_TO_BACKLOG.change(db, capture_id=capture_id, page_id=capture.page_id)
     # One that slots in before captures already analysed changes what follows it.
     _FORGET_LATER.change(db, page=capture.page_id, at=row["captured_at"])
@@ -97,6 +97,17 @@ def with_id(db: Connection, capture_id: int) -> Capture | None:
 def latest(db: Connection, page_id: int, at: datetime | None = None, *, with_body: bool = False) -> Capture | None:
     row = (_LATEST_WITH_BODY if with_body else _LATEST).first(db, page=page_id, at=at or _END)
     return _capture(row) if row else None
+
+
+def before_latest(db: Connection, page_id: int) -> Capture | None:
+    query = select(captures.c.id).where(captures.c.page_id == page_id).offset(1).limit(1)
+    return with_id(db, db.scalar(query.order_by(captures.c.captured_at.desc(), captures.c.id.desc())) or 0)
+
+
+def latest_times(db: Connection, page_id: int, most: int) -> list[datetime]:
+    """The newest first."""
+    query = select(captures.c.captured_at).where(captures.c.page_id == page_id)
+    return list(db.scalars(query.order_by(captures.c.captured_at.desc()).limit(most)))
 
 
 def following(db: Connection, page_id: int, position: Position | None, limit: int) -> list[Capture]:
@@ -140,7 +151,7 @@ def in_backlog(db: Connection, page_id: int) -> set[int]:
 
 
 def clear_backlog(db: Connection, capture_id: int) -> bool:
-    """Whether the capture was waiting: true just once for a fetched capture, and never for an imported one."""
+    """Whether the capture was waiting: never true for an imported capture, and just once for any other."""
     return _CLEAR.change(db, key=capture_id) > 0
 
 

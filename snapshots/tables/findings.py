@@ -22,6 +22,7 @@ def stored_findings(findings: Findings) -> dict[str, Any]:
         "items_patched": findings.items_patched,
         "diff": findings.diff,
         "works_on_old_page": findings.works_on_old_page,
+        "left_broken": findings.left_broken,
     }
 
 
@@ -37,6 +38,7 @@ def read_findings(kept: dict[str, Any]) -> Findings:
         items_patched=kept["items_patched"],
         diff=kept["diff"],
         works_on_old_page=kept["works_on_old_page"],
+        left_broken=kept["left_broken"],
     )
 
 
@@ -48,7 +50,7 @@ def stored_offer(offer: Offer) -> dict[str, Any]:
         "page_id": offer.page_id,
         "capture_id": offer.capture_id,
         "findings": stored_findings(offer.findings),
-        "patch": offer.patch,
+        "digests": offer.digests,
     }
 
 
@@ -59,5 +61,5 @@ def read_offer(kept: dict[str, Any]) -> Offer:
         page_id=kept["page_id"],
         capture_id=kept["capture_id"],
         findings=read_findings(kept["findings"]),
-        patch=kept["patch"],
+        digests=kept["digests"],
     )

@@ -8,8 +8,10 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, bindparam, insert, or_, select, true, update
 
+from analysis.items.findings import Findings
 from snapshots.db.prepared_statements import Prepared
 from snapshots.db.schema import assessments, incidents, outbox, pages
+from snapshots.tables.findings import read_findings, stored_findings
 
 CHANGE = "change"
 OUTAGE = "outage"
@@ -21,6 +23,7 @@ OVERDUE = "overdue"
 LOW_SPACE = "low-space"
 STORE = "store"
 PAGE_LIST = "page-list"
+PUSHES = "pushes"  # The subject of a stale incident, when it is the pushes that have stopped.
 _LARGEST_ID = 2**63 - 1
 _ONGOING = select(incidents).where(incidents.c.ongoing == true()).order_by(incidents.c.id).with_for_update()
 _ONGOING_OF_PAGE = Prepared(_ONGOING.where(incidents.c.page_id == bindparam("page")))
@@ -50,6 +53,7 @@ class Evidence:
     url: str = ""
     site: str = ""
     template: str = ""  # For a change, the first by name of the site's pages that had the same template before it.
+    findings: Findings | None = None  # Only a broken scraper has them.
 
 
 @dataclass(frozen=True)
@@ -157,7 +161,7 @@ def _stored_evidence(evidence: Evidence) -> dict[str, Any]:
         "url": evidence.url,
         "site": evidence.site,
         "template": evidence.template,
-    }
+    } | ({"findings": stored_findings(evidence.findings)} if evidence.findings else {})
 
 
 def _read_evidence(kept: dict[str, Any]) -> Evidence:
@@ -171,4 +175,5 @@ def _read_evidence(kept: dict[str, Any]) -> Evidence:
         url=kept["url"],
         site=kept["site"],
         template=kept.get("template", ""),
+        findings=read_findings(kept["findings"]) if "findings" in kept else None,
     )

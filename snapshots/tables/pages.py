@@ -22,6 +22,9 @@ _UPDATE = update(pages).where(pages.c.id == bindparam("key"))
 _SET_DUE = Prepared(_UPDATE)
 _LOCK = Prepared(select(pages.c.id).where(pages.c.id == bindparam("key")).with_for_update())
 _UNTAG = delete(page_tags).where(page_tags.c.page_id == bindparam("key"))
+# An option that has its default is not stored.
+_IS_PUSHED = pages.c.options["pushed"].as_string().is_not(None)
+IS_FETCHED = (pages.c.state == "active") & ~_IS_PUSHED
 
 
 class State(StrEnum):
@@ -53,6 +56,8 @@ class Options:
     reach: str | None = None  # The addresses that it may be fetched from, where someone else supplied its URL.
     listed_in: str | None = None  # The key of the page list that it follows.
     paused_by_list: bool = False  # So that a list resumes only what it paused.
+    pushed: bool = False  # Its captures are pushed to us, and it is never fetched.
+    pushed_from: str | None = None  # For a sample of a crawl's pages, which come and go: the URL that led to it.
 
 
 DEFAULT_OPTIONS = vars(Options())
@@ -165,11 +170,21 @@ def of_site(db: Connection, site: str, most: int) -> list[Page]:
 
 
 def active_urls(db: Connection, due_by: datetime | None = None) -> dict[int, str]:
-    """The URL of each active page by its id; with `due_by`, of those that are due or have never been fetched."""
-    query = select(pages.c.id, pages.c.url).where(pages.c.state == State.ACTIVE).order_by(pages.c.id)
+    """The URL of each page that we fetch, by its id; with `due_by`, of those that are due or were never fetched."""
+    query = select(pages.c.id, pages.c.url).where(IS_FETCHED).order_by(pages.c.id)
     if due_by is not None:
         query = query.where(or_(pages.c.due_at.is_(None), pages.c.due_at <= due_by))
     return {row.id: row.url for row in db.execute(query)}
+
+
+def only_pushed(db: Connection) -> list[Page]:
+    """Those that are active."""
+    return _select(db, (pages.c.state == State.ACTIVE) & _IS_PUSHED)
+
+
+def added_at(db: Connection, page_id: int) -> datetime | None:
+    row = row_by(db, pages, "id", page_id)
+    return row.added_at if row else None
 
 
 def set_due(db: Connection, page_id: int, due_at: datetime | None, rule: str | None) -> None:
@@ -236,6 +251,8 @@ def _stored_options(options: Options) -> dict[str, Any]:
         "reach": options.reach,
         "listed_in": options.listed_in,
         "paused_by_list": options.paused_by_list,
+        "pushed": options.pushed,
+        "pushed_from": options.pushed_from,
     }
 
 
@@ -260,6 +277,8 @@ def _read_options(kept: dict[str, Any]) -> Options:
         reach=kept.get("reach"),
         listed_in=kept.get("listed_in"),
         paused_by_list=kept.get("paused_by_list", False),
+        pushed=kept.get("pushed", False),
+        pushed_from=kept.get("pushed_from"),
     )
 
 

@@ -4,11 +4,13 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import Connection, delete
+from sqlalchemy import Connection, delete, select
 
 from analysis.items.output import ScraperRequest
-from snapshots.db.prepared_statements import rows_by, upsert
+from snapshots.db.prepared_statements import Prepared, rows_by, upsert
 from snapshots.db.schema import scraper_pages
+
+_WITH_PARENTS = Prepared(select(scraper_pages).where(scraper_pages.c.parent_id.is_not(None)))
 
 
 class Origin(StrEnum):
@@ -40,6 +42,10 @@ def of_scraper(db: Connection, scraper: str) -> list[PageLink]:
 
 def children(db: Connection, parent_id: int) -> list[PageLink]:
     return list(map(_link, rows_by(db, scraper_pages, "parent_id", parent_id)))
+
+
+def with_parents(db: Connection) -> list[PageLink]:
+    return list(map(_link, _WITH_PARENTS.rows(db)))
 
 
 def save(db: Connection, link: PageLink) -> None:

@@ -1,38 +1,45 @@
 """A summary of what each scraper made of each capture."""
 
-from sqlalchemy import Connection, delete, select
+from typing import Any
+
+from sqlalchemy import Connection, select
 
 from analysis.items.run_summary import RunSummary
+from analysis.items.scraper_state import Run, Trail, Visit
 from snapshots.db.prepared_statements import rows_by, upsert
 from snapshots.db.schema import captures, scraper_runs
+from snapshots.tables.scraper_pages import read_request, stored_request
 
-_SUMMARY = ("source_digest", "item_count", "request_count", "filled", "items_digest", "problem")
-
-
-def save(db: Connection, scraper: str, capture_id: int, summary: RunSummary) -> None:
-    """Unless the capture has been pruned meanwhile."""
-    if rows_by(db, captures, "id", capture_id):
-        upsert(db, scraper_runs, {"capture_id": capture_id, "scraper": scraper} | stored_summary(summary))
+_SUMMARY = ("source_digest", "item_count", "request_count", "filled", "digests", "problem")
 
 
-def of_capture(db: Connection, capture_id: int) -> dict[str, RunSummary]:
-    """By the scraper's name."""
-    return {row.scraper: _summary(row) for row in rows_by(db, scraper_runs, "capture_id", capture_id)}
+def save(db: Connection, scraper: str, run: Run, *, over_good: bool = False) -> None:
+    """A good run is what a replay is held against, so it stays. A pruned capture gets none."""
+    capture_id = run.trail[-1].capture_id
+    known = [row for row in rows_by(db, scraper_runs, "capture_id", capture_id) if row.scraper == scraper]
+    if (over_good or all(row.problem for row in known)) and rows_by(db, captures, "id", capture_id):
+        row = {"capture_id": capture_id, "scraper": scraper, "trail": stored_trail(run.trail)}
+        upsert(db, scraper_runs, row | stored_summary(run.summary))
 
 
-def of_page(db: Connection, scraper: str, page_id: int) -> dict[int, RunSummary]:
-    """By the capture's id, oldest first."""
-    query = select(scraper_runs).join(captures).where(captures.c.page_id == page_id, scraper_runs.c.scraper == scraper)
-    return {row.capture_id: _summary(row) for row in db.execute(query.order_by(captures.c.captured_at, captures.c.id))}
-
-
-def forget(db: Connection, scraper: str) -> None:
-    db.execute(delete(scraper_runs).where(scraper_runs.c.scraper == scraper))
+def of_scraper(db: Connection, scraper: str) -> list[Run]:
+    """Oldest first."""
+    query = select(scraper_runs).join(captures).where(scraper_runs.c.scraper == scraper)
+    rows = db.execute(query.order_by(captures.c.captured_at, captures.c.id))
+    return [Run(read_trail(row.trail), read_summary(row._asdict())) for row in rows]
 
 
 def stored_summary(summary: RunSummary) -> dict[str, object]:
     return {name: getattr(summary, name) for name in _SUMMARY}
 
 
-def _summary(row: object) -> RunSummary:
-    return RunSummary(**{name: getattr(row, name) for name in _SUMMARY})
+def read_summary(kept: dict[str, Any]) -> RunSummary:
+    return RunSummary(*(kept[name] for name in _SUMMARY))
+
+
+def stored_trail(trail: Trail) -> list[dict[str, Any]]:
+    return [{"request": stored_request(visit.request), "capture_id": visit.capture_id} for visit in trail]
+
+
+def read_trail(kept: list[dict[str, Any]]) -> Trail:
+    return tuple(Visit(read_request(visit["request"]), visit["capture_id"]) for visit in kept)

@@ -7,13 +7,11 @@ from sqlalchemy import Connection, delete, select
 
 from analysis.base.times import format_time
 from analysis.items.item_checks import ItemProblem, Symptom
-from analysis.items.run_summary import RunSummary
-from analysis.items.scraper_state import Blame, ScraperState, Trail, Visit
+from analysis.items.scraper_state import Blame, ScraperState
 from snapshots.db.prepared_statements import rows_by, upsert
 from snapshots.db.schema import scraper_states
 from snapshots.tables.item_expectations import read_expectation, stored_expectation
-from snapshots.tables.scraper_pages import read_request, stored_request
-from snapshots.tables.scraper_runs import stored_summary
+from snapshots.tables.scraper_runs import read_summary, read_trail, stored_summary, stored_trail
 
 
 def of_page(db: Connection, page_id: int) -> dict[str, ScraperState]:
@@ -44,12 +42,12 @@ def remove(db: Connection, scraper: str, page_id: int) -> None:
 def _stored_state(state: ScraperState) -> dict[str, Any]:
     """The JSON in `scraper_states.state`. A key that is added must be read with a default, for older rows."""
     return {
-        "checked": _stored_trail(state.checked),
+        "checked": stored_trail(state.checked),
         "checked_at": format_time(state.checked_at),
         "summary": stored_summary(state.summary),
         "items": state.items,
         "expectation": stored_expectation(state.expectation),
-        "worked": _stored_trail(state.worked),
+        "worked": stored_trail(state.worked),
         "worked_digest": state.worked_digest,
         "worked_items": state.worked_items,
         "problems": [[one.field, one.symptom.value, one.text, one.lost] for one in state.problems],
@@ -61,12 +59,12 @@ def _stored_state(state: ScraperState) -> dict[str, Any]:
 def _state(row: Any) -> ScraperState:
     kept = row.state
     return ScraperState(
-        checked=_read_trail(kept["checked"]),
+        checked=read_trail(kept["checked"]),
         checked_at=datetime.fromisoformat(kept["checked_at"]),
-        summary=RunSummary(**kept["summary"]),
+        summary=read_summary(kept["summary"]),
         items=kept["items"],
         expectation=read_expectation(kept["expectation"]),
-        worked=_read_trail(kept["worked"]),
+        worked=read_trail(kept["worked"]),
         worked_digest=kept["worked_digest"],
         worked_items=kept["worked_items"],
         problems=[ItemProblem(field, Symptom(symptom), text, lost) for field, symptom, text, lost in kept["problems"]],
@@ -74,11 +72,3 @@ def _state(row: Any) -> ScraperState:
         broken_since=row.broken_since,
         excused=kept["excused"],
     )
-
-
-def _stored_trail(trail: Trail) -> list[dict[str, Any]]:
-    return [{"request": stored_request(visit.request), "capture_id": visit.capture_id} for visit in trail]
-
-
-def _read_trail(kept: list[dict[str, Any]]) -> Trail:
-    return tuple(Visit(read_request(visit["request"]), visit["capture_id"]) for visit in kept)

@@ -32,6 +32,7 @@ class ProjectRow:
     text: str  # The file as it last was when it could be used, which stands in while it cannot.
     code: Code
     machine: str = ""  # On a cluster, the one whose copy of the file counts.
+    halted: bool = False  # Its file names other code than `code`, so nothing is run.
     listed_digest: str = ""  # Of the source when its spiders were last listed.
 
 
@@ -55,8 +56,10 @@ def save_project(db: Connection, project: ProjectRow) -> None:
     upsert(db, projects, vars(project) | {"code": _stored_code(project.code)})
 
 
-def save_text(db: Connection, project: str, text: str) -> None:
-    db.execute(update(projects).where(projects.c.name == project).values(text=text))
+def follow_file(db: Connection, before: ProjectRow, now: ProjectRow) -> None:
+    """Unless it was added again meanwhile."""
+    same = projects.c.name == before.name, projects.c.text == before.text
+    db.execute(update(projects).where(*same).values(text=now.text, machine=now.machine, halted=now.halted))
 
 
 def save_listed_digest(db: Connection, project: str, digest: str) -> None:

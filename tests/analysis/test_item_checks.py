@@ -103,7 +103,8 @@ def test_a_field_of_few_rows_may_be_missing_from_a_short_list():
 
 
 def test_a_callback_that_gets_no_more_requests():
-    detail, more = ScraperRequest("https://shop.test/1", callback="parse_lamp"), ScraperRequest("https://shop.test/?p")
+    detail = ScraperRequest("https://shop.test/1", callback="parse_lamp")
+    more = ScraperRequest("https://shop.test/?p", callback="parse")
     before = taught(ScraperOutput(requests=[detail, more]))
     (problem,) = judge_items(before, ScraperOutput(requests=[more]))
     assert (problem.text, problem.lost) == ("it no longer leads to any request for parse_lamp", 0.5)

@@ -30,8 +30,10 @@ def test_the_demo_tells_its_story(tmp_path, monkeypatch, site, caplog):
         assert not home.settings.alerts.webhooks and not outbox.waiting(db)
         statuses = {name: captures.latest(db, page.id).status for name, page in watched.items()}
     told = ["forum: outage", "shop: major change", "forum: recovered", "shop, prices.price: broken field"]
+    told.append("cookware: broken scraper")
     assert sorted(alert.title.removeprefix("domdrift: ") for alert in result.alerts) == sorted(told)
     assert any("Repair: data.money__amount::text" in alert.body for alert in result.alerts)
+    assert any('+    for card in Selector(html).css("article.tile"):' in alert.body for alert in result.alerts)
     # Without the two confirming fetches.
     rows = {name: [row for row in history if row["captured_at"].minute == 0] for name, history in rows.items()}
     assert len({page.tags for page in watched.values()}) == 4
@@ -47,7 +49,7 @@ def test_the_demo_tells_its_story(tmp_path, monkeypatch, site, caplog):
     summary, _, first, *others = (sheet.extract_text() for sheet in PdfReader(result.report).pages)
     assert "30 checks of 4 pages" in summary and "503" in summary
     assert summary.index("Incidents") < summary.index("major change") < summary.index("outage")
-    assert "Incident 2" in first and "incident" in first
+    assert "Incident 4" in first and "incident" in first
     assert "/cookware" in first and len(others) == 3
     assert len(list(result.report.parent.glob("*.png"))) == 6
 

@@ -18,6 +18,12 @@ from analysis.detection.redesigns import TemplateHistory, Variant
 from analysis.detection.region_stats import ChangeCounts, RegionStats
 from analysis.detection.soft_errors import PageSizes
 from analysis.dom.template import Template
+from analysis.items.findings import Findings, SourceLine
+from analysis.items.item_checks import ItemProblem
+from analysis.items.item_checks import Symptom as ItemSymptom
+from analysis.items.output import ScraperRequest
+from analysis.items.run_summary import RunSummary
+from analysis.items.scraper_state import Blame, Run, ScraperState, Visit
 from analysis.text.page_text import PageText
 from analysis.text.terms import Terms
 from analysis.wrappers.definition import Field, Wrapper
@@ -28,7 +34,19 @@ from analysis.wrappers.fill_rate import FillRate
 from monitor.cluster.settings_check import shared_digest
 from monitor.config.settings import Settings
 from snapshots.db import schema
-from snapshots.tables import captures, decisions, incidents, outbox, pages, texts, wrappers
+from snapshots.tables import (
+    captures,
+    decisions,
+    incidents,
+    outbox,
+    pages,
+    scraper_pages,
+    scraper_runs,
+    scraper_states,
+    scrapers,
+    texts,
+    wrappers,
+)
 
 NOW = datetime(2025, 3, 3, tzinfo=UTC)
 
@@ -224,6 +242,8 @@ def test_a_pages_options(db, page_id):
         "reach": "public",
         "listed_in": "list",
         "paused_by_list": True,
+        "pushed": True,
+        "pushed_from": "https://shop.test/all",
     }
     options = filled(pages.Options, stored)
     other_id = pages.add(db, pages.Page("other", "https://shop.test/", "shop.test", options=options), NOW)
@@ -242,8 +262,23 @@ def test_evidence(db):
         "url": "f",
         "site": "g",
         "template": "h",
+        "findings": {
+            "blame": "site",
+            "fields": ["i"],
+            "problems": ["j"],
+            "error": "k",
+            "lines": [{"place": "l", "text": "m", "field": "n", "note": "o"}],
+            "items_before": [{"p": 1}],
+            "items_after": [{"p": 2}],
+            "items_patched": [{"p": 3}],
+            "diff": "q",
+            "works_on_old_page": True,
+            "left_broken": ["r"],
+        },
     }
-    evidence = filled(incidents.Evidence, stored | {"details": ("b",), "command": ("c",)})
+    lines = [filled(SourceLine, line) for line in stored["findings"]["lines"]]
+    findings = filled(Findings, stored["findings"] | {"blame": Blame.SITE, "lines": lines})
+    evidence = filled(incidents.Evidence, stored | {"details": ("b",), "command": ("c",), "findings": findings})
     incident = incidents.add(db, incidents.Incident("change", None, NOW, evidence))
     assert db.scalar(select(schema.incidents.c.evidence)) == stored
     assert incidents.with_id(db, incident.id).evidence == evidence
@@ -287,3 +322,37 @@ def test_a_pages_text(db, page_id):
 )
 def test_fields_that_are_columns_keep_their_names(kind, columns):
     assert {field.name for field in fields(kind)} == set(columns.split())
+
+
+def test_a_scraper_with_its_page_its_state_and_its_run(db, page_id):
+    code = {"kind": "call", "target": "a:b", "source": "/c", "python": "/d"}
+    request = {"url": "e", "method": "POST", "headers": {"f": "g"}, "body": "h", "callback": "i"}
+    summary = {"source_digest": "j", "item_count": 1, "request_count": 2, "filled": {"k": 1}, "digests": {"k": "l"}}
+    summary["problem"] = "m"
+    capture_id = captures.add(db, captures.Capture(page_id, NOW, "imported", "folder"), b"<p>")
+    trail = (Visit(filled(ScraperRequest, request), capture_id),)
+    state = ScraperState(
+        trail, NOW, filled(RunSummary, summary), problems=[ItemProblem("n", ItemSymptom.SIZE, "o", 0.5)]
+    )
+    scrapers.save_project(db, project := scrapers.ProjectRow("shop", "/p", "q", filled(scrapers.Code, code)))
+    scrapers.save_scraper(db, scrapers.ScraperRow("teas", "shop", "teas"))
+    scraper_pages.save(
+        db, link := scraper_pages.PageLink(page_id, "teas", scraper_pages.Origin.START, trail[0].request)
+    )
+    scraper_states.save(db, "teas", page_id, state)
+    scraper_runs.save(db, "teas", run := Run(trail, state.summary))
+
+    stored_trail, kept = (
+        [{"request": request, "capture_id": capture_id}],
+        db.scalar(select(schema.scraper_states.c.state)),
+    )
+    assert (db.scalar(select(schema.projects.c.code)), db.scalar(select(schema.scraper_pages.c.request))) == (
+        code,
+        request,
+    )
+    assert (db.scalar(select(schema.scraper_runs.c.trail)), kept["checked"]) == (stored_trail, stored_trail)
+    assert (kept["summary"], kept["problems"]) == (summary, [["n", "size", "o", 0.5]])
+    keys = "checked checked_at summary items expectation worked worked_digest worked_items problems blame excused"
+    assert " ".join(kept) == keys
+    assert (scrapers.all_projects(db), scraper_pages.of_page(db, page_id)) == ([project], [link])
+    assert (scraper_states.of_page(db, page_id), scraper_runs.of_scraper(db, "teas")) == ({"teas": state}, [run])

@@ -27,6 +27,7 @@ _OPTIONS = (
     click.option("--browser/--no-browser", default=None, help="Fetch it with Chromium, and store the rendered DOM."),
     click.option("--wait-for", metavar="SELECTOR", help="With a browser: wait until this is on the page."),
     click.option("--login-state", metavar="FILE", help="With a browser: cookies and storage that Playwright saved."),
+    click.option("--pushed/--fetched", default=None, help="Whether its captures are only pushed, and never fetched."),
     click.option("--region", metavar="SELECTOR", help="Look only at this part of the page. CSS or XPath."),
     click.option("--ignore", multiple=True, metavar="SELECTOR", help="A part to leave out. Repeat it for more."),
     click.option("--sensitivity", type=click.Choice(["low", "normal", "high"]), help="How soon a change is major."),
@@ -54,6 +55,8 @@ def with_options(page: "Page", given: dict[str, Any]) -> "Page":
         chosen["login_state"] = str(Path(chosen["login_state"]).expanduser().absolute())
     if needs_browser(given):
         chosen["browser"] = True
+    if "pushed" in chosen:  # It is now the user's own page, and no longer a sample that expires.
+        chosen["pushed_from"] = None
     implied = "POST" if chosen.get("body") and page.options.method == "GET" else page.options.method
     chosen["method"] = (chosen.get("method") or implied).upper()
     chosen |= {name: None for name, value in chosen.items() if value == ""}

@@ -1,10 +1,15 @@
 """Commands for incidents and their alerts."""
 
+from typing import TYPE_CHECKING
+
 import click
 
 from analysis.base.errors import InputError
 from monitor.cli.base.invocation import Invocation, exit_if, say
 from monitor.cli.base.output import format_option, print_record, print_records
+
+if TYPE_CHECKING:
+    from monitor.home import Home
 
 _ids_argument = click.argument("ids", metavar="ID...", type=int, nargs=-1, required=True)
 _note_option = click.option("--note", default="", help="A few words to keep with it.")
@@ -20,12 +25,12 @@ def incidents(
     invocation: Invocation, incident_id: int | None, everything: bool, reference: str | None, form: str
 ) -> None:
     """List the unresolved incidents, or show one with its evidence and alerts."""
-    from monitor.services.incident_records import INCIDENT_COLUMNS, all_incidents, describe_incident, incident_record
+    from monitor.services.incident_records import INCIDENT_COLUMNS, all_incidents, incident_record
     from snapshots.tables.incidents import UNRESOLVED, State
 
     home, chosen = invocation.home_and_pages((reference,) if reference else ())
     if incident_id is not None:
-        print_record(describe_incident(home, incident_id), form)
+        _print_incident(home, incident_id, form)
         return
     found = all_incidents(home.store, tuple(State) if everything else UNRESOLVED, chosen[0].id if chosen else None)
     subject = ["subject"] if any(incident.subject for incident in found) else []
@@ -34,6 +39,20 @@ def incidents(
         print_records(map(incident_record, found), INCIDENT_COLUMNS, form, brief)
     else:
         say("There have been no incidents." if everything else "No incident is open. --all lists the past ones.")
+
+
+def _print_incident(home: "Home", incident_id: int, form: str) -> None:
+    from monitor.alerts.sender import program_of
+    from monitor.services.incident_records import describe_incident, findings_record, incident_with_id
+    from reports.messages.alert_text import patch_lines
+
+    record, incident = describe_incident(home, incident_id), incident_with_id(home.store, incident_id)
+    if form != "table" or incident is None or (findings := incident.evidence.findings) is None:
+        print_record(record, form)
+        return
+    in_details = findings_record(findings)
+    print_record({name: value for name, value in record.items() if name not in in_details}, form)
+    click.echo("\n".join(["", *patch_lines(incident.subject, findings, program_of(home.path))]))
 
 
 @click.command()

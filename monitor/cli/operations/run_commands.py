@@ -37,8 +37,9 @@ def demo(folder: Path) -> None:
         click.echo(f"  {click.style(alert.title, bold=True)}\n{indent(alert.body, '    ')}\n")
     click.echo(f"The report, with its PNGs beside it:\n  {result.report}\n")
     here = f"{_program()} --home {shlex.quote(str(result.home))}"
-    click.echo(f"Look around, and accept the repair:\n  {here} list\n  {here} wrapper accept prices\n")
-    click.echo(f"Or do that in the dashboard, which the alerts link to:\n  {here} serve\n")
+    click.echo("Look around, apply the scraper's patch, and accept the selector's repair:")
+    click.echo(f"  {here} list\n  {here} wrapper accept cookware\n  {here} wrapper accept prices\n")
+    click.echo(f"Open the dashboard, which the alerts link to:\n  {here} serve\n")
     click.echo(f"Watch your own pages:\n  {_program()} add https://example.org/\n  {_program()} run")
 
 
@@ -54,18 +55,21 @@ def check(invocation: Invocation, references: tuple[str, ...], form: str) -> Non
     """
     from monitor.alerts.delivery import deliver
     from monitor.health.heartbeat import ping
+    from monitor.services.scraper_records import project_faults
 
     alarm = _store_alarm(invocation)
     with alarm.armed():
         home, chosen = invocation.home_and_pages(references)
         records = _check_pages(home, alarm, chosen)
+        for fault in (faults := project_faults(home)):
+            say(fault)
         for attempt in deliver(home, everything=True):
             say(str(attempt))
     if failure := ping(home.settings):
         say(failure)
     records.sort(key=lambda record: str(record["name"]))
     print_records(records, _CHECK_COLUMNS, form, brief=("name", "verdict", "reason"))
-    exit_if(any(record["verdict"] in (Verdict.MAJOR, Verdict.OUTAGE) or record["broken_fields"] for record in records))
+    exit_if(faults or any(one["verdict"] in (Verdict.MAJOR, Verdict.OUTAGE) or one["broken_fields"] for one in records))
 
 
 @click.command()
@@ -105,13 +109,17 @@ def report(invocation: Invocation, out: Path | None, since: str | None, until: s
 def _check_pages(home: "Home", alarm: "StoreAlarm", chosen: list["Page"]) -> list[dict[str, object]]:
     from monitor.fetch.fetcher import Fetcher
     from monitor.services.manual_checks import check_now
+    from monitor.services.scraper_records import broken_by_page
 
     fetcher, records = Fetcher(home.settings.fetch, home.clock), []
-    for outcome in check_now(home, fetcher, alarm, chosen, say, partial(progress, "Checking")):
+    outcomes = list(check_now(home, fetcher, alarm, chosen, say, partial(progress, "Checking")))
+    scrapers = broken_by_page(home)  # Known only when all their pages have been checked.
+    for outcome in outcomes:
+        broken = [*outcome.broken_fields, *scrapers.get(outcome.page.id, ())]
         values = outcome.page.name, outcome.page.url, outcome.capture_id, outcome.verdict, outcome.reason
-        records.append(dict(zip(_CHECK_COLUMNS, (*values, outcome.broken_fields), strict=True)))
-        if outcome.broken_fields:
-            say(f"{outcome.page.name} broke {', '.join(outcome.broken_fields)}. See `domdrift wrapper check`.")
+        records.append(dict(zip(_CHECK_COLUMNS, (*values, broken), strict=True)))
+        if broken:
+            say(f"{outcome.page.name} broke {', '.join(broken)}. See `domdrift wrapper check`.")
     return records
 
 

@@ -51,6 +51,8 @@ def add(
         if page.options.reach:  # It came from someone else's list, and now the operator has typed it.
             save_page(home.store, replace(page, options=replace(page.options, reach=None)))
         say(f"Added {page.name}" if is_new else f"{page.name} is watched already; `domdrift edit` changes it.")
+        if page.options.pushed and not draft.options.pushed:
+            say("Its captures are only pushed. To have it fetched, use `domdrift edit --fetched`.")
 
 
 @click.command("list")

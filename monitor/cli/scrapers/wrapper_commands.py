@@ -9,8 +9,18 @@ from analysis.base.errors import InputError
 from monitor.base.clock import Clock
 from monitor.cli.base.arguments import read_side
 from monitor.cli.base.invocation import Invocation, exit_if, say
-from monitor.cli.base.output import format_option, print_records
+from monitor.cli.base.output import format_option, print_records, progress
+from monitor.cli.scrapers.fix_commands import case, replay
+from monitor.cli.scrapers.push_commands import middleware
 from monitor.cli.scrapers.replay_commands import audit, extract, suggest
+from monitor.cli.scrapers.scraper_output import (
+    accept_patch,
+    checked_scrapers,
+    code_options,
+    print_scrapers,
+    relearn_scraper,
+    tell_troubles,
+)
 from monitor.cli.scrapers.wrapper_output import (
     CheckedPage,
     checked_pages,
@@ -23,13 +33,16 @@ from monitor.cli.scrapers.wrapper_output import (
 _name_argument = click.argument("name", metavar="WRAPPER")
 
 
-@click.group(commands=[suggest, audit, extract])
+@click.group(commands=[suggest, audit, extract, case, replay, middleware])
 def wrapper() -> None:
-    """Check your scrapers' selectors on every capture, and repair them."""
+    """Run your scrapers or their selectors on every capture, and repair them."""
 
 
 @wrapper.command()
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+@code_options
+@click.option("--spider", "spiders", multiple=True, metavar="NAME", help="With --scrapy: only this spider.")
+@click.option("--pushed", is_flag=True, help="With --scrapy: its crawls push its pages, and they are never fetched.")
 @click.option("--field", "fields", multiple=True, metavar="NAME=SELECTOR", help="A field to write into the file.")
 @click.option("--page", "pages", multiple=True, help="For a new file: a page that it reads.")
 @click.option("--tag", "tags", multiple=True, help="For a new file: a tag of the pages that it reads.")
@@ -43,17 +56,26 @@ def wrapper() -> None:
 @format_option
 @click.pass_obj
 def add(invocation: Invocation, /, file: Path, fields: tuple[str, ...], form: str, **settings: Any) -> None:
-    """Register a wrapper's YAML file, and show what it reads from the stored pages.
+    """Register a scraper or a file of selectors, and show what it reads.
 
-    With --field, the file is made if it is missing. It exits with 1 if a field is broken.
+    With --scrapy, --call, --command or --field, the file is made if it is missing. The code that a file names is run on
+    every capture, and is fixed until the file is added again. It exits with 1 if the wrapper is broken.
     """
     from monitor.config.validation import read_text
+    from monitor.wrappers.project_files import CODE_KEYS, names_code
     from monitor.wrappers.registry import register
     from monitor.wrappers.wrapper_files import edit_file, new_wrapper_text, with_field, write_file
 
+    listed = {key: list(value) if isinstance(value, tuple) else value for key, value in settings.items()}
+    if any(listed.get(key) is not None for key in CODE_KEYS) or (file.exists() and names_code(read_text(file), file)):
+        if fields or listed["engine"]:
+            raise InputError("A wrapper is either selectors or code. Leave out --field and --engine, or the code.")
+        exit_if(_add_scraper(invocation, file, listed, form))
+        return
+    if listed["spiders"] or listed["pushed"]:
+        raise InputError("--spider and --pushed are for a Scrapy project. Give its folder with --scrapy.")
     if file.exists() and any(settings.values()):
         raise InputError(f"{file} exists, and it is the authority. Edit its pages, owner or engine there.")
-    listed = {key: list(value) if isinstance(value, tuple) else value for key, value in settings.items()}
     text = read_text(file) if file.exists() or not fields else new_wrapper_text({"name": file.stem} | listed)
 
     def with_fields(text: str) -> str:
@@ -73,6 +95,16 @@ def add(invocation: Invocation, /, file: Path, fields: tuple[str, ...], form: st
     registered = register(home, file)
     say(f"Registered {registered.name}. Edits to {file} take effect at the next check.")
     exit_if(print_wrapper(home, registered, form))
+
+
+def _add_scraper(invocation: Invocation, file: Path, settings: dict[str, Any], form: str) -> bool:
+    from monitor.services.scraper_registration import add_project
+    from monitor.wrappers.projects import scrapers_of
+
+    home = invocation.home(create=True)
+    with progress("Fetching its pages", None) as advance:
+        project = add_project(home, file, settings, say, advance)
+    return print_scrapers(home, checked_scrapers(home, scrapers_of(home.store, project)), form)
 
 
 @wrapper.command()
@@ -101,20 +133,25 @@ def field(invocation: Invocation, /, name: str, path: str, form: str, **steps: A
 @click.pass_obj
 def list_(invocation: Invocation, form: str) -> None:
     """List the wrappers."""
+    from monitor.services.scraper_records import scraper_records
     from monitor.wrappers.registry import WRAPPER_COLUMNS, wrapper_records
 
-    print_records(wrapper_records(invocation.home()), WRAPPER_COLUMNS, form)
+    home = invocation.home()
+    records = sorted([*wrapper_records(home), *scraper_records(home)], key=lambda record: str(record["name"]))
+    print_records(records, WRAPPER_COLUMNS, form)
 
 
 @wrapper.command()
 @_name_argument
 @click.pass_obj
 def remove(invocation: Invocation, name: str) -> None:
-    """Stop checking a wrapper. Its file stays."""
+    """Stop checking a wrapper. Its file stays, and so do the pages that you added."""
+    from monitor.wrappers.project_registration import unregister_project
     from monitor.wrappers.registry import find_wrapper, unregister
 
     home = invocation.home()
-    unregister(home, find_wrapper(home, name).wrapper)
+    if not unregister_project(home, name):
+        unregister(home, find_wrapper(home, name).wrapper)
     say(f"Removed {name}.")
 
 
@@ -125,13 +162,14 @@ def remove(invocation: Invocation, name: str) -> None:
 @format_option
 @click.pass_obj
 def check(invocation: Invocation, name: str | None, page: str | None, baseline: str | None, form: str) -> None:
-    """Check wrappers on their pages' latest captures. It exits with 1 if a field is broken.
+    """Check wrappers on their pages' latest captures. It exits with 1 if one is broken.
 
     Given a wrapper's file and a URL, it fetches that page and needs no home, for a scraper's CI. A baseline lets it
     catch silent failures there too, and offer repairs.
     """
     from monitor.base.page_files import is_file
     from monitor.wrappers.one_off_check import check_alone, input_at
+    from monitor.wrappers.projects import all_scrapers, scrapers_named
     from monitor.wrappers.registry import all_wrappers, find_wrapper
     from monitor.wrappers.wrapper_files import load_wrapper
 
@@ -145,10 +183,16 @@ def check(invocation: Invocation, name: str | None, page: str | None, baseline: 
         exit_if(print_fields([CheckedPage(page if is_file(page) else "the page", read, states, {})], form))
         return
     home = invocation.home()
-    chosen = [find_wrapper(home, name)] if name else all_wrappers(home)
+    standings = checked_scrapers(home, scrapers_named(home, name) if name else all_scrapers(home))
+    chosen = all_wrappers(home) if not name else [] if standings else [find_wrapper(home, name)]
     for fault in (faults := [found.fault for found in chosen if found.fault]):
         say(fault)
-    broken = print_fields([entry for found in chosen for entry in checked_pages(home, found.wrapper)], form)
+    entries = [entry for found in chosen for entry in checked_pages(home, found.wrapper)]
+    if chosen and form != "table":  # One list, whose columns are those of the fields.
+        broken = print_fields(entries, form, standings) | tell_troubles(home, standings)
+    else:
+        broken = print_fields(entries, form) if chosen or not standings else False
+        broken |= print_scrapers(home, standings, form) if standings else False
     exit_if(broken or faults)
 
 
@@ -156,17 +200,36 @@ def check(invocation: Invocation, name: str | None, page: str | None, baseline: 
 @_name_argument
 @click.argument("paths", metavar="[FIELD]...", nargs=-1)
 @click.option("--selector", help="The selector that was shown for the one FIELD. That is written, or nothing.")
+@click.option("--patch", "patch_id", metavar="ID", help="The patch that was shown for a scraper. That, or nothing.")
+@click.option("--relearn", is_flag=True, help="Take what a scraper gives now as the new normal.")
 @click.option("--dry-run", is_flag=True, help="Only say what it would write, and what that does to each page.")
 @click.pass_obj
-def accept(invocation: Invocation, name: str, paths: tuple[str, ...], selector: str | None, dry_run: bool) -> None:
-    """Write the offered repairs into the wrapper's file.
+def accept(
+    invocation: Invocation,
+    name: str,
+    paths: tuple[str, ...],
+    selector: str | None,
+    patch_id: str | None,
+    relearn: bool,
+    dry_run: bool,
+) -> None:
+    """Apply a scraper's patch, or write the offered repairs into a file of selectors.
 
-    It first says which pages each repair mends, and which it leaves broken or breaks. For a named field whose selector
-    is right but whose count, fill rate or values have changed, it takes those as the new normal.
+    A patch is applied only to files that have not changed since it was made. For selectors, it first says which pages
+    each repair mends, and which it leaves broken or breaks. For a named field whose selector is right but whose count,
+    fill rate or values have changed, it takes those as the new normal.
     """
     from monitor.services.wrapper_acceptance import carry_out, propose
+    from monitor.wrappers.projects import scrapers_named
 
     home = invocation.home()
+    if scrapers_named(home, name):
+        if paths or selector or (relearn and patch_id):
+            raise InputError(f"{name} is a scraper. Give nothing more, or one of --patch and --relearn.")
+        relearn_scraper(home, name, dry_run) if relearn else accept_patch(home, name, patch_id, dry_run)
+        return
+    if patch_id or relearn:
+        raise InputError("--patch and --relearn are for a scraper. For a file of selectors, name a FIELD.")
     print_acceptance(accepted := propose(home, name, paths, selector))
     if dry_run:
         say("Nothing was changed.")

@@ -1,5 +1,6 @@
 """Prints how the fields of wrappers stand, with their repairs and hints."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from analysis.wrappers.offers import Offer
     from monitor.home import Home
     from monitor.services.wrapper_acceptance import Acceptance
+    from monitor.wrappers.scraper_standing import Standing
 
 
 class CheckedPage(NamedTuple):
@@ -46,8 +48,9 @@ def print_wrapper(home: "Home", read: "Wrapper", form: str) -> bool:
     return print_fields(checked_pages(home, read), form)
 
 
-def print_fields(entries: list[CheckedPage], form: str) -> bool:
-    """Whether a field is broken."""
+def print_fields(entries: list[CheckedPage], form: str, scrapers: Sequence["Standing"] = ()) -> bool:
+    """Whether a field is broken. A scraper has a row for each page, with no field."""
+    from monitor.services.scraper_records import page_records
     from reports.messages.offer_text import EFFECT_COLUMNS, effect_lines, effect_record
     from reports.messages.wrapper_text import FIELD_COLUMNS, field_rows, repair_lines
 
@@ -56,6 +59,8 @@ def print_fields(entries: list[CheckedPage], form: str) -> bool:
         for page, read, states, offers in entries
         for record in field_rows(page, read, states)
     ]
+    blank = dict.fromkeys((*FIELD_COLUMNS, *EFFECT_COLUMNS))
+    records += [blank | row | {"count": row["items"]} for standing in scrapers for row in page_records(standing)]
     if records or form != "table":
         print_records(
             records,

@@ -14,6 +14,7 @@ from .channel import Message
 from .failures import RunError
 from .results import Results, fields_of
 
+NO_URL = "https://example.invalid/"
 _URL_NAME = re.compile(r"(^|_)(url|uri|link|href|address|endpoint)$", re.IGNORECASE)
 _BODY_NAME = re.compile(r"html|body|text|content|markup", re.IGNORECASE)
 
@@ -28,12 +29,15 @@ class Function:
         if not callable(self._function):
             raise RunError("setup", f"{target} is not a function")
         self._takes = _arguments_of(self._function, target)
-        self.fetches = all(role == "url" for _, role in self._takes)
+        self._fetches = all(role == "url" for _, role in self._takes)
+
+    def describe(self) -> Message:
+        return {"has_own_url": self._fetches and all(one.default is not one.empty for one, _ in self._takes)}
 
     def run(self, given: Message, results: Results, begin: Callable[[], None]) -> None:
         response = given["response"]
-        url = response["request"]["url"] if self.fetches else response["url"]
-        values = {"text": given["text"], "bytes": b64decode(response["body"]), "url": url}
+        url = response["request"]["url"] if self._fetches else response["url"]
+        values = {"text": given["text"], "bytes": b64decode(response["body"]), "url": url or NO_URL}
         # Without a page, a function's own default URL holds.
         takes = [(one, role) for one, role in self._takes if url or role != "url" or one.default is one.empty]
         begin()

@@ -8,7 +8,7 @@ import enum
 import json
 import math
 import numbers
-from collections.abc import Iterator, Mapping, Set
+from collections.abc import Iterable, Iterator, Mapping, Set
 from typing import Any
 
 from .channel import Message
@@ -40,6 +40,18 @@ class Results:
         if len(to) >= MOST_ITEMS or self._bytes > MOST_BYTES:
             raise RunError("limit", TOO_MUCH)
         to.append(one)
+
+
+def request_message(
+    url: str, method: str, headers: Iterable[tuple[Any, Any]], body: Any, callback: str | None = None
+) -> Message:
+    return {
+        "url": url,
+        "method": method,
+        "headers": {str(plain(name)): str(plain(value)) for name, value in headers},
+        "body": plain(body) if body and isinstance(body, (str, bytes)) else None,
+        "callback": callback,
+    }
 
 
 def fields_of(value: Any) -> Mapping[Any, Any] | None:

@@ -12,12 +12,15 @@ import sys
 from contextlib import suppress
 from typing import Any, NoReturn
 
+from . import transports
 from .channel import Channel, Message
 from .connections import stop_connections
 from .failures import failure_of
 from .functions import Function
 from .results import Results
+from .scrapy_project import ScrapyProject
 from .source_modules import SourceModules
+from .spiders import Spider
 
 
 class Server:
@@ -27,8 +30,11 @@ class Server:
         self._kind = options["kind"]
         self._loaded: dict[str, Any] = {}
         self._tracer: Any = None
+        self._project: ScrapyProject | None = None
+        self._network = options["network"]
         if not options["network"]:
             stop_connections()
+        transports.install()
         if options["tracing"]:
             self._tracer = importlib.import_module(".tracer", __package__)
             self._tracer.install(options["source"])
@@ -41,15 +47,21 @@ class Server:
 
     def _load(self, message: Message) -> Message:
         if message["reload"]:
-            self._loaded.clear()
+            self._loaded, self._project = {}, None
             self._source.forget()
         try:
             if (target := message["target"]) not in self._loaded:
-                self._loaded[target] = Function(target)
+                self._loaded[target] = self._scraper(target)
         except BaseException as error:  # noqa: BLE001
             return {"failure": failure_of(error, self._source, "setup")}
         self._source.prepare(message["imported"])
-        return {"failure": None, "fetches": self._loaded[target].fetches}
+        return {"failure": None, "spiders": sorted(self._project.spiders) if self._project else []}
+
+    def _scraper(self, target: str) -> Function | Spider | None:
+        if self._kind != "scrapy":
+            return Function(target)
+        self._project = self._project or ScrapyProject()
+        return Spider(self._project, target) if target else None
 
     def _fork(self, message: Message) -> Message:
         ended, alive = os.pipe()
@@ -80,7 +92,7 @@ class Server:
 
     def _run(self, message: Message) -> Message:
         results, failure, before = Results(), None, set(sys.modules)
-        tracing = []
+        tracing, about, scraper = [], None, self._loaded[message["target"]]
 
         def begin() -> None:
             if message["trace"]:
@@ -88,13 +100,20 @@ class Server:
                 tracing.append(True)
 
         try:
-            self._loaded[message["target"]].run(message["input"], results, begin)
+            if message["do"] == "describe":
+                about = scraper.describe()
+            elif self._kind == "scrapy":
+                scraper.run(message["input"], results, begin)
+            else:
+                with transports.Answers(self._channel.ask, results, self._network):
+                    scraper.run(message["input"], results, begin)
         except BaseException as error:  # noqa: BLE001
             failure = failure_of(error, self._source)
         return {
             "items": results.items,
             "requests": results.requests,
             "failure": failure,
+            "about": about,
             "imported": self._source.imported_since(before),
             "trace": self._tracer.stop() if tracing else None,
         }

@@ -10,11 +10,11 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from functools import wraps
-from importlib.util import find_spec
 from pathlib import Path
 from types import FrameType
 from typing import Any
 
+from .import_hooks import after_import
 from .tracer_log import SourceFrames, TraceLog
 
 _SOUP_QUERY = re.compile(r"find|select(_one)?$")
@@ -36,10 +36,7 @@ def install(source_folder: str | Path) -> None:
     global _frames
     is_first, _frames = _frames is None, SourceFrames(source_folder)
     if is_first:
-        for name, wrap in _WRAPPERS.items():
-            if name in sys.modules:
-                wrap(sys.modules[name])
-        sys.meta_path.insert(0, _ImportHook())
+        after_import(_WRAPPERS)
 
 
 def start() -> None:
@@ -51,36 +48,6 @@ def stop() -> dict[str, Any]:
     global _log
     log, _log = _log or TraceLog(), None
     return log.as_json()
-
-
-class _ImportHook:
-    def __init__(self) -> None:
-        self._finding: set[str] = set()
-
-    def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
-        if name not in _WRAPPERS or name in self._finding or name in sys.modules:
-            return None
-        self._finding.add(name)
-        try:
-            spec: Any = find_spec(name)
-        finally:
-            self._finding.discard(name)
-        if spec and spec.loader:
-            spec.loader = _WrappingLoader(spec.loader)
-        return spec
-
-
-class _WrappingLoader:
-    def __init__(self, loader: Any) -> None:
-        self._loader = loader
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._loader, name)
-
-    def exec_module(self, module: Any) -> None:
-        self._loader.exec_module(module)
-        with suppress(AttributeError):  # A release that we do not know still runs, but is not traced.
-            _WRAPPERS[module.__name__](module)
 
 
 def _is_own_query(caller: FrameType, arguments: tuple[Any, ...]) -> bool:

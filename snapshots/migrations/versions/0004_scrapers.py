@@ -25,6 +25,7 @@ def upgrade() -> None:
         sa.Column("text", sa.Text, nullable=False),
         sa.Column("code", sa.JSON, nullable=False),
         sa.Column("machine", sa.Text, nullable=False),
+        sa.Column("halted", sa.Boolean, nullable=False),
         sa.Column("listed_digest", sa.Text, nullable=False),
     )
     op.create_table(
@@ -67,7 +68,8 @@ def upgrade() -> None:
         sa.Column("item_count", sa.Integer, nullable=False),
         sa.Column("request_count", sa.Integer, nullable=False),
         sa.Column("filled", sa.JSON, nullable=False),
-        sa.Column("items_digest", sa.Text, nullable=False),
+        sa.Column("digests", sa.JSON, nullable=False),
+        sa.Column("trail", sa.JSON, nullable=False),
         sa.Column("problem", sa.Text),
     )
     op.create_index("scraper_runs_by_scraper", "scraper_runs", ["scraper"])

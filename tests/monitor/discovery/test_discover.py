@@ -93,7 +93,7 @@ def test_links_get_no_secrets(cli, home, site, other, monkeypatch, tmp_path):
 
 
 def test_a_public_page_does_not_lead_to_a_private_one(cli, home, site, other, monkeypatch):
-    for module in ("fetch.addresses", "fetch.fetcher", "lists.sources"):
+    for module in ("fetch.addresses", "fetch.fetcher"):
         monkeypatch.setattr(f"monitor.{module}.is_public", lambda address: address == "127.0.0.1")
     site["/"], other["/"] = article(KETTLES, other.url()), article("Inside")
     cli("add", site.url())

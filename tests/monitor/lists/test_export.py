@@ -27,6 +27,7 @@ EVERYTHING = Options(
     owner="no",
     stale_after="7d",
     reach="public",
+    pushed=True,
 )
 PAGES = [
     Page("=1+2", "https://a.example/?a,b#/c", "-site", ("a,b", "价"), 7, EVERYTHING, State.PAUSED),

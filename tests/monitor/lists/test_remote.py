@@ -18,7 +18,7 @@ def index(*urls):
 @pytest.fixture
 def as_if_public(monkeypatch):
     """Lists on loopback are taken to have come from a public address."""
-    monkeypatch.setattr("monitor.lists.sources.is_public", lambda _: True)
+    monkeypatch.setattr("monitor.lists.sources.address_policy_of", lambda _: AddressPolicy.PUBLIC)
 
 
 def by_name(site, path):

@@ -9,7 +9,7 @@ from textwrap import dedent, indent
 import pytest
 
 from analysis.items.output import FailureKind, ScraperRequest
-from monitor.scrapers.runner_pool import close_runners, run_scraper
+from monitor.scrapers.runner_pool import run_scraper
 from monitor.scrapers.runner_process import Runner
 from monitor.scrapers.scraper import Scraper, ScraperInput, ScraperKind, ScraperResponse
 
@@ -34,13 +34,6 @@ def page(body="<p>thé</p>", url=URL, content_type="text/html; charset=utf-8"):
 def write_reader(source, code):
     head = "import os, subprocess, sys, time\nseen = []\ndef read(html, url):\n"
     (source / "reader.py").write_text(head + indent(dedent(code), "    "))
-
-
-@pytest.fixture
-def source(tmp_path):
-    (tmp_path / "source").mkdir()
-    yield tmp_path / "source"
-    close_runners()
 
 
 @pytest.fixture(params=[ScraperKind.CALL, ScraperKind.COMMAND])

@@ -55,6 +55,7 @@ def test_the_api_is_as_its_document_says(home, redesign, site):
     assert call("PATCH", "/pages/2", tags=["a"], rank=3)["tags"] == ["a"]
     assert call("POST", "/pages/2/pause")["state"] == "paused"
     assert call("POST", "/pages/1/check")["verdict"] == "unchanged"
+    assert call("POST", "/captures?url=https://pushed.test/", 201, a=1)["page_id"] == 3
 
     rules = [rule for rule in client.application.url_map.iter_rules() if rule.rule.startswith("/api/")]
     served = {(documented(rule), method) for rule in rules for method in rule.methods - {"HEAD", "OPTIONS"}}

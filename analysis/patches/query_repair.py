@@ -1,0 +1,89 @@
+"""Puts traced queries to the repair engine. All that goes in or out is plain, since it runs in the analysis worker."""
+
+from collections import OrderedDict
+from dataclasses import dataclass, field
+from hashlib import sha256
+
+from analysis.base.page_input import PageInput
+from analysis.base.plain_text import one_line
+from analysis.extraction.selector import Selector
+from analysis.items.trace import TracedQuery, TreeRow
+from analysis.patches.traced_selector import TracedDocument, document_of, selector_of, takes_first
+from analysis.repair.repairer import Query, Repair, Repairer, Status
+from analysis.repair.scopes import Scopes
+from analysis.wrappers import extractor
+
+_CANDIDATES = 4
+_VALUES_SHOWN = 3
+_PAIRS_KEPT = 3
+
+
+@dataclass(frozen=True)
+class Candidate:
+    selector: Selector
+    confidence: float
+    reasons: list[str]
+    values: list[str]  # The first few.
+
+
+@dataclass(frozen=True)
+class QueryRepair:
+    is_kept: bool = False  # It still finds the right elements.
+    reason: str = "it finds nothing"
+    old_text: str = ""
+    candidates: list[Candidate] = field(default_factory=list)
+
+
+def repair_queries(
+    old_tree: list[TreeRow], new_tree: list[TreeRow], pairs: list[tuple[TracedQuery, TracedQuery | None]]
+) -> list[QueryRepair]:
+    """Each old query has a selector. One without a new one was not reached, but still constrains the others."""
+    old, new, repairer = _repairer(old_tree, new_tree)
+    queries = [_query(old, new, *pair) for pair in pairs]
+    repairs = repairer.repair_all(queries, most=_CANDIDATES)
+    return [_told(old, new, query.selector, repair) for query, repair in zip(queries, repairs, strict=True)]
+
+
+def shown_text(page_input: PageInput) -> str:
+    return extractor.document_of(page_input, "parsel").model.text
+
+
+def is_on_whole_page(query: TracedQuery, selector: Selector) -> bool:
+    is_from_root = selector.language == "xpath" and selector.finder.lstrip("( ").startswith("/")
+    return is_from_root or all(call.scope == 0 for call in query.calls)
+
+
+def _query(old: TracedDocument, new: TracedDocument, before: TracedQuery, now: TracedQuery | None) -> Query:
+    selector = selector_of(before)
+    assert selector
+    if now is None or (is_on_whole_page(before, selector) and is_on_whole_page(now, selector)):
+        return Query(selector, Scopes(first=takes_first(before)))
+    rows = old.at(call.scope for call in before.calls), new.at(call.scope for call in now.calls)
+    return Query(selector, Scopes(*rows, takes_first(before)))
+
+
+def _told(old: TracedDocument, new: TracedDocument, selector: Selector, repair: Repair) -> QueryRepair:
+    candidates = [
+        Candidate(
+            one.selector,
+            one.confidence,
+            one.reasons,
+            [one_line(new.value(one.selector, element) or "", 80) for element in one.elements[:_VALUES_SHOWN]],
+        )
+        for one in repair.candidates
+    ]
+    old_text = " ".join(old.value(selector, element) or "" for element in repair.olds[:200])
+    return QueryRepair(repair.status is Status.OK, repair.reason, old_text, candidates)
+
+
+_repairers: OrderedDict[bytes, tuple[TracedDocument, TracedDocument, Repairer]] = OrderedDict()
+
+
+def _repairer(old_tree: list[TreeRow], new_tree: list[TreeRow]) -> tuple[TracedDocument, TracedDocument, Repairer]:
+    """A search for a patch asks about the same two trees after each edit."""
+    if (key := sha256(ascii((old_tree, new_tree)).encode()).digest()) not in _repairers:
+        old, new = document_of(old_tree), document_of(new_tree)
+        _repairers[key] = old, new, Repairer(old, new)
+        if len(_repairers) > _PAIRS_KEPT:
+            _repairers.popitem(last=False)
+    return _repairers[key]

@@ -1,0 +1,180 @@
+"""Finds out why a scraper is broken on a page, and looks for a patch that mends it and breaks nothing else."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from itertools import islice
+
+from analysis.items.item_checks import ItemProblem, judge_items
+from analysis.items.item_comparison import expected_after, has_gained
+from analysis.items.output import ScraperOutput
+from analysis.items.trace import Place, Trace
+from analysis.patches.edit_check import only_queries_differ
+from analysis.patches.patch import Patch, make_patch
+from analysis.patches.python_source import Sources
+from analysis.patches.query_repair import repair_queries
+from analysis.patches.shared_code import other_users
+from analysis.patches.suspects import Suspect, SuspectSearch
+from monitor.config.limits import Limits
+from monitor.scrapers.patch_search import PatchSearch
+from monitor.scrapers.scraper import Scraper
+from monitor.scrapers.trials import Edited, TrialPage, Trials, text_of, trials_of
+from monitor.workers.process_pool import LimitError, run_in_sandbox
+
+_ATTEMPTS_HELD_AGAINST_OTHERS = 4
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    page: TrialPage
+    old: ScraperOutput  # Empty if there is no last good capture.
+    new: ScraperOutput
+    problems: list[ItemProblem]
+    sources: Sources
+    suspects: list[Suspect] = field(default_factory=list)
+    patch: Patch | None = None
+    patched: ScraperOutput | None = None
+    mended: frozenset[int] = frozenset()  # The numbers of the suspects that it edits.
+    works_on_old_page: bool | None = None
+    left_broken: list[str] = field(default_factory=list)  # The names of pages that the patch does not mend.
+    shared: dict[int, list[str]] = field(default_factory=dict)  # By suspect, the files for whose sake it was left.
+
+    @property
+    def status(self) -> str:
+        return "patched" if self.patch else "broken" if self.problems else "ok"
+
+
+def diagnose(scraper: Scraper, page: TrialPage, others: Sequence[TrialPage], limits: Limits) -> Diagnosis:
+    """`others` are its other pages, and those of the scrapers that share its source. No file is changed.
+
+    Where nothing is expected of the page yet, the output on its last good capture sets the standard.
+    """
+    with trials_of(scraper, limits) as trials:
+        if not page.expectation.seen and page.last_good:
+            old, texts = trials.run({}, page.last_good, trace=True), (page.last_good, page.inputs[0])
+            page = replace(page, expectation=expected_after(old, *(text_of(given, limits) for given in texts)))
+        return _Diagnoser(trials, page, others, limits).run()
+
+
+class _Diagnoser:
+    def __init__(self, trials: Trials, page: TrialPage, others: Sequence[TrialPage], limits: Limits) -> None:
+        self._trials, self._page, self._others, self._limits = trials, page, others, limits
+        self._searches: dict[TrialPage, PatchSearch] = {}
+        self._shared: dict[int, list[str]] = {}
+
+    def run(self) -> Diagnosis:
+        trials, page = self._trials, self._page
+        old, new = self._old_output(page), trials.output({}, page, trace=True)
+        problems = self._search(page).problems(new) if page.last_good else judge_items(page.expectation, new)
+        found = Diagnosis(page, old, new, problems, trials.sources)
+        if not self._can_search(page):
+            return found
+        edited: Edited = {}
+        with suppress(LimitError):  # A page that is too much for the repair engine still gets its alert.
+            self._search(page).suspects(new)
+            edited = self._mend_all() if found.problems else self._mend_silent_loss()
+        found = replace(found, suspects=list(self._search(page).seen.values()), shared=self._shared)
+        return self._verified(found, edited) if edited else found
+
+    def _mend_silent_loss(self) -> Edited:
+        """Its output raises no alarm, but a query has surely lost its elements, and gives more once it is mended."""
+        before = self._trials.output({}, self._page, trace=True).items
+        edited = self._mend({}, self._page, [])
+        return edited if edited and has_gained(before, self._trials.output(edited, self._page).items) else {}
+
+    def _mend_all(self) -> Edited:
+        """The deepest pages go first, as their requests are rebuilt from the captures that the old source reads."""
+        own = [self._page, *(page for page in self._others if not page.sibling and page not in self._working)]
+        edited: Edited = {}
+        passing = list(self._working)
+        for page in sorted(filter(self._can_search, own), key=lambda page: -len(page.inputs[0].parents)):
+            if self._search(page).problems(self._trials.output(edited, page, trace=True)):
+                alike = [other for other in own if other is not page and other.callback == page.callback]
+                edited = (
+                    (alike and self._mend(edited, page, passing + alike)) or self._mend(edited, page, passing) or edited
+                )
+            passing += [page] * (not self._trials.problems(edited, page))
+        return edited
+
+    def _mend(self, base: Edited, page: TrialPage, others: list[TrialPage]) -> Edited | None:
+        search = self._search(page)
+        for as_unions in (False, True):
+            attempts = islice(search.attempts(base, as_unions=as_unions), _ATTEMPTS_HELD_AGAINST_OTHERS)
+            if not (first := next(attempts, None)):
+                break
+            # A union of the likeliest selectors is better than a less likely one that happens to fit.
+            for attempt in (first, *attempts) if as_unions else (first,):
+                if self._serves(edited := search.smallest(base, attempt), others):
+                    return edited
+        return None
+
+    def _serves(self, edited: Edited, pages: list[TrialPage]) -> bool:
+        """What worked must give just what it gave."""
+        for page in pages:
+            output = self._trials.output(edited, page)
+            if page in self._working:
+                if not self._trials.is_same(output, self._trials.output({}, page), page):
+                    return False
+            elif self._trials.problems(edited, page) and not output.is_uncaptured:
+                return False
+        return True
+
+    def _verified(self, found: Diagnosis, edited: Edited) -> Diagnosis:
+        trials, page = self._trials, self._page
+        if not all(only_queries_differ(trials.sources[file], text) for file, text in edited.items()):
+            return found
+        left = [one for one in self._others if not one.sibling and one not in self._working]
+        left = [one for one in left if trials.problems(edited, one) and not trials.output(edited, one).is_uncaptured]
+        trials.start_afresh()
+        if trials.problems(edited, page) or any(one.callback == page.callback for one in left):
+            return found
+        assert page.last_good
+        on_old_page = trials.run(edited, page.last_good)
+        return replace(
+            found,
+            patch=make_patch(trials.sources, edited),
+            patched=trials.output(edited, page),
+            works_on_old_page=trials.is_same(on_old_page, found.old, page),
+            mended=frozenset(one.number for one in found.suspects if _is_edited(one.place, trials.sources, edited)),
+            left_broken=[one.name for one in left],
+        )
+
+    @cached_property
+    def _working(self) -> list[TrialPage]:
+        return [page for page in self._others if not self._trials.problems({}, page)]
+
+    def _old_output(self, page: TrialPage) -> ScraperOutput:
+        return self._trials.run({}, page.last_good, trace=True) if page.last_good else ScraperOutput()
+
+    def _can_search(self, page: TrialPage) -> bool:
+        old = self._old_output(page)
+        return bool(old.trace) and not judge_items(page.expectation, old)
+
+    def _search(self, page: TrialPage) -> PatchSearch:
+        if page not in self._searches:
+            old, repairing = self._old_output(page), partial(run_in_sandbox, self._limits, "timeout", repair_queries)
+            suspects = SuspectSearch(old.trace or Trace(), self._trials.sources, repairing)
+            text, may_edit = text_of(page.inputs[0], self._limits), partial(self._may_edit, _files_of(old))
+            self._searches[page] = PatchSearch(self._trials, page, old, suspects, may_edit, text)
+        return self._searches[page]
+
+    def _may_edit(self, own_files: set[str], suspect: Suspect) -> bool:
+        """A helper is left alone unless all that use it are registered, and so can be tried with the patch."""
+        if users := other_users(suspect.place, self._trials.sources, own_files):
+            siblings = (self._trials.output({}, page, trace=True) for page in self._others if page.sibling)
+            users = sorted(set(users).difference(*map(_files_of, siblings)))
+        if users:
+            self._shared[suspect.number] = users
+        return not users
+
+
+def _files_of(output: ScraperOutput) -> set[str]:
+    return {place.file for query in (output.trace or Trace()).queries for place in query.stack}
+
+
+def _is_edited(place: Place, sources: Sources, edited: Edited) -> bool:
+    lines = (
+        sources[place.file].splitlines()[place.line - 1 : place.end_line or place.line] if place.file in edited else []
+    )
+    return any(edited[place.file].count(line) < sources[place.file].count(line) for line in lines)

@@ -1,0 +1,72 @@
+"""What a user does about a broken scraper, short of a patch: takes its failing case, or says that it is right."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from analysis.base.errors import InputError
+from analysis.items.item_checks import ItemExpectation, Symptom
+from monitor.alerts.lifecycle import resolve
+from monitor.home import Home
+from monitor.pipeline.scraper_rechecks import recheck_scraper
+from monitor.scrapers.failing_case import write_case
+from monitor.scrapers.findings import findings_of
+from monitor.wrappers.projects import RegisteredScraper
+from monitor.wrappers.scraper_offers import diagnosis_of
+from monitor.wrappers.scraper_standing import Standing, standing_of
+from snapshots.db.store import Connection
+from snapshots.tables import pages, scraper_states, scrapers
+from snapshots.tables.incidents import Incident
+
+
+def write_failing_case(home: Home, found: RegisteredScraper, folder: Path) -> None:
+    recheck_scraper(home, found)
+    standing = standing_of(home.store, found)
+    if standing is None or not standing.broken:
+        raise InputError(f"{found.name} is not broken, so it has no failing case.")
+    if (diagnosis := diagnosis_of(home, standing)) is None:
+        raise InputError(f"The capture on which {found.name} broke cannot be read. Run `domdrift check` for a new one.")
+    findings = findings_of(diagnosis, found.scraper, standing.broken[standing.worst].blame)
+    write_case(folder, found.scraper, diagnosis, findings)
+
+
+def pages_to_relearn(home: Home, found: RegisteredScraper) -> Standing:
+    """Its broken pages are the ones."""
+    standing = standing_of(home.store, found)
+    if standing is None or not standing.broken:
+        raise InputError(f"{found.name} is not broken, so there is nothing to accept.")
+    for page_id, state in standing.broken.items():
+        if state.problems[0].symptom is Symptom.FAILURE:
+            page = standing.pages[page_id].name
+            raise InputError(f"{found.name} fails on {page}, and that cannot be normal: {state.problems[0].text}")
+    return standing
+
+
+def relearn(home: Home, standing: Standing) -> None:
+    """What was learned on its broken pages is forgotten, and learned anew from their latest captures on."""
+    name = standing.found.name
+    with home.store.write() as db:
+        for page_id in sorted(standing.broken):
+            pages.lock(db, page_id)
+        if (row := scrapers.lock(db, name)) is None:
+            return
+        callbacks = {state.callback for state in standing.broken.values()}
+        for page_id, state in standing.stored.items():
+            if page_id in standing.broken:
+                blank = replace(state.without_problems().to_be_run_again(), expectation=ItemExpectation(), worked=())
+                scraper_states.save(db, name, page_id, blank)
+            elif page_id not in standing.pages and state.callback in callbacks:
+                scraper_states.remove(db, name, page_id)  # Or newly sampled pages would be held against it.
+        scrapers.save_scraper(db, replace(row, unsettled=row.unsettled + 1))
+    recheck_scraper(home, standing.found)
+
+
+def excuse_scraper(db: Connection, home: Home, incident: Incident, note: str) -> int | None:
+    """Close its incident as a false alarm. That excuses the same items, and teaches nothing. Gives the capture."""
+    resolve(db, home.clock, replace(incident, ongoing=False), note)
+    if row := scrapers.lock(db, incident.subject):
+        for page_id, state in scraper_states.of_scraper(db, row.name).items():
+            if state.is_broken:
+                excused = replace(state.without_problems(), excused=state.summary.outcome_key)
+                scraper_states.save(db, row.name, page_id, excused)
+        scrapers.save_scraper(db, replace(row, offer=None, unsettled=row.unsettled + 1))
+    return incident.capture_id

@@ -1,0 +1,95 @@
+"""A wrapper file that names code: a function, a command or a Scrapy project."""
+
+import os
+import re
+from functools import lru_cache
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import Field as Constraint
+
+from analysis.base.errors import InputError
+from analysis.base.plain_text import one_line
+from analysis.wrappers.definition import Wrapper
+from monitor.config.settings import Duration
+from monitor.config.validation import Section, validated
+from monitor.scrapers.scraper import Scraper, ScraperKind
+from monitor.scrapers.scraper_setup import absolute
+from monitor.wrappers.wrapper_files import Text, Texts, read_yaml
+
+# What decides which code is run. `wrapper add` fixes these.
+CODE_KEYS = (*(kind.value for kind in ScraperKind), "source", "python")
+_VARIABLE = re.compile(r"[A-Za-z_]\w*", re.ASCII)
+
+
+class ProjectFile(Section):
+    version: Literal[1] = 1
+    name: Annotated[Text, Constraint(max_length=100)] | None = None
+    owner: Text | None = None
+    call: Text | None = None
+    command: Text | None = None
+    scrapy: Text | None = None
+    source: Text | None = None
+    python: Text | None = None
+    spiders: Texts = ()
+    pages: Texts = ()
+    tags: Texts = ()
+    urls: Texts = ()
+    env: Texts = ()
+    network: bool = False
+    pushed: bool = False
+    timeout: Annotated[Duration, Constraint(gt=0, le=3_600)] = Scraper.timeout
+    memory: Annotated[int, Constraint(ge=64, le=1_000_000)] = Scraper.memory
+
+    @property
+    def kind(self) -> ScraperKind:
+        return next(kind for kind in ScraperKind if getattr(self, kind.value))
+
+    def attaches_to(self, name: str, url: str, tags: tuple[str, ...]) -> bool:
+        return Wrapper("", (), pages=self.pages, tags=self.tags, urls=self.urls).attaches_to(name, url, tags)
+
+
+def names_code(text: str, file: Path) -> bool:
+    data = read_yaml(text, file)
+    return isinstance(data, dict) and any(kind.value in data for kind in ScraperKind)
+
+
+@lru_cache(maxsize=512)
+def parse_project(text: str, file: Path) -> ProjectFile:
+    data = read_yaml(text, file) or {}
+    if isinstance(data, dict) and "fields" in data:
+        raise InputError(f"{file} has `fields`, and a wrapper is either selectors or code. Use a file for each.")
+    read = validated(ProjectFile, data, file)
+    if sum(bool(getattr(read, kind.value)) for kind in ScraperKind) != 1:
+        raise InputError(f"{file} must have exactly one of `call`, `command` and `scrapy`.")
+    if read.command and read.python:
+        raise InputError(f"{file}: a command has no `python`. Name the interpreter in the command itself.")
+    if read.spiders and not read.scrapy:
+        raise InputError(f"{file}: only a Scrapy project has `spiders`. Remove them.")
+    if "\0" in "".join(getattr(read, key) or "" for key in CODE_KEYS):
+        raise InputError(f"{file} has a NUL character in a path or a command. Remove it.")
+    if not all(map(_VARIABLE.fullmatch, read.env)):
+        raise InputError(f"{file}: `env` takes only the names of variables. Set their values for domdrift itself.")
+    return read.model_copy(update={"name": one_line(read.name or file.stem)})
+
+
+@lru_cache(maxsize=512)
+def changed_code(before: str, now: str, file: Path) -> list[str]:
+    """The keys that differ between two texts of the file, whatever else may be wrong with the second."""
+    old, new = read_yaml(before, file), read_yaml(now, file)
+    return [key for key in CODE_KEYS if old.get(key) != new.get(key)] if isinstance(new, dict) else []
+
+
+def path_in(file: Path, written: str) -> Path:
+    return absolute(file.parent / Path(written).expanduser())
+
+
+def as_written(file: Path, settings: dict[str, Any]) -> dict[str, Any]:
+    """Paths that were typed are from the working folder. Those near the file are written as seen from it."""
+    written, folder = dict(settings), path_in(file, ".")
+    for key in ("scrapy", "source", "python"):
+        if (typed := settings.get(key)) and (key != "python" or os.sep in str(typed)):
+            path = absolute(typed)
+            near = os.path.relpath(path, folder) if path.is_relative_to(folder) else str(path)
+            written[key] = near if key != "python" or os.sep in near else f".{os.sep}{near}"
+    return written

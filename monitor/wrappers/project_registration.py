@@ -1,0 +1,143 @@
+"""Registers code, and removes it. Only the command line and the Python API may call `register_project`."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from analysis.base.errors import InputError
+from monitor.alerts.lifecycle import end
+from monitor.config.validation import read_text
+from monitor.home import Home
+from monitor.scrapers.scraper import ScraperKind
+from monitor.scrapers.scraper_setup import absolute, check_spider, checked_scraper, loaded_spiders
+from monitor.wrappers.project_faults import end_faults
+from monitor.wrappers.project_files import CODE_KEYS, ProjectFile, as_written, parse_project, path_in
+from monitor.wrappers.projects import Project
+from monitor.wrappers.registry import unregister
+from monitor.wrappers.scraper_links import unlink_page
+from monitor.wrappers.wrapper_files import new_wrapper_text, parse_wrapper, with_settings, write_file
+from snapshots.db.store import Connection
+from snapshots.tables import incidents, scraper_pages, scrapers, wrappers
+from snapshots.tables.scrapers import Code, ProjectRow, ScraperRow
+
+
+def register_project(home: Home, file: Path, settings: Mapping[str, Any] | None = None) -> Project:
+    """`settings` are written into the file, which is made if it is missing. A Scrapy project gets no spiders here."""
+    file = absolute(file)
+    text = _with_settings(file, {key: value for key, value in (settings or {}).items() if value})
+    read = parse_project(text, file)
+    row = ProjectRow(str(read.name), str(file), text, _code_of(read, file), home.machine)
+    _check_it_imports(home, Project(row, read))
+    with home.store.read() as db:
+        _check_name_is_free(db, row)
+        replaced = [one for one in wrappers.registered(db) if one.path == row.path or one.name == row.name]
+    if not file.exists() or read_text(file) != text:
+        try:
+            write_file(file, text)
+        except OSError as error:
+            raise InputError(f"{file} cannot be written: {error.strerror}. Choose another place for it.") from None
+    for selectors in replaced:
+        unregister(home, parse_wrapper(selectors.text, Path(selectors.path)))
+    with home.store.write() as db:
+        for other in scrapers.all_projects(db):
+            if other.path == row.path and other.name != row.name:
+                _remove_project(db, home, other.name)
+        scrapers.save_project(db, row)
+        end_faults(db, home, row.name)
+        for scraper in scrapers.of_project(db, row.name):
+            scrapers.save_scraper(db, replace(scraper, faults={}))
+        if read.kind is not ScraperKind.SCRAPY:
+            _keep_only(db, home, row.name, [ScraperRow(row.name, row.name, row.code.target)])
+    return Project(row, read)
+
+
+def set_spiders(db: Connection, home: Home, project: str, spiders: Mapping[str, str | None]) -> dict[str, str]:
+    """Given each spider with the reason that it is unusable, if it is, it gives the name of each one's wrapper."""
+    names = {row.target: row.name for row in scrapers.of_project(db, project)}
+    taken = {one.name for one in wrappers.registered(db)} | {one.name for one in scrapers.all_projects(db)} - {project}
+    for spider in spiders.keys() - names.keys():
+        names[spider] = f"{project}/{spider}" if spider in taken or scrapers.named(db, spider) else spider
+    _keep_only(db, home, project, [ScraperRow(names[one], project, one, reason) for one, reason in spiders.items()])
+    return {spider: names[spider] for spider in spiders}
+
+
+def unregister_project(home: Home, reference: str) -> bool:
+    """By its name or its file. False if it is no project. The pages that it added are removed."""
+    with home.store.write() as db:
+        for project in scrapers.all_projects(db):
+            if reference == project.name or str(absolute(reference)) == project.path:
+                _remove_project(db, home, project.name)
+                return True
+            if any(spider.name == reference for spider in scrapers.of_project(db, project.name)):
+                raise InputError(
+                    f"{reference} is a spider of the project {project.name}. List the spiders that you want under"
+                    f" `spiders` in {project.path}, or remove {project.name}."
+                )
+    return False
+
+
+def _remove_project(db: Connection, home: Home, project: str) -> None:
+    _keep_only(db, home, project, [])
+    end_faults(db, home, project)
+    scrapers.remove_project(db, project)
+
+
+def _keep_only(db: Connection, home: Home, project: str, wanted: list[ScraperRow]) -> None:
+    new = {row.name: row for row in wanted}
+    for name in [row.name for row in scrapers.of_project(db, project)]:
+        if (known := scrapers.lock(db, name)) is None:
+            continue
+        if row := new.get(name):
+            new[name] = replace(known, target=row.target, unusable=row.unusable, unsettled=known.unsettled + 1)
+            continue
+        if (incident := incidents.with_id(db, known.incident_id or 0, lock=True)) and incident.ongoing:
+            end(db, home.settings.alerts, home.clock, incident, "the wrapper was removed", quietly=True)
+        while links := scraper_pages.of_scraper(db, name):
+            unlink_page(db, home, links[0])
+        scrapers.remove_scraper(db, name)
+    for row in new.values():
+        scrapers.save_scraper(db, row)
+
+
+def _with_settings(file: Path, settings: dict[str, Any]) -> str:
+    if not settings:
+        return read_text(file)
+    kinds = [kind.value for kind in ScraperKind]
+    if sum(kind in settings for kind in kinds) > 1:
+        raise InputError("A wrapper is one kind of scraper. Give only one of --call, --command and --scrapy.")
+    if not file.exists():
+        in_place = {} if "scrapy" in settings or "source" in settings else {"source": "."}
+        return new_wrapper_text({"name": file.stem} | as_written(file, settings | in_place))
+    dropped = [key for key in CODE_KEYS if key in kinds and any(kind in settings for kind in kinds)]
+    return with_settings(read_text(file), file, dict.fromkeys(dropped) | as_written(file, settings))
+
+
+def _code_of(read: ProjectFile, file: Path) -> Code:
+    if read.scrapy and read.source:
+        raise InputError("A Scrapy project is its own source. Leave out --source, or `source` in the file.")
+    source = path_in(file, read.scrapy or read.source or ".")
+    python = str(path_in(file, read.python)) if read.python and os.sep in read.python else read.python
+    scraper = checked_scraper(read.kind, read.command or read.call or "", source, python)
+    return Code(scraper.kind.value, scraper.target, str(source), str(scraper.python) if scraper.python else None)
+
+
+def _check_it_imports(home: Home, project: Project) -> None:
+    scraper = project.scraper(project.row.code.target)
+    if scraper.kind is not ScraperKind.COMMAND:
+        spiders = loaded_spiders(scraper, home.clock)
+        for name in project.settings.spiders:
+            check_spider(name, spiders)
+
+
+def _check_name_is_free(db: Connection, row: ProjectRow) -> None:
+    """A name whose file is gone may be taken over, as when a project has moved."""
+    projects = {one.name: one.path for one in scrapers.all_projects(db)}
+    holder = projects.get(row.name) or {one.name: one.path for one in wrappers.registered(db)}.get(row.name)
+    spider = scrapers.named(db, row.name)
+    if spider and spider.project != row.name and projects[spider.project] != row.path:
+        holder = f"a spider of {projects[spider.project]}"
+    elif not holder or holder == row.path or not Path(holder).exists():
+        return
+    raise InputError(f"The name {row.name!r} is taken by {holder}. Rename this one, or remove that.")

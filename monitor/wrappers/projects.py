@@ -1,0 +1,153 @@
+"""The code that is registered, and which of its scrapers read which pages."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from analysis.base.errors import InputError
+from monitor.config.validation import read_text
+from monitor.home import Home
+from monitor.scrapers.scraper import Scraper, ScraperKind
+from monitor.wrappers.project_files import ProjectFile, changed_code, parse_project
+from monitor.wrappers.registry import find_wrapper
+from snapshots.db.store import Store
+from snapshots.tables import pages, scraper_pages, scrapers
+from snapshots.tables.pages import Page, State
+from snapshots.tables.scraper_pages import Origin, PageLink
+from snapshots.tables.scrapers import ProjectRow, ScraperRow
+
+
+@dataclass(frozen=True)
+class Project:
+    row: ProjectRow
+    settings: ProjectFile
+    fault: str | None = None  # Why its file cannot be used. Its settings are then as they last were.
+
+    @property
+    def name(self) -> str:
+        return self.row.name
+
+    @property
+    def file(self) -> Path:
+        return Path(self.row.path)
+
+    def scraper(self, target: str) -> Scraper:
+        code, settings = self.row.code, self.settings
+        return Scraper(
+            ScraperKind(code.kind),
+            target,
+            Path(code.source),
+            Path(code.python) if code.python else None,
+            settings.env,
+            settings.network,
+            settings.timeout,
+            settings.memory,
+        )
+
+
+@dataclass(frozen=True)
+class RegisteredScraper:
+    project: Project
+    row: ScraperRow
+    is_alone: bool  # Only a project's one scraper gets the pages that its file names.
+
+    @property
+    def name(self) -> str:
+        return self.row.name
+
+    @property
+    def scraper(self) -> Scraper:
+        return self.project.scraper(self.row.target)
+
+    @property
+    def may_run(self) -> bool:
+        return not self.row.unusable and not self.project.row.halted
+
+    def reads(self, page: Page, link: PageLink | None) -> bool:
+        if link:
+            return link.origin is not Origin.REQUESTED
+        return self.is_alone and self.project.settings.attaches_to(page.name, page.url, page.tags)
+
+
+def all_projects(home: Home) -> list[Project]:
+    """As their files have them now."""
+    with home.store.read() as db:
+        rows = scrapers.all_projects(db)
+    return [_refreshed(home, row) for row in rows]
+
+
+def scrapers_of(store: Store, project: Project) -> list[RegisteredScraper]:
+    with store.read() as db:
+        rows = scrapers.of_project(db, project.name)
+    return [RegisteredScraper(project, row, len(rows) == 1) for row in rows]
+
+
+def all_scrapers(home: Home) -> list[RegisteredScraper]:
+    return [found for project in all_projects(home) for found in scrapers_of(home.store, project)]
+
+
+def scrapers_named(home: Home, reference: str) -> list[RegisteredScraper]:
+    """One by its name, or all of a project by the project's name or file. None if it is neither."""
+    known = all_scrapers(home)
+    return [found for found in known if found.name == reference] or [
+        found for found in known if reference == found.project.name or Path(reference).absolute() == found.project.file
+    ]
+
+
+def find_scrapers(home: Home, reference: str) -> list[RegisteredScraper]:
+    if found := scrapers_named(home, reference):
+        return found
+    selectors = find_wrapper(home, reference).wrapper
+    raise InputError(f"{selectors.name} is a selector file, and this is for scrapers. Try `domdrift wrapper audit`.")
+
+
+def find_scraper(home: Home, reference: str) -> RegisteredScraper:
+    """A project stands for its one spider that is broken."""
+    found = find_scrapers(home, reference)
+    if len(found := [one for one in found if one.row.offer] or found) > 1:
+        names = ", ".join(one.name for one in found)
+        raise InputError(f"{reference} is a project with several spiders. Name one of them: {names}.")
+    return found[0]
+
+
+def scrapers_on(home: Home, page: Page) -> list[RegisteredScraper]:
+    """Those that are to be run on its captures."""
+    if not (projects := all_projects(home)):
+        return []
+    with home.store.read() as db:
+        links = {link.scraper: link for link in scraper_pages.of_page(db, page.id)}
+        linked = {row.project for name in links if (row := scrapers.named(db, name))}
+    near = [one for one in projects if one.name in linked or one.settings.attaches_to(page.name, page.url, page.tags)]
+    known = (found for project in near for found in scrapers_of(home.store, project))
+    return [found for found in known if found.may_run and found.reads(page, links.get(found.name))]
+
+
+def pages_read_by(store: Store, found: RegisteredScraper) -> list[Page]:
+    """Paused ones too."""
+    settings = found.project.settings
+    with store.read() as db:
+        links = {link.page_id: link for link in scraper_pages.of_scraper(db, found.name)}
+        known = pages.listed(db) if settings.pages or settings.tags or settings.urls else pages.with_ids(db, links)
+    return [page for page in known if page.state is not State.REMOVED and found.reads(page, links.get(page.id))]
+
+
+def _refreshed(home: Home, row: ProjectRow) -> Project:
+    """A project that came from SQLite belongs to no machine, until one can read its file."""
+    file = Path(row.path)
+    stored = Project(row, parse_project(row.text, file))
+    if row.machine and row.machine != home.machine:
+        return stored
+    again = f"Run `domdrift wrapper add {file}` if that is meant."
+    try:
+        if changed := changed_code(row.text, text := read_text(file), file):
+            fault = f"{file} has another `{changed[0]}` than was registered, so nothing is run. {again}"
+            now = Project(replace(row, halted=True), stored.settings, fault)
+        elif (settings := parse_project(text, file)).name != row.name:
+            raise InputError(f"{file} now names the wrapper {settings.name!r}. {again}")
+        else:
+            now = Project(replace(row, text=text, machine=home.machine, halted=False), settings)
+    except InputError as error:
+        return replace(stored, fault=str(error) if row.machine == home.machine else None)
+    if now.row != row:
+        with home.store.write() as db:
+            scrapers.follow_file(db, row, now.row)
+    return now

@@ -1,0 +1,93 @@
+"""Looks into a scraper's break, once for each source and set of symptoms."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import timedelta
+from hashlib import sha256
+
+from analysis.items.findings import Findings, Offer
+from analysis.items.item_checks import Symptom
+from analysis.items.scraper_state import ScraperState
+from monitor.home import Home
+from monitor.scrapers.diagnosis import Diagnosis, diagnose
+from monitor.scrapers.findings import findings_of
+from monitor.scrapers.source_folder import source_digest
+from monitor.scrapers.trials import TrialPage
+from monitor.wrappers.projects import all_scrapers
+from monitor.wrappers.scraper_inputs import scraper_input, with_latest_parents
+from monitor.wrappers.scraper_standing import Standing, standing_of
+from reports.messages.scraper_text import problem_text
+
+# The search for a patch runs the scraper dozens of times, and a page may be captured every minute.
+_GOOD_FOR = timedelta(hours=1)
+_OWN_PAGES_TRIED = 5
+
+
+def offer_for(home: Home, standing: Standing, *, anew: bool) -> Offer:
+    """The stored one, if it still holds."""
+    symptoms = sorted(
+        (page_id, sorted((one.field or "", one.symptom.value) for one in state.problems))
+        for page_id, state in standing.broken.items()
+    )
+    key = sha256(json.dumps([source_digest(standing.found.scraper.source), symptoms]).encode()).hexdigest()[:16]
+    page_id, known, now = standing.worst, standing.found.row.offer, home.clock.now()
+    state = standing.broken[page_id]
+    if known and known.key == key:
+        is_same = known.capture_id == standing.broken[known.page_id].checked_id
+        if is_same or (not anew and now - known.made_at < _GOOD_FOR and standing.found.row.incident_id):
+            return known
+    if (diagnosis := diagnosis_of(home, standing)) is None or not diagnosis.problems:
+        return Offer(key, now, page_id, state.checked_id, _judged(state))
+    findings = findings_of(diagnosis, standing.found.scraper, state.blame)
+    # What was read before is what was stored, since the source may have changed since.
+    findings = replace(findings, items_before=state.worked_items)
+    digests = diagnosis.patch.digests if diagnosis.patch else None
+    return Offer(key, now, page_id, state.checked_id, findings, digests)
+
+
+def diagnosis_of(home: Home, standing: Standing) -> Diagnosis | None:
+    """Of its worst page. None if that capture cannot be read."""
+    found, worst = standing.found, standing.worst
+    if (page := _trial_page(home, standing, worst)) is None:
+        return None
+    own = [page_id for page_id in standing.states if page_id != worst and page_id not in standing.outdated]
+    own.sort(key=lambda page_id: page_id not in standing.broken)
+    others = [_trial_page(home, standing, page_id) for page_id in _a_few(standing, own, _OWN_PAGES_TRIED)]
+    for sibling in all_scrapers(home):
+        is_sibling = sibling.name != found.name and sibling.scraper.source == found.scraper.source and sibling.may_run
+        if is_sibling and (its := standing_of(home.store, sibling)):
+            pages = (_trial_page(home, its, page_id) for page_id in _a_few(its, list(its.states), 1))
+            others += [replace(one, sibling=sibling.scraper) for one in pages if one]
+    return diagnose(found.scraper, page, list(filter(None, others)), home.limits)
+
+
+def _a_few(standing: Standing, page_ids: list[int], most: int) -> Iterator[int]:
+    """Of each callback, among the broken pages and among the others."""
+    taken: Counter[object] = Counter()
+    for page_id in page_ids:
+        taken[kind := (standing.states[page_id].callback, page_id in standing.broken)] += 1
+        if taken[kind] <= most:
+            yield page_id
+
+
+def _trial_page(home: Home, standing: Standing, page_id: int) -> TrialPage | None:
+    state, scraper = standing.states[page_id], standing.found.scraper
+    trails = [state.checked, with_latest_parents(home.store, state.checked)]
+    inputs = tuple(
+        filter(None, (scraper_input(home, scraper, trail) for trail in trails[: 1 + (trails[0] != trails[1])]))
+    )
+    last_good = scraper_input(home, scraper, state.worked) if state.is_broken else None
+    return TrialPage(standing.pages[page_id].name, inputs, state.expectation, last_good) if inputs else None
+
+
+def _judged(state: ScraperState) -> Findings:
+    return Findings(
+        blame=state.blame,
+        fields=[one.field for one in state.problems if one.field is not None],
+        problems=list(map(problem_text, state.problems)),
+        error=next((one.text for one in state.problems if one.symptom is Symptom.FAILURE), None),
+        items_before=state.worked_items,
+        items_after=state.items,
+    )

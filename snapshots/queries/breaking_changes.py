@@ -1,0 +1,34 @@
+"""The major changes that broke a wrapper: the same capture showed both."""
+
+from collections import defaultdict
+
+from sqlalchemy import Connection, select, union
+
+from snapshots.db.schema import incidents, scraper_states, scrapers
+from snapshots.tables.incidents import CHANGE, UNRESOLVED, WRAPPER
+
+_change, _wrapper = incidents.alias(), incidents.alias()
+_CHANGES = select(_change.c.id).where(_change.c.kind == CHANGE, _change.c.state.in_(UNRESOLVED))
+_PAIRS = _CHANGES.add_columns(_wrapper.c.id).where(_wrapper.c.kind == WRAPPER, _wrapper.c.state.in_(UNRESOLVED))
+_OF_SCRAPER = (
+    scraper_states.c.page_id == _change.c.page_id,
+    scraper_states.c.broken_since == _change.c.noticed_at,
+    scrapers.c.name == scraper_states.c.scraper,
+)
+_ALL_PAIRS = union(
+    _PAIRS.where(_wrapper.c.page_id == _change.c.page_id, _wrapper.c.noticed_at == _change.c.noticed_at),
+    _PAIRS.where(*_OF_SCRAPER, scrapers.c.incident_id == _wrapper.c.id),
+)
+
+
+def wrappers_broken_by(db: Connection) -> dict[int, list[int]]:
+    """For the id of each such incident, those of the wrappers' incidents. All of them are unresolved."""
+    broken = defaultdict(list)
+    for change_id, wrapper_id in sorted(db.execute(_ALL_PAIRS).tuples()):
+        broken[change_id].append(wrapper_id)
+    return dict(broken)
+
+
+def awaiting_scrapers(db: Connection) -> set[int]:
+    """The changes that broke a scraper which is still being looked into."""
+    return set(db.scalars(_CHANGES.where(*_OF_SCRAPER, scrapers.c.unsettled > 0)))
