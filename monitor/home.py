@@ -5,7 +5,7 @@ import logging
 import os
 import platform
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from importlib.resources import files
 from pathlib import Path
 from typing import Self, cast
@@ -18,12 +18,13 @@ from monitor.base.secrets import expand
 from monitor.config.limits import Limits
 from monitor.config.settings import load_settings
 from snapshots.db import locks
-from snapshots.db.store import Store
+from snapshots.db.store import Store, StoreError
 from snapshots.tables import bodies
 from snapshots.tables.pages import Page
 
 SETTINGS_FILE = "domdrift.toml"
 DATABASE_FILE = "domdrift.db"
+STORE_SIGN = ".has-store"
 
 log = logging.getLogger(__name__)
 
@@ -49,7 +50,7 @@ class Home:
         self.clock = clock or Clock()
         self._settings_stamp = self._stamp()
         self.settings = load_settings(path / SETTINGS_FILE)
-        self.store = Store(expand(self.settings.store.url) if self.settings.store.url else self._database_file())
+        self.store = Store(expand(self.settings.store.url)) if self.settings.store.url else self._own_store()
         self.recent_bodies = RecentBodies()
 
     def __enter__(self) -> Self:
@@ -80,11 +81,13 @@ class Home:
         return body
 
     def reload_settings(self) -> None:
-        """Take up a changed file. A broken one is logged once, and the settings in force stay."""
+        """Take up a changed file. One that is broken or gone is logged once, and the settings in force stay."""
         if (stamp := self._stamp()) == self._settings_stamp:
             return
         self._settings_stamp = stamp
         try:
+            if not stamp or not stamp[1]:
+                raise InputError(f"{self.path / SETTINGS_FILE} is missing or empty.")
             self.settings = load_settings(self.path / SETTINGS_FILE)
         except InputError as error:
             log.error("%s The earlier settings stay in force.", error)
@@ -110,12 +113,21 @@ class Home:
         finally:
             os.close(descriptor)
 
-    def _database_file(self) -> Path:
-        file = self.path / DATABASE_FILE
+    def _own_store(self) -> Store:
+        """A home that has had one does not start afresh without a word."""
+        file, sign = self.path / DATABASE_FILE, self.path / STORE_SIGN
+        if sign.exists() and not (file.exists() and file.stat().st_size):
+            raise StoreError(
+                f"The store {file} is gone or empty. Put it back, or use `domdrift restore`."
+                f" To start afresh, delete {sign}."
+            )
         if not file.exists():
             _make_private(self.path, 0o700)
             file.touch(0o600)  # SQLite gives its journal the same permissions.
-        return file
+        store = Store(file)
+        with suppress(OSError):
+            sign.touch(0o600)
+        return store
 
     def _stamp(self) -> tuple[int, int] | None:
         try:

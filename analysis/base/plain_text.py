@@ -17,6 +17,11 @@ def one_line(text: str, limit: int | None = None) -> str:
     return text if limit is None or len(text) <= limit else text[: limit - 1].rstrip() + "…"
 
 
+def without_controls(text: str) -> str:
+    """As safe as `one_line` makes it, but with its tabs and line feeds."""
+    return _UNPRINTABLE.sub(lambda found: "".join(sign for sign in found[0] if sign in "\t\n") or " ", text)
+
+
 def spaced(texts: Iterable[str]) -> str:
     """Their words, with one space between each two."""
     return " ".join(" ".join(texts).split())

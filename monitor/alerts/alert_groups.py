@@ -11,6 +11,7 @@ from monitor.alerts.lifecycle import confirmable_at
 from monitor.base.clock import Clock
 from monitor.base.urls import host_of
 from monitor.config.settings import AlertSettings
+from monitor.fetch.fetch_errors import is_timeout
 from monitor.home import Home
 from reports.messages.alert_text import NetworkFailure
 from snapshots.db.store import Connection
@@ -120,6 +121,8 @@ class Grouping:
                 alike = other.kind == worst.kind and site in (None, other.site)
                 if alike and (other.checked_at or now) < confirmable_at(self._settings, other.noticed_at) <= deadline:
                     return True
+        if is_timeout(worst.evidence.reason) and not group.network:  # It stands for its server's other pages.
+            return False
         # A capture is timed a little before its alert is queued.
         seen_at = queued_at.replace(microsecond=0) - timedelta(seconds=1)
         return alert_context.is_check_coming(self._db, site, now + _NEXT_IN_LINE, seen_at)

@@ -4,9 +4,12 @@ import logging
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 from analysis.base.errors import DomdriftError
+from analysis.base.plain_text import one_line
 from monitor.config.service_urls import apprise_service
+from reports.messages.alert_text import fitted
 
 _CAUSES = {
     r"connection refused": "the connection was refused",
@@ -40,11 +43,13 @@ def notify(url: str, title: str, body: str, tone: str, attachment: Attachment | 
     from apprise.attachment.memory import AttachMemory
 
     service = apprise_service(url)
+    title = one_line(title, service.title_maxlen or service.body_maxlen // 3)
     title = title.replace("=?", "= ?")  # A mail reader would decode what looks like an encoded word.
     if (
         service.resolve_format(NotifyFormat.TEXT) != NotifyFormat.TEXT
     ):  # Apprise escapes the body, not always the title.
         title = title.translate(str.maketrans("<>[]", "‹›()"))
+    body = fitted(body, _room(service, title))
     attach = attachment and AttachMemory(attachment.content, attachment.name, attachment.media_type)  # type: ignore[no-untyped-call]
     with Apprise(service).notify(
         body, title, tone, NotifyFormat.TEXT, attach=attach, log_level=logging.DEBUG
@@ -53,6 +58,11 @@ def notify(url: str, title: str, body: str, tone: str, attachment: Attachment | 
             raise DeliveryError(
                 _cause(entry.message for entry in result.logs() if _tells_why(entry.level, entry.message))
             )
+
+
+def _room(service: Any, title: str) -> int:
+    """A service with no title gets it in the body. Escaping makes a text somewhat longer."""
+    return int((service.body_maxlen - (0 if service.title_maxlen > 0 else len(title) + 10)) * 0.9)
 
 
 def _tells_why(level: str, message: str) -> bool:

@@ -1,13 +1,12 @@
 """Empties the outbox. A row is marked after its channel took it, so a crash can repeat an alert but not lose it."""
 
 import time
-from collections import defaultdict
 from collections.abc import Callable, Hashable
-from concurrent.futures import wait
+from concurrent import futures
+from concurrent.futures import Future
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import partial
-from pathlib import Path
 
 from monitor.alerts.alert_groups import Group, Grouping, is_round_in_progress
 from monitor.alerts.alert_queue import follow_changed_channels, queue_reminders
@@ -40,28 +39,46 @@ class Attempt:
         return f"Not sent to {to}, and kept for another try: {self.text.title}. The cause: {self.error}."
 
 
-def unmarked_flags(home_path: Path) -> Flags:
-    """Alerts that a channel took, when the store could not record it."""
-    return Flags(home_path, "sent")
+def deliver(home: Home, *, everything: bool = False) -> list[Attempt]:
+    """Send what is due, and wait for that. With `everything`, also what is backing off or may yet grow."""
+    return Courier(home).deliver(everything=everything)
 
 
-def deliver(
-    home: Home, *, everything: bool = False, unmarked: Flags | None = None, advance: Callable[[], None] = lambda: None
-) -> list[Attempt]:
-    """Send what is due, each channel beside the others. With `everything`, also what is backing off or may yet grow."""
-    unmarked = unmarked or unmarked_flags(home.path)
-    with home.lock("deliver", wait=everything) as held:
-        if not held:
-            return []
-        _mark_late(home.store, home.clock, unmarked)
-        queue_reminders(home)
-        follow_changed_channels(home)
-        _withdraw_told_changes(home)
-        serve = partial(_serve, home, Sender(home), unmarked, advance)
-        work = [in_background(partial(serve, *job)) for job in _ready(home, everything).items()]
-        while wait(work, _STOP_CHECK_SECONDS).not_done:
+class Courier:
+    """Each channel has a sender of its own, so that a slow one delays no other."""
+
+    def __init__(self, home: Home, advance: Callable[[], None] = lambda: None) -> None:
+        self._home, self._advance = home, advance
+        # Alerts that a channel took, when the store could not record it.
+        self._unmarked = Flags(home.path, "sent")
+        self._sending: dict[str, Future[list[Attempt]]] = {}
+
+    def deliver(self, *, everything: bool = False, wait: bool = True) -> list[Attempt]:
+        """Unless it is to `wait`, it gives the attempts that have ended since it was last called."""
+        home = self._home
+        with home.lock("deliver", wait=everything) as held:
+            if held:
+                _mark_late(home.store, home.clock, self._unmarked)
+                queue_reminders(home)
+                follow_changed_channels(home)
+                _withdraw_told_changes(home)
+        channels, sender = all_channels(home.settings.alerts), Sender(home)
+        with home.store.read() as db:
+            due = outbox.channels_due(db, None if everything else home.clock.now())
+        for label in (label for label in channels if label in due and label not in self._sending):
+            self._sending[label] = in_background(partial(self._send, sender, channels[label], everything))
+        while wait and futures.wait(self._sending.values(), _STOP_CHECK_SECONDS).not_done:
             home.clock.raise_if_stopping()
-        return [attempt for future in work for attempt in future.result()]
+        ended = [self._sending.pop(label) for label, future in list(self._sending.items()) if future.done()]
+        return [attempt for future in ended for attempt in future.result()]
+
+    def _send(self, sender: Sender, channel: Channel, everything: bool) -> list[Attempt]:
+        home = self._home
+        with home.lock(f"deliver-{channel.label}", wait=everything) as held:
+            if not held:
+                return []
+            _mark_late(home.store, home.clock, self._unmarked)
+            return _serve(home, sender, self._unmarked, self._advance, channel, _ready(home, channel, everything))
 
 
 def _withdraw_told_changes(home: Home) -> None:
@@ -79,26 +96,18 @@ def _withdraw_told_changes(home: Home) -> None:
                 outbox.withdraw(db, [row], f"it was told with incident {wrapper_id}")
 
 
-def _ready(home: Home, everything: bool) -> dict[Channel, list[Group]]:
+def _ready(home: Home, channel: Channel, everything: bool) -> list[Group]:
     """A channel with one row due is offered all of its rows, so that they go out together and in order."""
-    channels = all_channels(home.settings.alerts)
     # Asked before the store is read: a round that ends in between would seem over with only some of its rows there.
     in_round = is_round_in_progress(home)
     with home.store.read() as db:
-        if not (due := outbox.channels_due(db, None if everything else home.clock.now()) & channels.keys()):
-            return {}
-        rows: dict[Channel, list[Delivery]] = defaultdict(list)
-        for row in outbox.waiting(db):
-            if row.channel in due:
-                rows[channels[row.channel]].append(row)
-        grouping, ready = Grouping(db, home.settings.alerts, home.clock), {}
-        for channel, own in rows.items():
-            groups = grouping.groups(own, singly=channel.is_webhook)
-            if not everything and not channel.is_webhook:
-                groups = _complete(groups, grouping, in_round)
-            if everything or any(row.due_at <= home.clock.now() for group in groups for row in group.rows):
-                ready[channel] = groups
-        return ready
+        grouping = Grouping(db, home.settings.alerts, home.clock)
+        groups = grouping.groups(
+            [row for row in outbox.waiting(db) if row.channel == channel.label], singly=channel.is_webhook
+        )
+        if not everything and not channel.is_webhook:
+            groups = _complete(groups, grouping, in_round)
+    return groups if everything or any(row.due_at <= home.clock.now() for one in groups for row in one.rows) else []
 
 
 def _complete(groups: list[Group], grouping: Grouping, in_round: bool) -> list[Group]:

@@ -5,10 +5,12 @@ from dataclasses import replace
 from analysis.base.plain_text import counted, one_line
 from analysis.base.times import format_time, parse_duration
 from analysis.base.verdicts import Verdict
-from analysis.detection.assessment import Assessment
+from analysis.detection.assessment import OUTAGE_SEVERITY, Assessment
+from monitor.alerts.hanging_servers import cover_timeout, uncover_timeouts
 from monitor.alerts.lifecycle import about_page, confirmable_at, end, open_incident, raise_incident, resolve
 from monitor.base.clock import Clock
 from monitor.config.settings import AlertSettings
+from monitor.fetch.fetch_errors import is_timeout
 from reports.data.template_summary import class_left
 from snapshots.db.store import Connection
 from snapshots.queries import alert_context
@@ -25,9 +27,12 @@ def observe(
     db: Connection, settings: AlertSettings, clock: Clock, page: Page, capture: Capture, assessment: Assessment
 ) -> None:
     """Call once for each fetched capture, in the transaction that records its assessment, and after that."""
+    if capture.status is not None:
+        uncover_timeouts(db, clock, page, OUTAGE_SEVERITY)
     if assessment.verdict is Verdict.OUTAGE:
         evidence = Evidence(assessment.reason, assessment.severity, assessment.details, _command("show", page, ""))
-        raise_incident(db, settings, clock, OUTAGE, evidence, page=page, capture=capture, confirm=True)
+        if not is_timeout(capture.error) or not cover_timeout(db, settings, clock, page, capture, evidence):
+            raise_incident(db, settings, clock, OUTAGE, evidence, page=page, capture=capture, confirm=True)
         return
     ongoing = incidents.ongoing(db, page.id)
     if outage := ongoing.get((OUTAGE, "")):

@@ -7,6 +7,7 @@ from math import ceil
 from analysis.base.errors import InputError
 from monitor.alerts.alert_queue import queue_alert
 from monitor.base.clock import Clock
+from monitor.base.secrets import conceal
 from monitor.config.settings import AlertSettings
 from snapshots.db import locks
 from snapshots.db.store import Connection
@@ -34,8 +35,9 @@ def raise_incident(
     With `confirm`, it is pending until it is raised again after `alerts.confirm_after`; the daemon fetches for that.
     A page that is only pushed cannot be fetched again, so it is never pending.
     """
-    confirm = confirm and not (page and page.options.pushed)
     seen_at = capture.captured_at if capture else clock.now()
+    # Under a clock that is far behind, captures all take one time, and no time would ever pass between them.
+    confirm = confirm and not (page and page.options.pushed) and seen_at <= clock.now() + timedelta(minutes=1)
     page_id, capture_id = page.id if page else None, capture.id if capture else None
     evidence = about_page(evidence, page) if page else evidence
     incident = _ongoing(db, page_id).get((kind, subject))
@@ -62,7 +64,8 @@ def end_incident(
 
 
 def about_page(evidence: Evidence, page: Page) -> Evidence:
-    return replace(evidence, name=page.name, url=page.url, site=page.site)
+    reason, *details = (conceal(text, page.request_text) for text in (evidence.reason, *evidence.details))
+    return replace(evidence, reason=reason, details=tuple(details), name=page.name, url=page.url, site=page.site)
 
 
 def confirmable_at(settings: AlertSettings, noticed_at: datetime) -> datetime:

@@ -37,6 +37,11 @@ def split_url(typed: str, *, keep_fragment: bool = False) -> tuple[str, str | No
     return url, parts.netloc.rpartition("@")[0] or None
 
 
+def server_of(url: str) -> str:
+    """The host with its port."""
+    return urlsplit(url).netloc
+
+
 def host_of(url: str) -> str:
     return urlsplit(url).hostname or ""
 

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import sys
 from contextlib import suppress
 from importlib import import_module
@@ -18,6 +19,9 @@ def main() -> None:
     gc.set_threshold(50_000, 20, 20)
     atexit.register(gc.freeze)  # Nor is it worth looking for on the way out.
     _use_one_heap()
+    for stream in (sys.stdout, sys.stderr):  # What the locale cannot write is escaped.
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
     domdrift(prog_name="domdrift")
 
 

@@ -7,13 +7,11 @@ from collections import defaultdict
 from analysis.base.plain_text import counted
 from monitor.base.urls import host_of
 from monitor.home import Home
-from monitor.pages.due_times import due_urls, follow_changed_schedules
+from monitor.pages.due_times import follow_changed_schedules, to_confirm
+from monitor.pipeline.outcomes import unanalysed
 from snapshots.db import locks
-from snapshots.db.store import Connection
-from snapshots.queries import health
-from snapshots.tables import batches, captures, pages
+from snapshots.tables import batches, pages
 from snapshots.tables.batches import Batch
-from snapshots.tables.incidents import FAULT
 
 # Each batch can cost a reading of robots.txt, and a long one keeps its host from the pages that come due later.
 BATCH_PAGES = 25
@@ -33,22 +31,23 @@ def plan_batches(home: Home) -> None:
             log.warning("A worker fell silent with %s, which others take over.", counted(lost, "batch", "batches"))
         queued = batches.listed(db)
         if len(queued) <= _MOST_QUEUED // 2:
-            batches.add(db, _next_batches(_unanalysed(db) | due_urls(db, home.settings.alerts, home.clock), queued))
+            first = to_confirm(db, settings.alerts, home.clock)
+            first |= {page.id: page.url for page in pages.with_ids(db, unanalysed(db))}  # What a lost batch had stored.
+            batches.add(db, _next_batches(first, pages.active_urls(db, home.clock.now()), queued))
 
 
-def _unanalysed(db: Connection) -> dict[int, str]:
-    """What a lost batch had stored. A page with a fault waits for its next check."""
-    page_ids = [page_id for page_id in captures.backlog_pages(db) if not health.has_ongoing(db, page_id, FAULT)]
-    return {page.id: page.url for page in pages.with_ids(db, page_ids)}
-
-
-def _next_batches(urls: dict[int, str], queued: list[Batch]) -> list[Batch]:
+def _next_batches(first: dict[int, str], urls: dict[int, str], queued: list[Batch]) -> list[Batch]:
     """One more for each host that has none waiting: many jobs under one lock make Procrastinate slow."""
+    urls = urls | first
     supplied = {batch.host for batch in queued if not batch.taken}
     free = list(urls.keys() - {page_id for batch in queued for page_id in batch.page_ids})
     random.shuffle(free)  # When not all fit, no page is passed over for ever, and a larger host is likelier to start.
+    free.sort(key=lambda page_id: page_id not in first)
     by_host: dict[str, list[int]] = defaultdict(list)
     for page_id in free:
         if (host := host_of(urls[page_id])) not in supplied and len(by_host[host]) < BATCH_PAGES:
             by_host[host].append(page_id)
-    return [Batch(host, tuple(sorted(own))) for host, own in list(by_host.items())[: _MOST_QUEUED - len(queued)]]
+    return [
+        Batch(host, tuple(sorted(own, key=lambda page_id: (page_id not in first, page_id))))
+        for host, own in list(by_host.items())[: _MOST_QUEUED - len(queued)]
+    ]

@@ -3,8 +3,7 @@
 import time
 
 from monitor.cluster.batch_planner import plan_batches
-from monitor.cluster.batch_runner import BatchRunner
-from monitor.cluster.paced_fetcher import PacedFetcher
+from monitor.cluster.batch_source import batch_source
 from monitor.cluster.settings_check import SettingsCheck
 from monitor.daemon.main_loop import CHECKS_LOCK, Daemon
 from monitor.home import Home
@@ -22,7 +21,6 @@ class Worker(Daemon):
 
     def __init__(self, home: Home) -> None:
         super().__init__(home)
-        self._paced = PacedFetcher(home.settings.fetch, home.clock)
         self._plan_at = 0.0
         with home.store.write() as db:
             batches.install(db)
@@ -48,8 +46,9 @@ class Worker(Daemon):
         with home.store.read() as db:
             has_work = batches.can_take(db)
         if has_work:
-            self._alarm.probe(home.store)
             with home.lock(CHECKS_LOCK, shared=True) as held:
                 if held:
-                    self._tell(BatchRunner(home, self._paced, self._round.advance).work())
+                    with batch_source(home, self._fetcher) as source:
+                        self._check(source)
+        self._look_at_round(set())
         self._clear_alarm()

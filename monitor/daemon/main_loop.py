@@ -1,6 +1,7 @@
 """The daemon. APScheduler drives its jobs; what is due is kept in the store."""
 
 import logging
+import os
 import signal
 import threading
 import time
@@ -9,15 +10,17 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from datetime import UTC, datetime, timedelta
 
+from apscheduler.executors.pool import ThreadPoolExecutor
 from apscheduler.schedulers.background import BackgroundScheduler
 
 from analysis.base.errors import InputError
 from analysis.base.plain_text import counted
 from analysis.base.verdicts import Verdict
 from monitor.alerts.channels import all_channels
-from monitor.alerts.delivery import deliver, unmarked_flags
+from monitor.alerts.delivery import Courier
 from monitor.daemon.jobs import Job
 from monitor.daemon.overdue_watch import OverdueWatch
+from monitor.daemon.store_watch import StoreWatch
 from monitor.daemon.systemd import Watchdog, notify
 from monitor.fetch.fetcher import Fetcher
 from monitor.health.disk_space import watch_space
@@ -25,9 +28,14 @@ from monitor.health.heartbeat import ping
 from monitor.health.store_alarm import StoreAlarm, is_store_failure
 from monitor.home import Home
 from monitor.lists.list_watcher import ListWatch
-from monitor.pages.due_times import due_urls, follow_changed_schedules
-from monitor.pipeline.push_watch import watch_pushes
-from monitor.pipeline.rounds import Outcome, finish_backlog, run_round
+from monitor.pages.clock_steps import follow_clock
+from monitor.pages.due_times import follow_changed_schedules
+from monitor.pipeline.host_holds import HostHolds
+from monitor.pipeline.outcomes import Outcome, finish_backlog
+from monitor.pipeline.page_sources import DuePages, PageSource
+from monitor.pipeline.push_watch import analyse_pushes, watch_pushes
+from monitor.pipeline.rounds import RoundWatch
+from monitor.pipeline.scheduler import Scheduler
 from monitor.pipeline.scraper_rechecks import watch_projects
 from monitor.search.indexer import index_pages, stale_pages
 from monitor.services.report_builder import report_if_due
@@ -36,7 +44,10 @@ from monitor.wrappers.start_pages import follow_projects
 _TICK_SECONDS = 0.5
 _LOOK_SECONDS = 30
 _SCRAPERS_SECONDS = 10
+_BACKLOG_SECONDS = 2
 _INDEX_SECONDS = 300
+_STEP_SECONDS = 2
+_LONGEST_STOP_SECONDS = 10
 _LOCK_TRIES = 5
 # The round's job runs at every tick, and is over sooner than this when nothing is due.
 _IDLE_ROUND = timedelta(seconds=1)
@@ -53,10 +64,12 @@ class Daemon:
         self._home = home
         self._fetcher = Fetcher(home.settings.fetch, home.clock)
         self._alarm = StoreAlarm(home.path, home.clock)
-        self._unmarked = unmarked_flags(home.path)
+        self._holds, self._rounds, self._verdicts = HostHolds(home), RoundWatch(home), Counter[str]()
         self._round_ended = threading.Event()
         self._round = self._job("The round", self.check_due_pages)
-        self._delivery = self._job("Delivery", self.deliver_alerts)
+        self._delivery = self._job("Delivery", lambda: self.deliver_alerts(wait=False))
+        self._courier = Courier(home, self._delivery.advance)
+        self._clock_watch = self._job("The watch on the clock", lambda: follow_clock(home), _LOOK_SECONDS)
         page_list = ListWatch(home, self._fetcher)
         self._listing: Job = self._job("The page list", lambda: page_list.look(self._listing.advance))
         self._indexing: Job = self._job("The index", self._index, _INDEX_SECONDS)
@@ -70,6 +83,9 @@ class Daemon:
             self._job("The watch for overdue pages", self.watch_overdue, pause),
             self._job("The watch on the disk", lambda: watch_space(home), _LOOK_SECONDS),
             self._job("The watch on the pushes", lambda: watch_pushes(home), _LOOK_SECONDS),
+            self._clock_watch,
+            self._job("The watch on the store", StoreWatch(home).look, pause),
+            self._job("The backlog", self._analyse_pushes, _BACKLOG_SECONDS),
             self._scraping,
             self._indexing,
             self._job("The report", lambda: report_if_due(home)),
@@ -78,33 +94,59 @@ class Daemon:
         ]
 
     def check_due_pages(self) -> None:
-        home = self._home
-        home.reload_settings()
-        follow_changed_schedules(home.store, home.settings.schedule)
-        with home.store.read() as db:
-            due = due_urls(db, home.settings.alerts, home.clock)
-        if due:
-            self._alarm.probe(home.store)
-            self._tell(run_round(home, self._fetcher, due, self._round.advance))
-        else:
-            finish_backlog(home, self._round.advance)
+        """For as long as any are due. Those that come due meanwhile join in."""
+        self._follow_settings()
+        self._check(DuePages(self._home))
+        finish_backlog(self._home, self._round.advance)
         self._clear_alarm()
+
+    def _check(self, source: PageSource) -> None:
+        home, look_at = self._home, 0.0
+        self._alarm.probe(home.store)
+        self._look_at_round(set())
+        scheduler = Scheduler(home, self._fetcher, source, self._holds, self._round.advance)
+        for outcome in scheduler.run():
+            if outcome:
+                self._tell(outcome)
+            if time.monotonic() >= look_at:
+                began = time.monotonic()
+                self._follow_settings()
+                self._look_at_round(scheduler.analysing)
+                look_at = began + max(_TICK_SECONDS, 20 * (time.monotonic() - began))
+        self._look_at_round(set())
+
+    def _follow_settings(self) -> None:
+        self._home.reload_settings()
+        follow_changed_schedules(self._home.store, self._home.settings.schedule)
 
     def _clear_alarm(self) -> None:
         # Only once all that failed has succeeded: a disk with a little room must not alert over and over.
         if not any(is_store_failure(job.failure) for job in self.jobs):
             self._alarm.clear(self._home)
 
-    def _tell(self, outcomes: Iterator[Outcome]) -> None:
-        verdicts: Counter[str] = Counter()
-        for outcome in outcomes:
-            verdicts[outcome.verdict] += 1
-            if outcome.verdict in (Verdict.MAJOR, Verdict.OUTAGE):
-                fields = {"page": outcome.page.name, "verdict": outcome.verdict, "capture_id": outcome.capture_id}
-                log.warning("%s: %s: %s", outcome.page.name, outcome.verdict, outcome.reason, extra={"fields": fields})
-        tally = ", ".join(f"{number} {verdict}" for verdict, number in sorted(verdicts.items()))
-        log.info("Checked %s: %s.", counted(verdicts.total(), "page"), tally, extra={"fields": {"verdicts": verdicts}})
-        self._round_ended.set()
+    def _tell(self, outcome: Outcome) -> None:
+        self._verdicts[outcome.verdict or "skipped"] += 1
+        if outcome.verdict in (Verdict.MAJOR, Verdict.OUTAGE):
+            fields = {"page": outcome.page.name, "verdict": outcome.verdict, "capture_id": outcome.capture_id}
+            log.warning("%s: %s: %s", outcome.page.name, outcome.verdict, outcome.reason, extra={"fields": fields})
+
+    def _look_at_round(self, analysing: set[int]) -> None:
+        if self._rounds.has_ended(analysing):
+            verdicts, self._verdicts = self._verdicts, Counter()
+            tally = ", ".join(f"{number} {verdict}" for verdict, number in sorted(verdicts.items()))
+            if verdicts:  # In a cluster, other workers may have made all the checks.
+                log.info(
+                    "Checked %s: %s.",
+                    counted(verdicts.total(), "page"),
+                    tally,
+                    extra={"fields": {"verdicts": verdicts}},
+                )
+                self._round_ended.set()
+
+    def _analyse_pushes(self) -> None:
+        """While the checks never pause. Otherwise they end with this."""
+        if self._round.running_since:
+            analyse_pushes(self._home)
 
     def watch_scrapers(self) -> None:
         """Follows changes to their source, which need not wait for a page to come due."""
@@ -116,8 +158,8 @@ class Daemon:
             if held:
                 index_between_rounds(self._home, self._round, self._indexing.advance)
 
-    def deliver_alerts(self) -> None:
-        for attempt in deliver(self._home, unmarked=self._unmarked, advance=self._delivery.advance):
+    def deliver_alerts(self, *, wait: bool = True) -> None:
+        for attempt in self._courier.deliver(wait=wait):
             fields = {"channel": attempt.channel.label, "sent": not attempt.error}
             log.log(logging.WARNING if attempt.error else logging.INFO, "%s", attempt, extra={"fields": fields})
 
@@ -134,6 +176,8 @@ class Daemon:
         """Until SIGTERM or SIGINT. `beside` is entered once this is the home's only daemon."""
         home = self._home
         with self._alone(), ExitStack() as stack:
+            last_resort = threading.Timer(_LONGEST_STOP_SECONDS, _leave)
+            stack.callback(last_resort.cancel)
             for number in (signal.SIGTERM, signal.SIGINT):
                 signal.signal(number, lambda *_: home.clock.stopping.set())
             log.info("Watching from %s; checks follow the schedule %r.", home.path, home.settings.schedule.check)
@@ -144,12 +188,25 @@ class Daemon:
             scheduler, watchdog = self._scheduler(), Watchdog(home, self.jobs)
             scheduler.start()
             notify("READY=1")
+            offset = time.time() - time.monotonic()
             while not home.clock.stopping.is_set():
                 watchdog.feed()
                 time.sleep(_TICK_SECONDS / 2)  # Not the event's wait: a signal handler could deadlock on its lock.
+                offset, before = time.time() - time.monotonic(), offset
+                if abs(offset - before) > _STEP_SECONDS:
+                    self._follow_step(scheduler, offset - before)
             notify("STOPPING=1")
+            last_resort.start()
             scheduler.shutdown()
             log.info("Stopped.")
+
+    def _follow_step(self, scheduler: BackgroundScheduler, seconds: float) -> None:
+        """APScheduler would sleep until the time that it had in mind."""
+        log.warning("The clock was set %s by %.0f s.", "forward" if seconds > 0 else "back", abs(seconds))
+        for job in self.jobs:
+            job.advance()
+        for tick in scheduler.get_jobs():
+            tick.modify(next_run_time=datetime.now(UTC))
 
     @contextmanager
     def _alone(self) -> Iterator[None]:
@@ -171,10 +228,17 @@ class Daemon:
     def _scheduler(self) -> BackgroundScheduler:
         # It warns of each tick that finds the round before still running, which is normal here.
         logging.getLogger("apscheduler").setLevel(logging.ERROR)
-        scheduler = BackgroundScheduler(timezone=UTC, job_defaults={"misfire_grace_time": None, "coalesce": True})
+        defaults, threads = {"misfire_grace_time": None, "coalesce": True}, ThreadPoolExecutor(len(self.jobs))
+        scheduler = BackgroundScheduler(timezone=UTC, job_defaults=defaults, executors={"default": threads})
         for job in self.jobs:
             scheduler.add_job(job.run, "interval", seconds=_TICK_SECONDS, next_run_time=datetime.now(UTC))
         return scheduler
+
+
+def _leave() -> None:
+    """Nothing can end a job that waits for a frozen server. What is stored is as safe as after a crash."""
+    log.warning("Stopped, without waiting for a job that is stuck.")
+    os._exit(0)
 
 
 def index_between_rounds(home: Home, rounds: Job, advance: Callable[[int], None]) -> None:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from analysis.base.errors import InputError
 from monitor.demo.sites import SITES
-from monitor.home import DATABASE_FILE, SETTINGS_FILE, create_home
+from monitor.home import DATABASE_FILE, SETTINGS_FILE, STORE_SIGN, create_home
 from snapshots.db.store import Store
 from snapshots.tables import pages
 from snapshots.tables.pages import State
@@ -89,6 +89,7 @@ def _clear(path: Path) -> None:
         SCRAPER_FILE,
         SETTINGS_FILE,
         DATABASE_FILE,
+        STORE_SIGN,
         f"{DATABASE_FILE}-wal",
         f"{DATABASE_FILE}-shm",
     ):

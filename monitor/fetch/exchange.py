@@ -18,7 +18,7 @@ from analysis.base.plain_text import in_bytes, one_line
 from monitor.config.settings import FetchSettings
 from monitor.fetch.addresses import AddressPolicy
 from monitor.fetch.connections import Guard, GuardedAdapter
-from monitor.fetch.fetch_errors import FetchError
+from monitor.fetch.fetch_errors import TIMED_OUT, FetchError
 from monitor.fetch.http_messages import Response
 
 REDIRECTS = frozenset({301, 302, 303, 307, 308})
@@ -66,7 +66,7 @@ def exchange(
 
 
 def out_of_time(settings: FetchSettings) -> FetchError:
-    return FetchError(f"the fetch took longer than fetch.timeout ({settings.timeout:g} s)", permanent=True)
+    return FetchError(f"{TIMED_OUT} ({settings.timeout:g} s)", permanent=True)
 
 
 def _read_body(raw: urllib3.HTTPResponse, guard: Guard, max_body: int, keep_bytes: int | None) -> bytes:

@@ -11,6 +11,14 @@ class Failure(Enum):
     OTHER = auto()
 
 
+TIMED_OUT = "the fetch took longer than fetch.timeout"
+
+
+def is_timeout(error: str | None) -> bool:
+    """By its words, which are all that a capture keeps."""
+    return bool(error and error.startswith(TIMED_OUT))
+
+
 class FetchError(Exception):
     """The page could not be had. Unless it is `permanent`, asking again soon may help."""
 

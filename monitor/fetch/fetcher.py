@@ -1,7 +1,8 @@
 """Fetches a URL politely: robots.txt, pauses, redirects and retries."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from datetime import UTC
+from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 
 from requests.cookies import RequestsCookieJar
@@ -43,8 +44,15 @@ class Fetcher:
 
     def begin_round(self, settings: FetchSettings) -> None:
         self.settings = settings
-        self._robots.forget_failures()
+        self.forget_failures()
         self._gates.forget_idle(max(settings.host_delay, LONGEST_CRAWL_DELAY))
+
+    def forget_failures(self) -> None:
+        self._robots.forget_failures()
+
+    def ready_in(self, host: str) -> float:
+        """The seconds until its pause is over."""
+        return self._gates.ready_in(host)
 
     def fetch(self, request: Request, keep_bytes: int | None = None) -> Fetched:
         attempts: list[Attempt] = []
@@ -54,7 +62,7 @@ class Fetcher:
             response, failure = (outcome, Failure.OTHER) if isinstance(outcome, Response) else (None, outcome)
             if not passing or len(attempts) > self.settings.retries:
                 return Fetched(tuple(attempts), response, failure)
-            asked = self._retry_after(response)
+            asked = retry_after(response.headers if response else {}, self._clock.now())
             if asked > self.settings.max_retry_after:
                 return Fetched(tuple(attempts), response, failure)
             back_off = min(self.settings.retry_delay * 2 ** (len(attempts) - 1), self.settings.max_retry_after)
@@ -134,12 +142,14 @@ class Fetcher:
             raise FetchError(str(fetched.attempts[-1].error), failure=fetched.failure)
         return fetched.response
 
-    def _retry_after(self, response: Response | None) -> float:
-        value = response.headers.get("retry-after", "").strip() if response else ""
-        if value.isdecimal():
-            return float(value)
-        try:
-            moment = parsedate_to_datetime(value)
-            return (moment.replace(tzinfo=moment.tzinfo or UTC) - self._clock.now()).total_seconds()
-        except (ValueError, OverflowError):
-            return 0.0
+
+def retry_after(headers: Mapping[str, str], now: datetime) -> float:
+    """The seconds that the server asks us to wait."""
+    value = headers.get("retry-after", "").strip()
+    if value.isdecimal():
+        return float(value)
+    try:
+        moment = parsedate_to_datetime(value)
+        return (moment.replace(tzinfo=moment.tzinfo or UTC) - now).total_seconds()
+    except (ValueError, OverflowError):
+        return 0.0

@@ -13,6 +13,7 @@ from monitor.base.clock import Clock
 class _Gate:
     lock: threading.Lock = field(default_factory=threading.Lock)
     last_request: datetime | None = None
+    pause: float = 0
 
 
 class HostGates:
@@ -29,13 +30,16 @@ class HostGates:
             try:
                 yield
             finally:
-                gate.last_request = self._clock.now()
+                gate.last_request, gate.pause = self._clock.now(), pause
+
+    def ready_in(self, host: str) -> float:
+        if not (gate := self._gates.get(host)) or not gate.last_request:
+            return 0
+        waited = (self._clock.now() - gate.last_request).total_seconds()
+        return max(gate.pause - waited, 0) if waited >= 0 else 0
 
     def forget_idle(self, seconds: float) -> None:
-        """Call between rounds."""
         now = self._clock.now()
-        self._gates = {
-            host: gate
-            for host, gate in self._gates.items()
-            if gate.lock.locked() or (gate.last_request and (now - gate.last_request).total_seconds() < seconds)
-        }
+        for host, gate in list(self._gates.items()):
+            if gate.last_request and not gate.lock.locked() and (now - gate.last_request).total_seconds() >= seconds:
+                self._gates.pop(host, None)

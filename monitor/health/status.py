@@ -10,7 +10,7 @@ from analysis.base.plain_text import counted, in_bytes
 from analysis.base.times import format_time
 from monitor.alerts.alert_groups import is_round_in_progress
 from monitor.health.vital_signs import vital_signs
-from monitor.home import Home
+from monitor.home import SETTINGS_FILE, Home
 from snapshots.queries import health
 from snapshots.tables.incidents import State
 
@@ -30,6 +30,8 @@ def home_status(home: Home) -> dict[str, object]:
     attention = []
     if failing_since := signs.store_failing_since:
         attention.append(f"The store has been failing since {format_time(failing_since)}. Check the disk's room.")
+    if not (home.path / SETTINGS_FILE).exists():
+        attention.append(f"{home.path / SETTINGS_FILE} is missing, so no alert has a channel. Put it back.")
     if free < settings.operations.min_free:
         attention.append(f"The disk has {in_bytes(free)} free. Make room, as with `domdrift prune`.")
     if (overdue := signs.overdue_pages) and settings.operations.overdue_after and not catching_up:

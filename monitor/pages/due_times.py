@@ -12,25 +12,28 @@ from snapshots.tables import captures, pages, series
 from snapshots.tables.pages import Page
 
 
-def due_urls(db: Connection, settings: AlertSettings, clock: Clock) -> dict[int, str]:
-    """By page id: those that are due, and those whose pending incident needs its one confirming fetch."""
-    return pages.active_urls(db, clock.now()) | _to_confirm(db, settings, clock)
+def is_due(page: Page, clock: Clock) -> bool:
+    is_fetched = page.state is pages.State.ACTIVE and not page.options.pushed
+    return is_fetched and (page.due_at is None or page.due_at <= clock.now())
 
 
-def is_due(db: Connection, settings: AlertSettings, clock: Clock, page: Page) -> bool:
-    if page.options.pushed:
-        return False
-    on_schedule = page.due_at is None or page.due_at <= clock.now()
-    return page.state is pages.State.ACTIVE and (on_schedule or page.id in _to_confirm(db, settings, clock))
-
-
-def _to_confirm(db: Connection, settings: AlertSettings, clock: Clock) -> dict[int, str]:
+def to_confirm(db: Connection, settings: AlertSettings, clock: Clock, page_id: int | None = None) -> dict[int, str]:
+    """The URLs, by page id, of the pages whose pending incident needs its one confirming fetch."""
+    if page_id is not None and not alert_context.has_pending(db, page_id):
+        return {}
     now = clock.now()
     return {
         pending.page_id: pending.url
-        for pending in alert_context.pending(db)
+        for pending in alert_context.pending(db, page_id)
         if (pending.checked_at or pending.noticed_at) < confirmable_at(settings, pending.noticed_at) <= now
     }
+
+
+def put_off(db: Connection, settings: ScheduleSettings, clock: Clock, page: Page, until: datetime) -> None:
+    """Or to its next check, if that is sooner."""
+    if is_due(page, clock):
+        schedule, rule = _schedule_of(db, settings, page)
+        pages.set_due(db, page.id, min(until, schedule.next_after(clock.now(), settings.zone, page.due_at)), rule)
 
 
 def plan_next_check(db: Connection, settings: ScheduleSettings, clock: Clock, page: Page) -> None:

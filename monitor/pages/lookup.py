@@ -1,11 +1,12 @@
 """Finds what a user means by PAGE and by PAGE@TIME."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from analysis.base.errors import InputError, nearest_hint
 from analysis.base.page_input import PageInput
 from analysis.base.times import format_time, parse_time
-from monitor.base.secrets import fit_to_quote
+from monitor.base.secrets import conceal, fit_to_quote
 from monitor.base.urls import split_url
 from monitor.home import Home
 from snapshots.db.store import Connection, Store
@@ -109,6 +110,13 @@ def input_of(home: Home, capture: Capture) -> PageInput | None:
         return captures.with_body(capture, None if capture.body_id is None else home.body(capture.body_id))
     except DamagedBodyError:
         return None
+
+
+def without_secrets(page_input: PageInput, page: Page) -> PageInput:
+    """A page can repeat its request, and a reason can quote the page."""
+    if page_input.body is None or "${" not in (template := page.request_text):
+        return page_input
+    return replace(page_input, body=conceal(page_input.body.decode("latin-1"), template).encode("latin-1"))
 
 
 def _with_id(db: Connection, text: str) -> Capture | None:

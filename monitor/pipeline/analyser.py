@@ -1,7 +1,9 @@
 """Brings a page's series up to date with its captures. Fetched and imported captures both come this way."""
 
+import threading
 from collections import deque
 from collections.abc import Callable, Collection, Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
 from analysis.base.page_input import AnalysisOptions, PageInput
@@ -14,9 +16,8 @@ from analysis.wrappers.field_checks import States
 from monitor.alerts.incident_rules import observe
 from monitor.home import Home
 from monitor.pages.due_times import adapt_next_check
-from monitor.pages.lookup import input_of
+from monitor.pages.lookup import input_of, without_secrets
 from monitor.workers.process_pool import LimitError, run_in_sandbox
-from monitor.workers.stages import Staged, interleave
 from monitor.workers.thread_pool import in_parallel, workers_for
 from monitor.wrappers.checker import check_wrappers
 from monitor.wrappers.field_incidents import record_states
@@ -34,6 +35,8 @@ from snapshots.tables.pages import Page
 _CAPTURES_PER_COMMIT = 50
 # Below that of any broken scraper.
 _HARMLESS_SEVERITY = 35
+
+_repairing = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -57,28 +60,23 @@ class _Start:
     fetched: set[int]
 
 
-def analyse_page(home: Home, page: Page, advance: Callable[[int], None] = lambda _: None) -> None:
-    interleave([updating(home, page, advance)])
-
-
 def analyse_pages(home: Home, changed: Collection[Page], added: int, advance: Callable[[int], None]) -> None:
     """On all cores, if the captures that were `added` are enough for that."""
     workers = min(workers_for(home, added), len(changed) if len(changed) > 1 else 0)
     deque(in_parallel(home, lambda page: analyse_page(home, page, advance), changed, workers), 0)
 
 
-def updating(home: Home, page: Page, advance: Callable[[int], None]) -> Staged[None]:
+def analyse_page(home: Home, page: Page, advance: Callable[[int], None] = lambda _: None) -> None:
     """Safe beside another process doing the same: the one that commits second finds out, and looks again."""
     analysis_options = home.analysis_options(page)
     while start := _start(home.store, page, analysis_options):
-        yield
-        steps, page_state = _assess_all(home, start, analysis_options)
-        yield
-        # In one stage with the commit, so that a repair is tried on the pages that were committed just before.
-        attached = wrappers_on(home, page)
-        steps = list(_with_wrappers(home, page, attached, start.fetched, steps))
-        steps = _with_scrapers(home, page, start.fetched, steps)
-        if _commit(home, page, attached, start, steps, page_state):
+        steps, page_state = _assess_all(home, page, start, analysis_options)
+        steps, attached = _with_scrapers(home, page, start.fetched, steps), wrappers_on(home, page)
+        # One at a time, so that a repair is tried on the pages that were committed just before.
+        with _repairing if attached else nullcontext():
+            steps = list(_with_wrappers(home, page, attached, start.fetched, steps))
+            is_committed = _commit(home, page, attached, start, steps, page_state)
+        if is_committed:
             advance(len(steps))
             if len(steps) < _CAPTURES_PER_COMMIT:
                 return
@@ -99,7 +97,9 @@ def _start(store: Store, page: Page, analysis_options: AnalysisOptions) -> _Star
     return _Start(analysis_key, progress.position, page_state, waiting, list(filter(None, named)), accepted, fetched)
 
 
-def _assess_all(home: Home, start: _Start, analysis_options: AnalysisOptions) -> tuple[list[_Step], PageState]:
+def _assess_all(
+    home: Home, page: Page, start: _Start, analysis_options: AnalysisOptions
+) -> tuple[list[_Step], PageState]:
     steps, page_state = [], start.page_state
     known: dict[int | None, Capture] = {capture.id: capture for capture in (*start.earlier, *start.waiting)}
     for capture in start.waiting:
@@ -107,7 +107,7 @@ def _assess_all(home: Home, start: _Start, analysis_options: AnalysisOptions) ->
         if page_input := input_of(home, capture):
             change_rate = page_state.change_rate  # It outlasts a new baseline.
             page_input = replace(page_input, accepted=capture.id in start.accepted)
-            assessment, page_state = _assess(home, page_input, known, page_state, analysis_options)
+            assessment, page_state = _assess(home, page, page_input, known, page_state, analysis_options)
             if assessment.verdict is not Verdict.OUTAGE:
                 changed = None if assessment.verdict is Verdict.FIRST else assessment.renewed
                 page_state = replace(
@@ -121,6 +121,7 @@ def _assess_all(home: Home, start: _Start, analysis_options: AnalysisOptions) ->
 
 def _assess(
     home: Home,
+    page: Page,
     page_input: PageInput,
     known: dict[int | None, Capture],
     page_state: PageState,
@@ -143,8 +144,9 @@ def _assess(
             previous,
             replace(page_state, first_id=page_state.previous_id, first_fingerprint=page_state.fingerprint),
         )
+    inputs = (one and without_secrets(one, page) for one in (page_input, previous, first))
     try:
-        return run_in_sandbox(home.limits, "timeout", assess, page_input, previous, first, page_state, analysis_options)
+        return run_in_sandbox(home.limits, "timeout", assess, *inputs, page_state, analysis_options)
     except LimitError as error:
         return outage(Outage(Cause.OVER_LIMIT, str(error))), page_state
 

@@ -9,28 +9,31 @@ from urllib.parse import unquote, unquote_plus
 from analysis.base.errors import InputError
 from analysis.base.plain_text import one_line
 from analysis.base.times import format_time
+from analysis.base.verdicts import Verdict
 from monitor.base.clock import Clock, StoppingError
 from monitor.base.logs import fault_text
 from monitor.base.secrets import conceal, expand
 from monitor.fetch.fetcher import Fetched, Fetcher
 from monitor.fetch.http_messages import Request
 from monitor.home import Home
+from monitor.pages.clock_steps import time_in_order
 from monitor.pages.due_times import plan_next_check
 from snapshots.db.store import Connection, Store
 from snapshots.queries import health
-from snapshots.tables import bodies, captures, pages
+from snapshots.tables import bodies, captures, pages, series
 from snapshots.tables.captures import Attempt, Capture
 from snapshots.tables.pages import Page
 
 _CONDITIONS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
+_CHECKS_WITH_VALIDATORS = 6
 # Content security policies run to kilobytes, and would outweigh a day's delta.
 _LONGEST_HEADER_KEPT = 400
 
 _Wanted = Callable[[Connection], bool]
 
 
-def capture_page(home: Home, fetcher: Fetcher, page: Page, wanted: _Wanted = lambda _: True) -> int | None:
-    """The new capture's id, or None if the page was purged meanwhile, or the capture is no longer `wanted`.
+def capture_page(home: Home, fetcher: Fetcher, page: Page, wanted: _Wanted = lambda _: True) -> Capture | None:
+    """The new capture, or None if the page was purged meanwhile, or the capture is no longer `wanted`.
 
     A fault of ours is stored as the check's error, so that the page is alerted, and is not due again at once.
     """
@@ -58,16 +61,17 @@ def _fetch(store: Store, clock: Clock, fetcher: Fetcher, page: Page) -> tuple[Ca
     return _capture_of(page, fetched, held, clock.now())
 
 
-def _store(home: Home, page: Page, capture: Capture, body: bytes | None, wanted: _Wanted) -> int | None:
+def _store(home: Home, page: Page, capture: Capture, body: bytes | None, wanted: _Wanted) -> Capture | None:
     with home.store.write() as db:
         if not pages.lock(db, page.id) or not wanted(db):
             return None
         plan_next_check(db, home.settings.schedule, home.clock, page)
-        capture_id = captures.add(db, capture, body)
-        stored = None if body is None else captures.with_id(db, capture_id)
+        if (in_order := time_in_order(db, page.id, now := home.clock.now())) != now or capture.captured_at > now:
+            capture = replace(capture, captured_at=in_order)
+        stored = captures.with_id(db, captures.add(db, capture, body))
     if body is not None and stored and stored.body_id:
         home.recent_bodies.put(stored.body_id, body)
-    return capture_id
+    return stored
 
 
 def _held_capture(store: Store, page: Page) -> Capture | None:
@@ -76,8 +80,13 @@ def _held_capture(store: Store, page: Page) -> Capture | None:
         held = captures.latest(db, page.id, with_body=True)
         if held is None or held.request_key != page.request_key or held.status not in (200, 304):
             return None
-        is_conditional = held.body_id is not None and any(name in held.headers for name in _CONDITIONS)
-        return held if is_conditional and not bodies.damage(db, held.body_id or 0) else None
+        if held.body_id is None or not any(name in held.headers for name in _CONDITIONS):
+            return None
+        # A broken answer can carry the page's validators, and some servers answer 304 whatever has changed.
+        recent = series.recent_statuses(db, page.id, _CHECKS_WITH_VALIDATORS)
+        if recent[0][1] == Verdict.OUTAGE or [status for status, _ in recent] == [304] * _CHECKS_WITH_VALIDATORS:
+            return None
+        return None if bodies.damage(db, held.body_id) else held
 
 
 def _validators(held: Capture | None) -> tuple[str, dict[str, str]] | None:
@@ -116,7 +125,7 @@ def _capture_of(page: Page, fetched: Fetched, held: Capture | None, now: datetim
 
 
 def _as_stored(attempt: Attempt, page: Page) -> Attempt:
-    template = f"{page.url} {page.options}"
+    template = page.request_text
     # Concealed before it is cut, or the start of a secret would stay.
     headers = {
         name: one_line(_concealed(value, template), _LONGEST_HEADER_KEPT) for name, value in attempt.headers.items()

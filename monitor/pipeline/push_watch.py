@@ -9,7 +9,8 @@ from analysis.base.times import format_time, parse_duration
 from analysis.base.verdicts import Verdict
 from monitor.alerts.lifecycle import end, raise_incident
 from monitor.home import Home
-from monitor.pipeline.rounds import Outcome, outcomes_of
+from monitor.pipeline.outcomes import Outcome, outcome_of, unanalysed
+from monitor.wrappers.scraper_incidents import settle_scrapers
 from snapshots.db.store import Connection
 from snapshots.queries import health
 from snapshots.tables import captures, incidents, pages
@@ -43,6 +44,15 @@ def watch_pushes(home: Home) -> None:
                 raise_incident(db, home.settings.alerts, home.clock, STALE, evidence, page=page, subject=PUSHES)
 
 
+def analyse_pushes(home: Home) -> None:
+    with home.store.read() as db:
+        latest = [captures.latest(db, page_id) for page_id in unanalysed(db)]
+    if pushed := [capture for capture in latest if capture and capture.source == "pushed"]:
+        for capture in pushed:
+            outcome_of(home, capture.page_id, capture.id)
+        settle_scrapers(home)
+
+
 def pushed_outcomes(home: Home, pushed: list[Page]) -> Iterator[Outcome]:
     """One whose pushes have stopped counts as failing."""
     watch_pushes(home)
@@ -50,7 +60,7 @@ def pushed_outcomes(home: Home, pushed: list[Page]) -> Iterator[Outcome]:
         with home.store.read() as db:
             latest, silence = captures.latest(db, page.id), _silence(db, page, home.clock.now())
         if latest and not silence:
-            yield from outcomes_of(home, [(page.id, latest.id)], lambda _: None)
+            yield from filter(None, [outcome_of(home, page.id, latest.id)])
         elif latest and silence and not page.options.pushed_from:
             yield Outcome(page, latest.id, Verdict.OUTAGE, silence, [])
 

@@ -45,11 +45,12 @@ def recheck_page(home: Home, found: RegisteredScraper, page: Page, *, may_break:
     return check
 
 
-def rerun_functions(home: Home, page_ids: Collection[int]) -> None:
+def rerun_functions(home: Home, page_ids: Collection[int], awaited: set[int]) -> None:
     """Those that could not be run for want of one of these pages, which have been fetched since."""
     with home.store.read() as db:
         links = [link for link in scraper_pages.with_parents(db) if link.origin is Origin.REQUESTED]
         waiting = {(link.scraper, link.parent_id or 0) for link in links if link.page_id in page_ids}
+        waiting -= {(link.scraper, link.parent_id or 0) for link in links if {link.page_id, link.parent_id} & awaited}
     for name, parent_id in sorted(waiting):
         with home.store.read() as db:
             page, state = pages.with_id(db, parent_id), scraper_states.of_page(db, parent_id).get(name)

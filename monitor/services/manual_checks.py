@@ -13,8 +13,9 @@ from monitor.health.store_alarm import StoreAlarm
 from monitor.health.vital_signs import is_daemon_running
 from monitor.home import Home
 from monitor.lists.list_watcher import apply_page_list
+from monitor.pipeline.outcomes import Outcome
 from monitor.pipeline.push_watch import pushed_outcomes
-from monitor.pipeline.rounds import Outcome, run_round
+from monitor.pipeline.rounds import end_round, run_round
 from monitor.wrappers.start_pages import follow_projects
 from snapshots.tables import pages
 from snapshots.tables.pages import Page
@@ -43,12 +44,14 @@ def check_now(
     if not urls and not pushed:
         tell("No page is active. Add one with `domdrift add URL`.")
     with progress(len(urls)) as advance:
-        for outcome in run_round(home, fetcher, urls):
+        for outcome in run_round(home, fetcher, urls, named=[page.id for page in chosen]):
             yield outcome
             advance()
     if pushed:
         tell(f"{counted(len(pushed), 'page is', 'pages are')} only pushed, so the latest push stands for the check.")
         yield from pushed_outcomes(home, pushed)
+    if not chosen:
+        end_round(home)
     alarm.clear(home)
 
 
@@ -60,7 +63,8 @@ class Checker:
         self._fetcher = Fetcher(home.settings.fetch, home.clock)
         self._alarm = StoreAlarm(home.path, home.clock)
 
-    def check(self, page: Page) -> Outcome:
+    def check(self, page: Page) -> tuple[int, Outcome]:
+        """With the id of its capture."""
         with self._turn, self._alarm.armed(self._home):
             outcomes = list(check_now(self._home, self._fetcher, self._alarm, [page]))
             if not is_daemon_running(self._home):
@@ -69,4 +73,6 @@ class Checker:
             raise InputError(f"{page.name} is never fetched, and has no capture yet. Push one.")
         if not outcomes:
             raise InputError(f"{page.name} was deleted while it was checked.")
-        return outcomes[0]
+        if (capture_id := outcomes[0].capture_id) is None:
+            raise InputError(f"{page.name} was {outcomes[0].reason}. Try again then.")
+        return capture_id, outcomes[0]

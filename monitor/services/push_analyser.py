@@ -11,7 +11,7 @@ from monitor.base.clock import StoppingError
 from monitor.health.store_alarm import StoreAlarm
 from monitor.health.vital_signs import is_daemon_running
 from monitor.home import Home
-from monitor.pipeline.rounds import finish_backlog
+from monitor.pipeline.outcomes import finish_backlog
 
 # A search for a patch can take minutes, and the client's timeout would then hide that its capture is stored.
 _LONGEST_WAIT_SECONDS = 20

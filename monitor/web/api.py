@@ -77,7 +77,7 @@ def set_state(page_id: int, action: str) -> Record:
 
 @routes.post("/pages/<id:page_id>/check")
 def check_page(page_id: int) -> Record:
-    return show_capture(request_params.checker().check(page_with(page_id)).capture_id)
+    return show_capture(request_params.checker().check(page_with(page_id))[0])
 
 
 @routes.get("/pages/<id:page_id>/series")

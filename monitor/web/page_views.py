@@ -111,7 +111,7 @@ def set_state(page_id: int, action: str) -> ResponseReturnValue:
 
 @routes.post("/pages/<id:page_id>/check")
 def check(page_id: int) -> ResponseReturnValue:
-    outcome = request_params.checker().check(page_with(page_id))
+    _, outcome = request_params.checker().check(page_with(page_id))
     return _back_to(outcome.page, f"Checked just now. The verdict is {outcome.verdict}.")
 
 

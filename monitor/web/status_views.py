@@ -1,6 +1,7 @@
 """What other programs watch: the health check, Prometheus's metrics and the Atom feed."""
 
 from collections.abc import Mapping
+from uuid import NAMESPACE_URL, uuid5
 
 from flask import Blueprint, Response, render_template, request
 from flask.typing import ResponseReturnValue
@@ -12,7 +13,7 @@ from monitor.services.incident_records import last_opened
 from monitor.web.request_params import VERDICTS, current_home
 from snapshots.db.store import StoreError
 from snapshots.tables import pages
-from snapshots.tables.incidents import UNRESOLVED
+from snapshots.tables.incidents import UNRESOLVED, Incident
 
 routes = Blueprint("monitoring", __name__)
 
@@ -63,6 +64,13 @@ def feed() -> Response:
     opened = last_opened(home.store, _FEED_ENTRIES)
     updated = max((one.closed_at or one.opened_at or one.noticed_at for one in opened), default=home.clock.now())
     base = home.settings.web.url or request.url_root.rstrip("/")
-    text = render_template("feed.xml", incidents=opened, updated=updated, base=base)
+    # An id must not change with the name by which we are reached.
+    own = uuid5(NAMESPACE_URL, home.path.absolute().as_uri())
+    feed_id = f"{base}/feed.atom" if home.settings.web.url else own.urn
+
+    def entry_id(incident: Incident) -> str:
+        return f"{base}/incidents/{incident.id}" if home.settings.web.url else uuid5(own, str(incident.id)).urn
+
+    text = render_template("feed.xml", incidents=opened, updated=updated, base=base, feed_id=feed_id, entry_id=entry_id)
     # XML has no way to write these two.
     return Response(text.replace("\ufffe", "").replace("\uffff", ""), mimetype="application/atom+xml")

@@ -5,6 +5,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from queue import SimpleQueue
 from typing import TypeVar
 
 from monitor.home import Home
@@ -47,3 +48,34 @@ def in_parallel(home: Home, work: Callable[[Item], Result], items: Iterable[Item
         except KeyboardInterrupt:
             home.clock.stopping.set()  # Or leaving the pool would wait for whole histories.
             raise
+
+
+class Threads:
+    """Started as they are needed. They are daemon threads, so that a stop need not wait for a slow server."""
+
+    def __init__(self, most: int, permits: threading.Semaphore | None = None) -> None:
+        """With `permits`, they share that many analysis workers."""
+        self._most, self._permits = most, permits
+        self._work: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
+        self._idle, self._count = threading.Semaphore(0), 0
+        self._is_closed = False
+
+    def start(self, work: Callable[[], None]) -> None:
+        """The work must not raise."""
+        self._work.put(work)
+        if not self._idle.acquire(blocking=False) and self._count < self._most:
+            self._count += 1
+            threading.Thread(target=self._serve, daemon=True).start()
+
+    def close(self) -> None:
+        """What has not begun is dropped."""
+        self._is_closed = True
+        for _ in range(self._count):
+            self._work.put(None)
+
+    def _serve(self) -> None:
+        if self._permits:
+            share_workers(self._permits)
+        while (work := self._work.get()) and not self._is_closed:
+            work()
+            self._idle.release()

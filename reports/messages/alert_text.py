@@ -128,6 +128,19 @@ def alert_text(
     return Text(f"{prefix}: {title}", "\n\n".join("\n".join(map(indented_line, lines)) for lines in parts))
 
 
+def fitted(body: str, room: int) -> str:
+    """Its start, and the lines that lead to the rest."""
+    if len(body) <= room:
+        return body
+    lines = body.split("\n")
+    links = [line for line in lines if line.startswith("Dashboard: ") or line.endswith("?state=all")]
+    commands = [line for line in lines if line.startswith(("See them all: ", "See more: "))]
+    end = "\n".join(["…", *links[-1:], *commands[-1:]])
+    end = end if len(end) <= room / 2 else "\n".join(["…", *(links or commands)[-1:]]).replace("Dashboard: ", "")
+    start = body[: max(room - len(end) - 1, 0)]
+    return f"{start.rpartition(chr(10))[0] or start}\n{end}".lstrip()
+
+
 def report_text(since: datetime, until: datetime, path: str, incidents: Sequence[Incident]) -> Text:
     kinds = Counter(headline(incident) for incident in incidents)
     tally = ", ".join(f"{name} ({number:,})" for name, number in kinds.most_common())

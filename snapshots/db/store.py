@@ -4,7 +4,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Self
 
@@ -28,6 +28,14 @@ __all__ = ["Connection", "DamagedStoreError", "Store", "StoreError"]
 # Longer than any of our own transactions, so that commands wait for the daemon and do not fail.
 _BUSY_TIMEOUT_SECONDS = 60
 _WAL_BYTES_KEPT = 4_000_000
+# Without these, a route that is dropped would be waited for for hours.
+_NETWORK_LIMITS = {
+    "connect_timeout": "30",
+    "keepalives_idle": "30",
+    "keepalives_interval": "10",
+    "keepalives_count": "3",
+    "tcp_user_timeout": "60000",
+}
 # Any number will do, so long as every domdrift uses the same.
 _MIGRATION_LOCK = 0x646F6D64
 
@@ -50,11 +58,13 @@ class Store:
         self._engine = _sqlite_engine(location, read_only) if isinstance(location, Path) else _postgres_engine(location)
         # SQLite polls for its one writer's place; our own threads do better to queue.
         self._writers_turn = threading.RLock() if self.file else nullcontext()
+        self._inode: int | None = None
         try:
             with self.read() as db:
                 self.found_revision = upgrades.revision_of(db)
             if not read_only:
                 self._prepare(back_up)
+            self._inode = self.file.stat().st_ino if self.file else None
         except BaseException:
             self.close()
             raise
@@ -67,6 +77,20 @@ class Store:
 
     def close(self) -> None:
         self._engine.dispose()
+        self._inode = None
+
+    def check_file(self) -> None:
+        """SQLite would go on writing to a file that has been deleted, and all that would be lost."""
+        with suppress(FileNotFoundError):
+            if (
+                not self.file
+                or self._inode is None
+                or ((status := self.file.stat()).st_ino == self._inode and status.st_size)
+            ):
+                return
+        raise StoreError(
+            f"The store {self.file} is gone, emptied or replaced. Put it back or restore it, and start again."
+        )
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
@@ -81,6 +105,7 @@ class Store:
     @contextmanager
     def write(self) -> Iterator[Connection]:
         """A transaction that is committed unless the block raises."""
+        self.check_file()
         with self._writers_turn, self._explained(), self._engine.begin() as db:
             if self.file:  # A reader that turns to writing would fail at once, without waiting its turn.
                 run_on_sqlite(db, "BEGIN IMMEDIATE")
@@ -181,6 +206,7 @@ def _postgres_engine(location: str) -> Engine:
         raise InputError("store.url is not a PostgreSQL URL. Write it as postgresql://USER@HOST/DATABASE.")
     try:
         # Overflow would connect anew for nearly every transaction of a round.
-        return create_engine(url.set(drivername="postgresql+psycopg"), pool_pre_ping=True, pool_size=15, max_overflow=0)
+        url = url.set(drivername="postgresql+psycopg", query={**_NETWORK_LIMITS, **url.query})
+        return create_engine(url, pool_pre_ping=True, pool_size=15, max_overflow=0)
     except ImportError:
         raise InputError("PostgreSQL needs a driver. Install domdrift with its [postgres] extra.") from None

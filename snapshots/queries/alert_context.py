@@ -31,10 +31,16 @@ class Pending:
     checked_at: datetime | None
 
 
-def pending(db: Connection) -> list[Pending]:
+def pending(db: Connection, page_id: int | None = None) -> list[Pending]:
     query = select(pages.c.id, pages.c.url, pages.c.site, incidents.c.kind, incidents.c.noticed_at, _LAST_CHECK)
     query = query.join_from(incidents, pages).where(incidents.c.state == State.PENDING, IS_FETCHED)
-    return [Pending(*row) for row in db.execute(query)]
+    return [Pending(*row) for row in db.execute(query if page_id is None else query.where(pages.c.id == page_id))]
+
+
+def failing(db: Connection) -> list[tuple[int, str]]:
+    """Each page that is in an outage, with the reason."""
+    query = select(incidents.c.page_id, incidents.c.evidence["reason"].as_string())
+    return list(db.execute(query.where(incidents.c.ongoing, incidents.c.kind == OUTAGE)).tuples())
 
 
 def has_pending(db: Connection, page_id: int) -> bool:

@@ -9,7 +9,7 @@ from sqlalchemy.exc import InterfaceError, OperationalError
 from snapshots.db import schema
 from snapshots.db.prepared_statements import Prepared
 from snapshots.db.schema import backlog, captures, incidents, outbox, pages
-from snapshots.db.store import Store
+from snapshots.db.store import Store, StoreError
 from snapshots.tables import marks
 from snapshots.tables.incidents import UNRESOLVED
 from snapshots.tables.marks import Mark
@@ -80,6 +80,13 @@ def store_bytes(store: Store) -> int:
         return int(db.scalar(select(func.pg_database_size(func.current_database()))) or 0)
 
 
+def ask(store: Store) -> None:
+    """Returns once the store has answered."""
+    store.check_file()
+    with store.read() as db:
+        marks.get(db, _PROBE)
+
+
 def probe(store: Store, now: datetime) -> None:
     """Raises StoreError unless there is room to work. It leaves nothing behind."""
     with store.write() as db:
@@ -90,4 +97,5 @@ def probe(store: Store, now: datetime) -> None:
 
 def is_out_of_service(error: BaseException) -> bool:
     """Whether the store is full, locked or out of reach, as against refusing one row."""
-    return isinstance(error.__cause__, OperationalError | InterfaceError)
+    is_gone = isinstance(error, StoreError) and error.__cause__ is None
+    return is_gone or isinstance(error.__cause__, OperationalError | InterfaceError)

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, delete
 
-from snapshots.db.prepared_statements import upsert
+from snapshots.db.prepared_statements import row_by, upsert
 from snapshots.db.schema import marks
 
 
@@ -16,9 +16,17 @@ class Mark:
 
 
 def get(db: Connection, name: str) -> Mark | None:
-    row = db.execute(select(marks).where(marks.c.name == name)).first()
+    row = row_by(db, marks, "name", name)
     return Mark(row.at, row.note) if row else None
 
 
 def put(db: Connection, name: str, mark: Mark) -> None:
     upsert(db, marks, {"name": name, "at": mark.at, "note": mark.note})
+
+
+def remove(db: Connection, name: str) -> None:
+    db.execute(delete(marks).where(marks.c.name == name))
+
+
+def remove_past(db: Connection, prefix: str, now: datetime) -> None:
+    db.execute(delete(marks).where(marks.c.name.startswith(prefix, autoescape=True), marks.c.at < now))

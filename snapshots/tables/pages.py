@@ -76,6 +76,12 @@ class Page:
     id: int = 0
 
     @property
+    def request_text(self) -> str:
+        """All of it that can name a `${VARIABLE}`."""
+        options = self.options
+        return f"{self.url} {options.headers} {options.cookies} {options.body} {options.login} {options.proxy}"
+
+    @property
     def request_key(self) -> str:
         """Equal for two pages that send the same request."""
         options = self.options
@@ -175,6 +181,19 @@ def active_urls(db: Connection, due_by: datetime | None = None) -> dict[int, str
     if due_by is not None:
         query = query.where(or_(pages.c.due_at.is_(None), pages.c.due_at <= due_by))
     return {row.id: row.url for row in db.execute(query)}
+
+
+def due_by(db: Connection, moment: datetime) -> Iterable[tuple[int, str, datetime]]:
+    """The id, URL and due time of each, as a stream, the longest due first. A new page is due from its adding."""
+    due_at = func.coalesce(pages.c.due_at, pages.c.added_at)
+    query = select(pages.c.id, pages.c.url, due_at).where(
+        IS_FETCHED, or_(pages.c.due_at.is_(None), pages.c.due_at <= moment)
+    )
+    return db.execute(query.order_by(due_at, pages.c.id).execution_options(yield_per=1_000)).tuples()
+
+
+def bring_forward(db: Connection, page_id: int, moment: datetime) -> None:
+    db.execute(update(pages).where(pages.c.id == page_id, pages.c.due_at > moment).values(due_at=moment))
 
 
 def only_pushed(db: Connection) -> list[Page]:

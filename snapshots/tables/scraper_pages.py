@@ -8,7 +8,8 @@ from sqlalchemy import Connection, delete, select
 
 from analysis.items.output import ScraperRequest
 from snapshots.db.prepared_statements import Prepared, rows_by, upsert
-from snapshots.db.schema import scraper_pages
+from snapshots.db.schema import pages, scraper_pages
+from snapshots.tables.pages import IS_FETCHED
 
 _WITH_PARENTS = Prepared(select(scraper_pages).where(scraper_pages.c.parent_id.is_not(None)))
 
@@ -46,6 +47,12 @@ def children(db: Connection, parent_id: int) -> list[PageLink]:
 
 def with_parents(db: Connection) -> list[PageLink]:
     return list(map(_link, _WITH_PARENTS.rows(db)))
+
+
+def unfetched(db: Connection) -> set[int]:
+    """The pages that scrapers have asked for, and that have yet to be fetched for them."""
+    query = select(pages.c.id).join(scraper_pages, scraper_pages.c.page_id == pages.c.id)
+    return set(db.scalars(query.where(IS_FETCHED, pages.c.due_at.is_(None))))
 
 
 def save(db: Connection, link: PageLink) -> None:

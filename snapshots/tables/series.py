@@ -30,6 +30,13 @@ _GOOD_BEFORE = Prepared(
     .order_by(captures.c.captured_at.desc(), captures.c.id.desc())
     .limit(bindparam("most"))
 )
+_RECENT = Prepared(
+    select(captures.c.status, assessments.c.verdict)
+    .select_from(captures.outerjoin(assessments))
+    .where(captures.c.page_id == bindparam("page"))
+    .order_by(captures.c.captured_at.desc(), captures.c.id.desc())
+    .limit(bindparam("most"))
+)
 
 
 @dataclass(frozen=True)
@@ -61,6 +68,11 @@ def good_ids(db: Connection, page_id: int, limit: int, before: Position | None =
     """Of the newest analysed captures that are not outages, the newest first."""
     at, capture_id = before or (datetime.max.replace(tzinfo=UTC), 0)
     return [row.id for row in _GOOD_BEFORE.rows(db, page=page_id, at=at, id=capture_id, most=limit)]
+
+
+def recent_statuses(db: Connection, page_id: int, most: int) -> list[tuple[int | None, str | None]]:
+    """The HTTP status and the verdict of each of the newest captures, the newest first."""
+    return [(row.status, row.verdict) for row in _RECENT.rows(db, page=page_id, most=most)]
 
 
 def record(db: Connection, capture_id: int, assessment: Assessment) -> None:

@@ -9,7 +9,7 @@ from datetime import datetime
 
 import click
 
-from analysis.base.plain_text import one_line
+from analysis.base.plain_text import one_line, without_controls
 from analysis.base.times import format_time
 from reports.data.csv_cells import safe_cell
 
@@ -92,7 +92,7 @@ def _padded(cells: list[str]) -> list[str]:
 
 
 def _cell(value: object) -> object:
-    return value if type(value) in (int, float) else safe_cell(_text(value))
+    return value if type(value) in (int, float) else safe_cell(without_controls(_text(value)))
 
 
 def _text(value: object) -> str:

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from monitor.home import Home
     from snapshots.tables.pages import Page
 
+_SKIPPED = "skipped"
 _CHECK_COLUMNS = ("name", "url", "capture_id", "verdict", "reason", "broken_fields")
 
 
@@ -50,7 +51,8 @@ def demo(folder: Path) -> None:
 def check(invocation: Invocation, references: tuple[str, ...], form: str) -> None:
     """Fetch and analyse every active page now, or those named.
 
-    It then tries every undelivered alert. It does not wait to confirm an incident: a later check does that.
+    It then tries every undelivered alert. It does not wait to confirm an incident: a later check does that. The pages
+    of a server that asked us to wait, or that keeps timing out, are listed as skipped.
     It exits with 1 if a page is failing or changed in a major way, or if a wrapper is broken.
     """
     from monitor.alerts.delivery import deliver
@@ -65,11 +67,14 @@ def check(invocation: Invocation, references: tuple[str, ...], form: str) -> Non
             say(fault)
         for attempt in deliver(home, everything=True):
             say(str(attempt))
-    if failure := ping(home.settings):
+    if not references and (failure := ping(home.settings)):
         say(failure)
     records.sort(key=lambda record: str(record["name"]))
     print_records(records, _CHECK_COLUMNS, form, brief=("name", "verdict", "reason"))
-    exit_if(faults or any(one["verdict"] in (Verdict.MAJOR, Verdict.OUTAGE) or one["broken_fields"] for one in records))
+    exit_if(
+        faults
+        or any(one["verdict"] in (Verdict.MAJOR, Verdict.OUTAGE, _SKIPPED) or one["broken_fields"] for one in records)
+    )
 
 
 @click.command()
@@ -111,12 +116,12 @@ def _check_pages(home: "Home", alarm: "StoreAlarm", chosen: list["Page"]) -> lis
     from monitor.services.manual_checks import check_now
     from monitor.services.scraper_records import broken_by_page
 
-    fetcher, records = Fetcher(home.settings.fetch, home.clock), []
+    fetcher, records = Fetcher(home.settings.fetch, home.clock), list[dict[str, object]]()
     outcomes = list(check_now(home, fetcher, alarm, chosen, say, partial(progress, "Checking")))
     scrapers = broken_by_page(home)  # Known only when all their pages have been checked.
     for outcome in outcomes:
         broken = [*outcome.broken_fields, *scrapers.get(outcome.page.id, ())]
-        values = outcome.page.name, outcome.page.url, outcome.capture_id, outcome.verdict, outcome.reason
+        values = outcome.page.name, outcome.page.url, outcome.capture_id, outcome.verdict or _SKIPPED, outcome.reason
         records.append(dict(zip(_CHECK_COLUMNS, (*values, broken), strict=True)))
         if broken:
             say(f"{outcome.page.name} broke {', '.join(broken)}. See `domdrift wrapper check`.")

@@ -1,7 +1,7 @@
 <?xml version="1.0" encoding="utf-8"?>
 <feed xmlns="http://www.w3.org/2005/Atom">
   <title>domdrift incidents</title>
-  <id>{{ base }}/feed.atom</id>
+  <id>{{ feed_id }}</id>
   <link rel="self" href="{{ base }}/feed.atom"/>
   <link href="{{ base }}/incidents"/>
   <author><name>domdrift</name></author>
@@ -9,7 +9,7 @@
   {% for incident in incidents %}
   <entry>
     <title>{{ incident | name_of | one_line }}: {{ incident | headline }}</title>
-    <id>{{ base }}/incidents/{{ incident.id }}</id>
+    <id>{{ entry_id(incident) }}</id>
     <link href="{{ base }}/incidents/{{ incident.id }}"/>
     <published>{{ incident.opened_at | format_time }}</published>
     <updated>{{ (incident.closed_at or incident.opened_at) | format_time }}</updated>

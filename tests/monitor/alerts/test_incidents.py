@@ -5,7 +5,7 @@ import pytest
 from monitor.alerts.delivery import deliver
 from monitor.alerts.incident_rules import close_for_capture
 from monitor.alerts.lifecycle import end_incident, raise_incident
-from monitor.pages.due_times import due_urls
+from monitor.pages.due_times import to_confirm
 from snapshots.tables import decisions, pages
 from snapshots.tables.decisions import Decision, Kind
 from snapshots.tables.incidents import Evidence
@@ -56,7 +56,7 @@ def test_the_confirming_fetch_is_asked_for_once(on_both, home, clock):
     def is_due(minutes):
         clock.moment += timedelta(minutes=minutes)
         with home.store.read() as db:
-            return page.id in due_urls(db, home.settings.alerts, home.clock)
+            return page.id in to_confirm(db, home.settings.alerts, home.clock)
 
     page = on_both.page()
     with home.store.write() as db:

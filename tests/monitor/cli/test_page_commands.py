@@ -88,7 +88,9 @@ def test_a_name_stays_text(cli, home):
     name = "=1+[red]价格\x1b[2J"
     cli("add", "example.org", "--name", name)
     assert cli.json("list")[0]["name"] == name
-    assert next(csv.DictReader(cli("list", "--format=csv").stdout.splitlines()))["name"] == "'" + name
+    assert next(csv.DictReader(cli("list", "--format=csv").stdout.splitlines()))["name"] == "'" + name.replace(
+        "\x1b", " "
+    )
     assert "=1+[red]价格 [2J" in cli("list").stdout
 
 

@@ -71,6 +71,6 @@ def tick(clock):
             clock.sleep(minutes * 60)
             for job in daemon.jobs:
                 if job.name not in ("The report", *without):
-                    job.run()
+                    daemon.deliver_alerts() if job.name == "Delivery" else job.run()
 
     return run

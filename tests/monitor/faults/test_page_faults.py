@@ -1,7 +1,7 @@
 import pytest
 
 from monitor.daemon.main_loop import Daemon
-from monitor.pipeline.rounds import updating
+from monitor.pipeline.outcomes import analyse_page
 from monitor.services.page_history import page_series
 from snapshots.tables import captures
 
@@ -34,9 +34,9 @@ def test_a_capture_that_raises_is_an_outage_of_its_page_only(home, site, pages, 
 
 def test_an_analysis_that_raises_waits_for_the_next_check(home, pages, receiver, tick, monkeypatch):
     daemon, tried = Daemon(home), []
-    fault = failing_for(pages[0].id, updating, lambda _, page, advance: tried.append(page.id) or page.id)
+    fault = failing_for(pages[0].id, analyse_page, lambda _, page, advance: tried.append(page.id) or page.id)
     with monkeypatch.context() as patch:
-        patch.setattr("monitor.pipeline.rounds.updating", fault)
+        patch.setattr("monitor.pipeline.outcomes.analyse_page", fault)
         tick(daemon, times=10)
     assert tried == [page.id for page in pages]
     tick(daemon, minutes=24 * 60)

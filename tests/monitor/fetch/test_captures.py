@@ -31,7 +31,7 @@ def capture(home, new_fetcher):
     """Checks the page, and gives the stored capture with its body."""
 
     def run(page, **settings):
-        capture_id = capture_page(home, new_fetcher(**settings), page)
+        capture_id = capture_page(home, new_fetcher(**settings), page).id
         with home.store.read() as db:
             stored = captures.with_id(db, capture_id)
             return stored, captures.page_input(db, stored).body

@@ -7,7 +7,7 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
-from monitor.pipeline.rounds import finish_backlog
+from monitor.pipeline.outcomes import finish_backlog
 from monitor.web.server import serving
 from monitor.web.tokens import push_token_of
 from tests.servers.web import Reply

@@ -4,29 +4,8 @@ import threading
 import pytest
 
 from monitor.base.body_cache import RecentBodies
-from monitor.fetch.fetcher import Fetcher
-from monitor.pipeline.host_queues import Fetching
 from monitor.workers.process_pool import run_in_sandbox
-from monitor.workers.stages import interleave
 from monitor.workers.thread_pool import in_parallel, workers_for
-from snapshots.tables import pages
-from tests.analysis.shop import page
-from tests.monitor.workers.test_limits import limit
-
-
-def test_a_large_round_is_shared_among_workers(cli, home, site, monkeypatch):
-    def counting(*arguments):
-        asked_for.append(arguments[-1])
-        return in_parallel(*arguments)
-
-    asked_for = []
-    monkeypatch.setattr("monitor.pipeline.rounds.in_parallel", counting)
-    limit(home, "workers = 2")
-    for number in range(40):
-        site[f"/{number}"] = page(title=str(number))
-    cli("add", *(site.url(f"/{number}") for number in range(40)))
-    assert [record["verdict"] for record in cli.json("check")] == ["first"] * 40
-    assert asked_for == [2]
 
 
 @pytest.mark.parametrize("workers", [1, 2])
@@ -69,33 +48,6 @@ def test_nothing_is_begun_after_a_failure(home):
     with pytest.raises(ZeroDivisionError):
         list(in_parallel(home, lambda _: 1 / 0, items := iter(range(10)), 1))
     assert next(items) <= 2
-
-
-@pytest.mark.parametrize(("seconds", "order"), [(3600, "a0 c0 a1 c1 a2"), (0, "a0 a1 a2 c0 c1")])
-def test_tasks_go_in_step_until_they_are_slow(seconds, order):
-    done = []
-
-    def task(name, stages):
-        for stage in range(stages):
-            done.append(f"{name}{stage}")
-            yield
-        return name
-
-    assert interleave([task("a", 3), task("b", 0), task("c", 2)], seconds) == ["a", "b", "c"]
-    assert done == order.split()
-
-
-def test_a_stalled_analysis_does_not_stop_the_fetching(cli, home, site, monkeypatch):
-    monkeypatch.setattr("monitor.pipeline.host_queues._HOLD_BACK_SECONDS", 0.001)
-    last_is_asked = threading.Event()
-    site["/49"] = lambda _: last_is_asked.set() or "<p>"
-    cli("add", *(site.url(f"/{number}") for number in range(50)))
-    with home.store.read() as db:
-        urls = dict(sorted(pages.active_urls(db).items()))
-    groups = Fetching(home, Fetcher(home.settings.fetch, home.clock), urls).arrivals()
-    first = next(groups)
-    assert last_is_asked.wait(20)
-    assert [page_id for group in (first, *groups) for page_id, _ in group] == list(urls)
 
 
 @pytest.mark.parametrize(("size", "count"), [(1, 80), (1_000_000, 12), (20_000_000, 2)])

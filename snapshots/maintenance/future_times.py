@@ -1,0 +1,44 @@
+"""Finds and corrects the stored times that are later than they can be."""
+
+from datetime import datetime
+
+from sqlalchemy import Connection, func, select, update
+
+from snapshots.db.schema import captures, incidents, outbox, pages
+from snapshots.tables.incidents import UNRESOLVED
+from snapshots.tables.outbox import State
+from snapshots.tables.pages import IS_FETCHED
+
+_SCHEDULE = func.coalesce(pages.c.options["schedule"].as_string(), "")
+_UNRESOLVED, _WAITING = incidents.c.state.in_(UNRESOLVED), outbox.c.state == State.WAITING
+
+
+def latest_due(db: Connection, now: datetime) -> dict[str, datetime]:
+    """By the page's own schedule, which is empty for the default."""
+    own = select(_SCHEDULE.label("schedule"), pages.c.due_at).where(IS_FETCHED, pages.c.due_at > now).subquery()
+    return dict(db.execute(select(own.c.schedule, func.max(own.c.due_at)).group_by(own.c.schedule)).tuples().all())
+
+
+def make_due(db: Connection, schedule: str, limit: datetime, now: datetime) -> int:
+    parked = update(pages).where(IS_FETCHED, pages.c.due_at > limit, _SCHEDULE.is_not_distinct_from(schedule))
+    return db.execute(parked.values(due_at=now)).rowcount
+
+
+def has_any(db: Connection, limit: datetime) -> bool:
+    noticed = select(incidents.c.id).where(
+        _UNRESOLVED, func.coalesce(incidents.c.alerted_at, incidents.c.noticed_at) > limit
+    )
+    queued = select(outbox.c.id).where(_WAITING, outbox.c.created_at > limit)
+    return any(db.scalar(query.limit(1)) for query in (noticed, queued))
+
+
+def bring_back(db: Connection, limit: datetime, now: datetime) -> None:
+    """Confirmations, reminders and retries are counted from these."""
+    for column in (incidents.c.noticed_at, incidents.c.opened_at, incidents.c.alerted_at):
+        db.execute(update(incidents).where(_UNRESOLVED, column > limit).values({column: now.replace(microsecond=0)}))
+    db.execute(update(outbox).where(_WAITING, outbox.c.created_at > limit).values(created_at=now, due_at=now))
+
+
+def redate_captures(db: Connection, page_id: int, now: datetime) -> None:
+    own = captures.c.page_id == page_id, captures.c.captured_at > now, captures.c.source != "imported"
+    db.execute(update(captures).where(*own).values(captured_at=now.replace(microsecond=0)))
