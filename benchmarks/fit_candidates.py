@@ -89,7 +89,7 @@ def garbled(text):
 def changed(body, change):
     document = Document(body, "parsel")
     change(document)
-    return Document(html.tostring(document.engine.root, encoding="utf-8"), "parsel", "utf-8")
+    return Document(html.tostring(document.engine.root, encoding="utf-8"), "parsel", "text/html; charset=utf-8")
 
 
 def rename(document):

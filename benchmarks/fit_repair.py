@@ -129,7 +129,7 @@ def made_up(case, site, old, old_element, body, path, rng):
         target.attrs[MARK] = "target"
         if (decoy := mutate(kind, root, target, rng)) is not None and decoy != target:
             decoy.attrs[MARK] = "decoy"
-        new = Document(root.serialize().encode(), "html5", "utf-8")
+        new = Document(root.serialize().encode(), "html5", "text/html; charset=utf-8")
         expected, selected = (first(new, f"[{MARK}={which}]") for which in ("target", "decoy"))
         if expected or kind == "deleted":
             yield example(site, kind, Pair(old, new), old_element, expected, [selected] if selected else [])

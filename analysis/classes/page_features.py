@@ -6,7 +6,7 @@ from itertools import islice
 
 from analysis.base.page_input import PageInput
 from analysis.dom.class_names import names_of, stem
-from analysis.dom.html_parser import Element, charset_of, parse
+from analysis.dom.html_parser import Element, parse
 from analysis.dom.tree import Node, build_tree
 
 Features = dict[str, frozenset[str]]
@@ -20,7 +20,7 @@ _LINKED_TYPE = re.compile(r'"@type"\s*:\s*"(\w{1,40})"')
 
 
 def features_of(page_input: PageInput) -> Features:
-    root = parse(page_input.body or b"", charset_of(page_input.content_type))
+    root = parse(page_input.body or b"", page_input.content_type)
     tree = build_tree(root)
     found: dict[str, set[str]] = defaultdict(set)
     paths: dict[Node | None, str] = {None: ""}

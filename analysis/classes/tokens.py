@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from analysis.base.page_input import PageInput
 from analysis.base.sequences import longest_rising
-from analysis.dom.html_parser import Element, Text, charset_of, parse
+from analysis.dom.html_parser import Element, Text, parse
 
 # Its pattern, and its string; None for a tag, which is the last step of its pattern.
 Token = tuple[str, str | None]
@@ -17,7 +17,7 @@ _DIGITS = re.compile(r"\d+")
 
 
 def tokens_of(page_input: PageInput) -> list[Token]:
-    root = parse(page_input.body or b"", charset_of(page_input.content_type))
+    root = parse(page_input.body or b"", page_input.content_type)
     tokens: list[Token] = [("html", None)]
     pending: list[tuple[Iterator[object], str]] = [(iter(root), "html")]
     while pending:

@@ -6,27 +6,28 @@ from itertools import islice
 from typing import Any
 
 import turbohtml
-import webencodings
 from turbohtml import Comment, Element, Text
+from turbohtml.detect import detect
 
+from analysis.base.content_types import charset_of, media_type_of
 from analysis.base.page_input import Parser
 
-__all__ = ["Comment", "Element", "Text", "charset_of", "decode", "parse", "sniff_encoding", "too_many_nodes"]
+__all__ = ["Comment", "Element", "Text", "decode", "decode_file", "parse", "sniff_encoding", "too_many_nodes"]
 
 _START_TAG = re.compile(rb"<[a-zA-Z]")
-_CHARSET = re.compile(r"""charset\s*=\s*["']?([\w.:-]+)""", re.IGNORECASE | re.ASCII)
+_SELF_CLOSED = re.compile(
+    rb"<(?!(?:area|base|br|col|embed|hr|img|input|link|meta|param|source|track|wbr)[\s/])"
+    rb"""([a-zA-Z][\w:-]*+)((?:"[^"<]*+"|'[^'<]*+'|[^<>"'/])*+)/>"""
+)
 # The parser makes elements with names that the DOM refuses to create.
 _ODD_IN_NAME = re.compile(r"""[\s"'<>/=\x00-\x1f\x7f]""")
 
 
-def charset_of(content_type: str | None) -> str | None:
-    found = _CHARSET.search(content_type or "")
-    return found[1] if found else None
-
-
-def parse(body: bytes, charset: str | None = None, parser: Parser = "fast") -> Element:
-    """The `html` element. `charset` is the one that the Content-Type header declared."""
-    document = _document(body, charset)
+def parse(body: bytes, content_type: str | None = None, parser: Parser = "fast") -> Element:
+    """The `html` element."""
+    if media_type_of(content_type) == "application/xhtml+xml":  # There, `<script/>` is a whole element.
+        body = _SELF_CLOSED.sub(rb"<\1\2></\1>", body)
+    document = _document(body, charset_of(content_type))
     assert document.root is not None, "HTML5 tree construction always makes a root"
     if parser == "html5lib":
         try:
@@ -43,21 +44,29 @@ def too_many_nodes(body: bytes, most: int) -> str | None:
     return None
 
 
-def sniff_encoding(body: bytes, charset: str | None = None) -> str:
-    """A byte-order mark, then the header, then `<meta>`, then UTF-8 where it is valid, then Windows-1252."""
-    return _document(body, charset).encoding or "windows-1252"
+def sniff_encoding(body: bytes, content_type: str | None = None) -> str:
+    """A byte-order mark, then the header, then `<meta>`, then what the bytes look like."""
+    return _document(body, charset_of(content_type)).encoding or "windows-1252"
 
 
-def decode(body: bytes, charset: str | None = None) -> str:
-    encoding = webencodings.lookup(sniff_encoding(body, charset)) or webencodings.UTF8
-    text: str = webencodings.decode(body, encoding, "replace")[0]
-    return text
+def decode(body: bytes, content_type: str | None = None) -> str:
+    return body.decode(f"whatwg-{sniff_encoding(body, content_type)}", "replace").removeprefix("\ufeff")
+
+
+def decode_file(data: bytes) -> str:
+    """For text that is not a page."""
+    return data.decode(detect(data).codec or "utf-8", "replace").removeprefix("\ufeff")
 
 
 def _document(body: bytes, charset: str | None) -> turbohtml.Document:
     try:
         return turbohtml.parse(
-            body, encoding=charset, scripting=True, positions=False, allow_declarative_shadow_roots=False
+            body,
+            encoding=charset,
+            detect_encoding=True,
+            scripting=True,
+            positions=False,
+            allow_declarative_shadow_roots=False,
         )
     except LookupError:  # Browsers pass over a label that they do not know.
         return _document(body, None)

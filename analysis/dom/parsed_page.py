@@ -6,7 +6,7 @@ from functools import lru_cache
 from analysis.base.errors import InputError
 from analysis.base.page_input import AnalysisOptions, PageInput
 from analysis.dom.element_query import select_elements
-from analysis.dom.html_parser import Element, charset_of, parse, too_many_nodes
+from analysis.dom.html_parser import Element, parse, too_many_nodes
 from analysis.dom.main_content import Content, main_content
 from analysis.dom.tree import StructureTree, build_tree
 
@@ -26,7 +26,7 @@ def refuse_if_too_large(page_input: PageInput, options: AnalysisOptions) -> None
 
 
 def parse_page(page_input: PageInput, options: AnalysisOptions) -> ParsedPage:
-    return _view(page_input.body or b"", charset_of(page_input.content_type), options)
+    return _view(page_input.body or b"", page_input.content_type, options)
 
 
 def tree_of(page_input: PageInput, options: AnalysisOptions) -> StructureTree:
@@ -35,8 +35,8 @@ def tree_of(page_input: PageInput, options: AnalysisOptions) -> StructureTree:
 
 # A comparison asks for each of its two more than once.
 @lru_cache(maxsize=2)
-def _view(body: bytes, charset: str | None, options: AnalysisOptions) -> ParsedPage:
-    root = parse(body, charset, options.parser)
+def _view(body: bytes, content_type: str | None, options: AnalysisOptions) -> ParsedPage:
+    root = parse(body, content_type, options.parser)
     regions = select_elements(root, options.region) if options.region else []
     for element in [found for selector in options.ignore for found in select_elements(root, selector)]:
         if element.tag not in ("html", "head", "body"):

@@ -70,8 +70,8 @@ class Model:
 
 
 class Document:
-    def __init__(self, body: bytes, engine: EngineName, charset: str | None = None) -> None:
-        self.engine = open_engine(engine, body, charset)
+    def __init__(self, body: bytes, engine: EngineName, content_type: str | None = None) -> None:
+        self.engine = open_engine(engine, body, content_type)
 
     def matches(self, selector: Selector, within: Any = None) -> list[Match]:
         return find_matches(self.engine, selector, self.engine.root if within is None else within)

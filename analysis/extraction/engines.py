@@ -93,10 +93,10 @@ class _Html5(Engine):
                 last.tail = (last.tail or "") + NOT_XML.sub(" ", child.data)
 
 
-def open_engine(name: EngineName, body: bytes, charset: str | None) -> Engine:
+def open_engine(name: EngineName, body: bytes, content_type: str | None) -> Engine:
     if name == "html5":
-        return _Html5(parse(body, charset))
-    return Engine(_selector_class()(text=decode(body, charset).strip() or "<html></html>", type="html").root)
+        return _Html5(parse(body, content_type))
+    return Engine(_selector_class()(text=decode(body, content_type).strip() or "<html></html>", type="html").root)
 
 
 def contents(element: Any) -> Iterator[Any]:

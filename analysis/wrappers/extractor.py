@@ -14,7 +14,6 @@ from analysis.base.errors import InputError
 from analysis.base.page_input import PageInput
 from analysis.base.plain_text import one_line, spaced
 from analysis.dom.class_names import names_of
-from analysis.dom.html_parser import charset_of
 from analysis.extraction.document import Document
 from analysis.extraction.engines import EngineName, as_parsel_gives, contents, whole_text
 from analysis.extraction.matches import Match, found_by_finder
@@ -46,7 +45,7 @@ class ExtractedValues:
 
 
 def document_of(page_input: PageInput, engine: EngineName) -> Document:
-    return _document(page_input.body or b"", engine, charset_of(page_input.content_type))
+    return _document(page_input.body or b"", engine, page_input.content_type)
 
 
 _document = lru_cache(maxsize=3)(Document)

@@ -111,6 +111,7 @@ class FetchSettings(Section):
     user_agent: Annotated[str, Field(pattern=r"^[!-~][ -~]*$")] | None = None
     proxy: Annotated[str, read_by(check_proxy)] | None = None
     ca_bundle: str | None = None
+    legacy_tls: tuple[Annotated[str, read_by(lambda host: str(host).strip().lower())], ...] = ()
     allow_private: bool = False
     chromium: str | None = None
     chromium_sandbox: bool = True

@@ -1,6 +1,5 @@
 """Reading files that people write: their text, and errors that name the key and offer the nearest right one."""
 
-import codecs
 import re
 import unicodedata
 from collections.abc import Callable, Iterator
@@ -67,21 +66,10 @@ def with_plain_spaces(text: str) -> str:
 
 
 def decoded(data: bytes) -> str:
-    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        text = data.decode("utf-32", "replace")
-    elif data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        text = data.decode("utf-16", "replace")
-    elif data[:4].count(0) == 2 and data[0:1] == data[2:3] == b"\0":
-        text = data.decode("utf-16-be", "replace")
-    elif data[:4].count(0) == 2 and data[1:2] == data[3:4] == b"\0":
-        text = data.decode("utf-16-le", "replace")
-    else:
-        try:
-            text = data.decode("utf-8-sig")
-        except UnicodeDecodeError:
-            text = data.decode("cp1252", "replace")
+    from analysis.dom.html_parser import decode_file
+
     # Old Windows programs end a file with Ctrl-Z.
-    text = re.sub("\r\r\n|\r\n?", "\n", text).lstrip("\ufeff").removesuffix("\x1a")
+    text = re.sub("\r\r\n|\r\n?", "\n", decode_file(data)).lstrip("\ufeff").removesuffix("\x1a")
     return _FENCED.sub(r"\1\2", text)  # As it was copied from Markdown.
 
 

@@ -3,6 +3,7 @@
 import json
 from contextlib import suppress
 from dataclasses import replace
+from http import HTTPStatus
 from ipaddress import ip_address
 from urllib.parse import urlencode, urlsplit
 
@@ -20,6 +21,8 @@ from monitor.search.page_search import search
 from snapshots.tables.pages import Page
 
 MOST_RESULTS = 200
+# Its limiter refuses a request without this.
+_LIKE_A_BROWSER = {"Accept-Language": "en, *;q=0.5"}
 
 
 class EngineError(DomdriftError):
@@ -46,16 +49,22 @@ def ask_searxng(fetcher: Fetcher, instance: str, seed: Page, query: Query) -> li
     asked = "&".join(filter(None, (parts.query, urlencode({"q": query_text(query), "format": "json"}))))
     url = parts._replace(path=parts.path.rstrip("/").removesuffix("/search") + "/search", query=asked).geturl()
     # The operator named this service, so its robots.txt, which is meant for crawlers, is not asked.
-    fetched = fetcher.fetch(replace(request, url=url, robots=False))
+    fetched = fetcher.fetch(replace(request, url=url, robots=False, headers=_LIKE_A_BROWSER | request.headers))
     if (response := fetched.response) is None:
         raise EngineError(
             f"SearXNG failed: {conceal(str(fetched.attempts[-1].error), instance)}. Check discover.searxng."
         )
+    if response.status == HTTPStatus.TOO_MANY_REQUESTS:
+        raise EngineError("SearXNG's limiter refused the query. Add this machine to pass_ip in its limiter.toml.")
     try:
-        results = [(str(result["url"]), result.get("title")) for result in json.loads(response.body or b"")["results"]]
+        answer = json.loads(response.body or b"")
+        results = [(str(result["url"]), result.get("title")) for result in answer["results"]]
+        failed = [": ".join(map(str, engine)) for engine in answer.get("unresponsive_engines") or ()]
     except (ValueError, TypeError, KeyError, RecursionError):
         cure = "Check discover.searxng, and that the instance lists json under search.formats."
         raise EngineError(f"SearXNG answered {response.status}, without results in JSON. {cure}") from None
+    if failed and not results:
+        raise EngineError(f"SearXNG's engines failed ({one_line('; '.join(failed), 200)}). Try again later.")
     return [
         Find(CandidateUrl(plain, AddressPolicy.PUBLIC), one_line(str(title or ""), 200))
         for link, title in results

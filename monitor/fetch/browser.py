@@ -34,7 +34,7 @@ _BODIES_IN_ALL = 4  # Times fetch.max_body.
 # Starting Chromium is not the page's doing, and the renderer should get to say what it was waiting for.
 _GRACE_SECONDS = 3
 _OF_THE_TRANSFER = frozenset(
-    {"content-encoding", "content-length", "transfer-encoding", "connection", "host", "cookie"}
+    {"content-encoding", "content-length", "transfer-encoding", "connection", "host", "cookie", "accept-encoding"}
 )
 # Each takes some hundred megabytes.
 _at_once = threading.BoundedSemaphore(2)
@@ -190,7 +190,7 @@ class _Parts:
         kept = {name: value for name, value in response.headers.items() if name not in _OF_THE_TRANSFER}
         if "set-cookie" in kept:  # Several come joined by commas, which their dates hold too.
             kept["set-cookie"] = re.sub(r", (?=[^\s;,=]+=)", "\n", kept["set-cookie"])
-        return {"status": response.status, "headers": kept, "body": response.body or b""}
+        return {"url": response.url, "status": response.status, "headers": kept, "body": response.body or b""}
 
 
 def _read_state(path: str | None) -> dict[str, Any]:

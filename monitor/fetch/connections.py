@@ -4,6 +4,7 @@ The timeout of requests is for each read, so a server that drips bytes would nev
 """
 
 import http.client
+import re
 import socket
 import ssl
 import time
@@ -21,6 +22,8 @@ from monitor.fetch.fetch_errors import FetchError
 # Real sites pass the library's 100 with cookies alone; fetch.max_headers is the limit that counts.
 _MOST_HEADER_LINES = 20_000
 http.client._MAXHEADERS = _MOST_HEADER_LINES  # type: ignore[attr-defined]
+
+_HEADER = re.compile(rb"([\w!#$%&'*+.^`|~-]+)[ \t]*:(.*)", re.DOTALL)
 
 _deadlines = Deadlines()
 
@@ -139,9 +142,23 @@ class _HeaderLines:
         self._limit = limit
         self._read = 0
         self._lines = 0
+        self._awaits_status = True
         self.close = stream.close
 
     def readline(self, size: int) -> bytes:
+        """The library would stop at a malformed line, and lose all that follow. Browsers mend it, or pass over it."""
+        while True:
+            line = self._next(size)
+            is_status, self._awaits_status = self._awaits_status, line in (b"\r\n", b"\n", b"")
+            if is_status or self._awaits_status:
+                return line
+            text = line.rstrip(b"\r\n").replace(b"\r", b" ")
+            if header := _HEADER.fullmatch(text):
+                return b"%s:%s\r\n" % header.groups()
+            if text.startswith((b" ", b"\t")):
+                return text + b"\r\n"
+
+    def _next(self, size: int) -> bytes:
         line: bytes = self._stream.readline(size)
         self._read += len(line)
         self._lines += 1

@@ -14,20 +14,27 @@ import requests
 import urllib3
 from requests.cookies import RequestsCookieJar, extract_cookies_to_jar
 
+from analysis.base.errors import InputError
 from analysis.base.plain_text import in_bytes, one_line
+from monitor.base.urls import host_of
 from monitor.config.settings import FetchSettings
 from monitor.fetch.addresses import AddressPolicy
 from monitor.fetch.connections import Guard, GuardedAdapter
 from monitor.fetch.fetch_errors import TIMED_OUT, FetchError
 from monitor.fetch.http_messages import Response
+from snapshots.archives.decompression import decoded
 
 REDIRECTS = frozenset({301, 302, 303, 307, 308})
 ACCEPT_ENCODING = "gzip, deflate, br"
 
 _DECODED = frozenset({"gzip", "x-gzip", "deflate", "br"})
-_UNDECODABLE = frozenset({"zstd", "compress", "x-compress", "dcb", "dcz"})
+_ASK_PLAINLY = "ask for it plainly, with `domdrift edit PAGE --header 'Accept-Encoding: identity'`"
+# OpenSSL's codes for a chain that does not lead to a certificate that we trust.
+_UNKNOWN_ISSUER = frozenset({2, 18, 19, 20, 21})
+_UNDECODABLE = frozenset({"compress", "x-compress", "dcb", "dcz"})
 _CA_VARIABLES = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE")
 _CHUNK_BYTES = 1 << 18
+_LEGACY_SERVER_CONNECT = 0x4  # Python names it from 3.12.
 
 
 def exchange(
@@ -43,7 +50,7 @@ def exchange(
     """With `keep_bytes`, a longer body is cut there and is no error."""
     url = str(request.url)
     secure = url.startswith("https:") or (proxy or "").startswith("https:")
-    tls = _tls_context(_ca_bundle(settings)) if secure else None
+    tls = _tls_context(_ca_bundle(settings), host_of(url) in settings.legacy_tls) if secure else None
     began = time.monotonic()
     guard = Guard(seconds, AddressPolicy.ANY if proxy else reach, settings.max_headers)
     try:
@@ -70,11 +77,13 @@ def out_of_time(settings: FetchSettings) -> FetchError:
 
 
 def _read_body(raw: urllib3.HTTPResponse, guard: Guard, max_body: int, keep_bytes: int | None) -> bytes:
-    codings = {coding.strip() for coding in raw.headers.get("content-encoding", "").lower().split(",")}
-    if unasked := codings & _UNDECODABLE:
-        raise FetchError(f"the body is compressed with {min(unasked)}, which was not asked for", permanent=True)
+    codings = raw.headers.get("content-encoding", "").lower().replace(",", " ").split()
+    if unasked := _UNDECODABLE.intersection(codings):
+        raise FetchError(f"the body is compressed with {min(unasked)}; {_ASK_PLAINLY}", permanent=True)
+    # Servers put anything there, such as a charset, and urllib3 would take it for deflate.
+    known = raw.headers["content-encoding"] = ", ".join(coding for coding in codings if coding in _DECODED)
     body = bytearray()
-    while guard.seconds_left > 0 and (chunk := raw.read1(_CHUNK_BYTES, decode_content=bool(codings & _DECODED))):
+    while guard.seconds_left > 0 and (chunk := raw.read1(_CHUNK_BYTES, decode_content=bool(known))):
         body += chunk
         if keep_bytes is not None and len(body) >= keep_bytes:
             return bytes(body[:keep_bytes])
@@ -82,7 +91,10 @@ def _read_body(raw: urllib3.HTTPResponse, guard: Guard, max_body: int, keep_byte
             raise FetchError(f"the body is larger than fetch.max_body ({in_bytes(max_body)})", permanent=True)
     if raw.length_remaining is None and not raw.chunked and _ends_early(raw):
         raise IncompleteRead(b"")
-    return bytes(body)
+    try:  # We do not ask for it, but archives and caches replay it.
+        return decoded(bytes(body), "zstd" * ("zstd" in codings), max_body)
+    except InputError as error:
+        raise FetchError(f"the body cannot be read: {error}", permanent=True) from None
 
 
 def _ends_early(raw: urllib3.HTTPResponse) -> bool:
@@ -97,8 +109,12 @@ def _ca_bundle(settings: FetchSettings) -> str:
 
 
 @cache
-def _tls_context(bundle: str) -> ssl.SSLContext:
+def _tls_context(bundle: str, is_legacy: bool) -> ssl.SSLContext:
     context = urllib3.util.create_urllib3_context()
+    if is_legacy:
+        context.minimum_version = ssl.TLSVersion.MINIMUM_SUPPORTED
+        context.set_ciphers("DEFAULT:@SECLEVEL=0")
+        context.options |= _LEGACY_SERVER_CONNECT
     path = Path(bundle).expanduser()
     try:
         context.load_verify_locations(*((None, path) if path.is_dir() else (path, None)))
@@ -115,11 +131,14 @@ def _explain(error: BaseException) -> FetchError:
     where = " at the proxy" if isinstance(error, requests.exceptions.ProxyError) else ""
     for cause in causes:
         if isinstance(cause, ssl.SSLCertVerificationError):
-            return FetchError(f"the TLS certificate is not trusted{where}: {cause.verify_message}", permanent=True)
+            cure = "; add the certificate of its issuer to fetch.ca_bundle" * (cause.verify_code in _UNKNOWN_ISSUER)
+            reason = f"the TLS certificate is not trusted{where}: {cause.verify_message}{cure}"
+            return FetchError(reason, permanent=True)
         if isinstance(cause, ssl.SSLError):
-            return FetchError(f"TLS failed{where}: {(cause.reason or 'no reason given').lower().replace('_', ' ')}")
+            said = (cause.reason or "no reason given").lower().replace("_", " ")
+            return FetchError(f"TLS failed{where}: {said}; if the server is old, add its host to fetch.legacy_tls")
         if isinstance(cause, urllib3.exceptions.DecodeError):
-            return FetchError("the compressed body is corrupt")
+            return FetchError(f"the compressed body is corrupt; {_ASK_PLAINLY}")
         if isinstance(cause, IncompleteRead):
             return FetchError("the transfer was cut off")
     root = causes[-1]

@@ -17,12 +17,14 @@ from monitor.fetch.addresses import AddressPolicy, is_public, resolve_if_possibl
 from monitor.fetch.exchange import exchange, out_of_time
 from monitor.fetch.fetch_errors import Failure, FetchError
 from monitor.fetch.http_messages import Request, Response
+from monitor.fetch.meta_refresh import refresh_of
 from monitor.fetch.redirects import next_hop, prepare, proxy_for
 from monitor.fetch.robots import LONGEST_CRAWL_DELAY, ROBOTS_BYTES, ROBOTS_REDIRECTS, Robots
 from monitor.fetch.throttle import HostGates
 from snapshots.tables.captures import Attempt
 
 _WORTH_RETRYING = frozenset({408, 425, 429, 500, 502, 503, 504, 520, 521, 522, 523, 524})
+_PERMANENT = frozenset({301, 308})
 _SECRET_HEADERS = frozenset({"set-cookie", "set-cookie2", "authorization", "proxy-authorization"})
 
 
@@ -85,7 +87,8 @@ class Fetcher:
             one_line(name): HIDDEN if name in _SECRET_HEADERS else one_line(value)
             for name, value in response.headers.items()
         }
-        attempt = Attempt(format_time(began), round(response.seconds, 3), response.url, response.status, headers)
+        seconds = round(response.seconds, 3)
+        attempt = Attempt(format_time(began), seconds, response.url, response.status, headers, moved=response.moved)
         return attempt, response, response.status in _WORTH_RETRYING
 
     def _render(self, request: Request, trail: list[str]) -> Response:
@@ -101,7 +104,7 @@ class Fetcher:
 
     def _follow(self, request: Request, trail: list[str], keep_bytes: int | None) -> Response:
         """Our own pauses, and reading robots.txt, do not count against the time for the fetch."""
-        settings, jar, hop, spent = self.settings, RequestsCookieJar(), request, 0.0
+        settings, jar, hop, spent, moved = self.settings, RequestsCookieJar(), request, 0.0, False
         if settings.allow_private:
             hop = replace(hop, reach=AddressPolicy.ANY)
         while len(trail) <= max(settings.max_redirects, request.least_redirects) + 1:
@@ -119,9 +122,11 @@ class Fetcher:
                     prepared, settings, jar=jar, proxy=proxy, reach=reach, seconds=left, keep_bytes=keep_bytes
                 )
             spent += response.seconds
-            if response.body is not None:
-                return replace(response, seconds=spent)
-            onward = next_hop(request, hop, response)
+            refresh = None if keep_bytes or request.time_left else refresh_of(response, trail)
+            if response.body is not None and not refresh:
+                return replace(response, seconds=spent, moved=moved)
+            moved = moved or bool(refresh) or response.status in _PERMANENT
+            onward = next_hop(request, hop, response, refresh)
             hop = replace(onward, reach=self._policy_after(hop, response, onward.url))
             trail.append(one_line(hop.url))
         reason = f"more redirects than fetch.max_redirects ({settings.max_redirects})"

@@ -67,6 +67,7 @@ class Response:
     address: str | None  # The one that was connected to; None behind a proxy.
     seconds: float
     conditional: bool = False  # Whether the request carried validators, without which a 304 means nothing.
+    moved: bool = False  # Whether a permanent redirect led here.
 
 
 def as_bytes(text: str) -> bytes:

@@ -32,7 +32,7 @@ def prepare(hop: Request, settings: FetchSettings, jar: RequestsCookieJar) -> re
         headers["Content-Type"] = "application/json" if is_json else "application/x-www-form-urlencoded"
     # Header values go out as Latin-1, so this sends the user's text as UTF-8.
     headers.update({name: _as_sent(value) for name, value in hop.headers.items()})
-    headers["Accept-Encoding"] = ACCEPT_ENCODING
+    headers.setdefault("Accept-Encoding", ACCEPT_ENCODING)
     headers["Connection"] = "close"
     typed_cookies = [headers.pop("Cookie", None), *(_as_sent(f"{name}={value}") for name, value in hop.cookies.items())]
     prepared = requests.PreparedRequest()
@@ -52,9 +52,9 @@ def prepare(hop: Request, settings: FetchSettings, jar: RequestsCookieJar) -> re
     return prepared
 
 
-def next_hop(first: Request, hop: Request, response: Response) -> Request:
+def next_hop(first: Request, hop: Request, response: Response, refreshed_to: str | None = None) -> Request:
     try:
-        location = response.headers["location"].encode("latin-1").decode(errors="surrogateescape")
+        location = refreshed_to or response.headers["location"].encode("latin-1").decode(errors="surrogateescape")
         location = _UNDECODED.sub(lambda found: quote(as_bytes(found[0])), location.strip())
         parts = urlsplit(urljoin(response.url, location))
         url = parts._replace(netloc=parts.netloc.rpartition("@")[2], fragment="").geturl()

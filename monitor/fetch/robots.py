@@ -1,5 +1,6 @@
 """robots.txt, as RFC 9309 has it."""
 
+import re
 import threading
 from collections import OrderedDict
 from collections.abc import Callable
@@ -25,6 +26,7 @@ LONGEST_CRAWL_DELAY = 30.0
 # Under a day, so that a daily round always reads it afresh.
 _KEPT_FOR = timedelta(hours=12)
 _KEPT_ORIGINS = 256
+_AGENT = re.compile(r"(?im)(?:^|(?<=\r))[ \t]*user[- ]?agent[ \t]*[: ][ \t]*([\w*-]+)[^\r\n]*")
 
 
 @dataclass(frozen=True)
@@ -83,4 +85,9 @@ class Robots:
         body = (response.body or b"") if response.status < 300 else b""
         if len(body) >= ROBOTS_BYTES:  # Cut short, "Disallow: /private" could read "Disallow: /".
             body = body[: max(body.rfind(b"\n"), body.rfind(b"\r"), 0)]
-        return _Reading(now, Protego.parse(body.decode("utf-8-sig", "replace")))
+        return _Reading(now, Protego.parse(_AGENT.sub(_whole_token, body.decode("utf-8-sig", "replace"))))
+
+
+def _whole_token(line: re.Match[str]) -> str:
+    """Protego would take a group for `dom` as ours, and one for `domdrift/1.0` as another's."""
+    return f"User-agent: {line[1] if line[1].lower() in ('*', PRODUCT_TOKEN) else 'another'}"

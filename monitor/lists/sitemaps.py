@@ -10,12 +10,16 @@ from monitor.lists.entries import Entry, Sheet
 _BARE_AMPERSAND = re.compile(
     r"(<!\[CDATA\[.*?(?:\]\]>|\Z))|&(?!(?:amp|lt|gt|quot|apos|#\d+|#x[0-9a-fA-F]+);)", re.DOTALL
 )
+_START = re.compile(r"(?i)<\?xml\s|<!DOCTYPE|<([\w-]+:)?(urlset|sitemapindex)[\s>/]")
+_END = re.compile(r"(?i)</([\w-]+:)?(urlset|sitemapindex)\s*>")
 _PAGE, _SITEMAP = ["urlset", "url", "loc"], ["sitemapindex", "sitemap", "loc"]
 
 
 def read_sitemap(text: str) -> Sheet:
-    document = text.lstrip()  # Nothing may precede the declaration, but templates put empty lines there.
-    reader = _Reader(text.count("\n", 0, len(text) - len(document)))
+    # Plugins and proxies put comments, warnings and scripts before the declaration and after the root.
+    start = found.start() if (found := _START.search(text)) else 0
+    end = max((found.end() for found in _END.finditer(text)), default=len(text))
+    document, reader = text[start:end], _Reader(text.count("\n", 0, start))
     try:
         reader.parser.Parse(_BARE_AMPERSAND.sub(lambda found: found[1] or "&amp;", document), True)
     except expat.ExpatError as error:

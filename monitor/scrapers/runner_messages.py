@@ -4,7 +4,7 @@ from base64 import b64encode
 from dataclasses import asdict
 from typing import Any
 
-from analysis.dom.html_parser import charset_of, decode, sniff_encoding
+from analysis.dom.html_parser import decode, sniff_encoding
 from analysis.items.output import FailureKind, ScraperRequest
 from analysis.items.trace import Place
 from monitor.scrapers.limited_process import ScraperError, out_of_memory, without_secrets
@@ -17,9 +17,7 @@ def input_message(given: ScraperInput, kind: ScraperKind) -> Message:
     return {
         "response": response_message(given.response),
         "parents": [response_message(parent) for parent in given.parents],
-        "text": decode(given.response.body, charset_of(given.response.content_type))
-        if kind is ScraperKind.CALL
-        else None,
+        "text": decode(given.response.body, given.response.content_type) if kind is ScraperKind.CALL else None,
     }
 
 

@@ -4,7 +4,7 @@ from flask import Blueprint, Response, render_template, request
 from flask.typing import ResponseReturnValue
 
 from analysis.base.errors import InputError
-from analysis.dom.html_parser import charset_of, decode
+from analysis.dom.html_parser import decode
 from monitor.pages.lookup import capture_of_page
 from monitor.services.captures import capture_record, readable_sample
 from monitor.services.comparisons import PageDiff, compare_pages
@@ -45,7 +45,7 @@ def show(capture_id: int) -> str:
         preview=preview,
         error=error,
         size=len(body),
-        source=decode(shown, charset_of(capture.content_type)),
+        source=decode(shown, capture.content_type),
         is_cut=is_cut,
     )
 

@@ -23,11 +23,15 @@ _TRIES = 3
 
 
 def settle_scrapers(home: Home, awaited: Collection[int] = (), advance: Callable[[int], None] = lambda _: None) -> None:
-    """Those that have news, unless one of their pages is `awaited`: a patch is tried on all of them."""
+    """Those that have news, unless a page that their source reads is `awaited`: a patch is tried on all of those."""
     with home.store.read() as db:
         names = scrapers.unsettled(db)
-    for found in all_scrapers(home) if names else ():
-        if found.name in names and found.may_run and not missing_part(found.scraper):
+        waiting = {name for name, page_id in scraper_states.pages_read(db) if page_id in awaited} if names else set()
+    registered = all_scrapers(home) if names else []
+    busy = {found.scraper.source for found in registered if found.name in waiting}
+    for found in registered:
+        is_ready = found.name in names and found.scraper.source not in busy
+        if is_ready and found.may_run and not missing_part(found.scraper):
             settle(home, found, awaited)
             advance(0)
 

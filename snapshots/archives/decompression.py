@@ -25,7 +25,7 @@ def decoded(body: bytes, codings: str, max_body: int) -> bytes:
             body = _DECODERS[coding](body, max_body + 1)
         except (KeyError, OSError, EOFError, zlib.error, brotli.error, zstandard.ZstdError):
             # Some tools store the decoded body under the header that it came with.
-            if not body[:1024].lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"<"):
+            if not body[:1024].lstrip(b"\xef\xbb\xbf \t\r\n").startswith((b"<", b'{"', b"[{")):
                 raise InputError(f"its {one_line(coding, 20)} compression cannot be undone") from None
         if len(body) > max_body:
             raise too_large(max_body)

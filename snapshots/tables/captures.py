@@ -49,6 +49,7 @@ class Attempt:
     status: int | None = None
     headers: dict[str, str] = field(default_factory=dict)
     error: str | None = None
+    moved: bool = False  # Whether a permanent redirect led to that URL.
 
 
 @dataclass(frozen=True)
@@ -175,8 +176,9 @@ def _stored_attempt(attempt: Attempt) -> dict[str, Any]:
         "status": attempt.status,
         "headers": attempt.headers,
         "error": attempt.error,
-    }
+    } | ({"moved": True} if attempt.moved else {})
 
 
 def _read_attempt(kept: dict[str, Any]) -> Attempt:
-    return Attempt(kept["started_at"], kept["seconds"], kept["url"], kept["status"], kept["headers"], kept["error"])
+    answer = kept["url"], kept["status"], kept["headers"], kept["error"], kept.get("moved", False)
+    return Attempt(kept["started_at"], kept["seconds"], *answer)

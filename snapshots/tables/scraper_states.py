@@ -30,6 +30,11 @@ def broken(db: Connection) -> list[tuple[str, int, datetime]]:
     return list(db.execute(select(*columns).where(columns[2].is_not(None)).order_by(*columns)).tuples())
 
 
+def pages_read(db: Connection) -> list[tuple[str, int]]:
+    """Each scraper's name, with the id of each page that it was checked on."""
+    return list(db.execute(select(scraper_states.c.scraper, scraper_states.c.page_id)).tuples())
+
+
 def save(db: Connection, scraper: str, page_id: int, state: ScraperState) -> None:
     row = {"page_id": page_id, "scraper": scraper, "broken_since": state.broken_since, "state": _stored_state(state)}
     upsert(db, scraper_states, row)

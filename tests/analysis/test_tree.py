@@ -84,7 +84,9 @@ def test_deep_nesting_needs_no_recursion():
         (b"\xef\xbb\xbf<p>", "koi8-r", "utf-8"),
         (b"<meta charset=utf-16><p>", None, "utf-8"),
         (b"<meta charset=gbk><p>", "no-such-label", "gbk"),
+        ("<p>日本語のページです。価格は千円です。".encode("cp932"), "cp932", "shift_jis"),
+        ("<p>Цена настольной лампы сегодня".encode("cp1251"), None, "windows-1251"),
     ],
 )
 def test_encodings_are_decided_as_browsers_do(body, declared, expected):
-    assert sniff_encoding(body, declared).lower() == expected
+    assert sniff_encoding(body, declared and f"text/html; charset={declared}").lower() == expected

@@ -57,7 +57,8 @@ def changedetection(invocation: Invocation, backup: Path, dry_run: bool, form: s
     CSS and XPath filters become wrappers, and notification URLs go into domdrift.toml. What cannot come over is listed,
     and a template is never run. It is safe to repeat.
     """
-    from monitor.importers.monitors.changedetection import opened_backup, read_backup
+    from monitor.importers.monitors.changedetection import read_backup
+    from monitor.importers.monitors.changedetection_backup import opened_backup
 
     with opened_backup(backup) as opened:
         _move_in(invocation, read_backup(opened), "changedetection", dry_run, form)

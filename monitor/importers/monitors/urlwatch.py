@@ -114,7 +114,9 @@ def _read_configuration(configuration: Entry, file: Path, imported: ImportedConf
             imported.notify += (urls := _reporter_urls(name, Entry(values)))
             if not urls:
                 imported.left.append(f"The {one_line(str(name), 40)} reporter. Put its Apprise URL in alerts.urls.")
-        return configuration.section("job_defaults")
+        defaults = configuration.section("job_defaults")
+        imported.left += [f"The settings under {key} in {file.name}." for key in configuration.unasked()]
+        return defaults
     except InputError as error:
         raise InputError(f"{file}: {error} Correct it, or leave the file out.") from None
 

@@ -4,9 +4,11 @@ import subprocess
 import sys
 from pathlib import Path
 from types import SimpleNamespace
+from unittest.mock import patch
 
 import pytest
 
+from monitor.daemon.main_loop import Daemon
 from monitor.home import SETTINGS_FILE
 from monitor.pages.watchlist import add_page, draft_page
 from tests.analysis import shop
@@ -64,13 +66,14 @@ def pages(home, site, configure):
 
 @pytest.fixture
 def tick(clock):
-    """Moves the clock on, and runs each of the daemon's jobs once, except the report and those named."""
+    """Moves the clock on, and runs each of the daemon's jobs to its end, except the report and those named."""
 
     def run(daemon, minutes=5, times=1, without=()):
         for _ in range(times):
             clock.sleep(minutes * 60)
             for job in daemon.jobs:
                 if job.name not in ("The report", *without):
-                    daemon.deliver_alerts() if job.name == "Delivery" else job.run()
+                    with patch.object(daemon, "deliver_alerts", lambda wait: Daemon.deliver_alerts(daemon)):
+                        job.run()
 
     return run

@@ -141,7 +141,7 @@ def test_a_rank_as_a_spreadsheet_writes_it(cli, home, typed, rank):
 def test_settings_and_wrappers_forgive_what_has_one_meaning(tmp_path):
     (file := tmp_path / "file").write_text('```toml\n[fetch]\nretries =\xa0"3"\n[analysis]\nparser = "HTML5lib"\n```')
     assert (load_settings(file).fetch.retries, load_settings(file).analysis.parser) == (3, "html5lib")
-    file.write_text('version: "1"\nengine:\xa0HTML5\nfields:\n\xa0\xa0a: p', "utf-16-le")
+    file.write_text('version: "1"\nengine:\xa0HTML5\nfields:\n\xa0\xa0a: p', "utf-16")
     assert load_wrapper(file).engine == "html5"
 
 

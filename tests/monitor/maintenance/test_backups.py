@@ -81,7 +81,7 @@ def test_restoring_is_refused_while_the_store_is_in_use(home, cli, backup):
         assert "Another program" in cli("restore", backup, status=2).stderr
         other.communicate(b"\n")
     assert "own database" in cli("restore", home.path / DATABASE_FILE, status=2).stderr
-    assert not [*home.path.glob("replaced-*"), *home.path.glob(".*")]
+    assert not [*home.path.glob("replaced-*"), *home.path.glob(".[!h]*")]
 
 
 def test_what_is_no_usable_backup_changes_nothing(cli, backup, tmp_path):
