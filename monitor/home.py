@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Self, cast
 
 from analysis.base.errors import InputError
+from analysis.base.format_names import FormatName
 from analysis.base.page_input import AnalysisOptions, Sensitivity
 from monitor.base.body_cache import RecentBodies
 from monitor.base.clock import Clock
@@ -71,7 +72,8 @@ class Home:
     def analysis_options(self, page: Page) -> AnalysisOptions:
         options, analysis = page.options, self.settings.analysis
         sensitivity = cast(Sensitivity, options.sensitivity or "normal")
-        return AnalysisOptions(analysis.parser, options.region, tuple(options.ignore), sensitivity, analysis.max_nodes)
+        chosen = options.region, tuple(options.ignore), sensitivity
+        return AnalysisOptions(analysis.parser, *chosen, analysis.max_nodes, cast(FormatName | None, options.read_as))
 
     def body(self, body_id: int) -> bytes:
         if (body := self.recent_bodies.get(body_id)) is None:

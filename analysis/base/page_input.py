@@ -1,8 +1,11 @@
 """A capture as the analysis is given it, and the choices of how to look at it. Importing this loads no parser."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from typing import Literal
+
+from analysis.base.format_names import FormatName
+from analysis.base.verdicts import Verdict
 
 Parser = Literal["fast", "html5lib"]
 Sensitivity = Literal["low", "normal", "high"]
@@ -21,6 +24,12 @@ class PageInput:
     # Two captures that were asked for in different ways are not compared.
     request_key: str | None = None
     accepted: bool = False  # The user made it the start of a baseline.
+    date: str | None = None  # The day on which it was captured.
+    asked_url: str | None = None
+    url: str | None = None  # Where the fetch ended.
+    moved: bool = False  # Whether a permanent redirect led there.
+    # Its verdict from before a prune. The captures that it was compared with then are gone.
+    kept_verdict: Verdict | None = None
 
 
 @dataclass(frozen=True)
@@ -32,6 +41,11 @@ class AnalysisOptions:
     ignore: tuple[str, ...] = ()
     sensitivity: Sensitivity = "normal"
     max_nodes: int = MAX_NODES
+    format: FormatName | None = None  # By default, that of the page's first good capture.
+
+    @property
+    def whole(self) -> "AnalysisOptions":
+        return replace(self, region=None, ignore=())
 
     @property
     def key(self) -> str:
@@ -42,6 +56,6 @@ class AnalysisOptions:
             "ignore": self.ignore,
             "sensitivity": self.sensitivity,
             "max_nodes": self.max_nodes,
-        }
+        } | ({"format": self.format} if self.format else {})
         spelled = ", ".join(f"{name}={value!r}" for name, value in choices.items())
         return sha256(f"Lens({spelled})".encode()).hexdigest()[:16]

@@ -7,8 +7,8 @@ from heapq import nlargest
 from typing import Generic, TypeVar
 
 from analysis.base.page_input import AnalysisOptions, PageInput
-from analysis.dom.parsed_page import parse_page
 from analysis.dom.template import Features, Template, merged, template_of
+from analysis.formats.registry import parse_page
 
 Key = TypeVar("Key")
 

@@ -1,33 +1,33 @@
 """One step along a page's history: a capture and what is remembered give measures and a verdict."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from analysis.base.format_names import FormatName, sniff_format
 from analysis.base.measure_names import Measures
+from analysis.base.outages import Cause, Outage
 from analysis.base.page_input import AnalysisOptions, PageInput
-from analysis.base.plain_text import spaced
+from analysis.base.plain_text import one_line, spaced
 from analysis.base.sequences import differing_middles
 from analysis.base.verdicts import Verdict
-from analysis.detection import explanation
 from analysis.detection.change_rate import reads_otherwise
 from analysis.detection.fetch_failures import failed_fetch
-from analysis.detection.outages import Cause, Outage
 from analysis.detection.page_state import PageState
-from analysis.detection.redesigns import Judgement, TemplateHistory, judge, known_variant
+from analysis.detection.redesigns import Judge, Judgement, TemplateHistory
+from analysis.detection.redirects import address_of, followed
 from analysis.detection.region_stats import RegionStats
-from analysis.detection.soft_errors import PageSizes, SoftErrorCheck
-from analysis.detection.template_loss import Aligned, Loss, template_loss
-from analysis.diff.alignment import Alignment, align
 from analysis.diff.measures import consecutive_measures, cumulative_measures, tree_measures, unchanged_measures
-from analysis.dom.html_parser import too_many_nodes
 from analysis.dom.packed_tree import fingerprint_of, pack_tree, unpack_tree
-from analysis.dom.parsed_page import ParsedPage, parse_page
-from analysis.dom.template import Template, template_of
+from analysis.dom.parsed_page import ParsedPage
+from analysis.formats.page_format import Change, Difference
+from analysis.formats.registry import FORMATS, format_name_of, parse_page, too_large
 
 # Raise this when measures or verdicts would come out differently: stored series are then rebuilt.
-ANALYSIS_VERSION = 2
+ANALYSIS_VERSION = 3
 OUTAGE_SEVERITY = 60
+_REDIRECT_SEVERITY = 70
+# These are not the page, whatever was asked for.
+_WALLS = frozenset({Cause.BOT_CHALLENGE, Cause.LOGIN_WALL, Cause.CONSENT_WALL, Cause.ERROR_PAGE, Cause.APP_SHELL})
 
 
 @dataclass(frozen=True)
@@ -58,11 +58,22 @@ def assess(
     """`previous` and `first` are the good captures that `state` names. `needs_body` says when theirs are read."""
     if plain := assess_unparsed(page_input, previous, state, options):
         return plain
-    if previous and (history := state.history) and not _begins_anew(page_input, previous):
-        assessment, following = _Step(page_input, previous, first or previous, state, history.cooled(), options).take()
+    if previous and (history := state.history) and not page_input.accepted:
+        aged = history.aged(state.region_stats.page.seen)
+        step = _Step(page_input, previous, first or previous, state, aged, options)
+        if not _begins_anew(page_input, previous):
+            assessment, following = step.take()
+        elif (found := step.outage) and (found.cause in _WALLS or _is_same_url(page_input, previous)):
+            assessment, following = outage(found), state  # Another cookie or header does not make a wall the page.
+        else:
+            assessment, following = _begin(page_input, options, state)
     else:
         assessment, following = _begin(page_input, options, state)
-    return assessment, state if assessment.verdict is Verdict.OUTAGE else _moved_on(following, page_input, assessment)
+    return (
+        (assessment, state)
+        if assessment.verdict is Verdict.OUTAGE
+        else _moved_on(state, following, page_input, assessment)
+    )
 
 
 def assess_unparsed(
@@ -80,10 +91,9 @@ def assess_unparsed(
     ):
         measures, template_id = unchanged_measures(state.measures), state.template_id
         assessment = Assessment(Verdict.UNCHANGED, "the same bytes as before", measures, template_id=template_id)
-        return assessment, _moved_on(
-            replace(state, region_stats=state.region_stats.after_no_change()), page_input, assessment
-        )
-    excess = too_many_nodes(page_input.body or b"", options.max_nodes)
+        following = replace(state, region_stats=state.region_stats.after_no_change())
+        return _moved_on(state, following, page_input, assessment)
+    excess = too_large(page_input, options)
     return (outage(Outage(Cause.OVER_LIMIT, excess)), state) if excess else None
 
 
@@ -96,39 +106,75 @@ def _begins_anew(page_input: PageInput, previous: PageInput) -> bool:
     return page_input.accepted or len({previous.request_key, page_input.request_key} - {None}) > 1
 
 
-def _moved_on(state: PageState, page_input: PageInput, assessment: Assessment) -> PageState:
+def _is_same_url(page_input: PageInput, previous: PageInput) -> bool:
+    return not previous.url or address_of(previous.url) in map(
+        address_of, filter(None, (page_input.url, page_input.asked_url))
+    )
+
+
+def _moved_on(
+    before: PageState, state: PageState, page_input: PageInput, assessment: Assessment
+) -> tuple[Assessment, PageState]:
     tolerated = failure.reason if (failure := failed_fetch(page_input)) else None
-    return replace(state, previous_id=page_input.capture_id, measures=assessment.measures, tolerated=tolerated)
+    same_title = bool(before.sizes and state.sizes and before.sizes.title == state.sizes.title)
+    landing, is_lost = followed(state.landing, page_input, same_title=same_title, same_text=not assessment.text_changed)
+    if is_lost:
+        # A template id of its own lets the incident be confirmed, or dismissed if the page is back at once.
+        landing, state = replace(landing, left_template=before.template_id), _renamed(state, page_input.capture_id)
+        reason = f"the page now redirects to {one_line(page_input.url or '', 200)}"
+        assessment = replace(
+            assessment,
+            verdict=Verdict.MAJOR,
+            reason=f"{reason}; {assessment.reason}" if assessment.verdict is Verdict.MAJOR else reason,
+            severity=max(assessment.severity, _REDIRECT_SEVERITY),
+        )
+    elif (
+        (left := state.landing.left_template) and not landing.left_template and state.template_id == before.template_id
+    ):
+        state = _renamed(state, left)
+    state = replace(state, previous_id=page_input.capture_id, measures=assessment.measures, tolerated=tolerated)
+    return replace(assessment, template_id=state.template_id), replace(state, landing=landing)
 
 
-def _soft_error_check(page_input: PageInput, parsed: ParsedPage) -> SoftErrorCheck:
-    body = page_input.body or b""
-    return SoftErrorCheck(body, parsed.tree, parsed.content, PageSizes.of(body, parsed.tree, parsed.content))
+def _renamed(state: PageState, template_id: int) -> PageState:
+    history = state.history
+    return state.with_history(replace(history, origin=replace(history.origin, id=template_id))) if history else state
+
+
+def _wrong_format(page_input: PageInput, expected: FormatName, options: AnalysisOptions) -> Outage | None:
+    """Markup is read as the user chose to, since HTML and XML can look alike."""
+    found = sniff_format(page_input.body or b"", page_input.content_type) or expected
+    if found == expected or (options.format and {found, expected} == {"html", "xml"}):
+        return None
+    return Outage(Cause.WRONG_FORMAT, f"the body is not {FORMATS[expected].title} but {FORMATS[found].title}")
 
 
 def _begin(page_input: PageInput, options: AnalysisOptions, state: PageState) -> tuple[Assessment, PageState]:
-    parsed = parse_page(page_input, options)
+    name = format_name_of(page_input, options)
+    form, parsed = FORMATS[name], parse_page(page_input, options)
     if not page_input.accepted:
-        whole = parse_page(page_input, AnalysisOptions(options.parser)) if options.region or options.ignore else parsed
-        if found := _soft_error_check(page_input, whole).on_its_own():
+        whole = parse_page(page_input, options.whole)
+        if found := _wrong_format(page_input, name, options) or whole.fault or form.outage(page_input, whole):
             return outage(found), state
         if parsed.region_missing:
             return outage(Outage(Cause.REGION_MISSING, f"the region {options.region} matches nothing")), state
-    tree = parsed.tree
+    tree, start = parsed.tree, form.start(page_input, parsed)
     reason = "accepted as the new baseline" if page_input.accepted else "the first good capture"
     measures = unchanged_measures(tree_measures(tree)) | cumulative_measures(tree, tree)
-    history = TemplateHistory.begun_by(page_input.capture_id, template_of(parsed.content))
     fingerprint = fingerprint_of(parsed)
     begun = PageState(
         page_input.capture_id,
-        sizes=_soft_error_check(page_input, parsed).sizes,
+        sizes=start.sizes,
         region_stats=RegionStats.begun_by(tree),
         fingerprint=fingerprint,
         first_fingerprint=fingerprint,
         is_as_first=True,
+        format=name,
         packed_trees={fingerprint: pack_tree(parsed)},
-    ).with_history(history)
-    return Assessment(Verdict.FIRST, reason, measures, template_id=page_input.capture_id, text_changed=True), begun
+    ).with_history(TemplateHistory.begun_by(page_input, start.template))
+    return Assessment(
+        Verdict.FIRST, "; ".join(filter(None, (reason, start.remark))), measures, text_changed=True
+    ), begun
 
 
 @dataclass(frozen=True)
@@ -156,20 +202,32 @@ class _Step:
         return parse_page(self.page_input, self.options)
 
     @cached_property
-    def alignment(self) -> Alignment:
-        return align(self.before.tree, self.after.tree)
+    def change(self) -> Change:
+        remembered = self.history.latest, self.history.volatility, self.state.sizes, self.state.is_empty
+        return Change(self.page_input, self.previous, self.before, self.after, self.options, *remembered)
 
     @cached_property
-    def template(self) -> Template:
-        return template_of(self.after.content)
+    def judge(self) -> Judge:
+        return Judge(self.history, FORMATS[self.state.format], self.page_input, self.state.region_stats.page.seen)
+
+    @cached_property
+    def difference(self) -> Difference:
+        return self.judge.form.compare(self.change)
+
+    @cached_property
+    def outage(self) -> Outage | None:
+        if found := _wrong_format(self.page_input, self.state.format, self.options) or self.after.fault:
+            return found
+        found = self.difference.outage
+        # What the user has accepted may well be small, but it is never cut off.
+        variant = found and found.cause is not Cause.CUT_OFF and self.judge.known_variant(self.difference.template)
+        return None if variant and variant.accepted else found
 
     def take(self) -> tuple[Assessment, PageState]:
-        before, after = self.before, self.after
-        check = _soft_error_check(self.page_input, after)
-        same_form = before.tree.root.form == after.tree.root.form
-        if found := self._soft_error(check, same_form):
-            return outage(found), self.state
-        judgement = self._judge(same_form)
+        if self.outage:
+            return outage(self.outage), self.state
+        before, after, difference, same_form = self.before, self.after, self.difference, self.change.same_form
+        judgement = self.judge.judge(difference, self.options.sensitivity)
         old_text, new_text = _changed_text(before, after)
         text_changed = old_text != new_text
         verdict, reason = self._verdict(judgement)
@@ -178,14 +236,18 @@ class _Step:
             reason,
             self._measures(same_form),
             severity=0 if verdict is Verdict.CONTENT else judgement.severity,
-            details=explanation.details(self.alignment, before, after) if judgement.major else (),
-            template_id=judgement.history.origin.id,
+            details=difference.details or self.judge.form.details(self.change) if judgement.major else (),
             text_changed=text_changed,
             renewed=verdict is not Verdict.CONTENT or reads_otherwise(old_text, new_text),
         )
-        region_stats = self.state.region_stats.after(before.tree, after.tree, text_changed)
-        state = replace(self._with_packed_trees(), is_as_first=self.state.is_as_first and same_form)
-        return assessment, replace(state, sizes=check.sizes, region_stats=region_stats).with_history(judgement.history)
+        state = replace(
+            self._with_packed_trees(),
+            is_as_first=self.state.is_as_first and same_form,
+            is_empty=difference.is_empty,
+            sizes=difference.sizes,
+            region_stats=self.state.region_stats.after(before.tree, after.tree, text_changed),
+        )
+        return assessment, state.with_history(judgement.history)
 
     def _recalled(self, page_input: PageInput, fingerprint: str) -> ParsedPage:
         packed = self.state.packed_trees.get(fingerprint)
@@ -203,69 +265,30 @@ class _Step:
             packed_trees[first] = pack_tree(parsed)
         return replace(self.state, fingerprint=self.fingerprint, first_fingerprint=first, packed_trees=packed_trees)
 
-    def _soft_error(self, check: SoftErrorCheck, same_form: bool) -> Outage | None:
-        if self.after.region_missing:  # The rest of the page tells a redesign from an outage.
-            old, new = (
-                parse_page(page_input, AnalysisOptions(self.options.parser))
-                for page_input in (self.previous, self.page_input)
-            )
-            loss = template_loss(template_of(old.content), template_of(new.content), {})
-            return _soft_error_check(self.page_input, new).against(
-                _soft_error_check(self.previous, old).sizes, loss.strength
-            )
-        if self.state.sizes is None or self.before.region_missing:
-            return None
-        aligned = Aligned(self.alignment, self.before.content)
-        loss = (
-            Loss() if same_form else template_loss(self.history.latest, self.template, self.history.volatility, aligned)
-        )
-        found = check.against(self.state.sizes, loss.strength)
-        # A known variant may well be small, but it is never cut off.
-        if found and found.cause is not Cause.CUT_OFF and known_variant(self.history, self.template):
-            return None
-        return found
-
-    def _judge(self, same_form: bool) -> Judgement:
-        if same_form and not self.after.region_missing and _spelled_alike(self.before, self.after):
-            return Judgement(self.history, Loss())
-        aligned = Aligned(self.alignment, self.before.content)
-        if self.after.region_missing and not self.before.region_missing:
-            aligned = replace(aligned, all_gone=True)
-        return judge(self.history, self.page_input.capture_id, self.template, aligned, self.options.sensitivity)
-
     def _verdict(self, judgement: Judgement) -> tuple[Verdict, str]:
+        form = self.judge.form
         if judgement.major and self.after.region_missing:
             return Verdict.MAJOR, f"the region {self.options.region} matches nothing any more"
-        if judgement.major:
-            how = "has drifted, step by step, into another template" if judgement.drifted else "has a new template"
+        if judgement.drifted:
+            how = "has drifted, step by step, into another template"
             return Verdict.MAJOR, f"the main content {how}: {judgement.loss.words}"
+        if judgement.major:
+            return Verdict.MAJOR, form.reason(judgement.loss)
         if judgement.returned:
-            return Verdict.MINOR, f"a known variant is back, first seen in capture {judgement.history.origin.id}"
-        if self.before.tree.root.shape != self.after.tree.root.shape:
-            return Verdict.MINOR, explanation.summary(self.alignment, self.before, self.after)
-        if self.alignment.changes:
-            return (
-                Verdict.CONTENT,
-                f"the same structure, but {explanation.summary(self.alignment, self.before, self.after)}",
-            )
-        return Verdict.CONTENT, "other bytes, the same structure"
+            since = judgement.history.origin.since
+            return Verdict.MINOR, "a known variant is back" + (f", first seen on {since}" if since else "")
+        summary = self.difference.summary or form.summary(self.change)
+        if self.difference.summary or self.before.tree.root.shape != self.after.tree.root.shape:
+            return Verdict.MINOR, summary or "the structure changed"
+        return Verdict.CONTENT, f"the same structure, but {summary}" if summary else "other bytes, the same structure"
 
     def _measures(self, same_form: bool) -> Measures:
         tree = self.after.tree
-        measures = self.state.measures | tree_measures(tree) | consecutive_measures(self.alignment)
+        measures = self.state.measures | tree_measures(tree) | consecutive_measures(self.change.alignment)
         if same_form:
             return measures
         first = self.before if self.state.is_as_first else self._recalled(self.first, self.state.first_fingerprint)
         return measures | cumulative_measures(first.tree, tree)
-
-
-def _spelled_alike(before: ParsedPage, after: ParsedPage) -> bool:
-    return before is after or _classes(before) == _classes(after)
-
-
-def _classes(parsed: ParsedPage) -> Sequence[str]:
-    columns = parsed.tree.columns
-    return columns.spread([start.classes for start in columns.start_tags])
 
 
 def _changed_text(before: ParsedPage, after: ParsedPage) -> tuple[str, str]:

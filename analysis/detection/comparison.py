@@ -10,7 +10,7 @@ from analysis.diff.alignment import Alignment, align
 from analysis.diff.edit_text import Edit
 from analysis.diff.measures import matches
 from analysis.diff.positional_strategies import Match
-from analysis.dom.parsed_page import refuse_if_too_large, tree_of
+from analysis.formats.registry import refuse_if_too_large, tree_of
 
 
 @dataclass(frozen=True, kw_only=True)

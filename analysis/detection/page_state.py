@@ -1,20 +1,22 @@
 """All that the next assessment needs of a page's history. It does not grow with that.
 
 Its stored format is spelled out below: a MessagePack map, whose keys do not follow the names in Python.
+It is read only under the `ANALYSIS_VERSION` that wrote it.
 """
 
-import json
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import msgpack
 
+from analysis.base.format_names import FormatName
 from analysis.base.measure_names import Measures
 from analysis.detection.change_rate import ChangeRate
 from analysis.detection.redesigns import TemplateHistory, Variant
+from analysis.detection.redirects import Landing
 from analysis.detection.region_stats import ChangeCounts, RegionStats
-from analysis.detection.soft_errors import PageSizes
-from analysis.dom.template import Template
+from analysis.dom.template import KeyPath, Template
+from analysis.formats.page_format import PageSizes
 
 _Stored = dict[str, Any]
 
@@ -35,6 +37,9 @@ class PageState:
     fingerprint: str = ""
     first_fingerprint: str = ""
     is_as_first: bool = False  # Whether the previous capture has the tree and names of the first.
+    format: FormatName = "html"
+    is_empty: bool = False  # Whether the previous capture showed an empty list.
+    landing: Landing = field(default_factory=Landing)
     # By fingerprint. They are stored apart, since they change less often. Without one, its capture is parsed again.
     packed_trees: dict[str, bytes] = field(default_factory=dict, compare=False, repr=False)
 
@@ -47,6 +52,7 @@ class PageState:
         return replace(self, packed_history=_packed(_stored_lineage(history)), template_id=history.origin.id)
 
     def dumps(self) -> bytes:
+        landing = self.landing
         return _packed(
             {
                 "first_id": self.first_id,
@@ -61,45 +67,58 @@ class PageState:
                 "fingerprint": self.fingerprint,
                 "first_fingerprint": self.first_fingerprint,
                 "is_as_first": self.is_as_first,
-                "outlines": {},
+                "format": self.format,
+                "is_empty": self.is_empty,
+                "landing": [landing.address, landing.strayed_to, landing.strays, landing.left_template],
             }
         )
 
     @classmethod
     def loads(cls, data: bytes) -> "PageState":
-        # Before the store's format 0003 it was JSON, which is several times as slow with so many numbers.
-        # That had fewer keys, and held the templates unpacked.
-        kept = json.loads(data) if data.startswith(b"{") else _unpacked(data)
-        rate = kept.get("freshness")
-        state = cls(
+        kept = _unpacked(data)
+        return cls(
             first_id=kept["first_id"],
             previous_id=kept["previous_id"],
             measures=kept["measures"],
-            packed_history=kept.get("packed_lineage", b""),
-            template_id=kept.get("template_id"),
+            packed_history=kept["packed_lineage"],
+            template_id=kept["template_id"],
             sizes=kept["vitals"] and _read_vitals(kept["vitals"]),
             region_stats=_read_habits(kept["habits"]),
-            tolerated=kept.get("tolerated"),
-            change_rate=ChangeRate(rate["checked_at"], tuple(map(tuple, rate["gaps"]))) if rate else ChangeRate(),
-            fingerprint=kept.get("fingerprint", ""),
-            first_fingerprint=kept.get("first_fingerprint", ""),
-            is_as_first=kept.get("is_as_first", False),
+            tolerated=kept["tolerated"],
+            change_rate=ChangeRate(kept["freshness"]["checked_at"], tuple(map(tuple, kept["freshness"]["gaps"]))),
+            fingerprint=kept["fingerprint"],
+            first_fingerprint=kept["first_fingerprint"],
+            is_as_first=kept["is_as_first"],
+            format=kept["format"],
+            is_empty=kept["is_empty"],
+            landing=Landing(*kept["landing"]),
         )
-        history = _with_numbers_as_keys(kept.get("lineage"))
-        return state.with_history(_read_lineage(history)) if history else state
 
 
 def _stored_lineage(history: TemplateHistory) -> _Stored:
-    origin, *others = (
-        {"id": variant.id, "template": _stored_template(variant.template)}
-        for variant in (history.origin, *history.others)
-    )
+    origin, *others = map(_stored_variant, (history.origin, *history.others))
     return {"origin": origin, "latest": _stored_template(history.latest), "others": others, "heat": history.volatility}
 
 
 def _read_lineage(kept: _Stored) -> TemplateHistory:
-    origin, *others = (Variant(one["id"], _read_template(one["template"])) for one in (kept["origin"], *kept["others"]))
+    origin, *others = map(_read_variant, (kept["origin"], *kept["others"]))
     return TemplateHistory(origin, _read_template(kept["latest"]), tuple(others), kept["heat"])
+
+
+def _stored_variant(variant: Variant) -> _Stored:
+    return {
+        "id": variant.id,
+        "template": _stored_template(variant.template),
+        "since": variant.since,
+        "accepted": variant.accepted,
+        "has_returned": variant.has_returned,
+        "left_at": variant.left_at,
+    }
+
+
+def _read_variant(kept: _Stored) -> Variant:
+    facts = kept["since"], kept["accepted"], kept["has_returned"], kept["left_at"]
+    return Variant(kept["id"], _read_template(kept["template"]), *facts)
 
 
 def _stored_template(template: Template) -> _Stored:
@@ -109,12 +128,17 @@ def _stored_template(template: Template) -> _Stored:
         "spellings": template.spellings,
         "layout": template.layout,
         "sections": template.sections,
+        "paths": {
+            path: [key.parent, key.types, key.is_item, key.number, key.weight, key.had, key.holders]
+            for path, key in template.paths.items()
+        },
     }
 
 
 def _read_template(kept: _Stored) -> Template:
     sections = list(map(tuple, kept["sections"]))
-    return Template(kept["wrappers"], kept["names"], kept["spellings"], kept["layout"], sections)
+    paths = {path: KeyPath(parent, tuple(types), *rest) for path, (parent, types, *rest) in kept["paths"].items()}
+    return Template(kept["wrappers"], kept["names"], kept["spellings"], kept["layout"], sections, paths)
 
 
 def _stored_vitals(sizes: PageSizes) -> _Stored:
@@ -141,7 +165,7 @@ def _read_vitals(kept: _Stored) -> PageSizes:
         characters=kept["characters"],
         page_characters=kept["page_characters"],
         asks_password=kept["asks_password"],
-        ends_in_tag=kept.get("ends_in_tag", False),
+        ends_in_tag=kept["ends_in_tag"],
     )
 
 
@@ -165,15 +189,9 @@ def _read_tally(kept: _Stored) -> ChangeCounts:
 
 
 def _packed(value: _Stored) -> bytes:
-    packed: bytes = msgpack.packb(value)
+    packed: bytes = msgpack.packb(value, unicode_errors="replace")
     return packed
 
 
 def _unpacked(packed: bytes) -> Any:
     return msgpack.unpackb(packed, strict_map_key=False)
-
-
-def _with_numbers_as_keys(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {int(key) if key.isdecimal() else key: _with_numbers_as_keys(inner) for key, inner in value.items()}
-    return list(map(_with_numbers_as_keys, value)) if isinstance(value, list) else value

@@ -8,7 +8,7 @@ from functools import lru_cache
 from analysis.base.plain_text import counted, one_line
 from analysis.diff.edits import Change, Kind
 from analysis.diff.node_matcher import Mapping
-from analysis.dom.class_names import is_handwritten, is_passing
+from analysis.dom.class_names import is_handwritten, is_passing, is_utility, stem
 from analysis.dom.tree import Node
 
 _PATH_STEPS = 3
@@ -54,16 +54,16 @@ def group_edits(mapping: Mapping, changes: list[Change]) -> list[EditGroup]:
 
 def name(node: Node) -> str:
     """As a CSS selector would have it, in short."""
-    return _name(node.tag, node.id, node.classes, node.names)
+    return _name(node.tag, node.id, node.classes)
 
 
 @lru_cache(maxsize=5_000)
-def _name(tag: str, element_id: str, classes: str, names: tuple[str, ...]) -> str:
+def _name(tag: str, element_id: str, classes: str) -> str:
     if element_id and is_handwritten(element_id):
-        return one_line(f"{tag}#{element_id}", 50)
-    words = [] if tag == "body" else _classes(classes) or [stem[1:] for stem in names if stem[0] == "."]
+        return one_line(f"{tag}#{element_id}", 80)
+    words = [] if tag == "body" else _classes(classes) or [word for word in classes.split() if stem(word)]
     shown = words[: _CLASSES_SHOWN if len("".join(words[:_CLASSES_SHOWN])) < 22 else 1]
-    return one_line(tag + "".join(f".{word}" for word in shown), 50)
+    return one_line(tag + "".join(f".{word}" for word in shown), 80)
 
 
 def path(node: Node) -> str:
@@ -79,7 +79,7 @@ def path(node: Node) -> str:
 
 def _classes(classes: str) -> list[str]:
     written = [word for word in classes.split() if not is_passing(word) and is_handwritten(word)]
-    return sorted(written, key=lambda word: not word.replace("-", "_").isidentifier())
+    return sorted(written, key=lambda word: (is_utility(word), not word.replace("-", "_").isidentifier()))
 
 
 def _edit_group(description: str, group: list[Change]) -> EditGroup:
@@ -145,8 +145,9 @@ def _whither(old: Node, new: Node) -> str:
 
 def _names_changed(old: Node, new: Node) -> Iterator[str]:
     for verb, one, other in (("lost", old, new), ("gained", new, old)):
-        if words := [word for word in one.names if word not in other.names]:
-            yield f"{verb} `{one_line(' '.join(words), 50)}`"
+        written = {f".{stem(word)}": f".{word}" for word in one.classes.split()} | {f"#{stem(one.id)}": f"#{one.id}"}
+        if words := [written.get(word, word) for word in one.names if word not in other.names]:
+            yield f"{verb} `{one_line(' '.join(words), 80)}`"
 
 
 def _abridged(steps: list[str]) -> list[str]:

@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from urllib.parse import quote, urljoin
 
 from analysis.base.page_input import AnalysisOptions, PageInput
 from analysis.base.plain_text import one_line, spaced
-from analysis.dom.parsed_page import parse_page, refuse_if_too_large
 from analysis.dom.tree import Node
+from analysis.formats.registry import parse_page, refuse_if_too_large
 from analysis.text.minhash import sketch
 from analysis.text.tokenizer import words_of
 
@@ -37,7 +37,7 @@ class PageLinks:
 
 def page_links(page_input: PageInput, url: str, options: AnalysisOptions) -> PageLinks:
     refuse_if_too_large(page_input, options)
-    parsed = parse_page(page_input, options)
+    parsed = parse_page(page_input, replace(options, format="html"))
     nodes = parsed.tree.nodes
     bases = (node.element.attr("href") for node in nodes if node.tag == "base")
     base = _absolute(url, next(filter(None, bases), "")) or url

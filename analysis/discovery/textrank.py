@@ -5,7 +5,7 @@ from itertools import groupby, pairwise
 
 from analysis.base.page_input import AnalysisOptions, PageInput
 from analysis.discovery.pagerank import pagerank
-from analysis.dom.parsed_page import parse_page
+from analysis.formats.registry import format_of, parse_page
 from analysis.text.tokenizer import UNSPACED, stop_words, words_of
 
 PHRASES = 12
@@ -17,7 +17,7 @@ _UNSPACED = re.compile(f"[{UNSPACED}]")
 
 def key_phrases(page_input: PageInput, options: AnalysisOptions) -> list[str]:
     parsed = parse_page(page_input, options)
-    return phrases_in(parsed.content.texts, parsed.tree.root.element.attr("lang"))
+    return phrases_in(parsed.content.texts, format_of(page_input, options).text(parsed).language)
 
 
 def phrases_in(texts: list[str], language: str | None) -> list[str]:

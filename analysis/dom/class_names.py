@@ -17,6 +17,19 @@ _STATE = re.compile(
 )
 # WordPress and its like list a post's own categories among its classes.
 _ABOUT_THE_RECORD = re.compile(r"(?:tag|category|product_cat|product_tag)-.*")
+# Tailwind's and Bootstrap's kind: each sets one property, as `mt-4` and `md:flex` do, and says nothing of the content.
+_AMOUNT = r"(?:n?\d[\d.]*(?:px|r?em|x[ls])?|auto|full|px|screen|fit|min|max|none|x*[sl]|sm|md|lg|base|first|last)"
+_PLACE = r"(?:start|end|center|between|around|evenly|stretch|baseline|left|right|top|bottom|middle|justify)"
+_UTILITY = re.compile(
+    r"[^_]*[:\[/].*|!.*|-?(?:[mp][trblxyse]?|g[xy]?|gap|space|(?:m(?:in|ax)-|[mv])?[wh]|size|z|order|inset|top|left|right"
+    r"|bottom|cols?|offset|(?:col|row)-(?:span|start|end)|(?:grid|row)-(?:cols|rows)|columns|basis|opacity|text|fs|lh"
+    rf"|line-clamp|translate|scale|rotate|duration|delay)(?:-(?:[xy]|xs|sm|md|lg|x+l))*-{_AMOUNT}"
+    rf"|(?:text|items|justify|self|content|place|align|float|object)(?:-(?:items|content|self|sm|md|lg|xl))*-{_PLACE}"
+    r"|(?:bg|font|fw|d|flex|rounded|shadow|border|ring|divide|leading|tracking|cursor|overflow|whitespace|transition"
+    r"|aspect|position|pointer-events|ease|decoration|grow|shrink)-[a-z\d.-]+|text-(?:[a-z]+-\d{2,3}.*|white|black|gr[ae]y"
+    r"|muted|primary|secondary|dark|light|nowrap|truncate|uppercase)|(?:inline-)?(?:flex|grid|block)|inline|hidden|relative"
+    r"|absolute|fixed|sticky|rounded|shadow|border|transition|truncate|uppercase|capitalize|underline|italic|grow|sr-only"
+)
 _PIECE = re.compile(r"[A-Za-z0-9]+")
 _SWITCH = re.compile(r"[A-Za-z](?=\d)|\d(?=[A-Za-z])")
 _CAMEL_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
@@ -38,6 +51,17 @@ def stem(name: str) -> str:
 def is_handwritten(name: str) -> bool:
     """Whether the name can be expected to outlast the next build and the next record."""
     return not re.search(r"\d{3}", name) and stem(name) == _DIGITS.sub("", name).strip("-_:.") != ""
+
+
+@lru_cache(maxsize=20_000)
+def is_utility(class_name: str) -> bool:
+    return bool(_UTILITY.fullmatch(class_name))
+
+
+@lru_cache(maxsize=20_000)
+def template_names(element_id: str, classes: str) -> tuple[str, ...]:
+    """The meaningful ones, without the styling utilities."""
+    return names_of(element_id, " ".join(name for name in classes.split() if not is_utility(name)))
 
 
 def is_passing(class_name: str) -> bool:

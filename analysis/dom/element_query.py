@@ -1,5 +1,6 @@
 """CSS and XPath selectors, run on a browser's tree."""
 
+import re
 from typing import Literal
 
 from analysis.base.errors import InputError
@@ -33,4 +34,14 @@ def invalid_selector(text: str, language: Language, error: Exception) -> InputEr
 
 
 def check_selector(selector: str) -> None:
-    select_elements(parse(b"<p>"), selector)
+    """For a region or an ignored part, of a page that may have any format."""
+    import jmespath
+
+    try:
+        # XML's own prefixes are not known yet.
+        select_elements(parse(b"<p>"), re.sub(r"(?<=[/@\[])\w+:(?=\w)", "", selector))
+    except InputError as refusal:
+        try:
+            jmespath.compile(selector.removeprefix("jmespath:"))
+        except (ValueError, RecursionError):
+            raise refusal from None

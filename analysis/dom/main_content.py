@@ -45,7 +45,7 @@ class Content:
     def indexes(self) -> list[int]:
         """Of the main content and the elements that lead to it, in document order, without `body`."""
         found = list(compress(range(len(self.tree)), self.is_main))
-        return found[1:] if self.scope == self.tree.body.index else found
+        return found[1:] if self.scope and self.scope == self.tree.body.index else found
 
     @cached_property
     def nodes(self) -> list[Node]:

@@ -38,5 +38,7 @@ def _packed(parsed: ParsedPage) -> bytes:
     """Raise `ANALYSIS_VERSION` with any change here."""
     columns, content = parsed.tree.columns, parsed.content
     lists = columns.start_tags, columns.numbers, columns.parents, columns.depths, columns.sizes, columns.texts
-    packed: bytes = msgpack.packb((*lists, content.scope, content.boilerplate, parsed.region_missing))
+    packed: bytes = msgpack.packb(
+        (*lists, content.scope, content.boilerplate, parsed.region_missing), unicode_errors="replace"
+    )
     return packed

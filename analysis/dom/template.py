@@ -1,13 +1,15 @@
 """The template of a page's main content, as weighted features. A list counts the same however long it is."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from heapq import nlargest
+from itertools import combinations
 from math import sqrt
+from typing import NamedTuple
 from zlib import crc32
 
-from analysis.dom.class_names import is_passing
+from analysis.dom.class_names import is_passing, is_utility, template_names
 from analysis.dom.main_content import Content
 from analysis.dom.tree_arrays import Columns
 
@@ -26,13 +28,31 @@ _WRAPPER_SHARE = 0.85
 _WEIGHT_OF_WRAPPERS = 1.5
 
 
+class KeyPath(NamedTuple):
+    """What is known of a key of JSON, or of an element or attribute of XML."""
+
+    parent: str | None
+    types: tuple[str, ...]
+    is_item: bool  # It stands for the items of a list, or for keys that are data.
+    number: int  # Of its values in the latest capture.
+    weight: int  # The same, in the latest capture that had any.
+    had: int  # The records that have had it without exception. 0 if it is optional, and less while that is in doubt.
+    holders: int  # Its values that hold keys in turn.
+
+
+Paths = dict[str, KeyPath]
+
+
 @dataclass(frozen=True)
 class Template:
-    containers: Features  # The meaningful ids and classes around the content.
-    names: Features  # Those within it.
-    spellings: Features  # Both as they are written, and the generated ones too.
-    layout: Features  # Each tag under its parent's.
-    sections: list[Section]
+    """That of JSON or XML has only paths, and that of HTML has none."""
+
+    containers: Features = field(default_factory=dict)  # The meaningful ids and classes around the content.
+    names: Features = field(default_factory=dict)  # Those within it.
+    spellings: Features = field(default_factory=dict)  # Both as they are written, and the generated ones too.
+    layout: Features = field(default_factory=dict)  # Each tag under its parent's.
+    sections: list[Section] = field(default_factory=list)
+    paths: Paths = field(default_factory=dict)
 
     @property
     def keys(self) -> set[int]:
@@ -43,7 +63,7 @@ class Template:
         containers, names, spellings, layout = map(
             _heaviest, (self.containers, self.names, self.spellings, self.layout)
         )
-        return Template(containers, names, spellings, layout, self.sections)
+        return Template(containers, names, spellings, layout, self.sections, self.paths)
 
 
 def template_of(content: Content) -> Template:
@@ -58,7 +78,7 @@ def template_of(content: Content) -> Template:
     written: dict[bool, _Named] = {True: defaultdict(int), False: defaultdict(int)}
     for (wraps, number), mass in named.items():
         start = columns.start_tags[number]
-        meant[wraps][start.names] += mass
+        meant[wraps][template_names(start.id, start.classes)] += mass
         written[wraps][_written(start.id, start.classes)] += mass
     layout: _Named = defaultdict(int)
     for (parent, tag), mass in settings.items():
@@ -83,7 +103,8 @@ def key_of(word: str) -> int:
 @lru_cache(maxsize=10_000)
 def _written(element_id: str, classes: str) -> tuple[str, ...]:
     own = (f"#{element_id}",) if element_id and not any(map(str.isdigit, element_id)) else ()
-    return (*own, *sorted({word for word in classes.split() if not is_passing(word)}))
+    words = {word for word in classes.split() if not is_passing(word)}
+    return (*own, *sorted({word for word in words if not is_utility(word)} or words))
 
 
 def _weighed(groups: _Named, total: int) -> Features:
@@ -114,12 +135,12 @@ def _sections(content: Content) -> list[Section]:
     weighed = zip(content.indexes, content.masses, strict=True)
     large = [index for index, mass in weighed if least < mass <= most and sizes[index] > 1]
     alike = Counter([labels[index] for index in content.indexes] if large else ())
-    single = [tree.node(index) for index in large if alike[labels[index]] == 1 and not _is_item(tree.columns, index)]
+    single = [tree.node(index) for index in large if alike[labels[index]] == 1 and not is_item(tree.columns, index)]
     chosen = sorted(nlargest(_MOST_SECTIONS, single, key=content.share), key=lambda node: node.index)
     return [(key_of(node.label), round(content.share(node), 3), node.index, node.index + node.size) for node in chosen]
 
 
-def _is_item(columns: Columns, index: int) -> bool:
+def is_item(columns: Columns, index: int) -> bool:
     """Or a part of one: a story that is marked `featured` may stand anywhere in its list."""
     while (parent := columns.parents[index]) >= 0:
         kind, siblings = _kind(columns, index), columns.children(parent, 20)
@@ -137,3 +158,19 @@ def _kind(columns: Columns, index: int) -> str:
 
 def _heaviest(features: Features) -> Features:
     return {key: round(features[key], 3) for key in nlargest(_MOST_KEPT, features, key=features.__getitem__)}
+
+
+def reordered_pairs(old: list[Section], new: list[Section]) -> set[int]:
+    now = {section[0]: section for section in new}
+    pairs = combinations([section for section in old if section[0] in now], 2)
+    return {order_key(a[0], b[0]) for a, b in pairs if relation(a, b) != relation(now[a[0]], now[b[0]])}
+
+
+def order_key(one: int, other: int) -> int:
+    return one ^ other
+
+
+def relation(one: Section, other: Section) -> str:
+    if one[2] < other[2]:
+        return "holds" if other[2] < one[3] else "before"
+    return "within" if one[2] < other[3] else "after"

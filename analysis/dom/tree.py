@@ -101,7 +101,7 @@ class StructureTree:
 
     @property
     def body(self) -> Node:
-        return self.root.children[-1] if self.root.children else self.root
+        return self.root.children[-1] if self.root.tag == "html" and self.root.children else self.root
 
     @cached_property
     def nodes(self) -> list[Node]:

@@ -10,7 +10,8 @@ from typing import Any
 from analysis.dom.class_names import names_of
 from analysis.dom.tree import StructureTree
 from analysis.dom.tree_arrays import Columns, StartTag
-from analysis.extraction.engines import EngineName, contents, open_engine, whole_text
+from analysis.dom.xml_parser import written_name
+from analysis.extraction.engines import EngineName, Namespaces, contents, open_engine, whole_text
 from analysis.extraction.matches import Match, find_matches
 from analysis.extraction.selector import Selector
 
@@ -30,7 +31,7 @@ class ElementInfo:
     ) -> None:
         self.native, self.attributes, self.index = native, attributes, index
         self.parent: ElementInfo | None = parent
-        self.tag: str = native.tag
+        self.tag: str = written_name(native.tag, native.prefix) if native.tag[0] == "{" else native.tag
         self.id, self.classes = attributes.get("id", ""), attributes.get("class", "")
         self.names = names_of(self.id, self.classes) if self.id or self.classes else ()
         self.label: str = self.tag + "".join(self.names)
@@ -70,8 +71,10 @@ class Model:
 
 
 class Document:
-    def __init__(self, body: bytes, engine: EngineName, content_type: str | None = None) -> None:
-        self.engine = open_engine(engine, body, content_type)
+    def __init__(
+        self, body: bytes, engine: EngineName, content_type: str | None = None, namespaces: Namespaces = ()
+    ) -> None:
+        self.engine = open_engine(engine, body, content_type, namespaces)
 
     def matches(self, selector: Selector, within: Any = None) -> list[Match]:
         return find_matches(self.engine, selector, self.engine.root if within is None else within)

@@ -1,36 +1,47 @@
 """The two trees that a scraper may see. Scrapy's differs from a browser's: it adds no `tbody`, for one.
 
-Both are made of lxml's elements and queried by parsel, so that they take the same selectors.
+Both are made of lxml's elements and queried by parsel, so that they take the same selectors. XML has only one tree.
 """
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from typing import Any, Literal
 
 from analysis.base.errors import InputError
+from analysis.base.format_names import sniff_format
+from analysis.base.outages import UnreadableError
 from analysis.dom.element_query import Language, invalid_selector
 from analysis.dom.html_parser import Comment, Element, Text, decode, parse
+from analysis.dom.xml_parser import drop_default_namespaces, namespaces_of, parse_xml
 
 EngineName = Literal["parsel", "html5"]
+# Each prefix with its URI.
+Namespaces = tuple[tuple[str, str], ...]
 ENGINES: tuple[EngineName, ...] = ("parsel", "html5")
 
 # lxml refuses these in a tree that it did not parse itself.
 NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_PREFIX = re.compile(r"([A-Za-z_][\w.-]*+)[:|](?=[A-Za-z_*])", re.ASCII)
 NOT_IN_NAME = re.compile(r"""[\s"'<>/&{}\x00-\x1f\ud800-\udfff\ufffe\uffff]""")
 
 
 class Engine:
     """A parsed page."""
 
-    def __init__(self, root: Any) -> None:
-        self.root = root
+    def __init__(self, root: Any, namespaces: dict[str, str] | None = None) -> None:
+        """With `namespaces`, it is XML."""
+        self.root, self._namespaces = root, namespaces
 
     def run(self, language: Language, query: str, within: Any) -> list[Any]:
         """Elements, texts that know their element, or one scalar. Raises InputError if the query is not valid."""
         from cssselect import SelectorError
 
-        scope = _selector_class()(root=within, type="html")
+        # A prefix that the page does not declare finds nothing.
+        prefixes = {prefix: "urn:none" for prefix in _PREFIX.findall(query) if prefix not in ("re", "set", "xml")}
+        kind, prefixes = ("html", prefixes) if self._namespaces is None else ("xml", prefixes | self._namespaces)
+        scope = _selector_class()(root=within, type=kind, namespaces=prefixes)
         try:
             return [found.root for found in (scope.css(query) if language == "css" else scope.xpath(query))]
         except (SelectorError, ValueError, RecursionError, TypeError, IndexError, re.error) as error:
@@ -39,6 +50,8 @@ class Engine:
     def _invalid(self, language: Language, query: str, error: Exception) -> InputError:
         from lxml.etree import XPath, XPathSyntaxError
 
+        if language == "css" and re.search(r"\[\*?\]", query):
+            return InputError(f"{query!r} is not valid CSS, but it looks like JMESPath. Write it as jmespath:{query}")
         if language == "css" and re.search(r"[/@]|\w\(\)|^[\w-]+\(|\[\d+\]", query):
             try:
                 XPath(query)
@@ -93,7 +106,12 @@ class _Html5(Engine):
                 last.tail = (last.tail or "") + NOT_XML.sub(" ", child.data)
 
 
-def open_engine(name: EngineName, body: bytes, content_type: str | None) -> Engine:
+def open_engine(name: EngineName, body: bytes, content_type: str | None, namespaces: Namespaces = ()) -> Engine:
+    if sniff_format(body, content_type) == "xml":
+        with suppress(UnreadableError):
+            root = parse_xml(body, content_type)
+            drop_default_namespaces(root, frozenset(uri for _, uri in namespaces))
+            return Engine(root, namespaces_of(root) | dict(namespaces))
     if name == "html5":
         return _Html5(parse(body, content_type))
     return Engine(_selector_class()(text=decode(body, content_type).strip() or "<html></html>", type="html").root)
@@ -112,12 +130,19 @@ def contents(element: Any) -> Iterator[Any]:
 
 def whole_text(element: Any) -> str:
     """With its white space tidied."""
-    return " ".join(element.text_content().split())
+    return " ".join(_string_value()(element).split())
 
 
 def as_parsel_gives(result: Any) -> str:
     """An element's or a comment's markup, or a scalar as text."""
     return str(_selector_class()(root=result, type="html").get())
+
+
+@cache
+def _string_value() -> Any:
+    from lxml.etree import XPath
+
+    return XPath("string()", smart_strings=False)
 
 
 @cache

@@ -39,13 +39,13 @@ class QueryCall:
 class TracedQuery:
     """One query at one place on one tree, with all its calls: a loop over rows makes one for each row."""
 
-    library: Literal["parsel", "lxml", "bs4"]
-    method: str  # Such as "css", "XPath" or "find_all".
+    library: Literal["parsel", "lxml", "bs4", "json"]
+    method: str  # Such as "css", "XPath" or "find_all". For JSON, "key" or "jmespath".
     arguments: list[Any]  # As JSON. Whatever JSON cannot hold is {"repr": TEXT}.
     keywords: dict[str, Any]
     stack: list[Place]  # The frames in the source folder, the innermost first.
     compiled_at: Place | None  # For a query that was compiled before it was run.
-    tree: int | None  # An index in Trace.trees. A query on JSON or on text has none.
+    tree: int | None  # An index in Trace.trees. A query on text has none.
     calls: list[QueryCall]
 
     @property

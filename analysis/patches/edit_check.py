@@ -24,6 +24,7 @@ _NOT_QUERIES = re.compile(
     r"eval|exec|compile|open|print|__import__|[gs]etattr|Path|(os|subprocess|importlib|shutil|requests|httpx)\..*"
     r"|.*\.execute\w*"
 )
+_NOT_RECORDS = re.compile(r"environ|settings|globals|locals|vars\(|__dict__|modules")
 _HOLDERS = (ast.List, ast.Tuple, ast.Set, ast.Dict, ast.IfExp, ast.BoolOp, ast.BinOp, ast.keyword, ast.FormattedValue)
 _BINDERS = (
     ast.Assign,
@@ -38,7 +39,7 @@ _BINDERS = (
 
 
 def only_queries_differ(old: bytes, new: bytes) -> bool:
-    """Only a query's constant arguments, its method, or a string that is kept for a query may have changed."""
+    """Only a query's constant arguments, its method, a key that is read, or a string kept for a query may have changed."""
     before, after = read_source(old), read_source(new)
     if not before or not after:
         return False
@@ -47,6 +48,8 @@ def only_queries_differ(old: bytes, new: bytes) -> bool:
         a, b = pending.pop()
         if _is_same_query(a, b):
             pending.append((_receiver(a), _receiver(b)))
+        elif _key_read(a) and type(a) is type(b) and _key_read(b):
+            pending.append(_holders(a, b))
         elif type(a) is not type(b):
             return False
         elif isinstance(a, ast.Call) and _is_swap(a, b):
@@ -71,6 +74,25 @@ def _is_same_query(a: Any, b: Any) -> bool:
     if isinstance(a, ast.Attribute):
         return isinstance(b.func, ast.Attribute) and name_of(b) in ("find", "select_one") and _is_tag(a.attr)
     return isinstance(a, ast.Call) and _is_swap(a, b) and all(_is_data(given, True) for given in arguments_of(a))
+
+
+def _key_read(node: Any) -> ast.expr | None:
+    """The record in `record["key"]` or `"key" in record`."""
+    match node:
+        case ast.Subscript(record, ast.Constant(str()), ast.Load()) | ast.Compare(
+            ast.Constant(str()), [ast.In()], [record]
+        ):
+            return None if _NOT_RECORDS.search(ast.unparse(record)) else record
+    return None
+
+
+def _holders(a: ast.expr, b: ast.expr) -> tuple[ast.expr, ast.expr]:
+    """What is left without the keys. A key that was wrapped has more of them."""
+    while inner := _key_read(a):
+        a = inner
+    while inner := _key_read(b):
+        b = inner
+    return a, b
 
 
 def _is_swap(a: ast.Call, b: ast.Call) -> bool:

@@ -14,6 +14,7 @@ from analysis.patches.python_source import Sources, arguments_of, name_of
 from analysis.patches.query_literals import Piece, QueryLiteral, bindings_of, literal_of
 from analysis.patches.soup_filters import AXES, SoupFilter, filter_for, filter_of
 from analysis.patches.string_literals import escaped, quote_in, quoted, rewritten, template_of
+from analysis.patches.traced_keys import key_edits, key_places, keys_in
 from analysis.patches.traced_selector import is_soup_find, query_text, selector_of, takes_first, xpath_for
 
 _FOR_XPATH = {
@@ -31,7 +32,8 @@ _FIND_PARAMETERS = frozenset({"name", "attrs", "recursive", "string", "text", "l
 
 def edits_for(query: TracedQuery, selector: Selector, sources: Sources) -> list[Edit] | None:
     """None if the selector cannot be written there by changing only constants and the query's method."""
-    for edits in _soup_edits(query, selector, sources) if is_soup_find(query) else _edits(query, selector, sources):
+    ways = _json_edits if query.library == "json" else _soup_edits if is_soup_find(query) else _edits
+    for edits in ways(query, selector, sources):
         changed = apply_edits(sources, edits) if edits else {}
         if changed and all(only_queries_differ(sources[file], new) for file, new in changed.items()):
             return edits
@@ -60,6 +62,13 @@ def _edits(query: TracedQuery, selector: Selector, sources: Sources) -> Iterator
         yield _literal_edits(literal, _for_soup(text) if query.library == "bs4" else text)
     if old.language == "css" and selector.language == "xpath":
         yield _swapped(query, sources, literal, text, _FOR_XPATH)
+
+
+def _json_edits(query: TracedQuery, selector: Selector, sources: Sources) -> Iterator[list[Edit] | None]:
+    texts = keys_in(selector.query) if query.method == "key" else [selector.query]
+    yield key_edits(query, texts, sources)
+    if len(texts) == 1 and not any(key_places(query, sources)) and (literal := literal_of(query, sources)):
+        yield _literal_edits(literal, texts[0])
 
 
 def _for_soup(css: str) -> str:

@@ -4,9 +4,11 @@ from collections import OrderedDict
 from dataclasses import dataclass, field
 from hashlib import sha256
 
-from analysis.base.page_input import PageInput
+from analysis.base.format_names import sniff_format
+from analysis.base.page_input import AnalysisOptions, PageInput
 from analysis.base.plain_text import one_line
 from analysis.extraction.selector import Selector
+from analysis.formats.registry import parse_page
 from analysis.items.trace import TracedQuery, TreeRow
 from analysis.patches.traced_selector import TracedDocument, document_of, selector_of, takes_first
 from analysis.repair.repairer import Query, Repair, Repairer, Status
@@ -45,6 +47,8 @@ def repair_queries(
 
 
 def shown_text(page_input: PageInput) -> str:
+    if sniff_format(page_input.body or b"", page_input.content_type) == "json":
+        return " ".join(parse_page(page_input, AnalysisOptions()).content.texts)
     return extractor.document_of(page_input, "parsel").model.text
 
 

@@ -6,17 +6,18 @@ from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, replace
 from itertools import takewhile
 
-from analysis.items.trace import Place, QueryCall, Trace, TracedQuery, TreeRow
+from analysis.items.trace import Place, QueryCall, Trace, TracedQuery
 from analysis.patches.python_source import Sources
 from analysis.patches.query_literals import literal_of
-from analysis.patches.query_repair import QueryRepair, is_on_whole_page
+from analysis.patches.query_repair import QueryRepair, is_on_whole_page, repair_queries
+from analysis.patches.traced_keys import key_places, repair_keys
 from analysis.patches.traced_selector import is_soup_find, selector_of
 
 _MOST_QUERIES = 60
 _MOST_UNREACHED = 8
 
-Pairs = list[tuple[TracedQuery, TracedQuery | None]]
-Repairing = Callable[[list[TreeRow], list[TreeRow], Pairs], list[QueryRepair]]
+# Calls a function with the other arguments, within the limits of the analysis.
+Runner = Callable[..., list[QueryRepair]]
 
 
 @dataclass(frozen=True)
@@ -35,26 +36,35 @@ class Suspect:
 class SuspectSearch:
     """For one trace of the old page, made with `sources` as they were before any edit."""
 
-    def __init__(self, trace: Trace, sources: Sources, repairing: Repairing) -> None:
-        self._trace, self._repairing = trace, repairing
+    def __init__(self, trace: Trace, sources: Sources, run: Runner) -> None:
+        self._trace, self._run = trace, run
         places = ((number, place_of(query, sources)) for number, query in enumerate(trace.queries) if query.results)
         self._places = {number: place for number, place in places if place}
 
     def in_trace(self, trace: Trace, *, has_failed: bool) -> list[Suspect]:
         """In the order in which the scraper made them."""
         olds, partners = self._trace.queries, self._partners(trace)
-        lost_first = sorted(partners, key=lambda number: bool(partners[number].results))[:_MOST_QUERIES]
-        by_trees = defaultdict(list)
+        lost_first = sorted(partners, key=lambda one: (bool(partners[one].results), olds[one].library == "json"))[
+            :_MOST_QUERIES
+        ]
+        by_trees, by_json = defaultdict(list), defaultdict(list)
         for number in sorted(lost_first):
-            if selector_of(olds[number]) and partners[number].tree is not None:
-                by_trees[olds[number].tree or 0, partners[number].tree or 0].append(number)
+            is_json = olds[number].library == "json"
+            if (is_json or selector_of(olds[number])) and partners[number].tree is not None:
+                (by_json if is_json else by_trees)[olds[number].tree or 0, partners[number].tree or 0].append(number)
         repairs = {number: QueryRepair() for number in lost_first if not partners[number].results}
         for (old_tree, new_tree), numbers in by_trees.items():
             numbers = sorted([*numbers, *[*self._unreached(old_tree, partners)][:_MOST_UNREACHED]])
             pairs = [(olds[number], partners.get(number)) for number in numbers]
             pairs = [_as_if_finished(old, new, trace) if new and has_failed else (old, new) for old, new in pairs]
-            found = self._repairing(self._trace.trees[old_tree], trace.trees[new_tree], pairs)
+            found = self._run(repair_queries, self._trace.trees[old_tree], trace.trees[new_tree], pairs)
             repairs |= {number: repair for number, repair in zip(numbers, found, strict=True) if number in partners}
+        for (old_tree, new_tree), numbers in by_json.items():
+            keys = [(olds[number], partners[number]) for number in numbers]
+            found = self._run(repair_keys, self._trace.trees[old_tree], trace.trees[new_tree], keys)
+            repairs |= {
+                one: told for one, told in zip(numbers, found, strict=True) if told.candidates or one in repairs
+            }
         return [
             Suspect(number, olds[number], new, self._places[number], repairs[number])
             for number, new in partners.items()
@@ -91,6 +101,8 @@ class SuspectSearch:
 
 def place_of(query: TracedQuery, sources: Sources) -> Place | None:
     """None for a query that a library made up for itself."""
+    for place, _, _ in key_places(query, sources):
+        return place
     if literal := literal_of(query, sources):
         return literal.place
     return query.stack[0] if query.stack and is_soup_find(query) else None

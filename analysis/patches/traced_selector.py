@@ -41,7 +41,7 @@ def query_text(query: TracedQuery) -> str | None:
 def selector_of(query: TracedQuery) -> Selector | None:
     """What the query amounts to, from its scope. None for one on JSON or text, or one that no selector can say."""
     text = query_text(query)
-    if query.tree is None:
+    if query.tree is None or query.library == "json":
         return None
     if is_soup_find(query):
         css = css_of(filter_of(query)) if query.method in (*AXES, "find", "find_all") else None

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from analysis.text.page_text import PageText
+from analysis.formats.page_format import PageText
 from analysis.text.tokenizer import stop_words, words_of
 
 if TYPE_CHECKING:

@@ -9,8 +9,8 @@ from math import log
 import numpy as np
 from numpy.typing import NDArray
 
+from analysis.formats.page_format import PageText
 from analysis.text.bag_of_words import Document, Weights, document_of, similarities
-from analysis.text.page_text import PageText
 
 # These three keep a document's cost from growing with the number of documents.
 _MOST_DEFINING = 25

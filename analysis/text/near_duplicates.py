@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 from typing import TypeVar
 
+from analysis.formats.page_format import PageText
 from analysis.text.minhash import VALUE_BYTES, VALUES, sketch
-from analysis.text.page_text import PageText
 from analysis.text.tokenizer import words_of
 
 Key = TypeVar("Key")

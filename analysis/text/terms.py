@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from functools import cache
 from math import hypot, log
 
-from analysis.text.page_text import PageText
+from analysis.formats.page_format import PageText
 from analysis.text.tokenizer import UNSPACED, lowered, stop_words, words_of
 
 Terms = Counter[str]

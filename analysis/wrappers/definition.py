@@ -4,14 +4,16 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from hashlib import sha256
+from typing import Any
 
-from analysis.extraction.engines import EngineName
+from analysis.extraction.engines import EngineName, Namespaces
+from analysis.extraction.json_values import jmespath_in
 
 
 @dataclass(frozen=True)
 class Field:
     path: str  # Its name, after those of the fields that it is nested in: "rows.price".
-    selector: str
+    selector: str  # For JSON, the JMESPath after "jmespath:".
     regex: str | None = None
     jmespath: str | None = None
     optional: bool = False
@@ -25,9 +27,23 @@ class Field:
         """It is that field, or is nested in it."""
         return f"{self.path}.".startswith(f"{path}.")
 
-    def with_selector(self, path: str, selector: str) -> "Field":
-        inner = tuple(field.with_selector(path, selector) for field in self.fields)
-        return replace(self, selector=selector if path == self.path else self.selector, fields=inner)
+    @property
+    def own_jmespath(self) -> str | None:
+        """If that is all its selector."""
+        return jmespath_in(self.selector)
+
+    def step_for(self, selector: str) -> tuple[str, str]:
+        """The step that a repair replaces, and its new text. JSON inside a page keeps its selector."""
+        expression = jmespath_in(selector)
+        return ("jmespath", expression) if expression and self.jmespath else ("selector", selector)
+
+    def replaced_by(self, selector: str) -> str:
+        """The present text of that step."""
+        return self.selector if self.step_for(selector)[0] == "selector" else f"jmespath:{self.jmespath}"
+
+    def with_changed(self, path: str, changes: dict[str, Any]) -> "Field":
+        inner = tuple(field.with_changed(path, changes) for field in self.fields)
+        return replace(self, fields=inner, **(changes if path == self.path else {}))
 
 
 @dataclass(frozen=True)
@@ -39,6 +55,7 @@ class Wrapper:
     pages: tuple[str, ...] = ()
     tags: tuple[str, ...] = ()
     urls: tuple[str, ...] = ()
+    namespaces: Namespaces = ()
 
     def walk(self) -> Iterator[Field]:
         """Each field before those nested in it."""
@@ -63,6 +80,7 @@ class Wrapper:
             field.selector,
             field.regex,
             field.jmespath,
+            *self.namespaces,
         ]
         return sha256(repr(steps).encode()).hexdigest()[:16]
 
@@ -74,7 +92,11 @@ class Wrapper:
         return replace(self, fields=(kept,))
 
     def with_selector(self, path: str, selector: str) -> "Wrapper":
-        return replace(self, fields=tuple(field.with_selector(path, selector) for field in self.fields))
+        steps = [field.step_for(selector) for field in self.walk() if field.path == path]
+        return self.with_changed(path, **dict(steps))
+
+    def with_changed(self, path: str, **changes: Any) -> "Wrapper":
+        return replace(self, fields=tuple(field.with_changed(path, changes) for field in self.fields))
 
     def with_selectors(self, selectors: Mapping[str, str]) -> "Wrapper":
         changed = self

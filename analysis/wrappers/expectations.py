@@ -7,8 +7,8 @@ from zlib import crc32
 
 from analysis.base.plain_text import counted, one_line
 from analysis.extraction.value_types import EMPTY, WORDS, shape_of
-from analysis.wrappers.extractor import ExtractedValues
 from analysis.wrappers.fill_rate import FillRate
+from analysis.wrappers.readings import ExtractedValues
 
 # With fewer readings than this, what they have in common may be chance.
 _SETTLED = 5

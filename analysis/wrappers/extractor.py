@@ -1,109 +1,107 @@
 """Runs a wrapper on a page."""
 
-import json
 import re
-from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice, pairwise
 from typing import Any
 
-import jmespath
-from jmespath.exceptions import JMESPathError
-
 from analysis.base.errors import InputError
+from analysis.base.format_names import sniff_format
 from analysis.base.page_input import PageInput
-from analysis.base.plain_text import one_line, spaced
+from analysis.base.plain_text import spaced
 from analysis.dom.class_names import names_of
 from analysis.extraction.document import Document
-from analysis.extraction.engines import EngineName, as_parsel_gives, contents, whole_text
+from analysis.extraction.engines import EngineName, Namespaces, as_parsel_gives, contents, whole_text
+from analysis.extraction.json_values import check_jmespath, embedded_json, json_values
 from analysis.extraction.matches import Match, found_by_finder
 from analysis.extraction.selector import Selector
 from analysis.wrappers.definition import Field, Wrapper
 from analysis.wrappers.implied_rows import implied_rows
+from analysis.wrappers.json_fields import json_of, read_json_field
+from analysis.wrappers.readings import NO_KEY, ExtractedValues, after_regex
 
 _SETTING_LEVELS = 4
 _LONGEST_LABEL = 40
 
 
-@dataclass(frozen=True)
-class ExtractedValues:
-    """What one field gave on one page."""
-
-    values: tuple[str, ...]
-    found: int  # The elements that its selector found, before its ending and any further steps.
-    rows: int | None  # For a nested field, how many rows it was sought in.
-    setting: str = ""  # The tags and names around its first element.
-    label: str = ""  # The words just before that element.
-    fault: str = ""  # Why the steps after the selector gave nothing.
-    filled_rows: int | None = None  # The rows in which it gave a value that is not empty.
-    implied_rows: int = 0  # For a field that is not nested, the rows of the list that it reads.
-
-    @property
-    def fill(self) -> tuple[int, int]:
-        """The rows that have a value, and all the rows."""
-        return self.filled_rows or 0, self.rows or self.implied_rows
-
-
-def document_of(page_input: PageInput, engine: EngineName) -> Document:
-    return _document(page_input.body or b"", engine, page_input.content_type)
+def document_of(page_input: PageInput, engine: EngineName, namespaces: Namespaces = ()) -> Document:
+    return _document(page_input.body or b"", engine, page_input.content_type, namespaces)
 
 
 _document = lru_cache(maxsize=3)(Document)
 
 
+def is_xml(page_input: PageInput) -> bool:
+    return sniff_format(page_input.body or b"", page_input.content_type) == "xml"
+
+
 def read_fields(wrapper: Wrapper, page_input: PageInput) -> dict[str, ExtractedValues]:
     """By each field's path."""
-    document = document_of(page_input, wrapper.engine)
     extracted_fields: dict[str, ExtractedValues] = {}
     pending: list[tuple[Field, list[Any] | None]] = [(field, None) for field in wrapper.fields]
     for field, rows in pending:
-        selector = Selector.read(field.selector)
-        by_row = [document.matches(selector, row) for row in ([None] if rows is None else rows)]
-        elements = [element for matches in by_row for element in _elements(matches)]
-        values, fault = _values(field, [match for matches in by_row for match in matches])
-        listed = _by_implied_row(by_row[0]) if rows is None else by_row
-        filled = sum(bool(matches) if field.fields else any(_values(field, matches)[0]) for matches in listed)
-        place = (_setting(elements[0]), _label(document, elements[0])) if elements else ("", "")
-        extracted_fields[field.path] = ExtractedValues(
-            tuple(values),
-            len(elements or _unread(document, selector, rows)),
-            None if rows is None else len(rows),
-            *place,
-            fault,
-            filled,
-            len(listed) if rows is None else 0,
-        )
-        pending += [(inner, elements) for inner in field.fields]
+        extracted_fields[field.path], found = _read(wrapper, field, page_input, rows)
+        pending += [(inner, found) for inner in field.fields]
     return {field.path: extracted_fields[field.path] for field in wrapper.walk()}
 
 
 def extract(wrapper: Wrapper, page_input: PageInput) -> dict[str, Any]:
     """Each field's values as a list. A field with nested ones gives a record for each row."""
-    document = document_of(page_input, wrapper.engine)
 
-    def record(fields: tuple[Field, ...], row: Any) -> dict[str, Any]:
-        found = {field: document.matches(Selector.read(field.selector), row) for field in fields}
+    def record(fields: tuple[Field, ...], rows: list[Any] | None) -> dict[str, Any]:
+        read = {field: _read(wrapper, field, page_input, rows) for field in fields}
         return {
-            field.name: [record(field.fields, inner) for inner in _elements(matches)]
-            if field.fields
-            else _values(field, matches)[0]
-            for field, matches in found.items()
+            field.name: [record(field.fields, [row]) for row in found] if field.fields else list(extracted.values)
+            for field, (extracted, found) in read.items()
         }
 
     return record(wrapper.fields, None)
 
 
+def scopes_of(wrapper: Wrapper, field: Field, page_input: PageInput) -> list[Any]:
+    """What the field is run on: its rows, or else the whole page."""
+    rows = None
+    for outer in wrapper.above(field):
+        rows = _read(wrapper, outer, page_input, rows)[1]
+    if field.own_jmespath:
+        return _json_scopes(page_input, rows)
+    return [document_of(page_input, wrapper.engine, wrapper.namespaces).engine.root] if rows is None else rows
+
+
 def check_field(field: Field, engine: EngineName) -> None:
     """Raises InputError if a step is not valid."""
-    _document(b"<p>a</p>", engine, None).find(Selector.read(field.selector))
+    if not field.own_jmespath:
+        _document(b"<p>a</p>", engine, None, ()).find(Selector.read(field.selector))
+    elif any(not inner.own_jmespath for inner in field.fields):
+        raise InputError("its rows are JSON, so each field in it needs a `jmespath` and no `selector`.")
     try:
         re.compile(field.regex or "")
     except (re.error, RecursionError, OverflowError) as error:
         raise InputError(f"{field.regex!r} is not a regular expression: {error}. Correct it.") from None
-    try:
-        jmespath.compile(field.jmespath or "@")
-    except (JMESPathError, RecursionError) as error:
-        raise InputError(f"{field.jmespath!r} is not JMESPath: {one_line(str(error), 200)}. Correct it.") from None
+    check_jmespath(field.own_jmespath or field.jmespath or "@")
+
+
+def _read(
+    wrapper: Wrapper, field: Field, page_input: PageInput, rows: list[Any] | None
+) -> tuple[ExtractedValues, list[Any]]:
+    """With what it found, as rows for the fields that are nested in it."""
+    if field.own_jmespath:
+        return read_json_field(field, _json_scopes(page_input, rows), is_nested=rows is not None)
+    document, selector = document_of(page_input, wrapper.engine, wrapper.namespaces), Selector.read(field.selector)
+    by_row = [document.matches(selector, row) for row in ([None] if rows is None else rows)]
+    elements = [element for matches in by_row for element in _elements(matches)]
+    values, fault = _values(field, [match for matches in by_row for match in matches])
+    listed = _by_implied_row(by_row[0]) if rows is None else by_row
+    filled = sum(bool(matches) if field.fields else any(_values(field, matches)[0]) for matches in listed)
+    place = (_setting(elements[0]), _label(document, elements[0])) if elements else ("", "")
+    counts = len(elements or _unread(document, selector, rows)), None if rows is None else len(rows)
+    return ExtractedValues(tuple(values), *counts, *place, fault, filled, len(listed) if rows is None else 0), elements
+
+
+def _json_scopes(page_input: PageInput, rows: list[Any] | None) -> list[Any]:
+    if rows is None:
+        return json_of(page_input)
+    return embedded_json(list(map(whole_text, rows))) if rows and hasattr(rows[0], "tag") else rows
 
 
 def _unread(document: Document, selector: Selector, rows: list[Any] | None) -> list[Any]:
@@ -127,28 +125,12 @@ def _values(field: Field, matches: list[Match]) -> tuple[list[str], str]:
     # In Scrapy, a pattern that follows a bare selector sees the element's markup.
     if field.regex and not any(re.search(field.regex, value) for value in values):
         values = [as_parsel_gives(match.native) if match.is_element else match.value for match in matches]
-    if field.regex and values:
-        pattern = re.compile(field.regex)
-        values = [
-            found[1 if pattern.groups else 0] or "" for value in values for found in pattern.finditer(value) if found[0]
-        ]
-        if not values:
-            return [], "its regular expression matches nothing in what the selector finds"
-    return _from_json(field.jmespath, values) if field.jmespath and values else (values, "")
-
-
-def _from_json(expression: str, texts: list[str]) -> tuple[list[str], str]:
-    values, fault = [], "what the selector finds is not JSON"
-    for text in texts:
-        try:
-            data = json.loads(text, strict=False)
-            fault = "its JMESPath finds nothing in the JSON"
-            found = jmespath.search(expression, data)
-        except (ValueError, RecursionError):
-            continue
-        items = found if isinstance(found, list) else [found]
-        values += [item if isinstance(item, str) else json.dumps(item) for item in items if item is not None]
-    return values, "" if values else fault
+    values, fault = after_regex(field, values)
+    if not field.jmespath or not values:
+        return values, fault
+    held = embedded_json(values)
+    values = [value for data in held for value in json_values(field.jmespath, data)]
+    return values, "" if values else NO_KEY if held else "what the selector finds is not JSON"
 
 
 def _ancestry(element: Any) -> list[Any]:

@@ -7,8 +7,9 @@ from analysis.base.plain_text import one_line
 from analysis.repair.repairer import Status
 from analysis.wrappers.definition import Field, Wrapper
 from analysis.wrappers.expectations import Expectation, Symptom
-from analysis.wrappers.extractor import ExtractedValues
 from analysis.wrappers.field_repair import VALUES_SHOWN, FieldRepair
+from analysis.wrappers.key_repair import EMPTY_LIST
+from analysis.wrappers.readings import NO_KEY, ExtractedValues
 
 NOTHING = "it matches nothing"
 
@@ -142,8 +143,10 @@ def _without_values(
     usual = one.optional or (not state.problem and state.expectation.may_be_absent())
     by_chance = not state.problem and not extracted.fault and state.expectation.may_miss_every_row(extracted)
     # Even a usual absence is a break if it comes with a redesign, and the field is there to be found.
-    sought = not extracted.fault and (not usual or redesigned or state.problem)
+    sought = extracted.fault in ("", NO_KEY) and (not usual or redesigned or state.problem)
     found = repairer(one, state) if sought else None
+    if found and found.status == EMPTY_LIST:
+        return state
     if (found and found.selector) or not (usual or by_chance):
         return _broken(state, {Symptom.MISSING: _lack(extracted)}, found)
     return replace(without_problem(state), expectation=state.expectation.after_absence(extracted))

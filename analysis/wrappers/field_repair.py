@@ -5,16 +5,19 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any
 
+from analysis.base.format_names import sniff_format
 from analysis.base.page_input import PageInput
 from analysis.base.plain_text import one_line
 from analysis.extraction.document import Document, ElementInfo, absolute_paths
 from analysis.extraction.engines import EngineName
+from analysis.extraction.json_values import PREFIX
 from analysis.extraction.selector import Selector
 from analysis.repair.ranker import FELLOWS
 from analysis.repair.repairer import Query, Repair, Repairer, Status
 from analysis.repair.scopes import Scopes
 from analysis.wrappers.definition import Field, Wrapper
-from analysis.wrappers.extractor import document_of, read_fields
+from analysis.wrappers.extractor import check_field, document_of, read_fields
+from analysis.wrappers.key_repair import EMPTY_LIST, reads_keys, repair_key
 
 VALUES_SHOWN = 3
 
@@ -37,8 +40,10 @@ def repair_field(
     wrapper: Wrapper, path: str, old: PageInput, new: PageInput, trials: Mapping[str, PageInput], volatile: bool
 ) -> FieldRepair:
     """`old` is a capture on which the field worked. The fields that it is nested in are repaired along with it."""
-    repairer = _repairer(document_of(old, wrapper.engine), document_of(new, wrapper.engine))
     target = next(known for known in wrapper.walk() if known.path == path)
+    if reads_keys(wrapper, target, new):
+        return _repair_by_keys(wrapper, target, old, new, trials)
+    repairer = _repairer(document_of(old, wrapper.engine), document_of(new, wrapper.engine))
     scopes, repaired = Scopes(), wrapper
     for outer in wrapper.above(target):
         rows = next(repairer.repair_all(_with_fellows(wrapper, outer, scopes, volatile)))
@@ -78,6 +83,23 @@ def repair_field(
     return replace(offer, confidence=chosen.confidence, reasons=chosen.reasons)
 
 
+def _repair_by_keys(
+    wrapper: Wrapper, target: Field, old: PageInput, new: PageInput, trials: Mapping[str, PageInput]
+) -> FieldRepair:
+    repaired = wrapper
+    for outer in (outer for outer in wrapper.above(target) if reads_keys(wrapper, outer, new)):
+        if selector := repair_key(wrapper, repaired, outer, old, new).selector:
+            repaired = repaired.with_selector(outer.path, selector)
+    found = repair_key(wrapper, repaired, target, old, new)
+    told = FieldRepair(found.status, found.reason, None, values_of(wrapper, target, old), candidates=found.candidates)
+    if not found.selector:
+        return told
+    repaired = repaired.with_selector(target.path, found.selector)
+    passed = [name for name, page_input in trials.items() if any(values_of(repaired, target, page_input))]
+    told = replace(told, passed=passed, failed=[name for name in trials if name not in passed], reasons=found.reasons)
+    return replace(told, selector=found.selector, new_values=values_of(repaired, target, new))
+
+
 def _with_fellows(wrapper: Wrapper, target: Field, scopes: Scopes, volatile: bool) -> list[Query]:
     """The field first, and then the nearest of those beside it, which constrain it."""
     beside = above[-1].fields if (above := wrapper.above(target)) else wrapper.fields
@@ -109,6 +131,8 @@ def repair_selectors(
     old: PageInput, new: PageInput, selectors: Sequence[str], engine: EngineName
 ) -> list[dict[str, Any]]:
     """A record for each, with no wrapper and no history."""
+    if (kind := sniff_format(old.body or b"", old.content_type)) in ("json", "xml"):
+        return [_key_record(old, new, text, is_json=kind == "json") for text in selectors]
     repairer = _repairer(document_of(old, engine), document_of(new, engine))
     repairs = repairer.repair_all([Query(Selector.read(text)) for text in selectors])
     return [
@@ -126,6 +150,33 @@ def repair_selectors(
         }
         for text, repair in zip(selectors, repairs, strict=True)
     ]
+
+
+def _key_record(old: PageInput, new: PageInput, text: str, *, is_json: bool) -> dict[str, Any]:
+    """On JSON, a selector is JMESPath with or without its prefix, and is answered as it was written."""
+    added = PREFIX * (is_json and not text.startswith(PREFIX))
+    check_field(target := Field("field", added + text), "parsel")
+    wrapper = Wrapper("", (target,))
+    found = _repair_by_keys(wrapper, target, old, new, {})
+    if not any(found.old_values):
+        found = FieldRepair(Status.UNSURE, "it finds nothing in the old page")
+    status = Status.OK if found.status == EMPTY_LIST else Status(found.status)
+    working = found.selector or (target.selector if status is Status.OK else None)
+    matches = [working.removeprefix(PREFIX)] if working else []
+    if working and not is_json:
+        matches = absolute_paths(document_of(new, "parsel").elements(Selector.read(working)))
+    return {
+        "selector": text,
+        "status": status.value,
+        "repair": found.selector and found.selector.removeprefix(added),
+        "matches": matches,
+        "reason": found.reason,
+        "old_values": found.old_values,
+        "new_values": found.new_values or (values_of(wrapper, target, new) if working else []),
+        "candidates": found.candidates,
+        "confidence": None,
+        "reasons": found.reasons,
+    }
 
 
 # The fields of one wrapper break together, and share the work on their pair of pages.

@@ -8,9 +8,11 @@ from itertools import combinations
 from analysis.base.errors import InputError
 from analysis.base.page_input import PageInput
 from analysis.dom.element_query import split_selector
+from analysis.extraction.json_values import PREFIX, jmespath_in
 from analysis.wrappers.definition import Field, Wrapper
-from analysis.wrappers.extractor import ExtractedValues, read_fields
+from analysis.wrappers.extractor import read_fields
 from analysis.wrappers.field_checks import FieldState, is_missing
+from analysis.wrappers.readings import ExtractedValues
 
 UNREAD = ExtractedValues((), 0, None, fault="it could not be run")
 _REPAIRS_TRIED = 4
@@ -53,6 +55,10 @@ def read_variants(variants: Sequence[Wrapper], page_input: PageInput) -> list[Ex
 
 
 def union_of(*selectors: str) -> str | None:
+    if all(expressions := [jmespath_in(selector) or "" for selector in selectors]):
+        return PREFIX + " || ".join(expressions)
+    if any(expressions):
+        return None
     languages, parts = zip(*map(split_selector, selectors), strict=True)
     if len(set(languages)) > 1:
         return None
@@ -99,7 +105,7 @@ class Planner:
 
     def _offer(self, one: Field, selector: str, served: Mapping[str, Mapping[str, object]]) -> Offer:
         inside = [inner for inner in self.wrapper.walk() if inner.is_within(one.path)]
-        offer = Offer(one.selector, selector, [], [], [])
+        offer = Offer(one.replaced_by(selector), selector, [], [], [])
         for page, states in self.pages.items():
             broken = {inner.path for inner in inside if _is_broken(self.wrapper, inner, states)}
             unserved = {inner.path for inner in inside if page not in served[inner.path]}
@@ -120,7 +126,7 @@ class Planner:
         for size in range(2, min(len(singles) + 1, _LARGEST_UNION) + 1):
             if any(len(pages) == len(self.pages) for pages in served.values()):
                 break
-            unions = (union_of(*some) for some in combinations([*singles, one.selector], size))
+            unions = (union_of(*some) for some in combinations([*singles, one.replaced_by(singles[0])], size))
             served |= self._served(repaired, one, list(filter(None, unions)))
         working = {name for name, states in self.pages.items() if not _is_broken(self.wrapper, one, states)}
         useful = [

@@ -1,16 +1,23 @@
 """Selectors for a value that a user points to, and sturdier ones for a field that they have."""
 
 from itertools import islice
+from typing import cast
 
+from analysis.base.format_names import sniff_format
 from analysis.base.page_input import PageInput
 from analysis.dom.element_query import Language
 from analysis.extraction.document import Document, ElementInfo
 from analysis.extraction.engines import EngineName
+from analysis.extraction.json_values import PREFIX
 from analysis.extraction.selector import Selector
+from analysis.formats.data.key_paths import leaves
+from analysis.repair.key_moves import Records
 from analysis.repair.list_items import peers
+from analysis.repair.path_edits import PathLanguage, joined
 from analysis.repair.selector_generator import write_selectors
 from analysis.wrappers.definition import Wrapper
-from analysis.wrappers.extractor import document_of
+from analysis.wrappers.extractor import document_of, is_xml
+from analysis.wrappers.json_fields import json_of
 
 _PLACES_TRIED = 3
 _ALTERNATIVES = 6
@@ -19,6 +26,8 @@ _VALUE_ATTRIBUTES = ("content", "href", "src", "value", "datetime", "title", "al
 
 def suggest(page_input: PageInput, text: str, engine: EngineName, language: Language) -> list[str]:
     """For the first places that show the text, and for their whole lists where they are in one."""
+    if (kind := sniff_format(page_input.body or b"", page_input.content_type)) in ("json", "xml"):
+        return _paths_to(page_input, " ".join(text.split()).casefold(), is_json=kind == "json")
     document = document_of(page_input, engine)
     found: list[Selector] = []
     for element, attribute in _places(document, " ".join(text.split()))[:_PLACES_TRIED]:
@@ -36,8 +45,10 @@ def suggest(page_input: PageInput, text: str, engine: EngineName, language: Lang
 
 def alternatives(wrapper: Wrapper, path: str, page_input: PageInput) -> list[str]:
     """Other selectors for just what the field finds on this page, the sturdiest by their looks first."""
-    document = document_of(page_input, wrapper.engine)
     target = next(field for field in wrapper.walk() if field.path == path)
+    if target.own_jmespath or is_xml(page_input):
+        return []
+    document = document_of(page_input, wrapper.engine)
     scopes = None
     for outer in wrapper.above(target):
         scopes = document.elements(Selector.read(outer.selector), scopes)
@@ -48,6 +59,20 @@ def alternatives(wrapper: Wrapper, path: str, page_input: PageInput) -> list[str
         if elements
         else []
     )
+
+
+def _paths_to(page_input: PageInput, text: str, *, is_json: bool) -> list[str]:
+    """In JSON or XML. Those that hold exactly the text come first."""
+    if is_json:
+        records = Records.of_json(json_of(page_input))
+    else:
+        records = Records.of_xml([document_of(page_input, "parsel").engine.root])
+    values = {path: [value.casefold() for value in records.values(path)] for path in leaves(records.paths)}
+    holding = sorted(
+        (path for path in values if any(text in value for value in values[path])), key=lambda p: text not in values[p]
+    )
+    start, language = (PREFIX, "jmespath") if is_json else ("/", "xpath")
+    return [start + joined(records.steps(path), cast(PathLanguage, language)) for path in holding[:_ALTERNATIVES]]
 
 
 def _places(document: Document, text: str) -> list[tuple[ElementInfo, str | None]]:

@@ -36,7 +36,16 @@ def observe(
         return
     ongoing = incidents.ongoing(db, page.id)
     if outage := ongoing.get((OUTAGE, "")):
-        end(db, settings, clock, outage, "the page came back")
+        # After an upgrade or an edit, the capture that began it may be judged to have been the page all along.
+        was_up = (began := series.row_of(db, outage.capture_id or 0)) and began["verdict"] != Verdict.OUTAGE
+        end(
+            db,
+            settings,
+            clock,
+            outage,
+            "the page can be read" if was_up else "the page came back",
+            quietly=bool(was_up),
+        )
     _follow_text(db, settings, clock, page, capture, assessment, ongoing.get((STALE, "")))
     if assessment.verdict is Verdict.FIRST:
         for incident in incidents.listed(db, UNRESOLVED, page.id):

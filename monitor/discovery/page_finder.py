@@ -6,6 +6,7 @@ from itertools import islice
 
 from monitor.base.clock import Clock
 from monitor.discovery.candidates import CandidateUrl, Find, key_of
+from monitor.discovery.citations import citing_papers
 from monitor.discovery.crawl_strategies import linked_pages, pages_of_same_template
 from monitor.discovery.crawler import Bounds, Crawler, last_good_input
 from monitor.discovery.search_engines import MOST_RESULTS
@@ -50,6 +51,8 @@ def discover(
         found["neighbours"] = neighbours(home, page, notes.append)
     if "keyqueries" in asking:
         found["keyqueries"] = by_keyqueries(home, fetcher, page, bounds.seconds, notes.append)
+    if "citations" in strategies and home.settings.discover.openalex_key:
+        found["citations"] = citing_papers(home, fetcher, page, bounds.seconds, notes.append)
     with home.store.read() as db:
         return _merged(found, pages.listed(db, states=list(State))), notes
 

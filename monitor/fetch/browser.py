@@ -17,6 +17,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from analysis.base.format_names import sniff_format
 from analysis.base.page_input import PageInput
 from analysis.base.plain_text import in_bytes, one_line
 from analysis.detection.fetch_failures import failed_fetch
@@ -68,7 +69,9 @@ class Browser:
         return replace(self._request, validators=None, cookies=saved | self._request.cookies)
 
     def render(self, page: Response, fetch: Callable[[Request], Response]) -> Response:
-        if failed_fetch(PageInput(page.body, content_type=page.headers.get("content-type"), status=page.status)):
+        content_type = page.headers.get("content-type")
+        is_html = sniff_format(page.body or b"", content_type) == "html"
+        if not is_html or failed_fetch(PageInput(page.body, content_type=content_type, status=page.status)):
             return page
         with _at_once, tempfile.TemporaryDirectory(prefix="domdrift-", ignore_cleanup_errors=True) as scratch:
             began = time.monotonic()

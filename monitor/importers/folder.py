@@ -10,7 +10,20 @@ from monitor.base.page_files import read_page_file
 from monitor.importers.capture_import import FURTHEST_ZONE, Saved
 from monitor.importers.dated_names import times_in
 
-_PAGE_SUFFIXES = (".html", ".htm", ".xhtml", ".shtml")
+_PAGE_SUFFIXES = (
+    ".html",
+    ".htm",
+    ".xhtml",
+    ".shtml",
+    ".json",
+    ".jsonl",
+    ".ndjson",
+    ".geojson",
+    ".xml",
+    ".rss",
+    ".atom",
+    ".kml",
+)
 
 
 @dataclass(frozen=True)
@@ -26,7 +39,7 @@ def list_folder(folder: Path, now: datetime) -> Listing:
     listing = Listing([], [])
     for entry in entries:
         if not _is_page(entry.name):
-            listing.skipped.append(f"{entry} is not an .html file.")
+            listing.skipped.append(f"{entry} is not an .html, .json or .xml file.")
         elif entry.name not in times:
             listing.skipped.append(f"{entry} has no date in its name.")
         elif times[entry.name] > now + FURTHEST_ZONE:

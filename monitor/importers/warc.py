@@ -1,5 +1,6 @@
 """History from WARC files."""
 
+import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
@@ -7,6 +8,7 @@ from datetime import datetime
 from pathlib import Path
 from urllib.parse import unquote
 
+from analysis.base.content_types import media_type_of
 from analysis.base.errors import InputError
 from analysis.base.times import format_time
 from monitor.base.clock import Clock
@@ -25,7 +27,7 @@ from snapshots.tables import captures, pages
 from snapshots.tables.captures import Attempt
 from snapshots.tables.pages import Options, Page, State
 
-_HTML_TYPES = ("text/html", "application/xhtml+xml")
+_PAGE_TYPES = re.compile(r"text/html|(application|text)/([\w.-]+\+)?(x-nd)?(json|xml)")
 
 
 @contextmanager
@@ -75,11 +77,11 @@ def _watched(store: Store, url: str) -> list[Page]:
 
 
 def _is_a_page(index: WarcIndex, url: str, watched: bool) -> bool:
-    """Whether it ever answered with HTML. Then its failures are part of its history too."""
+    """Whether it ever answered with HTML, JSON or XML. Then its failures are part of its history too."""
     for _, record in index.answers(url, None):
         body = index.original(record) or record
-        is_html = (record.content_type or body.content_type or "").lower().startswith(_HTML_TYPES)
-        if watched or (is_html and (record.status or 200) in (200, 203, 304)):
+        is_page = _PAGE_TYPES.fullmatch(media_type_of(record.content_type or body.content_type))
+        if watched or (is_page and (record.status or 200) in (200, 203, 304)):
             return True
     return False
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from analysis.base.errors import InputError, nearest_hint
+from analysis.base.format_names import FORMAT_NAMES
 from analysis.base.plain_text import one_line
 from monitor.base.secrets import VARIABLE
 from monitor.base.urls import host_of
@@ -31,6 +32,7 @@ HARMLESS = frozenset(
         "region",
         "ignore",
         "sensitivity",
+        "read_as",
         "owner",
         "stale_after",
     }
@@ -41,6 +43,7 @@ _FLAGS = dict.fromkeys(("true", "yes", "y", "on", "1", "x"), True) | dict.fromke
 _CHOICES = {
     "state": [state.value for state in State],
     "sensitivity": ["low", "normal", "high"],
+    "read_as": list(FORMAT_NAMES),
     "reach": [AddressPolicy.PUBLIC.value, AddressPolicy.NOT_LINK_LOCAL.value],
 }
 # 1.000 could be one or a thousand, but 1.200 is whole in only one reading.

@@ -6,10 +6,10 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
+from analysis.base.outages import Cause, Outage
 from analysis.base.page_input import AnalysisOptions, PageInput
 from analysis.base.verdicts import Verdict
 from analysis.detection.assessment import ANALYSIS_VERSION, Assessment, assess, assess_unparsed, needs_body, outage
-from analysis.detection.outages import Cause, Outage
 from analysis.detection.page_state import PageState
 from analysis.wrappers.definition import Wrapper
 from analysis.wrappers.field_checks import States
@@ -29,6 +29,7 @@ from reports.messages.wrapper_text import STILL_WORKS, status_line
 from snapshots.db.store import Connection, Store
 from snapshots.tables import captures, decisions, packed_trees, pages, scraper_states, series, wrappers
 from snapshots.tables.captures import Capture, Position
+from snapshots.tables.decisions import Kind
 from snapshots.tables.pages import Page
 
 # A crash costs at most this many captures' analysis, and a replay does not wait for the disk at each one.
@@ -58,6 +59,7 @@ class _Start:
     earlier: list[Capture]  # Those that the page state names.
     accepted: set[int]
     fetched: set[int]
+    kept_verdicts: dict[int, Verdict]  # Of those that a prune left.
 
 
 def analyse_pages(home: Home, changed: Collection[Page], added: int, advance: Callable[[int], None]) -> None:
@@ -84,7 +86,8 @@ def analyse_page(home: Home, page: Page, advance: Callable[[int], None] = lambda
 
 def _start(store: Store, page: Page, analysis_options: AnalysisOptions) -> _Start | None:
     with store.read() as db:
-        accepted = decisions.accepted(db, page.id)
+        decided = decisions.of_page(db, page.id)
+        accepted = {decision.capture_id for decision in decided if decision.kind is Kind.ACCEPT}
         analysis_key = f"{ANALYSIS_VERSION}:{analysis_options.key}:{len(accepted)}"
         progress = series.progress(db, page.id, analysis_key)
         if not (waiting := captures.following(db, page.id, progress.position, _CAPTURES_PER_COMMIT)):
@@ -94,7 +97,11 @@ def _start(store: Store, page: Page, analysis_options: AnalysisOptions) -> _Star
         if named and named[0] and any(capture.body_id not in (None, named[0].body_id) for capture in waiting):
             page_state = replace(page_state, packed_trees=packed_trees.of_page(db, page.id))
         fetched = captures.in_backlog(db, page.id)
-    return _Start(analysis_key, progress.position, page_state, waiting, list(filter(None, named)), accepted, fetched)
+        pruned_at = max((decision.at for decision in decided if decision.kind is Kind.PRUNE), default=None)
+        thinned = (series.row_of(db, one.id) for one in waiting if pruned_at and one.captured_at <= pruned_at)
+        kept = {row["capture_id"]: Verdict(row["verdict"]) for row in thinned if row and row["verdict"]}
+    earlier = list(filter(None, named))
+    return _Start(analysis_key, progress.position, page_state, waiting, earlier, accepted, fetched, kept)
 
 
 def _assess_all(
@@ -106,7 +113,8 @@ def _assess_all(
         home.clock.raise_if_stopping()
         if page_input := input_of(home, capture):
             change_rate = page_state.change_rate  # It outlasts a new baseline.
-            page_input = replace(page_input, accepted=capture.id in start.accepted)
+            accepted, kept_verdict = capture.id in start.accepted, start.kept_verdicts.get(capture.id)
+            page_input = replace(page_input, accepted=accepted, kept_verdict=kept_verdict, asked_url=page.url)
             assessment, page_state = _assess(home, page, page_input, known, page_state, analysis_options)
             if assessment.verdict is not Verdict.OUTAGE:
                 changed = None if assessment.verdict is Verdict.FIRST else assessment.renewed

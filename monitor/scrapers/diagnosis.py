@@ -13,7 +13,6 @@ from analysis.items.trace import Place, Trace
 from analysis.patches.edit_check import only_queries_differ
 from analysis.patches.patch import Patch, make_patch
 from analysis.patches.python_source import Sources
-from analysis.patches.query_repair import repair_queries
 from analysis.patches.shared_code import other_users
 from analysis.patches.suspects import Suspect, SuspectSearch
 from monitor.config.limits import Limits
@@ -153,8 +152,8 @@ class _Diagnoser:
 
     def _search(self, page: TrialPage) -> PatchSearch:
         if page not in self._searches:
-            old, repairing = self._old_output(page), partial(run_in_sandbox, self._limits, "timeout", repair_queries)
-            suspects = SuspectSearch(old.trace or Trace(), self._trials.sources, repairing)
+            old, sandboxed = self._old_output(page), partial(run_in_sandbox, self._limits, "timeout")
+            suspects = SuspectSearch(old.trace or Trace(), self._trials.sources, sandboxed)
             text, may_edit = text_of(page.inputs[0], self._limits), partial(self._may_edit, _files_of(old))
             self._searches[page] = PatchSearch(self._trials, page, old, suspects, may_edit, text)
         return self._searches[page]

@@ -121,7 +121,7 @@ class PatchSearch:
         if candidate is None:
             return replace(before, decided=decided)
         sources, selector = {**self._trials.sources, **before.edited}, candidate.selector
-        if as_unions and (both := union_of(str(selector_of(suspect.new)), str(selector))):
+        if as_unions and (present := selector_of(suspect.new)) and (both := union_of(str(present), str(selector))):
             selector = Selector.read(both)
         if not (edits := edits_for(suspect.new, selector, sources)):
             return None

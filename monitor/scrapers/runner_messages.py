@@ -4,6 +4,7 @@ from base64 import b64encode
 from dataclasses import asdict
 from typing import Any
 
+from analysis.base.format_names import sniff_format
 from analysis.dom.html_parser import decode, sniff_encoding
 from analysis.items.output import FailureKind, ScraperRequest
 from analysis.items.trace import Place
@@ -27,9 +28,15 @@ def response_message(response: ScraperResponse) -> Message:
         "url": response.final_url or response.request.url,
         "status": response.status,
         "content_type": response.content_type,
-        "encoding": None if response.content_type else sniff_encoding(response.body),
+        "likely_type": None if response.content_type else _likely_type(response.body),
         "body": b64encode(response.body).decode(),
     }
+
+
+def _likely_type(body: bytes) -> str:
+    """For a capture that was imported without its headers."""
+    name = sniff_format(body) or "html"
+    return f"text/html; charset={sniff_encoding(body)}" if name == "html" else f"application/{name}"
 
 
 def read_request(message: Message) -> ScraperRequest:

@@ -6,9 +6,10 @@ from pathlib import Path
 
 from analysis.base.errors import InputError
 from analysis.base.page_input import AnalysisOptions, PageInput
+from analysis.formats.page_format import PageText
 from analysis.text.minhash import sketch
 from analysis.text.near_duplicates import text_sketch
-from analysis.text.page_text import PageText, read_structure, read_text
+from analysis.text.page_text import read_structure, read_text
 from analysis.text.query_parser import count_matches, parse_query, snippet_of
 from analysis.text.terms import Terms, nearest, terms_of
 from monitor.base.page_files import read_page_file

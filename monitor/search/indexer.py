@@ -5,9 +5,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
+from analysis.formats.page_format import PageText
 from analysis.text.minhash import sketch
 from analysis.text.near_duplicates import text_sketch
-from analysis.text.page_text import TEXT_VERSION, PageText, read_page
+from analysis.text.page_text import TEXT_VERSION, read_page
 from analysis.text.terms import Terms, terms_of
 from monitor.home import Home
 from monitor.pages.lookup import stored_input

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
+from analysis.formats.page_format import PageText
 from analysis.text.clusters import Cluster
-from analysis.text.page_text import PageText
 from snapshots.db.store import Store
 from snapshots.tables import pages, texts
 from snapshots.tables.pages import Page

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import IO
 
 from analysis.base.errors import InputError
+from analysis.base.format_names import sniff_format
 from analysis.base.page_input import PageInput
 from analysis.base.times import format_time
 from analysis.detection.fetch_failures import failed_fetch
@@ -56,7 +57,8 @@ class Export:
         for at, same_second in groupby(good, lambda pair: pair[0]):
             for number, (_, body) in enumerate(same_second, start=1):
                 suffix = f"_{number:03}" if number > 1 else ""
-                _write_once(folder / f"{at.astimezone(UTC):%Y%m%dT%H%M%SZ}{suffix}.html", body)
+                ending = sniff_format(body) or "html"
+                _write_once(folder / f"{at.astimezone(UTC):%Y%m%dT%H%M%SZ}{suffix}.{ending}", body)
                 written += 1
         return written
 

@@ -7,8 +7,8 @@ from typing import Any, cast
 
 from analysis.base.errors import InputError
 from analysis.base.page_input import AnalysisOptions, PageInput
-from analysis.dom.parsed_page import refuse_if_too_large
 from analysis.extraction.engines import EngineName
+from analysis.formats.registry import refuse_if_too_large
 from analysis.wrappers.field_checks import States
 from analysis.wrappers.field_repair import repair_selectors
 from monitor.base.clock import Clock

@@ -9,8 +9,8 @@ from analysis.base.times import format_time
 from analysis.base.verdicts import Verdict
 from analysis.detection.region_stats import RegionStats
 from analysis.diff.measures import cumulative_measures
-from analysis.dom.parsed_page import tree_of
 from analysis.dom.tree import StructureTree
+from analysis.formats.registry import tree_of
 from monitor.home import Home
 from monitor.pages.lookup import capture_at
 from monitor.pipeline.analyser import analyse_page

@@ -3,12 +3,15 @@
 from dataclasses import dataclass
 
 from analysis.base.errors import InputError
+from analysis.base.format_names import sniff_format
 from analysis.base.page_input import PageInput
 from analysis.base.plain_text import one_line
 from analysis.extraction.document import absolute_paths
 from analysis.extraction.engines import EngineName
+from analysis.extraction.json_values import PREFIX, check_jmespath, json_values
 from analysis.extraction.selector import Selector
 from analysis.wrappers.extractor import document_of
+from analysis.wrappers.json_fields import json_of
 from monitor.config.limits import Limits
 from monitor.workers.process_pool import run_in_sandbox
 
@@ -30,6 +33,13 @@ def try_selector(limits: Limits, page_input: PageInput, text: str, engine: str) 
 
 
 def _matches(page_input: PageInput, text: str, engine: EngineName) -> SelectorPreview:
+    if text.startswith(PREFIX) or sniff_format(page_input.body or b"", page_input.content_type) == "json":
+        check_jmespath(expression := text.removeprefix(PREFIX))
+        values = [value for data in json_of(page_input) for value in json_values(expression, data)]
+        listed = enumerate(values[:_MOST_MATCHES], start=1)
+        return SelectorPreview(
+            len(values), [{"path": f"value {n}", "value": one_line(v, _LONGEST_VALUE)} for n, v in listed]
+        )
     document, selector = document_of(page_input, engine), Selector.read(text)
     found = document.matches(selector)
     shown = [(document.info(match.native), one_line(match.value, _LONGEST_VALUE)) for match in found[:_MOST_MATCHES]]

@@ -83,6 +83,7 @@ def audit(home: Home, page: Page, wrapper: Wrapper) -> Iterator[dict[str, Any]]:
     for _, latest in good_inputs(home, page, most=1):
         others = {field.path: alternatives(wrapper, field.path, latest) for field in wrapper.walk()}
         worked, tried = tally(home, page, _with_rivals(wrapper, others), latest)
+        now = read_fields(wrapper, latest)
         for field in wrapper.walk():
             own, by_looks = worked[field.path], Selector.read(field.selector).is_brittle
             scores = {other: worked[_rival_path(field.path, number)] for number, other in enumerate(others[field.path])}
@@ -91,7 +92,7 @@ def audit(home: Home, page: Page, wrapper: Wrapper) -> Iterator[dict[str, Any]]:
             best = best if best and (sound[best] > own or (sound[best] == own and by_looks)) else None
             rating = (
                 "broken"
-                if not others[field.path] and own < tried
+                if not others[field.path] and own < tried and is_missing(field, now[field.path])
                 else "fragile"
                 if own < 0.9 * tried or by_looks
                 else "sturdy"
@@ -118,4 +119,4 @@ def _with_rivals(wrapper: Wrapper, others: dict[str, list[str]]) -> Wrapper:
             *rivals,
         )
 
-    return Wrapper(wrapper.name, widened(wrapper.fields), wrapper.engine)
+    return Wrapper(wrapper.name, widened(wrapper.fields), wrapper.engine, namespaces=wrapper.namespaces)

@@ -7,9 +7,10 @@ from functools import cached_property, partial
 from analysis.base.page_input import PageInput
 from analysis.repair.repairer import Status
 from analysis.wrappers.definition import Field, Wrapper
-from analysis.wrappers.extractor import ExtractedValues, read_fields
+from analysis.wrappers.extractor import read_fields
 from analysis.wrappers.field_checks import FieldState, States, is_missing, judge_fields, without_problem
 from analysis.wrappers.field_repair import FieldRepair, repair_field, values_of
+from analysis.wrappers.readings import ExtractedValues
 from monitor.home import Home
 from monitor.pages.lookup import input_of, stored_input
 from monitor.workers.process_pool import LimitError, run_in_sandbox
@@ -69,7 +70,8 @@ class _Check:
     def _has_its_repair(self, field: Field, before: States) -> bool:
         """The selector that was on offer has been copied into the file."""
         state = before.get((self.wrapper.name, field.path))
-        return bool(state and state.repair and state.repair.selector and state.repair.selector in field.selector)
+        offered = state and state.repair and state.repair.selector
+        return bool(offered and offered in field.replaced_by(offered))
 
     def _unless_excused(self, field: Field, state: FieldState) -> FieldState:
         """A false alarm excuses one observation: the same values, or the same page without any."""

@@ -20,7 +20,7 @@ def input_at(reference: str, clock: Clock, settings: FetchSettings | None = None
     from monitor.fetch.fetcher import Fetcher
     from monitor.fetch.http_messages import Request
 
-    if is_file(reference) or ("://" not in reference and reference.endswith((".html", ".htm"))):
+    if is_file(reference) or ("://" not in reference and reference.endswith((".html", ".htm", ".json", ".xml"))):
         return PageInput(read_page_file(Path(reference)))
     page = draft_page(reference)
     fetched = Fetcher(settings or FetchSettings(), clock).fetch(Request.for_page(page))

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from analysis.wrappers.definition import Wrapper
-from analysis.wrappers.extractor import ExtractedValues
 from analysis.wrappers.field_checks import States, first_values
 from analysis.wrappers.offers import UNREAD, Offer, PageStates, Planner, RepairPlan, own_repairs, read_variants
+from analysis.wrappers.readings import ExtractedValues
 from monitor.home import Home
 from monitor.pages.lookup import stored_input
 from monitor.workers.process_pool import LimitError, run_in_sandbox

@@ -20,6 +20,7 @@ from ruamel.yaml.util import load_yaml_guess_indent
 from analysis.base.errors import InputError
 from analysis.base.plain_text import one_line
 from analysis.extraction.engines import EngineName
+from analysis.extraction.json_values import PREFIX, jmespath_in
 from analysis.wrappers.definition import Field, Wrapper
 from analysis.wrappers.extractor import check_field
 from monitor.config.validation import Section, read_text, validated
@@ -54,7 +55,7 @@ Texts = Annotated[tuple[Text, ...], BeforeValidator(_as_list)]
 
 
 class _FieldFile(Section):
-    selector: Text
+    selector: Text | None = None
     regex: Text | None = None
     jmespath: Text | None = None
     optional: bool = False
@@ -69,6 +70,7 @@ class _WrapperFile(Section):
     pages: Texts = ()
     tags: Texts = ()
     urls: Texts = ()
+    namespaces: dict[Annotated[str, Constraint(pattern=r"^[A-Za-z_][\w.-]*$")], Text] = {}  # noqa: RUF012
     fields: Annotated[dict[str, _FieldFile], BeforeValidator(_as_fields), Constraint(min_length=1)]
 
 
@@ -97,9 +99,8 @@ def parse_wrapper(text: str, file: Path) -> Wrapper:
         raise InputError(f"{file}: YAML reads a selector that begins with # as a comment. Put it in quotes.")
     read = validated(_WrapperFile, data, file)
     fields = _fields(read.fields, "", file)
-    wrapper = Wrapper(
-        one_line(read.name or file.stem), fields, read.engine, read.owner, read.pages, read.tags, read.urls
-    )
+    attached, namespaces = (read.pages, read.tags, read.urls), tuple(read.namespaces.items())
+    wrapper = Wrapper(one_line(read.name or file.stem), fields, read.engine, read.owner, *attached, namespaces)
     for field in wrapper.walk():
         try:
             check_field(field, wrapper.engine)
@@ -140,6 +141,10 @@ def with_field(text: str, file: Path, path: str, changes: dict[str, Any]) -> str
         holder = _opened(holder["fields"], known)
     holder["fields"] = fields = holder.get("fields") or {}
     key = _key_in(fields, name) or name
+    if (expression := jmespath_in(changes.get("selector") or "")) and not jmespath_in(_written_selector(fields, key)):
+        changes = {"jmespath": expression} | {step: value for step, value in changes.items() if step != "selector"}
+        if "jmespath" not in _opened(fields, key):
+            _opened(fields, key).pop("selector", None)
     quoted = {
         step: SingleQuotedScalarString(value) if isinstance(value, str) else value for step, value in changes.items()
     }
@@ -214,15 +219,17 @@ def _steps(wrapper: Wrapper, paths: Mapping[str, str]) -> dict[str, str]:
 def _fields(read: dict[str, _FieldFile], prefix: str, file: Path) -> tuple[Field, ...]:
     if prefix.count(".") > _DEEPEST_NESTING:
         raise InputError(f"{file}: fields are nested more than {_DEEPEST_NESTING} deep. Flatten them.")
-    for name in read:
+    for name, one in read.items():
+        if not one.selector and not one.jmespath:
+            raise InputError(f"{file}: {prefix}{name} has no selector. Give it one, or for JSON a `jmespath`.")
         if not _FIELD_NAME.fullmatch(name):
             raise InputError(f"{file}: {name!r} cannot be a field's name. Give up to 100 characters, with no dots.")
     return tuple(
         Field(
             prefix + name,
-            f.selector.strip(),
+            f.selector.strip() if f.selector else PREFIX + (f.jmespath or "").strip(),
             f.regex,
-            f.jmespath,
+            f.jmespath if f.selector else None,
             f.optional,
             _fields(f.fields, f"{prefix}{name}.", file),
         )
@@ -256,6 +263,11 @@ def _dumped(editor: YAML, document: Any) -> str:
     out = io.StringIO()
     editor.dump(document, out)
     return out.getvalue()
+
+
+def _written_selector(fields: dict[Any, Any], key: Any) -> str:
+    written = fields.get(key)
+    return str((written.get("selector") if isinstance(written, dict) else written) or "")
 
 
 def _key_in(fields: dict[Any, Any], name: str) -> Any:

@@ -138,9 +138,9 @@ def page_input(db: Connection, capture: Capture) -> PageInput:
 
 
 def with_body(capture: Capture, body: bytes | None) -> PageInput:
-    return PageInput(
-        body, capture.id, capture.content_type, capture.status, capture.error, capture.headers, capture.request_key
-    )
+    answer = capture.content_type, capture.status, capture.error, capture.headers, capture.request_key
+    url, moved = (capture.attempts[-1].url, capture.attempts[-1].moved) if capture.attempts else (None, False)
+    return PageInput(body, capture.id, *answer, date=capture.captured_at.date().isoformat(), url=url, moved=moved)
 
 
 def backlog_pages(db: Connection) -> list[int]:

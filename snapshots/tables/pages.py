@@ -51,6 +51,7 @@ class Options:
     region: str | None = None
     ignore: list[str] = field(default_factory=list)
     sensitivity: str | None = None
+    read_as: str | None = None  # Its format, where the user has chosen it.
     owner: str | None = None
     stale_after: str | None = None  # A duration: alert when the content has not changed for so long.
     reach: str | None = None  # The addresses that it may be fetched from, where someone else supplied its URL.

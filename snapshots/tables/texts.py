@@ -10,8 +10,8 @@ import zstandard
 from sqlalchemy import ColumnElement, Connection, ScalarSelect, Table, delete, select
 
 from analysis.base.verdicts import Verdict
+from analysis.formats.page_format import PageText
 from analysis.text.minhash import VALUE_BYTES, VALUES
-from analysis.text.page_text import PageText
 from analysis.text.terms import Terms
 from snapshots.db.prepared_statements import row_by, upsert
 from snapshots.db.schema import assessments, captures, page_sketches, page_texts, pages

@@ -8,8 +8,8 @@ from hashlib import sha256
 
 import pytest
 
+from analysis.base.outages import Cause
 from analysis.detection.assessment import ANALYSIS_VERSION
-from analysis.detection.outages import Cause
 from tests.analysis.judged_histories import FIRST_DAYS, GOLDEN, HISTORIES, SECOND_DAYS, SMALL, judged, replay
 from tests.analysis.shop import page
 

@@ -16,15 +16,15 @@ from analysis.detection.change_rate import ChangeRate
 from analysis.detection.page_state import PageState
 from analysis.detection.redesigns import TemplateHistory, Variant
 from analysis.detection.region_stats import ChangeCounts, RegionStats
-from analysis.detection.soft_errors import PageSizes
 from analysis.dom.template import Template
+from analysis.formats.html.soft_errors import PageSizes
+from analysis.formats.page_format import PageText
 from analysis.items.findings import Findings, SourceLine
 from analysis.items.item_checks import ItemProblem
 from analysis.items.item_checks import Symptom as ItemSymptom
 from analysis.items.output import ScraperRequest
 from analysis.items.run_summary import RunSummary
 from analysis.items.scraper_state import Blame, Run, ScraperState, Visit
-from analysis.text.page_text import PageText
 from analysis.text.terms import Terms
 from analysis.wrappers.definition import Field, Wrapper
 from analysis.wrappers.expectations import Expectation, Symptom

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from analysis.base.errors import InputError
+from analysis.base.format_names import FORMAT_NAMES
 
 if TYPE_CHECKING:
     from snapshots.tables.pages import Page
@@ -28,9 +29,12 @@ _OPTIONS = (
     click.option("--wait-for", metavar="SELECTOR", help="With a browser: wait until this is on the page."),
     click.option("--login-state", metavar="FILE", help="With a browser: cookies and storage that Playwright saved."),
     click.option("--pushed/--fetched", default=None, help="Whether its captures are only pushed, and never fetched."),
-    click.option("--region", metavar="SELECTOR", help="Look only at this part of the page. CSS or XPath."),
+    click.option("--region", metavar="SELECTOR", help="Look only at this part of the page. CSS, XPath or JMESPath."),
     click.option("--ignore", multiple=True, metavar="SELECTOR", help="A part to leave out. Repeat it for more."),
     click.option("--sensitivity", type=click.Choice(["low", "normal", "high"]), help="How soon a change is major."),
+    click.option(
+        "--read-as", type=click.Choice(FORMAT_NAMES), help="Its format. By default, that of its first capture."
+    ),
     click.option("--owner", help="Who looks after it. Alerts can be routed by owner."),
     click.option("--stale-after", metavar="DURATION", help="Alert when its content has not changed for this long."),
 )

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from analysis.discovery.frontier import Order
     from monitor.discovery.page_finder import Suggestion
 
-_STRATEGIES = ("links", "neighbours", "keyqueries")
+_STRATEGIES = ("links", "neighbours", "keyqueries", "citations")
 _COLUMNS = ("url", "title", "name", "state", "strategies", "why")
 _COUNT = click.IntRange(min=1)
 
@@ -67,6 +67,8 @@ def discover(
     if not (seconds := parse_duration(max_time)):
         raise InputError('--max-time leaves no time. Give a duration such as "5m".')
     home, page = invocation.home_and_page(reference)
+    if "citations" in strategies and not home.settings.discover.openalex_key:
+        raise InputError("Citing papers come from OpenAlex, which needs a key. Set discover.openalex_key.")
     check_page(replace(page, tags=tags))  # Before the crawl, which a bad tag would waste.
     bounds = Bounds(max_pages, max_depth or (4 if same_template else 2), seconds, order)
     with progress("Crawling", max_pages) as advance:

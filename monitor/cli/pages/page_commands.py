@@ -12,7 +12,7 @@ from monitor.cli.base.page_options import needs_browser, page_options, with_opti
 from monitor.cli.pages.list_commands import add_listed, dry_run_option
 
 _CLEARABLE: tuple[str, ...] = ("tags", "rank", "schedule", "headers", "cookies", "method", "body", "proxy")
-_CLEARABLE += ("region", "ignore", "sensitivity", "owner", "stale-after", "wait-for", "login-state")
+_CLEARABLE += ("region", "ignore", "sensitivity", "read-as", "owner", "stale-after", "wait-for", "login-state")
 _pages_argument = click.argument("references", metavar="PAGE...", nargs=-1, required=True)
 
 

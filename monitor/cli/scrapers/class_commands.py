@@ -115,7 +115,7 @@ def _expanded(references: tuple[str, ...]) -> list[str]:
 
 def _read(invocation: Invocation, references: tuple[str, ...]) -> list["PageInput"]:
     from analysis.base.page_input import AnalysisOptions
-    from analysis.dom.parsed_page import refuse_if_too_large
+    from analysis.formats.registry import refuse_if_too_large
 
     sides = [read_side(invocation, reference) for reference in _expanded(references)]
     for page_input, analysis_options in sides:

@@ -35,7 +35,7 @@ def repair(invocation: Invocation, old: str, new: str, selectors: tuple[str, ...
     xpath: prefix decides outright. Each is ok, repaired, gone or unsure, and the exit status is 1 unless all are ok.
     """
     from analysis.base.page_input import AnalysisOptions
-    from analysis.dom.parsed_page import refuse_if_too_large
+    from analysis.formats.registry import refuse_if_too_large
     from analysis.wrappers.field_repair import repair_selectors
 
     (before, _), (after, _) = sides = read_side(invocation, old), read_side(invocation, new)

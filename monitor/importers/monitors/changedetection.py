@@ -11,6 +11,7 @@ from monitor.base.secrets import VARIABLE
 from monitor.importers.capture_import import Saved, Skip
 from monitor.importers.monitors.changedetection_backup import LARGEST_ENTRY, Backup
 from monitor.importers.monitors.changedetection_settings import Settings, holding, left_over
+from monitor.importers.monitors.json_filters import as_jmespath
 from monitor.importers.monitors.watches import TEMPLATE, Entry, ImportedConfig, Watch, page_of, saved_text
 from snapshots.tables.pages import Options
 
@@ -78,7 +79,7 @@ def _read_watch(entry: Entry, settings: Settings, folder: str, label: str, note:
     names = [group.text("title") for group in groups] + entry.text("tag").split(",")
     paused = any([entry.get("paused"), application.get("all_paused"), lacks_proxy])
     page = page_of(url.removeprefix("source:"), entry.text("title"), names, options, paused, note, _UNSAFE)
-    selectors = [_selector(text) for text in filters if not text.startswith(("json:", "jq:", "jqraw:"))]
+    selectors = list(filter(None, map(_filter, filters)))
     notify = inherited("notification_urls")
     left = left_over(entry) + ["proxy"] * lacks_proxy
     left += ["its JSON filters"] * (len(selectors) < len(filters))
@@ -90,6 +91,11 @@ def _read_watch(entry: Entry, settings: Settings, folder: str, label: str, note:
     is_muted = application.get("all_muted") or any(one.values.get("notification_muted") for one in (entry, *groups))
     watch = Watch(label, page, selectors, [] if is_muted else notify)
     return watch, url.startswith("source:") and not (filters or exclusions)
+
+
+def _filter(text: str) -> str | None:
+    language, _, path = text.partition(":")
+    return as_jmespath(path) if language in ("json", "jq", "jqraw") else _selector(text)
 
 
 def _selector(text: str) -> str:

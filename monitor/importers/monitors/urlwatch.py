@@ -11,6 +11,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from analysis.base.errors import InputError
+from analysis.base.format_names import sniff_format
 from analysis.base.plain_text import counted, one_line
 from monitor.config.validation import read_text
 from monitor.config.yaml_limits import check_size
@@ -76,7 +77,7 @@ def _history(databases: list[Path], keys: set[str], filtered: bool, max_body: in
     """What is stored is the filters' output, and a fragment among whole pages would read as a redesign."""
     unusable = 0
     for seconds, body in (row for file in databases for key in keys for row in snapshots_of(file, key, max_body)):
-        if filtered or not body or not _WHOLE_PAGE.search(body):
+        if filtered or not body or not (_WHOLE_PAGE.search(body) or sniff_format(body) in ("json", "xml")):
             unusable += 1
             continue
         try:

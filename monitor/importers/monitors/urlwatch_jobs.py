@@ -8,18 +8,22 @@ from urllib.parse import urlencode
 from analysis.base.errors import InputError
 from analysis.base.plain_text import one_line
 from monitor.importers.capture_import import Skip
+from monitor.importers.monitors.json_filters import as_jmespath
 from monitor.importers.monitors.watches import Entry, Watch, page_of
 from snapshots.tables.pages import Options
 
 _BY_ATTRIBUTE = {"element-by-id": "id", "element-by-class": "class", "element-by-style": "style"}
 # They tidy text for a diff. A wrapper's values are tidied anyway.
-_TIDYING = ("html2text", "strip", "striplines", "strip_each_line", "beautify")
+_TIDYING = ("html2text", "strip", "striplines", "strip_each_line")
+# They keep the whole page.
+_FORMATTING = ("beautify", "format-json", "format-xml", "pretty-xml")
 
 
 @dataclass
 class _Filters:
     selectors: list[str] = field(default_factory=list)
     exclusions: list[str] = field(default_factory=list)
+    namespaces: dict[str, str] = field(default_factory=dict)
     left: list[str] = field(default_factory=list)
 
 
@@ -52,7 +56,11 @@ def read_job(values: object, defaults: Entry, label: str, note: Skip) -> tuple[W
     page = page_of(url, job.text("name"), job.texts("tags"), options, job.get("enabled") is False, note)
     if left := job.unasked() + filters.left:
         note(f"{', '.join(left)}.")
-    return Watch(label, page, filters.selectors), location, any(name != "beautify" for name, _ in steps)
+    return (
+        Watch(label, page, filters.selectors, namespaces=filters.namespaces),
+        location,
+        any(name not in _FORMATTING for name, _ in steps),
+    )
 
 
 def _needs_browser(job: Entry) -> bool:
@@ -98,22 +106,28 @@ def _read_filters(steps: list[tuple[str, Any]]) -> _Filters:
     """Only a selector that comes first sees the page itself."""
     filters, first = _Filters(), True
     for name, argument in steps:
-        if not (first and _take_selector(name, argument, filters)) and name not in _TIDYING:
+        if not (first and _take_selector(name, argument, filters)) and name not in _TIDYING + _FORMATTING:
             filters.left.append(f"the filter {one_line(name, 40)}")
-        first = first and name == "beautify"
+        first = first and name in _FORMATTING
     return filters
 
 
 def _take_selector(name: str, argument: Any, filters: _Filters) -> bool:
+    query = argument.get("query") if isinstance(argument, dict) else argument
+    if name == "jq" and isinstance(query, str) and (expression := as_jmespath(query)):
+        filters.selectors.append(expression)
+        return True
     key = {"css": "selector", "xpath": "path", "element-by-tag": "tag"}.get(name) or _BY_ATTRIBUTE.get(name)
     if key is None:
         return False
     step = Entry(argument if isinstance(argument, dict) else {key: argument})
-    if step.text("method") == "xml" or not (selector := step.text(key)):
+    step.get("method")  # XML is told by its bytes.
+    if not (selector := step.text(key)):
         return False
     prefix = "xpath:" if name == "xpath" else ""
     quoted = json.dumps(selector, ensure_ascii=False)
     filters.selectors.append(f"[{key}={quoted}]" if name in _BY_ATTRIBUTE else prefix + selector)
+    filters.namespaces |= step.pairs("namespaces")
     filters.exclusions += [prefix + excluded for excluded in step.texts("exclude")]
     filters.left += [f"the filter's {option}" for option in step.unasked()]
     return True

@@ -78,7 +78,9 @@ def _wrapper_for(home: Home, page: Page, watch: Watch, note: Skip) -> str | None
     def text_with(selectors: list[str]) -> str:
         fields = {f"filter{number if len(selectors) > 1 else ''}": text for number, text in enumerate(selectors, 1)}
         engine = "html5" if page.options.browser else None
-        return new_wrapper_text({"engine": engine, "pages": [page.name], "fields": fields})
+        return new_wrapper_text(
+            {"engine": engine, "pages": [page.name], "namespaces": watch.namespaces, "fields": fields}
+        )
 
     usable = []
     for selector in watch.selectors:

@@ -8,6 +8,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from analysis.base.errors import InputError
+from analysis.base.format_names import sniff_format
 from analysis.base.plain_text import one_line
 from analysis.dom.element_query import check_selector
 from monitor.base.secrets import VARIABLE, inert_url
@@ -27,6 +28,7 @@ class Watch:
     selectors: list[str] = field(default_factory=list)
     notify: list[str] = field(default_factory=list, repr=False)
     history: History = lambda *_: ()
+    namespaces: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass
@@ -101,7 +103,8 @@ def page_of(
 def saved_text(seconds: Any, body: bytes) -> Saved:
     """These monitors keep a page as UTF-8, whatever its own markup says."""
     try:
-        return Saved(datetime.fromtimestamp(float(seconds), UTC), body, content_type="text/html; charset=utf-8")
+        media_type = {"json": "application/json", "xml": "application/xml"}.get(sniff_format(body) or "", "text/html")
+        return Saved(datetime.fromtimestamp(float(seconds), UTC), body, content_type=f"{media_type}; charset=utf-8")
     except (TypeError, ValueError, OverflowError, OSError):
         raise InputError("its time cannot be read") from None
 

@@ -94,11 +94,12 @@ def _call(
     from scrapy.responsetypes import responsetypes
 
     body, url = b64decode(stored["body"]), stored["url"] or request.url
-    headers = Headers({"Content-Type": stored["content_type"]} if stored["content_type"] else {})
+    content_type = stored["content_type"] or stored["likely_type"].partition(";")[0]
+    headers = Headers({"Content-Type": content_type})
     request = request if url == request.url else request.replace(url=url)
     for name, value in (("depth", 0), ("download_latency", 0.0), ("download_slot", ""), ("download_timeout", 180)):
         request.meta.setdefault(name, value)
-    kind = responsetypes.from_args(headers=headers, url=url if stored["content_type"] else None, body=body)
+    kind = responsetypes.from_args(headers=headers, url=url, body=body)
     response = kind(url, status=stored["status"], headers=headers, body=body, request=request)
     callback = request.callback or getattr(spider, "_parse", spider.parse)
     with suppress(CloseSpider):

@@ -1,4 +1,4 @@
-"""Wraps the query calls of parsel, lxml and Beautiful Soup, as each is imported. It never changes what they give."""
+"""Wraps the query calls of parsel, lxml, Beautiful Soup and JSON, as each is imported. It changes no value."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ from pathlib import Path
 from types import FrameType
 from typing import Any
 
+from . import key_tracer
 from .import_hooks import after_import
 from .tracer_log import SourceFrames, TraceLog
 
@@ -36,7 +37,7 @@ def install(source_folder: str | Path) -> None:
     global _frames
     is_first, _frames = _frames is None, SourceFrames(source_folder)
     if is_first:
-        after_import(_WRAPPERS)
+        after_import({**_WRAPPERS, **key_tracer.wrappers(lambda: _log is not None, _record_key)})
 
 
 def start() -> None:
@@ -77,6 +78,14 @@ def _record(library: str, method: str, args: Any, keywords: Any, compiled_at: An
     query = {"library": library, "method": method, "arguments": args, "keywords": keywords}
     elements = [_element_of(value) for value in found]
     _log.add({**query, "stack": stack, "compiled_at": compiled_at}, _element_of(scope), elements, len(found))
+
+
+def _record_key(method: str, text: str, scope: Any, results: int) -> None:
+    """A key counts only where the scraper itself reads it, and not where a library does."""
+    with suppress(Exception):
+        if _log and _frames and (method != "key" or _frames.file_of(sys._getframe(3))) and (stack := _frames.stack()):
+            query = {"library": "json", "method": method, "arguments": [text], "keywords": {}}
+            _log.add({**query, "stack": stack, "compiled_at": None}, scope, [], results)
 
 
 def _is_nothing(value: Any) -> bool:
@@ -201,7 +210,7 @@ def _wrap_parsel(module: Any) -> None:
 
         return note
 
-    for name in ("css", "xpath", "re", "jmespath"):
+    for name in ("css", "xpath", "re"):
         if hasattr(selector, name):
             _trace(selector, name, noting(name), with_owners)
 

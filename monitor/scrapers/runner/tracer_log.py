@@ -64,19 +64,37 @@ class TraceLog:
         return {"queries": list(self._queries.values()), "trees": self._trees}
 
     def add(self, query: dict[str, Any], scope: Any, elements: list[Any], results: int) -> None:
-        """`scope` is None for a query on JSON or on text."""
+        """`scope` is None for a query on text."""
         if self._calls >= MOST_CALLS:
             return
         if scope is not None and id(scope) not in self._rows:
             if self._size >= MOST_ROWS:
                 return
-            self._copy_tree(scope)
+            self._copy_json(scope) if query["library"] == "json" else self._copy_tree(scope)
         self._calls += 1
         tree, row = (None, -1) if scope is None else self._rows[id(scope)][:2]
         found = (self._rows.get(id(element)) for element in elements)
         matches = list(dict.fromkeys(known[1] for known in found if known and known[0] == tree))
         query = {**query, "arguments": plain(query["arguments"]), "keywords": plain(query["keywords"]), "tree": tree}
         self._queries.setdefault(json.dumps(query), {**query, "calls": []})["calls"].append([row, matches, results])
+
+    def _copy_json(self, scope: Any) -> None:
+        rows: list[list[Any]] = []
+        for root in (*getattr(scope, "document", ()), scope):  # The scraper may have taken it out of its document.
+            if id(scope) in self._rows:
+                break
+            rows, pending = [], [("", root, -1)]
+            for key, value, parent in pending:
+                is_object, is_array = isinstance(value, dict), isinstance(value, list)
+                if (is_object or is_array or value is scope) and len(pending) < MOST_ROWS:
+                    self._rows[id(value)] = len(self._trees), len(rows), value
+                    inside = value.items() if is_object else [("", item) for item in value] if is_array else ()
+                    pending += [(str(name), inner, len(rows)) for name, inner in inside]
+                rows.append(
+                    [key, {}, parent, "{}" if is_object else "[]" if is_array else json.dumps(plain(value)), ""]
+                )
+            self._trees.append(rows)
+            self._size += len(rows)
 
     def _copy_tree(self, element: Any) -> None:
         is_soup = hasattr(type(element), "find_all")

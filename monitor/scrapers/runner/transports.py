@@ -81,7 +81,7 @@ def _answer(url: str, method: str, headers: Iterable[tuple[Any, Any]], body: Any
 def _parts(response: Message) -> tuple[int, dict[str, str], bytes]:
     body = b64decode(response["body"])
     headers = {
-        "Content-Type": response["content_type"] or f"text/html; charset={response['encoding']}",
+        "Content-Type": response["content_type"] or response["likely_type"],
         "Content-Length": str(len(body)),
     }
     return response["status"], headers, body

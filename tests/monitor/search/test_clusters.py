@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from analysis.formats.page_format import PageText
 from analysis.text.bag_of_words import document_of, similarities
 from analysis.text.clusters import Cluster, Member, quality, topic_clusters
-from analysis.text.page_text import PageText
 from snapshots.tables import pages
 from tests.monitor.search.conftest import html, prose
 

@@ -1,14 +1,17 @@
 """How much of one template another has lost, and whether that amounts to a redesign."""
 
+from collections import Counter
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import combinations
 
 from analysis.diff.alignment import Alignment
 from analysis.diff.edits import Kind
+from analysis.dom.class_names import template_names
 from analysis.dom.main_content import Content
-from analysis.dom.template import Features, Section, Template, key_of, merged
+from analysis.dom.template import Features, Section, Template, is_item, key_of, merged, order_key, relation
 from analysis.dom.tree import Node
+from analysis.formats.page_format import Loss
 
 # The share of each that must be lost for a major change. On real histories, ordinary days lose up to 0.25 of the
 # names and of the layout, and redesigns lose 0.6 or more of the names.
@@ -22,14 +25,6 @@ _REMOVED = 0.38
 # Under this weight, names are too few to judge by: it is about that of a list's item and one of its fields.
 _ENOUGH_NAMES = 1.3
 _MOST_SECTIONS_ALIKE = 4
-
-
-@dataclass(frozen=True, order=True)
-class Loss:
-    """The strongest sign of a redesign. At a strength of 1 it is one."""
-
-    strength: float = 0.0
-    words: str = field(default="", compare=False)
 
 
 def template_loss(
@@ -80,10 +75,14 @@ class Aligned:
     def removed(self, present: Collection[int], volatility: Mapping[int, float]) -> float:
         """The share of the content in sections that left no trace. An unnamed one may be only a passage of text."""
         share, forward = float(self.all_gone), self.alignment.mapping.forward
-        for change in self.alignment.changes:
+        changes, columns = self.alignment.changes, self.content.tree.columns
+        times = Counter(change.node.label for change in changes if change.kind in (Kind.DELETED, Kind.SHRANK))
+        for change in changes:
             is_list = change.kind is Kind.SHRANK
             if change.kind is Kind.DELETED or (is_list and len(change.others) <= _MOST_SECTIONS_ALIKE):
                 for node in change.others or (change.node,):
+                    if times[change.node.label] > 2 and is_item(columns, columns.parents[node.index]):
+                        continue  # A part of each of a list's items is no section.
                     if missed := _missed(node, present, volatility, is_list=is_list):
                         left = (node.size - forward[node.index : node.index + node.size].count(None)) / node.size
                         # One long paragraph is much of the text, but little of the template.
@@ -106,10 +105,11 @@ def _missed(node: Node, present: Collection[int], volatility: Mapping[int, float
     """How surely a deleted node was a section of the template, from 0 to 1."""
     if is_list and node.tag not in ("div", "section"):
         return 0.0
-    gone = [name for name in node.names if key_of(name) not in present]
-    if gone and (gone[0].startswith("#") or 2 * len(gone) >= len(node.names)):
+    names = template_names(node.id, node.classes)
+    gone = [name for name in names if key_of(name) not in present]
+    if gone and (gone[0].startswith("#") or 2 * len(gone) >= len(names)):
         return _trust(key_of(gone[0]), volatility)
-    return 0.0 if is_list or node.names else 0.5
+    return 0.0 if is_list or names else 0.5
 
 
 def _trust(key: int, volatility: Mapping[int, float]) -> float:
@@ -129,25 +129,9 @@ def _disorder(old: list[Section], new: list[Section], volatility: Mapping[int, f
     now = {section[0]: section for section in new}
     whole = changed = 0.0
     for one, other in combinations([section for section in old if section[0] in now], 2):
-        before, after = _relation(one, other), _relation(now[one[0]], now[other[0]])
+        before, after = relation(one, other), relation(now[one[0]], now[other[0]])
         if (before, after) != ("holds", "holds"):
             whole += one[1] * other[1]
             changed += one[1] * other[1] * (before != after) * _trust(order_key(one[0], other[0]), volatility)
     # Two small sections that trade places are not the page reorganised.
     return changed / max(whole, 0.2)
-
-
-def reordered_pairs(old: list[Section], new: list[Section]) -> set[int]:
-    now = {section[0]: section for section in new}
-    pairs = combinations([section for section in old if section[0] in now], 2)
-    return {order_key(a[0], b[0]) for a, b in pairs if _relation(a, b) != _relation(now[a[0]], now[b[0]])}
-
-
-def order_key(one: int, other: int) -> int:
-    return one ^ other
-
-
-def _relation(one: Section, other: Section) -> str:
-    if one[2] < other[2]:
-        return "holds" if other[2] < one[3] else "before"
-    return "within" if one[2] < other[3] else "after"

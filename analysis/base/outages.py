@@ -3,11 +3,14 @@
 from dataclasses import dataclass
 from enum import Enum, auto
 
+from analysis.base.errors import InputError
+
 
 class Cause(Enum):
     FETCH_FAILED = auto()
     ERROR_STATUS = auto()
-    NOT_HTML = auto()
+    WRONG_FORMAT = auto()
+    MALFORMED = auto()
     EMPTY = auto()
     CUT_OFF = auto()
     BOT_CHALLENGE = auto()
@@ -28,3 +31,14 @@ class Outage:
 
     def followed_by(self, words: str) -> "Outage":
         return Outage(self.cause, self.reason + words)
+
+
+class UnreadableError(InputError):
+    """A body does not parse in its format."""
+
+    def __init__(self, reason: str, cause: Cause = Cause.MALFORMED) -> None:
+        super().__init__(reason, cause)
+        self.reason, self.cause = reason, cause
+
+    def __str__(self) -> str:
+        return f"The page cannot be read: {self.reason}. Check that it is whole."

@@ -6,22 +6,33 @@ Size and structure decide. Words only help, and name the kind.
 import re
 from dataclasses import dataclass
 
+from analysis.base.outages import Cause, Outage
+from analysis.base.page_input import PageInput
 from analysis.base.plain_text import counted, one_line
-from analysis.detection.outages import Cause, Outage
 from analysis.dom.main_content import Content
+from analysis.dom.parsed_page import ParsedPage
 from analysis.dom.tree import StructureTree
+from analysis.formats.page_format import PageSizes
 
 _CHALLENGE_MARKUP = re.compile(
     rb"cf[-_]chl|cf-browser-verification|cf-turnstile|captcha|_Incapsula_Resource|awswaf|anubis_challenge|ddos-guard"
+)
+_CHALLENGE_TITLE = re.compile(
+    r"(?i)just a moment|attention required|checking your browser|are you (?:a )?(?:robot|human)"
 )
 _ERROR_TITLE = re.compile(
     r"^\W*(?:error\W+|http\W+)?(?:40[0-9]|410|429|5[0-2]\d)(?:\W+(?:error|not|forb|bad|serv|inter|gate|too|page)|\W*$)"
     r"|^\W*(?:error|forbidden|maintenance|not found)\W*$|page not found|access denied|bad gateway|gateway time-?out"
     r"|(?:service|temporarily) unavailable|internal server error|too many requests|database (?:connection|error)"
     r"|(?:under|down for|scheduled|undergoing) maintenance|maintenance mode|be (?:right )?back (?:soon|shortly)"
-    r"|something went wrong|just a moment|attention required|checking your browser|are you (?:a )?(?:robot|human)",
+    r"|something went wrong|" + _CHALLENGE_TITLE.pattern.removeprefix("(?i)"),
     re.IGNORECASE,
 )
+_ERROR_NAME = re.compile(
+    r"(?i)(?<!t)error(?![-_]?bound)|not[-_]?found|(?<![\d])404(?!\d)|maintenance[-_]?(?:page|mode)"
+)
+_LOGIN_URL = re.compile(r"(?i)log[-_]?[io]n|sign[-_]?[iu][np]|auth|regist|session|account")
+_FRAME_TAGS = frozenset({"header", "nav", "footer"})
 _CONSENT_WORD = re.compile(r"cookie|consent|einwilligung", re.IGNORECASE)
 _OPEN_TAG_AT_END = re.compile(rb"<[a-zA-Z/][^<>]*\Z")
 _END_TAGS = (b"</body", b"</html", b"</BODY", b"</HTML")
@@ -34,25 +45,19 @@ _COLLAPSE = 0.2
 
 
 @dataclass(frozen=True)
-class PageSizes:
-    """A page's sizes, which its next capture is held against."""
-
-    size: int
-    closed: bool
-    title: str
-    nodes: int
-    main_nodes: int
-    characters: int
-    page_characters: int
-    asks_password: bool
-    ends_in_tag: bool = False
+class SoftErrorCheck:
+    body: bytes
+    tree: StructureTree
+    content: Content
+    sizes: PageSizes
 
     @classmethod
-    def of(cls, body: bytes, tree: StructureTree, content: Content) -> "PageSizes":
+    def of(cls, page_input: PageInput, parsed: ParsedPage) -> "SoftErrorCheck":
+        body, tree, content = page_input.body or b"", parsed.tree, parsed.content
         columns, tags = tree.columns, tree.columns.tags
         title = next((columns.texts[index] for index in columns.children(1) if tags[index] == "title"), "")
         inputs = [columns.elements[index] for index in content.indexes if tags[index] == "input"]
-        return cls(
+        sizes = PageSizes(
             size=len(body),
             closed=any(body.rfind(tag) > len(body) / 2 for tag in _END_TAGS),
             title=one_line(" ".join(title.split()), 80),
@@ -63,28 +68,23 @@ class PageSizes:
             asks_password=any((field.attr("type") or "").lower() == "password" for field in inputs),
             ends_in_tag=body[-200:].rstrip().endswith(b">"),
         )
+        return cls(body, tree, content, sizes)
 
-
-@dataclass(frozen=True)
-class SoftErrorCheck:
-    body: bytes
-    tree: StructureTree
-    content: Content
-    sizes: PageSizes
-
-    def on_its_own(self) -> Outage | None:
+    def on_its_own(self, asked_url: str | None = None) -> Outage | None:
         """Why it cannot be the page, with no history to go by."""
         now = self.sizes
         if not now.closed and b"<html" in self.body[:2000].lower() and _OPEN_TAG_AT_END.search(self.body[-2000:]):
             return Outage(Cause.CUT_OFF, "the page is cut off in the middle of a tag")
-        if now.page_characters > _LONGEST_NOTICE:
+        if now.characters > _LONGEST_NOTICE:
             return None
         if self._is_shell():
             return self._kind().followed_by("; if the page needs scripts, fetch it with `domdrift edit PAGE --browser`")
         if self._is_blank():
             return Outage(Cause.EMPTY, "the page is empty")
+        if now.asks_password and now.characters < 400 and not _LOGIN_URL.search(asked_url or "login"):
+            return self._kind().followed_by("; if that is the page to watch, run `domdrift accept PAGE`")
         challenge = now.nodes < 60 and now.page_characters < 300 and _CHALLENGE_MARKUP.search(self.body)
-        return self._kind() if challenge or self._error_title() else None
+        return self._kind() if challenge or self._says_error() else None
 
     def against(self, usual: PageSizes, loss: float) -> Outage | None:
         """Why it is not the page that `usual` measured. `loss` is how much of that one's template it lacks."""
@@ -95,16 +95,16 @@ class SoftErrorCheck:
             return None
         text, nodes = now.characters / max(usual.characters, 1), now.main_nodes / max(usual.main_nodes, 1)
         hollow = now.characters < 20 and usual.characters > 200 and (nodes > 0.3 or not now.characters)
-        replaced = loss > 0.75 or (now.title != usual.title and (loss > 0.5 or self._error_title()))
+        replaced = loss > 0.75 or (now.title != usual.title and (loss > 0.5 or self._says_error()))
         # These can come in the page's own containers.
-        replaced |= text < 0.35 and (self._error_title() or (now.asks_password and not usual.asks_password))
+        replaced |= text < 0.35 and (self._says_error() or (now.asks_password and not usual.asks_password))
         if (
             hollow
             or (loss >= 1 and nodes < 1 and self._is_notice())
             or (replaced and (self._has_collapsed(usual, text, nodes) or self._is_wall(usual, text, loss)))
         ):
             left = f"{counted(now.characters, 'character')} of main text, down from {usual.characters:,}"
-            return self._kind().followed_by(f": {left}") if text < 0.6 else self._kind()
+            return self._kind(usual).followed_by(f": {left}" if text < 0.6 else "")
         return None
 
     def _is_cut_off(self, usual: PageSizes) -> bool:
@@ -129,40 +129,58 @@ class SoftErrorCheck:
         lost = (usual.page_characters - now.page_characters) / max(usual.characters - now.characters, 1)
         # More than a notice, with nothing else against it, is a shorter page.
         suspicious = now.characters < _LONGEST_NOTICE or text < 0.05 or now.asks_password or self._asks_consent()
+        # Under another title, less is needed: the frame around a notice often has more links than the page's own.
+        if now.title != usual.title and max(text, nodes) < 0.3 and now.characters < 1_200 and lost > 0.35:
+            return usual.characters > 100
         return small and suspicious and lost > 0.7 and usual.characters > 100
 
     def _is_wall(self, usual: PageSizes, text: float, loss: float) -> bool:
         now = self.sizes
-        if self._error_title() and (loss > 0.5 or text < 0.35):
+        if self._says_error() and (loss > 0.5 or text < 0.35):
             return True
         if now.asks_password and not usual.asks_password and now.characters < 1_200 and (loss >= 1 or text < 0.35):
             return True
-        if text < 0.7 and now.characters < _LONGEST_NOTICE and self.on_its_own():
+        if text < 0.7 and now.page_characters < _LONGEST_NOTICE and self.on_its_own():
             return True
         return loss >= 1 and self._asks_consent() and not _CONSENT_WORD.search(usual.title) and self._is_bare()
 
-    def _kind(self) -> Outage:
-        title = f" titled “{self.sizes.title}”" if self.sizes.title else ""
-        if self.sizes.asks_password:
-            return Outage(Cause.LOGIN_WALL, "a login page came instead")
-        if self.sizes.page_characters < _LONGEST_NOTICE and _CHALLENGE_MARKUP.search(self.body[:50_000]):
+    def _kind(self, usual: PageSizes | None = None) -> Outage:
+        """What the page's usual frame holds, such as a cookie notice or a captcha's script, names nothing."""
+        now = self.sizes
+        title = f" titled “{now.title}”" if now.title else ""
+        is_in_frame = usual is not None and now.title == usual.title and now.nodes > 25
+        if _CHALLENGE_TITLE.search(now.title):
             return Outage(Cause.BOT_CHALLENGE, "a bot challenge came instead")
-        if self._error_title():
+        if self._says_error():
             return Outage(Cause.ERROR_PAGE, f"an error or maintenance page{title} came instead")
+        if now.asks_password and not (usual and usual.asks_password):
+            return Outage(Cause.LOGIN_WALL, "a login page came instead")
+        if not is_in_frame and now.page_characters < 300 and _CHALLENGE_MARKUP.search(self.body[:50_000]):
+            return Outage(Cause.BOT_CHALLENGE, "a bot challenge came instead")
         if self._asks_consent():
             return Outage(Cause.CONSENT_WALL, "a consent wall came instead")
-        if self._is_shell():
+        if not is_in_frame and self._is_shell():
             return Outage(Cause.APP_SHELL, "an app shell that did not render came instead")
         return Outage(Cause.CONTENT_MISSING, "the main content is missing")
 
-    def _error_title(self) -> bool:
-        heading = self.tree.root.element.select_one("h1") if self.sizes.characters < _LONGEST_NOTICE else None
-        return any(_ERROR_TITLE.search(text[:200]) for text in (self.sizes.title, heading.text if heading else ""))
+    def _says_error(self) -> bool:
+        """In its title or heading, or in the names of its markup, which are English in any language."""
+        is_short = self.sizes.characters < _LONGEST_NOTICE
+        heading = self.tree.root.element.select_one("h1") if is_short else None
+        if any(_ERROR_TITLE.search(text[:200]) for text in (self.sizes.title, heading.text if heading else "")):
+            return True
+        named = (node for node in self.content.nodes if is_short and _ERROR_NAME.search(f"{node.id} {node.classes}"))
+        texts = self.tree.columns.texts
+        held = {index for node in named for index in range(node.index, node.index + node.size)}
+        return sum(len(texts[index]) for index in held) > max(self.sizes.characters / 2, 10)
 
     def _asks_consent(self) -> bool:
-        main = self.content.nodes if self.sizes.characters > 100 else self.tree.nodes
-        mentions = sum(len(_CONSENT_WORD.findall(node.text)) for node in main)
-        return mentions >= 2 and any(node.tag in ("button", "form") for node in main)
+        """Where the main content is empty, the question must be most of the page, and not just its usual notice."""
+        has_main = self.sizes.characters > 100
+        main = self.content.nodes if has_main else self.tree.nodes
+        mentions = {node: len(found) for node in main if (found := _CONSENT_WORD.findall(node.text))}
+        is_most = has_main or sum(len(node.text) for node in mentions) > self.sizes.page_characters / 2
+        return is_most and sum(mentions.values()) >= 2 and any(node.tag in ("button", "form") for node in main)
 
     def _is_bare(self) -> bool:
         """With too few elements to be a page that merely has a notice about cookies on it."""
@@ -171,7 +189,20 @@ class SoftErrorCheck:
     def _is_shell(self) -> bool:
         few = self.sizes.page_characters < 30 and self.tree.columns.tags.count("a") < 3
         runs = self.tree.root.element.select_one("script[src], noscript") or self.sizes.size > 2_000
-        return few and bool(self.tree.script_nodes and runs) and not self._has_own_text()
+        return bool(self.tree.script_nodes and runs) and (not self._has_own_text() if few else self._awaits_app())
+
+    def _awaits_app(self) -> bool:
+        """It has only its frame, around an empty element that scripts are to fill."""
+        if self.sizes.characters > 100:
+            return False
+        inner = [
+            node for node in self.content.nodes if _FRAME_TAGS.isdisjoint(up.tag for up in (node, *node.ancestors()))
+        ]
+        mounts = (node for node in inner if node.tag == "main" or (node.tag == "div" and node.id) or "-" in node.tag)
+        has_pictures = any(
+            node.element.select_one("img, video, canvas, iframe, form") for node in inner if node.size < 9
+        )
+        return not any(node.text for node in inner) and not has_pictures and any(node.size == 1 for node in mounts)
 
     def _has_own_text(self) -> bool:
         texts = [text.lower() for text in self.tree.columns.texts[self.tree.body.index :] if text]

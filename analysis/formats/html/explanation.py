@@ -4,6 +4,7 @@ from analysis.base.plain_text import counted, one_line, spaced
 from analysis.diff.alignment import Alignment
 from analysis.diff.edit_text import EditGroup, name, path
 from analysis.diff.edits import Kind
+from analysis.dom.class_names import template_names
 from analysis.dom.main_content import Content
 from analysis.dom.parsed_page import ParsedPage
 from analysis.dom.tree import Node
@@ -66,10 +67,11 @@ def _holder(content: Content) -> Node | None:
 def _names(old: Content, new: Content) -> list[str]:
     lines = []
     for heading, one, other in (("Gone", old, new), ("New", new, old)):
-        present = {word for node in other.nodes for word in node.names}
+        present = {word for node in other.nodes for word in template_names(node.id, node.classes)}
         masses: dict[str, int] = {}
         for node, mass in zip(one.nodes, one.masses, strict=True):
-            if node.names and sum(word not in present for word in node.names) * 2 > len(node.names):
+            names = template_names(node.id, node.classes)
+            if names and sum(word not in present for word in names) * 2 > len(names):
                 masses[name(node)] = masses.get(name(node), 0) + mass
         if heaviest := sorted(masses, key=masses.__getitem__, reverse=True)[:_NAMES_LISTED]:
             more = f" and {len(masses) - len(heaviest):,} more" if len(masses) > len(heaviest) else ""

@@ -1,0 +1,1 @@
+"""JSON and XML, which are judged alike, by the paths of their keys."""
