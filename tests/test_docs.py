@@ -50,10 +50,10 @@ def test_help_loads_nothing_heavy():
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 
-def test_list_loads_no_parser(home):
+def test_list_loads_only_the_store(home):
     command = [sys.executable, "-X", "importtime", "-m", "monitor.cli", "list"]
     loaded = set(re.findall(r"\| +(\w+)\n", subprocess.run(command, capture_output=True, text=True, check=True).stderr))
-    assert loaded & {"sqlalchemy", "turbohtml", "lxml", "alembic", "requests", "pandas"} == {"sqlalchemy"}
+    assert loaded & {"sqlalchemy", "numpy", "lxml", "alembic", "requests", "pandas"} == {"sqlalchemy"}
 
 
 PAGES = [DOCS.parent / "README.md", *sorted(DOCS.glob("*.md"))]

@@ -39,7 +39,7 @@ _BINDERS = (
 
 
 def only_queries_differ(old: bytes, new: bytes) -> bool:
-    """Only a query's constant arguments, its method, a key that is read, or a string kept for a query may have changed."""
+    """Only a query's constants or method, a key that is read, or a string kept for a query may have changed."""
     before, after = read_source(old), read_source(new)
     if not before or not after:
         return False
@@ -48,7 +48,7 @@ def only_queries_differ(old: bytes, new: bytes) -> bool:
         a, b = pending.pop()
         if _is_same_query(a, b):
             pending.append((_receiver(a), _receiver(b)))
-        elif _key_read(a) and type(a) is type(b) and _key_read(b):
+        elif _key_read(a) and type(a) is type(b) and _key_read(b) and _tests(a) == _tests(b):
             pending.append(_holders(a, b))
         elif type(a) is not type(b):
             return False
@@ -80,10 +80,14 @@ def _key_read(node: Any) -> ast.expr | None:
     """The record in `record["key"]` or `"key" in record`."""
     match node:
         case ast.Subscript(record, ast.Constant(str()), ast.Load()) | ast.Compare(
-            ast.Constant(str()), [ast.In()], [record]
+            ast.Constant(str()), [ast.In() | ast.NotIn()], [record]
         ):
             return None if _NOT_RECORDS.search(ast.unparse(record)) else record
     return None
+
+
+def _tests(node: ast.expr) -> list[type]:
+    return list(map(type, getattr(node, "ops", ())))
 
 
 def _holders(a: ast.expr, b: ast.expr) -> tuple[ast.expr, ast.expr]:

@@ -47,7 +47,7 @@ class SuspectSearch:
         lost_first = sorted(partners, key=lambda one: (bool(partners[one].results), olds[one].library == "json"))[
             :_MOST_QUERIES
         ]
-        by_trees, by_json = defaultdict(list), defaultdict(list)
+        by_trees, by_json = (defaultdict[tuple[int, int], list[int]](list) for _ in range(2))
         for number in sorted(lost_first):
             is_json = olds[number].library == "json"
             if (is_json or selector_of(olds[number])) and partners[number].tree is not None:

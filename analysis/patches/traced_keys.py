@@ -10,7 +10,7 @@ from analysis.extraction.selector import Selector
 from analysis.formats.data.json_format import step_to
 from analysis.items.trace import Place, TracedQuery, TreeRow
 from analysis.patches.patch import Edit
-from analysis.patches.python_source import PythonSource, Sources, name_of, read_source
+from analysis.patches.python_source import PythonSource, Sources, read_source
 from analysis.patches.query_repair import Candidate, QueryRepair
 from analysis.patches.string_literals import quote_in, quoted
 from analysis.repair.key_moves import KeyMoves, Records
@@ -36,22 +36,36 @@ def repair_keys(
 
 
 def key_places(query: TracedQuery, sources: Sources) -> Iterator[tuple[Place, PythonSource, ast.Constant]]:
-    """The literal keys of `record["key"]`, `record.get("key")` or `"key" in record`, where the query was made."""
+    """The literal key where the query was made, and then where its function reads that key from the same record."""
     place = query.stack[0] if query.stack and query.method == "key" else None
     if place is None or not (source := read_source(sources.get(place.file, b""))):
         return
-    for node in ast.walk(source.tree):
-        match node:
-            case (
-                ast.Subscript(_, key, ast.Load()) | ast.Compare(key, [ast.In() | ast.NotIn()]) | ast.Call(_, [key, *_])
-            ):
-                is_read = not isinstance(node, ast.Call) or name_of(node) in ("get", "pop")
-                is_here = node.lineno <= place.line <= (node.end_lineno or 0) and place.end_column in (
-                    None,
-                    node.end_col_offset,
-                )
-                if is_read and is_here and isinstance(key, ast.Constant) and [key.value] == query.arguments:
-                    yield Place(place.file, key.lineno, key.end_lineno, key.col_offset, key.end_col_offset), source, key
+    reads = [(node, *read) for node in ast.walk(source.tree) if isinstance(node, ast.expr) and (read := _read_in(node))]
+    reads = [read for read in reads if [read[2].value] == query.arguments]
+    here = [
+        (node, record, key)
+        for node, record, key in reads
+        if node.lineno <= place.line <= (node.end_lineno or 0) and place.end_column in (None, node.end_col_offset)
+    ]
+    owners = {(_function_of(source, node), ast.dump(record)) for node, record, _ in here}
+    alike = [read for read in reads if (_function_of(source, read[0]), ast.dump(read[1])) in owners]
+    for key in dict.fromkeys(key for _, _, key in (*here, *alike)):
+        yield Place(place.file, key.lineno, key.end_lineno, key.col_offset, key.end_col_offset), source, key
+
+
+def _read_in(node: ast.AST) -> tuple[ast.expr, ast.Constant] | None:
+    match node:
+        case (
+            ast.Subscript(record, ast.Constant() as key, ast.Load())
+            | ast.Compare(ast.Constant() as key, [ast.In() | ast.NotIn()], [record])
+            | ast.Call(ast.Attribute(record, "get" | "pop"), [ast.Constant() as key, *_])
+        ):
+            return record, key
+    return None
+
+
+def _function_of(source: PythonSource, node: ast.AST) -> ast.AST | None:
+    return next((up for up in source.ancestors(node) if isinstance(up, ast.FunctionDef | ast.AsyncFunctionDef)), None)
 
 
 def keys_in(expression: str) -> list[str]:

@@ -172,7 +172,7 @@ class OperationsSettings(Section):
 
 class DiscoverSettings(Section):
     searxng: Annotated[str, read_by(check_http_url)] | None = None
-    openalex_key: Annotated[str, Field(min_length=1, repr=False)] | None = None
+    openalex_key: Annotated[str, Field(min_length=1)] | None = None
     openalex_url: Annotated[str, read_by(check_http_url)] = "https://api.openalex.org"
 
 

@@ -40,7 +40,7 @@ HARMLESS = frozenset(
 _FLAGS = dict.fromkeys(("true", "yes", "y", "on", "1", "x"), True) | dict.fromkeys(
     ("false", "no", "n", "off", "0"), False
 )
-_CHOICES = {
+_CHOICES: dict[str, list[str]] = {
     "state": [state.value for state in State],
     "sensitivity": ["low", "normal", "high"],
     "read_as": list(FORMAT_NAMES),

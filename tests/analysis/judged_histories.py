@@ -12,6 +12,7 @@ from zlib import crc32
 from analysis.base.page_input import AnalysisOptions, PageInput
 from analysis.detection.assessment import ANALYSIS_VERSION, assess
 from analysis.detection.page_state import PageState
+from tests.analysis.feeds import api, feed, teas
 from tests.analysis.shop import FOOTER, INTRO, REDESIGNED, REVIEWS, bare, page, products, renamed
 
 GOLDEN = Path(__file__).parents[1] / "fixtures" / f"verdicts-{ANALYSIS_VERSION}.txt"
@@ -192,6 +193,23 @@ HISTORIES = {
         page(),
     ),
     "a region that was never there": ({"region": ".typo"}, page()),
+    "a forgotten variant": ({}, page(), *[REDESIGNED] * 5, page()),
+    "a redirect": (
+        {},
+        *(served(page(title=path), asked_url="s.test/a", url=f"s.test/{path}", moved=True) for path in "aba"),
+    ),
+    "an empty list": ({}, *(page(f"<h1>Lamps</h1>{products(size)}") for size in (5, 0, 3))),
+    "JSON": (
+        {},
+        api(),
+        api([]),
+        '{"error": "later"}',
+        api()[:99],
+        api(teas(sale=None)),
+        api(teas(price="4")),
+        api(key="a"),
+    ),
+    "XML": ({}, feed(), feed([]), "<error>later</error>", feed()[:199], feed(price="<cost>{}</cost>"), feed(item="a")),
     "the reference parser": ({"parser": "html5lib"}, page(), REDESIGNED),
 }
 

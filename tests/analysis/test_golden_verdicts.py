@@ -10,11 +10,11 @@ import pytest
 
 from analysis.base.outages import Cause
 from analysis.detection.assessment import ANALYSIS_VERSION
-from tests.analysis.judged_histories import FIRST_DAYS, GOLDEN, HISTORIES, SECOND_DAYS, SMALL, judged, replay
+from tests.analysis.judged_histories import FIRST_DAYS, GOLDEN, HISTORIES, SECOND_DAYS, SMALL, judged, replay, served
 from tests.analysis.shop import page
 
 # By version. Replace one only after adding histories, when no line that the file had has changed.
-DIGESTS = {2: "f8897290bab6020f"}
+DIGESTS = {2: "f8897290bab6020f", 3: "b15388a94d160bcf"}
 
 
 def test_verdicts_and_reasons_are_those_of_this_version():
@@ -51,8 +51,8 @@ def test_a_failed_fetch_has_its_cause():
         Cause.ERROR_STATUS,
         Cause.ERROR_STATUS,
         Cause.EMPTY,
-        Cause.NOT_HTML,
-        Cause.NOT_HTML,
+        Cause.WRONG_FORMAT,
+        Cause.WRONG_FORMAT,
     ]
 
 
@@ -60,4 +60,4 @@ def test_a_failed_fetch_has_its_cause():
 def test_a_title_that_a_reason_quotes_decides_nothing(title):
     variant = SMALL.replace("<title>Lamps", f"<title>{title}")
     assert list(replay({}, page(), variant))[1].verdict == "outage"
-    assert list(replay({}, SMALL, page(), variant))[2].verdict == "minor"
+    assert list(replay({}, served(SMALL, accepted=True), page(), variant))[2].verdict == "minor"

@@ -15,8 +15,9 @@ from analysis.classes.classifier import Model
 from analysis.detection.change_rate import ChangeRate
 from analysis.detection.page_state import PageState
 from analysis.detection.redesigns import TemplateHistory, Variant
+from analysis.detection.redirects import Landing
 from analysis.detection.region_stats import ChangeCounts, RegionStats
-from analysis.dom.template import Template
+from analysis.dom.template import KeyPath, Template
 from analysis.formats.html.soft_errors import PageSizes
 from analysis.formats.page_format import PageText
 from analysis.items.findings import Findings, SourceLine
@@ -104,8 +105,10 @@ def test_a_page_state():
         "spellings": {3: 0.3},
         "layout": {4: 0.4},
         "sections": [(5, 0.5, 6, 7)],
+        "paths": {"items[]": KeyPath("items", ("object",), True, 1, 2, 3, 4)},
     }
-    variants = [{"id": number, "template": template} for number in (8, 9)]
+    facts = {"since": "2025-03-03", "accepted": True, "has_returned": False, "left_at": 11}
+    variants = [{"id": number, "template": template, **facts} for number in (8, 9)]
     history = {"origin": variants[0], "latest": template, "others": variants[1:], "heat": {10: 1.5}}
     sizes = {
         "size": 1,
@@ -134,7 +137,9 @@ def test_a_page_state():
         "fingerprint": "a",
         "first_fingerprint": "b",
         "is_as_first": True,
-        "outlines": {},
+        "format": "json",
+        "is_empty": False,
+        "landing": ["shop.test/a", "shop.test", 2, 8],
     }
     one, tally = filled(Template, template), filled(ChangeCounts, counts)
     origin, other = (filled(Variant, variant | {"template": one}) for variant in variants)
@@ -144,7 +149,7 @@ def test_a_page_state():
         "habits": filled(RegionStats, {"page": tally, "regions": {"main": tally}}),
         "freshness": filled(ChangeRate, rate),
     }
-    page_state = filled(PageState, stored | parts)
+    page_state = filled(PageState, stored | parts | {"landing": Landing(*stored["landing"]), "packed_trees": {}})
     assert page_state.with_history(templates).dumps() == msgpack.packb(stored)
     assert PageState.loads(msgpack.packb(stored)) == page_state
     assert page_state.history == templates
@@ -214,6 +219,7 @@ def test_an_attempt(db, page_id):
         "status": 200,
         "headers": {"etag": "1"},
         "error": "slow",
+        "moved": True,
     }
     attempts = (filled(captures.Attempt, stored),)
     capture_id = captures.add(db, captures.Capture(page_id, NOW, "fetched", "http", attempts=attempts), None)
@@ -237,6 +243,7 @@ def test_a_pages_options(db, page_id):
         "region": "main",
         "ignore": [".ad"],
         "sensitivity": "high",
+        "read_as": "json",
         "owner": "pricing",
         "stale_after": "3d",
         "reach": "public",

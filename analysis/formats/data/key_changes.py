@@ -36,7 +36,7 @@ class KeyChanges:
     def successors(self) -> dict[str, str]:
         """For each absent path that has one, the new path that took its place."""
         fresh = [path for path, stats in self.new.items() if path not in self.old and stats.had]
-        gone = [path for path in self.absent if self.old[path].number][:100]
+        gone = [path for path in self.absent if self.old[path].had or self.old[path].number][:100]
         scored = [(self._likeness(old, new), old, new) for old in gone for new in fresh[:300]]
         found: dict[str, str] = {}
         for likeness, old, new in sorted(scored, key=lambda pair: -pair[0]):

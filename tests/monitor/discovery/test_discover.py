@@ -1,4 +1,5 @@
 import json
+from urllib.parse import parse_qsl
 
 import pytest
 
@@ -137,3 +138,51 @@ def test_bad_input(cli, home, site):
     }.items():
         assert said in cli("discover", "shop", *options.split(), status=2).stderr
     assert "answered 404" in cli("discover", "shop", status=3).stderr
+
+
+def test_the_failures_of_searxng_are_told_as_they_are(cli, home, site, other):
+    failed = Reply(json.dumps({"results": [], "unresponsive_engines": [["one", "CAPTCHA"]]}))
+    other.reply_to = lambda handler: failed if handler.headers["accept-language"] else Reply(status=429)
+    site["/"] = article(KETTLES)
+    cli("add", site.url(), "--name=shop")
+    cli("check")
+    settle(home, f'[discover]\nsearxng = "{other.url()}"')
+    assert "engines failed (one: CAPTCHA)" in cli("discover", "shop", "--strategy=keyqueries").stderr
+    assert len(other.requests) == 1
+
+
+def test_citing_papers_come_from_openalex(cli, home, site, other, monkeypatch):
+    def openalex(handler):
+        path, _, query = handler.path.partition("?")
+        asked = dict(parse_qsl(query))
+        if asked["api_key"] != "hunter2":
+            return Reply(status=401)
+        if path == "/works/doi:10.1234/kettles":
+            return Reply('{"id": "https://openalex.org/W7"}')
+        assert (asked["filter"], asked["per_page"]) == ("cites:W7", "100")
+        return pages[asked["cursor"]]
+
+    def results(cursor, *works):
+        return Reply(json.dumps({"meta": {"next_cursor": cursor}, "results": works}))
+
+    landing = {"doi": None, "display_name": "Lids", "primary_location": {"landing_page_url": "https://lids.example/"}}
+    pages = {"*": results("b", {"doi": "https://doi.org/10.1/a", "display_name": "Tin"}, {"doi": None})}
+    pages |= {"b": results("c", landing), "c": results(None)}
+    other.reply_to, ask = openalex, ("discover", "paper", "--strategy=citations", "--format=json")
+    site["/"] = '<meta name="citation_doi" content="doi:10.1234/kettles">' + article(KETTLES)
+    cli("add", site.url(), "--name=paper")
+    cli("check")
+    assert "discover.openalex_key" in cli(*ask, status=2).stderr
+    settle(home, f'[discover]\nopenalex_key = "${{KEY}}"\nopenalex_url = "{other.url()}"')
+    monkeypatch.setenv("KEY", "hunter2")
+    assert [(row["url"], row["title"], row["why"]) for row in json.loads(cli(*ask).stdout)] == [
+        ("https://doi.org/10.1/a", "Tin", "cites 10.1234/kettles"),
+        ("https://lids.example/", "Lids", "cites 10.1234/kettles"),
+    ]
+    pages["b"] = Reply(status=429)
+    cut_short = cli(*ask)
+    assert (
+        len(json.loads(cut_short.stdout)) == 1 and "allowance" in cut_short.stderr and "hunter" not in cut_short.output
+    )
+    monkeypatch.setenv("KEY", "wrong")
+    assert "refused the key" in cli(*ask).stderr

@@ -84,3 +84,15 @@ def test_what_is_missing_is_named(cli, home, site, monkeypatch):
     assert "set fetch.chromium" in cli.json("check", status=1)[0]["reason"]
     monkeypatch.setattr("monitor.fetch.browser.find_spec", lambda _: None)
     assert "domdrift[browser]" in cli.json("check", status=1)[0]["reason"]
+
+
+def test_shadow_roots_are_flattened_and_a_module_may_redirect(cli, home, app):
+    app["/"] = '<title>App</title><x-card><b slot="n">Lamp</b></x-card><script type="module" src="/latest.js"></script>'
+    app["/latest.js"] = Reply(status=302, headers={"Location": "/v2/main.js"})
+    app["/v2/main.js"] = script(
+        'import {markup} from "./part.js"; document.body.firstChild.attachShadow({mode: "open"}).innerHTML = markup'
+    )
+    app["/v2/part.js"] = script('export const markup = \'<p class="name"><slot name="n"></slot> of brass</p>\'')
+    cli("add", app.url(), "--name=app", "--wait-for=p.name")
+    cli("check")
+    assert '<x-card><p class="name"><b slot="n">Lamp</b> of brass</p></x-card>' in cli("cat", "app").stdout

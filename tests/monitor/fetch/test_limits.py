@@ -72,7 +72,7 @@ def test_the_deadline_is_for_the_whole_fetch(site, fetch, reply):
         (endless(OK + b"X: ", b"y" * 999), "fetch.max_headers (256 kB)"),
         (endless(b"", b"HTTP/1.1 100 Continue\r\n\r\n" * 99), "fetch.max_headers (256 kB)"),
         (redirect("/"), "fetch.max_redirects (10)"),
-        (Reply(b"x", headers={"Content-Encoding": "zstd"}), "zstd, which was not asked for"),
+        (Reply(b"x", headers={"Content-Encoding": "compress"}), "compressed with compress"),
     ],
 )
 def test_a_limit_is_named_and_not_tried_again(site, fetch, reply, reason):

@@ -11,6 +11,7 @@ import pytest
 from monitor.config.settings import load_settings
 from snapshots.tables import pages
 from snapshots.tables.pages import Options
+from tests.analysis.feeds import api, feed
 from tests.monitor.importers.conftest import shop
 
 JOBS = """
@@ -125,7 +126,7 @@ def backup(file, layout="new"):
             "title": "Shop",
             "tags": ["t"],
             "time_between_check": {"days": 1, "hours": None},
-            "include_filters": ["span.price", "xpath1://h1", "json:$.a", "p[["],
+            "include_filters": ["span.price", "xpath1://h1", "json:$..a", "p[["],
             "notification_urls": [OWN_HOOK, "json://127.0.0.1/${HOME}", "nonsense://hunter4"],
         },
         "b": {"url": "source:https://example.org/source", "title": "Source", "time_between_check_use_default": True},
@@ -190,3 +191,36 @@ def test_a_file_that_is_no_backup(cli, tmp_path):
     assert "not a whole zip" in cli("import", "changedetection", file, status=2).stderr
     zipfile.ZipFile(file, "w").close()
     assert "holds no changedetection.json" in cli("import", "changedetection", file, status=2).stderr
+
+
+def test_every_setting_of_changedetection_is_carried_over_or_listed(cli, home, tmp_path):
+    proxies = [{"proxy_name": "office", "proxy_url": "http://proxy.test:3128"}]
+    requests = {"extra_proxies": proxies, "default_ua": {"html_requests": "Own/1"}, "jitter_seconds": 5, "timeout": 45}
+    members = {
+        "changedetection.json": {"settings": {"requests": requests, "application": {"all_paused": True, "novel": 1}}},
+        "a/watch.json": {"url": "https://example.org/teas", "title": "a", "sort_text_alphabetically": True},
+        "b/watch.json": {"url": "https://example.org/b", "title": "b", "proxy": "no-proxy", "last_checked": 7},
+        "t/tag.json": {"title": "API", "url_match_pattern": "*/teas", "include_filters": ["json:$.items[*].price"]},
+    }
+    with zipfile.ZipFile(file := tmp_path / "backup.zip", "w") as archive:
+        for name, value in members.items():
+            archive.writestr(name, json.dumps(value))
+        archive.writestr("a/headers.txt", "# ours\nX-Key: abc\n")
+        archive.writestr("headers-api.txt", "Accept: application/json\n")
+    left = [line for line in cli("import", "changedetection", file).stderr.splitlines() if "Not carried" in line]
+    assert [line.split()[-1] for line in left] == ["sort_text_alphabetically.", "novel.", "jitter_seconds."]
+    a, b = by_name(home).values()
+    assert (a.state, a.tags, a.options.proxy, b.options.proxy) == ("paused", ("API",), "http://proxy.test:3128", None)
+    assert a.options.headers == {"User-Agent": "Own/1", "X-Key": "abc", "Accept": "application/json"}
+    assert "jmespath:items[].price" in next((home.path / "wrappers").iterdir()).read_text()
+
+
+def test_jobs_on_json_and_xml_keep_their_filters(cli, home, site, tmp_path):
+    site["/api"], site["/feed"] = api(), feed()
+    xpath = "{path: '//a:entry/a:title', method: xml, namespaces: {a: 'urn:atom'}}"
+    jobs = f"url: {site.url('/api')}\nfilter: [jq: '.items[] | .name']\n---\n"
+    jobs += f"url: {site.url('/feed')}\nfilter: [xpath: {xpath}]"
+    (file := tmp_path / "urls.yaml").write_text(jobs)
+    assert "filter" not in cli("import", "urlwatch", file).stderr
+    assert [row["verdict"] for row in cli.json("check")] == ["first", "first"]
+    assert [row["values"][0] for row in cli.json("wrapper", "check")] == ["Assam tea 0"] * 2

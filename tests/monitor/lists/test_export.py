@@ -24,6 +24,7 @@ EVERYTHING = Options(
     region="#main",
     ignore=["[data-ad]", "a, b"],
     sensitivity="high",
+    read_as="json",
     owner="no",
     stale_after="7d",
     reach="public",

@@ -7,6 +7,7 @@ import pytest
 from openpyxl import Workbook
 
 from monitor.config.settings import load_settings
+from monitor.lists.format_detection import read_sheet
 from monitor.wrappers.wrapper_files import load_wrapper
 
 A, B = "https://example.org/a?x=1&y=2", "https://xn--bcher-kva.example/"
@@ -151,3 +152,17 @@ def test_a_long_list_is_added_in_batches_and_once(cli, home, monkeypatch):
     assert "Added 20 pages" in cli("add", "--from=-", stdin=text).stderr
     assert "Added 0 pages; 20 already" in cli("add", "--from=-", stdin=text).stderr
     assert cli.json("show", "example.org-20")["url"].endswith("=19")
+
+
+@pytest.mark.parametrize(("encoding", "name"), [("cp1251", "Цены на настольные лампы"), ("cp932", "ランプの価格一覧")])
+def test_a_list_in_another_code_page(encoding, name):
+    sheet = read_sheet(f"url,name\r\nhttps://example.org/,{name}\r\n".encode(encoding), "pages.csv")
+    assert sheet.entries[0].values["name"] == name
+
+
+@pytest.mark.parametrize(
+    "around", ["<!-- a plugin -->{}", '{}<script src="/beacon.js"></script>', "<b>Warning</b>\n{}"]
+)
+def test_a_sitemap_with_junk_around_it(around):
+    sitemap = '<?xml version="1.0"?><urlset><url><loc>https://example.org/</loc></url></urlset>'
+    assert read_sheet(around.format(sitemap).encode()).entries[0].values == {"url": "https://example.org/"}

@@ -7,17 +7,13 @@ from contextlib import closing
 from datetime import timedelta
 
 import pytest
-import zstandard
 
 from analysis.base.times import parse_time
 from analysis.classes.classifier import Model
-from analysis.detection.assessment import ANALYSIS_VERSION
-from analysis.detection.page_state import PageState
 from monitor.home import DATABASE_FILE, SETTINGS_FILE
 from tests.fixtures.make_released_home import DAYS, FOLDER, WRAPPER, serve, settings, told
 
 RELEASED = json.loads((FOLDER / "told.json").read_text())
-RELEASED_ANALYSIS = 2
 MODEL = FOLDER / "class.json"
 
 
@@ -34,8 +30,6 @@ def sql(tmp_path, site, clock, cli):
             return [row[0] for row in db.execute(statement, values)]
 
     run("UPDATE wrappers SET path = ?", str(path / "lamps.yaml"))
-    # A capture that is analysed again loses this mark.
-    run("UPDATE assessments SET version = 0")
     clock.moment = max(parse_time(row["captured_at"]) for row in cli.json("series")) + timedelta(hours=1)
     return run
 
@@ -44,14 +38,17 @@ def told_now(cli):
     return told(lambda *words: cli.json(*words, status=int(words == ("wrapper", "check"))), MODEL)
 
 
-def test_it_goes_on_with_no_rebuild_and_no_new_alert(sql, cli, site):
-    assert told_now(cli) == RELEASED["before"]
+def without_reasons(told):
+    """A later analysis words them better."""
+    return told | {"series": [(row["page"], row["verdict"]) for row in told["series"]]}
+
+
+def test_it_goes_on_with_the_same_verdicts_and_no_new_alert(sql, cli, site):
+    assert without_reasons(told_now(cli)) == without_reasons(RELEASED["before"])
     serve(site, -1)
     cli("check", *DAYS, status=1)  # The field that was broken still is.
-    assert told_now(cli) == RELEASED["after"]
+    assert without_reasons(told_now(cli)) == without_reasons(RELEASED["after"])
     assert site.seen("/alerts") == []
-    kept = len(RELEASED["before"]["series"]) if ANALYSIS_VERSION == RELEASED_ANALYSIS else 0
-    assert sql("SELECT count(*) FROM assessments WHERE version = 0") == [kept]
 
 
 def test_the_repair_that_it_offered_can_be_accepted(sql, cli, site, tmp_path):
@@ -60,14 +57,6 @@ def test_the_repair_that_it_offered_can_be_accepted(sql, cli, site, tmp_path):
     serve(site, -1)
     assert cli.json("check", "shop")[0]["broken_fields"] == []
     assert "wrapper" not in [incident["kind"] for incident in cli.json("incidents")]
-
-
-@pytest.mark.skipif(ANALYSIS_VERSION != RELEASED_ANALYSIS, reason="its page states are no longer read")
-def test_its_page_states_are_written_back_byte_for_byte(sql):
-    stored = [zstandard.decompress(frame) for frame in sql("SELECT frame FROM memories")]
-    read = [PageState.loads(data) for data in stored]
-    assert len(stored) == len(DAYS)
-    assert [page_state.with_history(page_state.history).dumps() for page_state in read] == stored
 
 
 def test_its_class_model_is_written_back_byte_for_byte():

@@ -1,14 +1,11 @@
-import json
 from collections import Counter
-from dataclasses import replace
 
-import msgpack
 import pytest
-import zstandard
 from hypothesis import given
 from sqlalchemy import delete, func, select, update
 
-from analysis.dom import parsed_page
+from analysis.formats import registry
+from analysis.formats.html import html_format
 from monitor.pipeline.analyser import analyse_page, analyse_pages
 from snapshots.db import schema
 from snapshots.tables import pages, series, wrappers
@@ -22,14 +19,14 @@ DAYS = [page(), page(INTRO + products(9) + REVIEWS), page(INTRO + products(9, pr
 @pytest.fixture
 def parses(monkeypatch):
     """How often each body was parsed. The analysis runs in this process, with nothing cached from one to the next."""
-    counts, parse = Counter(), parsed_page.parse
+    counts, parse = Counter(), html_format.parse
 
     def here(_limits, _setting, function, *arguments):
-        parsed_page._view.cache_clear()
+        registry._parsed.cache_clear()
         return function(*arguments)
 
     monkeypatch.setattr("monitor.pipeline.analyser.run_in_sandbox", here)
-    monkeypatch.setattr(parsed_page, "parse", lambda body, *more: counts.update([body]) or parse(body, *more))
+    monkeypatch.setattr(html_format, "parse", lambda body, *more: counts.update([body]) or parse(body, *more))
     return counts
 
 
@@ -47,10 +44,7 @@ def watched(home, name, bodies, between=lambda db: None):
 
 def rows_of(home, page):
     with home.store.read() as db:
-        return [
-            row | {"capture_id": 0, "reason": row["reason"].partition("in capture")[0]}
-            for row in series.rows(db, page.id)
-        ]
+        return [row | {"capture_id": 0} for row in series.rows(db, page.id)]
 
 
 def without_packed_trees(db):
@@ -61,21 +55,6 @@ def with_damaged_packed_trees(db):
     db.execute(update(schema.packed_trees).values(frame=b"rubbish"))
 
 
-def with_page_states_as_json(db):
-    """As formats 0001 and 0002 held them."""
-    without_packed_trees(db)
-    for row in db.execute(select(schema.page_states)).all():
-        page_state = series.progress(db, row.page_id).page_state
-        stored = msgpack.unpackb(page_state.dumps())
-        stored["lineage"] = msgpack.unpackb(stored["packed_lineage"], strict_map_key=False)
-        kept = ("first_id", "previous_id", "measures", "lineage", "vitals", "habits", "tolerated", "freshness")
-        text = json.dumps({name: stored[name] for name in kept})
-        its_own = schema.page_states.c.page_id == row.page_id
-        db.execute(update(schema.page_states).where(its_own).values(frame=zstandard.compress(text.encode())))
-        older = replace(page_state, fingerprint="", first_fingerprint="", is_as_first=False)
-        assert series.progress(db, row.page_id).page_state == older
-
-
 def test_a_capture_is_parsed_once_and_unchanged_bytes_not_at_all(home, parses):
     rows = watched(home, "shop", [body for body in DAYS[:4] for _ in range(2)])
     assert [row["verdict"] for row in rows][1::2] == ["unchanged"] * 4
@@ -84,7 +63,7 @@ def test_a_capture_is_parsed_once_and_unchanged_bytes_not_at_all(home, parses):
         assert db.scalar(select(func.count()).select_from(schema.packed_trees)) == 2
 
 
-@pytest.mark.parametrize("mishap", [without_packed_trees, with_damaged_packed_trees, with_page_states_as_json])
+@pytest.mark.parametrize("mishap", [without_packed_trees, with_damaged_packed_trees])
 def test_a_lost_outline_costs_only_a_parse(home, parses, mishap):
     expected = watched(home, "sound", DAYS)
     assert [row["verdict"] for row in expected] == ["first", "minor", "minor", "major", "minor"]

@@ -144,7 +144,7 @@ def test_the_ways_in_which_a_spider_starts(cli, shop):
     site, home = shop.site, shop.site.origin
     site["/map.xml"] = Reply(
         f'<urlset xmlns="http://www.sitemaps.org/schemas/sitemap/0.9"><url><loc>{home}/tea/4</loc></url></urlset>',
-        headers={"Content-Type": "text/html"},
+        headers={"Content-Type": "application/xml"},
     )
     site["/search"] = lambda asked: FRAME.format(title="Found", main=f"<h1>{asked.sent.decode()}</h1>")
     spiders = """
