@@ -26,6 +26,7 @@ from analysis.detection.page_state import PageState
 from analysis.extraction.document import Document, absolute_paths
 from analysis.wrappers.field_repair import repair_selectors
 from monitor.config.settings import load_settings
+from monitor.demo.api import ferries
 from monitor.demo.sites import SITES
 from monitor.lists.format_detection import read_sheet
 from monitor.lists.page_drafts import Trust, draft_of
@@ -110,6 +111,12 @@ LISTS = [
 ]
 WRAPPER = b"version: 1\npages: [a]\nfields:\n  a: 'p::text' # c\n"
 WRAPPER += b"  b:\n    selector: //li\n    regex: (a)\n    fields: {c: b}\n"
+ITEM = b'<item id="1"><title><![CDATA[a & b]]></title><g:price>4</g:price><x xml:lang="en"/></item>'
+DATA = [
+    ferries(3).encode(),
+    b'{"a": {"b": [[1], {"2025-01-01": null}]}}\n{"a": true}',
+    b'<?xml version="1.0"?><!DOCTYPE r [<!ENTITY a "b">]><r xmlns="urn:r" xmlns:g="urn:g">&a;' + ITEM * 3 + b"</r>",
+]
 SELECTORS = [b"a::attr(href)", b"li", b"//h1/text()", b"(//a)[2]/@href", b"main p ::text", b"xpath:string(//td)", b"*"]
 
 
@@ -182,12 +189,24 @@ def repairing(rng, _):
     repair_selectors(old, new, [mangled(rng, rng.choice(SELECTORS), 1).decode(errors="replace")], engine)
 
 
+def reading_data(rng, _):
+    seed = rng.choice(DATA)
+    old, new = (PageInput(mangled(rng, seed, 2) if rng.random() < chance else seed, 1) for chance in (0.3, 1))
+    options = AnalysisOptions(region=rng.choice([None, None, "sailings", "//item"]), ignore=rng.choice([(), ("a.b",)]))
+    comparison, alignment = compare(old, new, options)
+    comparison_page(comparison, facing_rows(alignment), "old", "new").encode()
+    state = assess(old, None, None, PageState(), options)[1]
+    PageState.loads(assess(new, old if state.first_id else None, old, state, options)[1].dumps())
+    repair_selectors(old, new, [rng.choice(["sailings[].price", "[].a", "//item/g:price/text()", "//@id"])], "parsel")
+
+
 TARGETS = {
     "settings": reading(load_settings, SETTINGS),
     "list": listing,
     "wrapper file": reading(editing, WRAPPER),
     "comparison": comparing,
     "repair": repairing,
+    "JSON and XML": reading_data,
 }
 
 

@@ -1,10 +1,11 @@
-"""A simulated year of daily rounds, with failing pages, a failing channel and kill -9. Linux only.
+"""A simulated year of daily rounds, with failing pages, a failing and a slow channel, clock steps and kill -9.
 
     python benchmarks/soak.py [--days 365] [--pages 200] [--seed 1]
 
 This process serves the pages on loopback and takes the alerts. A second runs the daemon's own jobs, a day at a time.
 What each page does on each day is drawn beforehand, so every capture and alert can be checked against that.
-Kills fall in the first third, so that one process lives long enough to show a leak. Reports are left out.
+Kills fall in the first third, so that one process lives long enough to show a leak. The clock steps in the rest.
+Reports are left out. It runs on Linux only.
 The home is in the temporary folder: TMPDIR=/dev/shm spares the waits for the disk.
 """
 
@@ -23,7 +24,7 @@ from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from random import Random
 from statistics import median
@@ -42,10 +43,13 @@ FAULTS = ("503", "404", "reset", "cut", "loop", "huge")
 OUTAGE, LASTING, REDESIGN = 0.01, 0.4, 0.003
 CHANNEL_DOWN = 0.15
 KILLS_PER_DAY = 0.4
+# Every so many days, the clock is wrong for a while after the round: by turns behind and ahead, by these days.
+STEP_EVERY, STEPS = 9, (-30, 3)
+SLOW_SECONDS = 0.2
 SETTINGS = """
 schedule = {{timezone = "UTC"}}
 fetch = {{host_delay = 0, retry_delay = 0, retries = 1, max_redirects = 3, max_body = "50kB"}}
-alerts = {{confirm_after = 0, webhooks = [{{url = "{0}/alerts", secret = "soak"}}]}}
+alerts = {{confirm_after = 0, webhooks = [{{url = "{0}/alerts", secret = "soak"}}, {{url = "{0}/slow", secret = "s"}}]}}
 operations = {{heartbeat = "{0}/heartbeat", min_free = 0}}
 """
 TAGS = ("section", "article", "div", "blockquote", "figure")
@@ -81,12 +85,14 @@ class World:
     def __init__(self, plans: list[list[Plan]]) -> None:
         self.plans, self.day, self.channel_down = plans, 0, False
         self.alerts: dict[str, dict] = {}
+        self.slowly_taken: set[str] = set()
+        self.rounds: list[int] = []  # The day of each. A step of the clock brings another.
         self.repeats = 0
         self.beats: set[int] = set()
         self.origins = [self._serve(f"127.0.0.{number + 1}") for number in range(HOSTS)]
 
     def _serve(self, address: str) -> str:
-        server = HTTPServer((address, 0), Handler)
+        server = ThreadingHTTPServer((address, 0), Handler)
         server.world, server.handle_error = self, lambda *_: None
         threading.Thread(target=server.serve_forever, daemon=True).start()
         return f"http://{address}:{server.server_port}"
@@ -107,10 +113,14 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_POST(self) -> None:
         world, alert = self.server.world, json.loads(self.rfile.read(int(self.headers["content-length"])))
+        if self.path == "/slow":
+            time.sleep(SLOW_SECONDS)
+            world.slowly_taken.add(alert["id"])
+            return self._send(200)
         if not world.channel_down:
             world.repeats += alert["id"] in world.alerts
             world.alerts[alert["id"]] = alert
-        self._send(503 if world.channel_down else 200)
+        return self._send(503 if world.channel_down else 200)
 
     def _send(self, status: int, body: bytes = b"", missing: int = 0) -> None:
         headers = f"Content-Type: text/html\r\nContent-Length: {len(body) + missing}\r\nLocation: {self.path}"
@@ -123,16 +133,20 @@ def be_the_daemon(path: Path) -> None:
     gc.set_threshold(50_000, 20, 20)  # As the command does.
     clock = SimulatedClock(START)
     with Home(path, clock) as home:
-        jobs = {job.name: job for job in Daemon(home).jobs if job.name != "The report"}
+        daemon = Daemon(home)
+        jobs = {job.name: job for job in daemon.jobs if job.name != "The report"}
         round_, others = jobs.pop("The round"), list(jobs.values())
         print("ready", flush=True)
         for line in sys.stdin:
             clock.moment = START + timedelta(days=int(line))
+            jobs["The watch on the clock"].run()
             began, cpu = time.perf_counter(), time.process_time()
             round_.run()
             taken = time.perf_counter() - began, time.process_time() - cpu
             for job in others:
                 job.run()
+            for _ in range(2):  # The senders that the job began, and then any that were still busy.
+                daemon.deliver_alerts()
             if failure := next(filter(None, (job.failure for job in (round_, *others))), None):
                 raise failure
             print(json.dumps(taken), flush=True)
@@ -166,13 +180,16 @@ class Subject:
             total += int(Path(f"/proc/{number}/statm").read_text().split()[1])
         return total * os.sysconf("SC_PAGE_SIZE") / 1e6
 
+    def descriptors(self) -> int:
+        return len(list(Path(f"/proc/{self.process.pid}/fd").iterdir()))
+
     def kill(self) -> None:
         with self.process:
             self.process.kill()
 
 
 def soak(path: Path, world: World, days: int, random: Random) -> tuple[dict[int, tuple[float, ...]], int]:
-    """The seconds, CPU seconds and memory of each day that had no kill, and the number of kills."""
+    """The seconds, CPU seconds, memory and descriptors of each day that had no kill, and the number of kills."""
     subject, measured, kills, usual = Subject(path), {}, 0, 1.0
     try:
         for day in range(days):
@@ -186,7 +203,11 @@ def soak(path: Path, world: World, days: int, random: Random) -> tuple[dict[int,
                 subject.kill()
                 subject, kills, killed = Subject(path), kills + 1, True
             if not killed:
-                measured[day], usual = (*taken, subject.megabytes()), time.perf_counter() - began
+                measured[day], usual = (*taken, subject.megabytes(), subject.descriptors()), time.perf_counter() - began
+            world.rounds.append(day)
+            if days // 3 < day < days - 1 and day % STEP_EVERY == 0:
+                subject.work(day + STEPS[day % 2])
+                world.rounds.append(day)
             if day % 30 == 29:
                 print(f"Day {day + 1} of {days}, {kills} kills", file=sys.stderr)
     finally:
@@ -215,18 +236,19 @@ def account(home: Home, world: World) -> list[str]:
         for number, plans in enumerate(world.plans):
             page = pages.named(db, str(number))
             stored, rows = captures.following(db, page.id, None, 2 * len(plans)), list(series.rows(db, page.id))
-            if [(one.captured_at - START).days for one in stored] != list(range(len(plans))) or len(rows) != len(plans):
+            is_daily = {(one.captured_at - START).days for one in stored} == set(world.rounds)
+            if not is_daily or not len(stored) == len(rows) == len(world.rounds):
                 wrong.append(f"page {number}: {len(stored)} captures and {len(rows)} verdicts in {len(plans)} days")
                 continue
-            for day, (plan, capture, row) in enumerate(zip(plans, stored, rows, strict=True)):
-                if (row["verdict"] == "outage") != bool(plan.fault):
+            for day, capture, row in zip(world.rounds, stored, rows, strict=True):
+                if (row["verdict"] == "outage") != bool((plan := plans[day]).fault):
                     wrong.append(f"page {number}, day {day}: {row['verdict']} for {plan}")
-                elif not plan.fault and captures.sample(db, capture).body != body_of(number, day, plan.design):
+                elif not plan.fault and captures.page_input(db, capture).body != body_of(number, day, plan.design):
                     wrong.append(f"page {number}, day {day}: other bytes than were served")
             expected.update((page.name, *alert) for alert in expected_alerts(plans))
         queued = {row.alert_id for one in incidents.listed(db) for row in outbox.of_incident(db, one.id)}
         wrong += [f"alert {row.alert_id} is still waiting" for row in outbox.waiting(db)]
-        print(f"Captures: {captures.count(db):,} stored, {sum(map(len, world.plans)):,} expected")
+        print(f"Captures: {captures.count(db):,} stored, {len(world.plans) * len(world.rounds):,} expected")
     for alert in world.alerts.values():
         incident = alert.get("incident") or {"page": None, "kind": "", "noticed_at": alert["sent_at"]}
         day = (datetime.fromisoformat(incident["noticed_at"]) - START).days
@@ -234,13 +256,15 @@ def account(home: Home, world: World) -> list[str]:
     print(f"Alerts: {received.total():,} received, {expected.total():,} expected; {world.repeats} repeats after kills")
     wrong += [f"alert not received: {alert}" for alert in (*(expected - received), *(queued - world.alerts.keys()))]
     wrong += [f"alert not expected: {alert}" for alert in received - expected]
+    wrong += [f"alert not received by the slow channel: {alert}" for alert in queued - world.slowly_taken]
     return wrong + integrity.check_file(home.store)
 
 
 def print_trends(measured: dict[int, tuple[float, ...]], days: int) -> None:
     """Time from the first tenth to the last, and memory likewise within the life of the last process."""
     width = max(days // 10, 2)
-    for column, name, first in ((0, "s", 1), (1, "s of the daemon's CPU", 1), (2, "MB", days // 3 + 1)):
+    names = {"s": 1, "s of the daemon's CPU": 1, "MB": days // 3 + 1, "open descriptors": days // 3 + 1}
+    for column, (name, first) in enumerate(names.items()):
         values = [row[column] for day, row in measured.items() if day >= first]
         early, late = median(values[:width]), median(values[-width:])
         print(f"A round: {early:.2f} {name} from day {first}, {late:.2f} at the end; ratio {late / early:.2f}")

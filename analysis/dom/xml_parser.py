@@ -1,6 +1,7 @@
 """Bytes to an lxml tree. No entity is expanded, and no DTD or external entity is read."""
 
 import re
+from contextlib import suppress
 from typing import Any
 
 from analysis.base.content_types import charset_of
@@ -51,10 +52,19 @@ def namespaces_of(root: Any) -> dict[str, str]:
 
 def drop_default_namespaces(root: Any, kept: frozenset[str] = frozenset()) -> None:
     """So that `//entry/title` finds what it seems to name."""
-    for element in root.iter():
+    for element in root.iter("*"):
         tag = element.tag
         if tag[0] == "{" and element.prefix is None and (parts := tag[1:].partition("}"))[0] not in kept:
             element.tag = parts[2]
+
+
+def xpath_nodes(root: Any, xpath: str, prefixes: dict[str, str]) -> list[Any]:
+    """No nodes for an expression that is no path here: a sloppy feed has names that XPath cannot spell."""
+    from lxml.etree import XPathError
+
+    with suppress(XPathError, ValueError):
+        return found if isinstance(found := root.xpath(xpath, namespaces=prefixes), list) else []
+    return []
 
 
 def written_name(name: str, prefix: str | None) -> str:

@@ -10,7 +10,7 @@ from statistics import median
 from typing import Any
 
 from analysis.dom.template import Paths
-from analysis.dom.xml_parser import drop_default_namespaces, namespaces_of
+from analysis.dom.xml_parser import drop_default_namespaces, namespaces_of, xpath_nodes
 from analysis.extraction.json_values import json_values
 from analysis.extraction.value_types import shape_of
 from analysis.formats.data.json_format import JsonFormat
@@ -45,7 +45,7 @@ class Records:
         prefixes = namespaces_of(holder)
 
         def values(path: str) -> list[str]:
-            found = holder.xpath("." + path.removeprefix("/_"), namespaces=prefixes)
+            found = xpath_nodes(holder, "." + path.removeprefix("/_"), prefixes)
             return [" ".join((one if isinstance(one, str) else one.xpath("string()")).split()) for one in found]
 
         return cls(XmlFormat().paths(xml_tree(holder), {}), cache(values))

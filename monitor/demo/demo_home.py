@@ -11,6 +11,7 @@ from snapshots.tables.pages import State
 
 MARKER_FILE = ".domdrift-demo"
 WRAPPER_FILE = "prices.yaml"
+API_WRAPPER_FILE = "fares.yaml"
 SCRAPER_FILE = "cookware.yaml"
 SOURCE_FILE = "scraper/cookware.py"
 SUBFOLDER = "domdrift-demo"
@@ -31,6 +32,12 @@ pages: [shop]
 fields:
   heading: "h1::text"
   price: "span.price::text"
+"""
+_API_WRAPPER = """\
+version: 1
+pages: [api]
+fields:
+  fare: {jmespath: "sailings[].price"}
 """
 _SOURCE = '''\
 """A scraper for the shop's cookware page."""
@@ -60,6 +67,7 @@ def prepare_home(folder: Path) -> Path:
     create_home(path)
     (path / SETTINGS_FILE).write_text(_SETTINGS)
     (path / WRAPPER_FILE).write_text(_WRAPPER)
+    (path / API_WRAPPER_FILE).write_text(_API_WRAPPER)
     (path / SOURCE_FILE).parent.mkdir(exist_ok=True)
     (path / SOURCE_FILE).write_text(_SOURCE, "utf-8")
     return path
@@ -86,6 +94,7 @@ def _clear(path: Path) -> None:
 
     for name in (
         WRAPPER_FILE,
+        API_WRAPPER_FILE,
         SCRAPER_FILE,
         SETTINGS_FILE,
         DATABASE_FILE,

@@ -11,7 +11,7 @@ from pathlib import Path
 from monitor.base.clock import Clock, SimulatedClock
 from monitor.config.settings import AlertSettings, WebhookSettings
 from monitor.daemon.main_loop import Daemon
-from monitor.demo.demo_home import SCRAPER_FILE, SOURCE_FILE, WRAPPER_FILE, prepare_home
+from monitor.demo.demo_home import API_WRAPPER_FILE, SCRAPER_FILE, SOURCE_FILE, WRAPPER_FILE, prepare_home
 from monitor.demo.site_server import serving
 from monitor.demo.sites import SITES
 from monitor.demo.webhook_receiver import receiving
@@ -71,7 +71,8 @@ def _watch(home: Home, clock: SimulatedClock, advance: Callable[[], None]) -> li
                 home.clock,
                 replace(draft_page(url), name=site.name, site=site.host, rank=site.rank, tags=site.tags),
             )
-        register(home, home.path / WRAPPER_FILE)
+        for name in (WRAPPER_FILE, API_WRAPPER_FILE):
+            register(home, home.path / name)
         code = {"call": "cookware:parse", "source": str((home.path / SOURCE_FILE).parent), "python": sys.executable}
         register_project(home, home.path / SCRAPER_FILE, code | {"pages": ["shop"]})
         # Not written to the file, where it would be a dead channel once the demo is over.

@@ -26,7 +26,7 @@ def serving(site: Site, today: Callable[[], int]) -> Iterator[str]:
             elif today() in site.down:
                 self._send(HTTPStatus.SERVICE_UNAVAILABLE, _MAINTENANCE)
             else:
-                self._send(HTTPStatus.OK, site.page(today()), tagged=site.static)
+                self._send(HTTPStatus.OK, site.page(today()), site.media_type, tagged=site.static)
 
         def _send(self, status: HTTPStatus, text: str, media_type: str = "text/html", *, tagged: bool = False) -> None:
             body = text.encode()

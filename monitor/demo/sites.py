@@ -1,9 +1,10 @@
-"""One site of each kind in the paper: low or high volume, static or dynamic. A page depends on the day alone."""
+"""A site of each kind in the paper (low or high volume, static or dynamic), and an API. The day alone fixes a page."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from random import Random
 
+from monitor.demo.api import ferries
 from monitor.demo.markup import document, footer, header, link_groups, links, slug, table
 from monitor.demo.shop import shop
 
@@ -20,6 +21,7 @@ class Site:
     static: bool
     page: Callable[[int], str]
     down: range = range(0)
+    media_type: str = "text/html"
 
     @property
     def tags(self) -> tuple[str, ...]:
@@ -159,4 +161,5 @@ SITES = (
     Site("manual", "sampledb.example", "/reference/text-functions", rank=2_400, static=True, page=manual),
     Site("forum", "allotments.example", "/latest", rank=185_000, static=False, page=forum, down=OUTAGE_DAYS),
     Site("library", "harbour-library.example", "/visit", rank=920_000, static=True, page=library),
+    Site("api", "ferries.example", "/v1/sailings", 48_000, static=False, page=ferries, media_type="application/json"),
 )

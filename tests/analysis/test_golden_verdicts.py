@@ -14,7 +14,7 @@ from tests.analysis.judged_histories import FIRST_DAYS, GOLDEN, HISTORIES, SECON
 from tests.analysis.shop import page
 
 # By version. Replace one only after adding histories, when no line that the file had has changed.
-DIGESTS = {2: "f8897290bab6020f", 3: "b15388a94d160bcf"}
+DIGESTS = {2: "f8897290bab6020f", 3: "e17d245bd941c964"}
 
 
 def test_verdicts_and_reasons_are_those_of_this_version():

@@ -30,15 +30,16 @@ def test_the_demo_tells_its_story(tmp_path, monkeypatch, site, caplog):
         assert not home.settings.alerts.webhooks and not outbox.waiting(db)
         statuses = {name: captures.latest(db, page.id).status for name, page in watched.items()}
     told = ["forum: outage", "shop: major change", "forum: recovered", "shop, prices.price: broken field"]
-    told.append("cookware: broken scraper")
+    told += ["cookware: broken scraper", "api: major change", "api, fares.fare: broken field"]
     assert sorted(alert.title.removeprefix("domdrift: ") for alert in result.alerts) == sorted(told)
     assert any("Repair: data.money__amount::text" in alert.body for alert in result.alerts)
     assert any('+    for card in Selector(html).css("article.tile"):' in alert.body for alert in result.alerts)
-    # Without the two confirming fetches.
+    assert any("Repair: jmespath:sailings[].fare" in alert.body for alert in result.alerts)
+    # Without the confirming fetches.
     rows = {name: [row for row in history if row["captured_at"].minute == 0] for name, history in rows.items()}
     assert len({page.tags for page in watched.values()}) == 4
     assert all(page.state is State.PAUSED and page.rank for page in watched.values())
-    assert statuses == {"shop": 200, "forum": 200, "manual": 304, "library": 304}
+    assert statuses == {"shop": 200, "forum": 200, "manual": 304, "library": 304, "api": 200}
     assert {len(history) for history in rows.values()} == {DAYS}
     assert timedelta(0) < datetime.now(UTC) - rows["shop"][-1]["captured_at"] < timedelta(hours=26)
     assert [day for day, row in enumerate(rows["forum"]) if row["verdict"] == "outage"] == list(OUTAGE_DAYS)
@@ -47,11 +48,11 @@ def test_the_demo_tells_its_story(tmp_path, monkeypatch, site, caplog):
 
     assert result.report.parent.parent == tmp_path / "demo" / "reports"
     summary, _, first, *others = (sheet.extract_text() for sheet in PdfReader(result.report).pages)
-    assert "30 checks of 4 pages" in summary and "503" in summary
+    assert "38 checks of 5 pages" in summary and "503" in summary
     assert summary.index("Incidents") < summary.index("major change") < summary.index("outage")
     assert "Incident 4" in first and "incident" in first
-    assert "/cookware" in first and len(others) == 3
-    assert len(list(result.report.parent.glob("*.png"))) == 6
+    assert "/cookware" in first and len(others) == 4
+    assert len(list(result.report.parent.glob("*.png"))) == 7
 
     (result.home / "notes.txt").touch()
     assert prepare_home(result.home) == result.home

@@ -57,10 +57,10 @@ class DataFormat(ABC):
         if found := error_in_place(tree, changes):
             return Difference(change.usual_sizes, outage=found)
         template, breaks = Template(paths=changes.remembered()), changes.breaks()
-        lesser = [] if change.same_form else changes.lesser() or ["its records hold other optional keys or lists"]
         if not breaks:
+            lesser = [] if change.same_form else changes.lesser() or ["its records hold other optional keys or lists"]
             return Difference(change.usual_sizes, template, summary=_first_of(lesser))
-        lines = [*breaks[1:], *lesser] if len(breaks) > 1 else changes.lesser()
+        lines = [*breaks[1:], *changes.lesser()]
         details = tuple(one_line(f"{line[0].upper()}{line[1:]}.", 240) for line in lines[:_MOST_LINES])
         loss = Loss(1.4 + 0.45 * changes.broken_share, _first_of(breaks))
         return Difference(change.usual_sizes, template, loss, details=details)

@@ -79,7 +79,9 @@ class KeyChanges:
         told = [f"{self._quoted(path)} is new" for path in self.added if path not in moved and not new[path].is_item]
         for path in (path for path in {**old, **new} if (old.get(path) or new[path]).is_item):
             was, now = (paths[path].number if path in paths else 0 for paths in (old, new))
-            if was != now and not is_in_list(old if path in old else new, (old.get(path) or new[path]).parent):
+            paths = old if path in old else new
+            has_moved = not {*self.gone, *moved}.isdisjoint(ancestry(paths, path))
+            if was != now and not has_moved and not is_in_list(paths, paths[path].parent):
                 told.append(f"{self._quoted(path)} went from {was:,} to {counted(now, 'item')}")
         absent = (path for path in self.absent if old[path].number and not old[path].is_item and path not in self.gone)
         told += [f"{self._quoted(path)} is absent" for path in absent]
@@ -161,15 +163,15 @@ class KeyChanges:
 
     def _likeness(self, old: str, new: str) -> float:
         was, now = self.old[old], self.new[new]
-        if (_kinds(was) and _kinds(now) and _kinds(was).isdisjoint(_kinds(now))) or bool(was.holders) != bool(
-            now.holders
-        ):
+        if _kinds(was) and _kinds(now) and _kinds(was).isdisjoint(_kinds(now)):
             return 0.0
         spelled = SequenceMatcher(None, key_name(self.old, old).lower(), key_name(self.new, new).lower()).ratio()
         inside = [_names_in(paths, path) for paths, path in ((self.old, old), (self.new, new))]
         if all(inside):
             shared = len(inside[0] & inside[1]) / len(inside[0] | inside[1])
             return shared + spelled if shared > 0.3 or was.parent == now.parent else 0.0
+        if any(inside):
+            return 0.0
         return 2.0 if spelled == 1 else (0.5 + spelled) * (was.parent == now.parent)
 
     def _went(self, path: str) -> str:

@@ -11,7 +11,7 @@ from analysis.dom.html_parser import too_many_nodes
 from analysis.dom.template import Paths
 from analysis.dom.tree import StructureTree
 from analysis.dom.tree_arrays import Columns, StartTag, depths_and_sizes
-from analysis.dom.xml_parser import drop_default_namespaces, namespaces_of, parse_xml, written_name
+from analysis.dom.xml_parser import drop_default_namespaces, namespaces_of, parse_xml, written_name, xpath_nodes
 from analysis.formats.data.data_format import DataFormat
 from analysis.formats.data.key_paths import Found, key_paths
 
@@ -39,7 +39,7 @@ class XmlFormat(DataFormat):
         chosen = {found: None for found in regions if not isinstance(found, str)}
         if not chosen or root in chosen:
             return xml_tree(root) if chosen else None
-        holder = root.makeelement("region", nsmap=namespaces_of(root))
+        holder = root.makeelement("region")
         holder.extend([found for found in chosen if chosen.keys().isdisjoint(found.iterancestors())])
         return xml_tree(holder)
 
@@ -50,7 +50,7 @@ class XmlFormat(DataFormat):
 def xml_tree(root: Any) -> StructureTree:
     """An element's names are those of its attributes, and their values count as its text."""
     table: dict[tuple[Any, ...], int] = defaultdict(count().__next__)
-    elements = list(root.iter())
+    elements = list(root.iter("*"))
     indexes = dict(zip(elements, count(), strict=False))
     numbers = [table[element.tag, element.prefix, *element.keys()] for element in elements]
     parents = [indexes.get(element.getparent(), -1) for element in elements]
@@ -83,10 +83,9 @@ def _below(columns: Columns, path: str, found: Found) -> tuple[int, dict[str, Fo
 
 def _selected(root: Any, selector: str) -> list[Any]:
     from cssselect import GenericTranslator, SelectorError
-    from lxml.etree import XPathError
 
     language, query = split_selector(selector)
-    with suppress(SelectorError, XPathError, ValueError):  # It was written for another format.
+    with suppress(SelectorError):  # It was written for another format.
         xpath = GenericTranslator().css_to_xpath(query) if language == "css" else query
-        return found if isinstance(found := root.xpath(xpath, namespaces=namespaces_of(root)), list) else []
+        return xpath_nodes(root, xpath, namespaces_of(root))
     return []

@@ -93,9 +93,9 @@ def test_import_search_export_and_report(cli, home, tmp_path):
     cli("import", "folder", folder, "--url=https://api.test/teas", "--name=teas")
     assert [row["verdict"] for row in cli.json("series", "teas")] == ["first", "minor", "major"]
     assert [hit["page"] for hit in cli.json("search", "darjeeling")] == ["teas"]
-    cli("export", "folder", "teas", "--out", tmp_path / "out")
-    assert [file.suffix for file in (tmp_path / "out").iterdir()] == [".json"] * 3
-    cli("export", "warc", "--out", warc := tmp_path / "teas.warc.gz")
+    cli("export", "folder", tmp_path / "out", "teas")
+    assert [file.suffix for file in (tmp_path / "out").rglob("*.*")] == [".json"] * 3
+    cli("export", "warc", warc := tmp_path / "teas.warc.gz")
     cli("--home", tmp_path / "other", "import", "warc", warc)
     assert len(cli.json("--home", tmp_path / "other", "series", "teas")) == 3
 
