@@ -12,7 +12,7 @@ from statistics import median
 from tempfile import TemporaryDirectory
 
 import requests
-from sqlalchemy import insert
+from sqlalchemy import bindparam, insert, update
 
 from monitor.home import Home, create_home
 from monitor.web.server import serving
@@ -21,7 +21,7 @@ from snapshots.tables import incidents, pages
 from snapshots.tables.incidents import Evidence, Incident, State
 from snapshots.tables.pages import Page
 
-LIMIT_MS = 300
+LIMIT_MS = 150
 TRIES = 15
 VERDICTS = {"unchanged": 30, "content": 50, "minor": 17, "major": 1, "outage": 2}
 
@@ -43,6 +43,8 @@ def fill(home: Home, size: int, days: int) -> None:
                 for n, verdict in zip(ids, verdicts, strict=True)
             ]
             db.execute(insert(schema.assessments), rows)
+        latest = [{"key": n, "verdict": verdict} for n, verdict in zip(ids, verdicts, strict=True)]
+        db.execute(update(schema.pages).where(schema.pages.c.id == bindparam("key")), latest)
         for n in ids[::10]:
             evidence = Evidence("the main content has a new template", random.randint(50, 100), name=f"page-{n}")
             incidents.add(db, Incident("change", n, now, evidence, state=State.OPEN, opened_at=now))
@@ -55,7 +57,14 @@ def milliseconds(url: str) -> float:
 
 
 def main(size: int = 10_000, days: int = 30) -> bool:
-    overviews = ["/", f"/?offset={size - 50}", "/?q=s49", "/?verdict=major", "/?verdict=minor&tag=tag-3"]
+    overviews = [
+        "/",
+        f"/?offset={size - 50}",
+        "/?q=s49",
+        "/?health=changed",
+        "/?verdict=major",
+        "/?verdict=minor&tag=tag-3",
+    ]
     with TemporaryDirectory() as folder:
         create_home(Path(folder))
         with Home(Path(folder)) as home:

@@ -34,6 +34,9 @@ class FieldRepair:
     failed: list[str] = field(default_factory=list)
     confidence: float | None = None  # The chance that the new selector's values are the right ones.
     reasons: list[str] = field(default_factory=list)
+    # The words that stand just before the first value, or its column's heading.
+    old_label: str = ""
+    new_label: str = ""
 
 
 def repair_field(
@@ -66,8 +69,9 @@ def repair_field(
     if broken and repair.status is Status.UNSURE:
         repair = next(repairer.repair_all(queries))
     old_values, candidates = values_of(wrapper, target, old), describe_candidates(repairer.new, repair)
+    old_label = _label_of(wrapper, target, old)
     if not (chosen := repair.chosen):
-        return FieldRepair(repair.status, repair.reason, None, old_values, candidates=candidates)
+        return FieldRepair(repair.status, repair.reason, None, old_values, candidates=candidates, old_label=old_label)
     written = chosen.selector
     new_values = values_of(repaired.with_selector(path, str(written)), target, new)
     if any(old_values) and not any(new_values):
@@ -80,7 +84,10 @@ def repair_field(
     outcomes = {name: works(written, page_input) for name, page_input in trials.items()}
     passed, failed = ([name for name, outcome in outcomes.items() if outcome is wanted] for wanted in (True, False))
     offer = FieldRepair(repair.status, repair.reason, str(written), old_values, new_values, candidates, passed, failed)
-    return replace(offer, confidence=chosen.confidence, reasons=chosen.reasons)
+    new_label = _label_of(repaired.with_selector(path, str(written)), target, new)
+    return replace(
+        offer, confidence=chosen.confidence, reasons=chosen.reasons, old_label=old_label, new_label=new_label
+    )
 
 
 def _repair_by_keys(
@@ -125,6 +132,10 @@ def values_of(wrapper: Wrapper, target: Field, page_input: PageInput) -> list[st
         one_line(value, 80)
         for value in read_fields(wrapper.only(target), page_input)[target.path].values[:VALUES_SHOWN]
     ]
+
+
+def _label_of(wrapper: Wrapper, target: Field, page_input: PageInput) -> str:
+    return read_fields(wrapper.only(target), page_input)[target.path].label
 
 
 def repair_selectors(

@@ -81,6 +81,7 @@ class Planner:
     wrapper: Wrapper
     pages: PageStates
     read: Reader
+    vouched: tuple[str, str] | None = None  # A page and a field's path: the user has seen its values, and wants them.
 
     def best(self, page: str | None = None) -> RepairPlan:
         """Given a page, the best of the selectors that serve it."""
@@ -154,6 +155,8 @@ class Planner:
 
     def _test_for(self, page: str, one: Field) -> Callable[[ExtractedValues], bool]:
         states, state = self.pages[page], self.pages[page][one.path]
+        if self.vouched == (page, one.path):
+            return lambda reading: not is_missing(one, reading)
         if one.path in (own := own_repairs(self.wrapper, states)):
             wanted = self._repaired_reading(page, one, own)
             return lambda reading: reading.values == wanted.values and not is_missing(one, reading)

@@ -1,7 +1,7 @@
 """Selectors for a value that a user points to, and sturdier ones for a field that they have."""
 
 from itertools import islice
-from typing import cast
+from typing import Any, cast
 
 from analysis.base.format_names import sniff_format
 from analysis.base.page_input import PageInput
@@ -27,10 +27,10 @@ _VALUE_ATTRIBUTES = ("content", "href", "src", "value", "datetime", "title", "al
 def suggest(page_input: PageInput, text: str, engine: EngineName, language: Language) -> list[str]:
     """For the first places that show the text, and for their whole lists where they are in one."""
     if (kind := sniff_format(page_input.body or b"", page_input.content_type)) in ("json", "xml"):
-        return _paths_to(page_input, " ".join(text.split()).casefold(), is_json=kind == "json")
+        return paths_to(page_input, text, None, is_json=kind == "json")
     document = document_of(page_input, engine)
     found: list[Selector] = []
-    for element, attribute in _places(document, " ".join(text.split()))[:_PLACES_TRIED]:
+    for element, attribute in places_of(document, text)[:_PLACES_TRIED]:
         if attribute:
             ending = f"::attr({attribute})" if language == "css" else f"/@{attribute}"
         elif element.text == document.model.text_of(element, len(element.text) + 9):
@@ -61,22 +61,25 @@ def alternatives(wrapper: Wrapper, path: str, page_input: PageInput) -> list[str
     )
 
 
-def _paths_to(page_input: PageInput, text: str, *, is_json: bool) -> list[str]:
-    """In JSON or XML. Those that hold exactly the text come first."""
+def paths_to(page_input: PageInput, text: str, rows: list[Any] | None, *, is_json: bool) -> list[str]:
+    """In JSON or XML, or within its `rows`. Those that hold exactly the text come first."""
+    text = " ".join(text.split()).casefold()
     if is_json:
-        records = Records.of_json(json_of(page_input))
+        records = Records.of_json(rows or json_of(page_input))
     else:
-        records = Records.of_xml([document_of(page_input, "parsel").engine.root])
+        records = Records.of_xml(rows or [document_of(page_input, "parsel").engine.root])
     values = {path: [value.casefold() for value in records.values(path)] for path in leaves(records.paths)}
     holding = sorted(
         (path for path in values if any(text in value for value in values[path])), key=lambda p: text not in values[p]
     )
-    start, language = (PREFIX, "jmespath") if is_json else ("/", "xpath")
-    return [start + joined(records.steps(path), cast(PathLanguage, language)) for path in holding[:_ALTERNATIVES]]
+    start, language = (PREFIX, "jmespath") if is_json else ("./" if rows else "/", "xpath")
+    steps = (records.steps(path)[bool(rows and not is_json) :] for path in holding[:_ALTERNATIVES])
+    return [start + joined(some, cast(PathLanguage, language)) for some in steps]
 
 
-def _places(document: Document, text: str) -> list[tuple[ElementInfo, str | None]]:
+def places_of(document: Document, text: str) -> list[tuple[ElementInfo, str | None]]:
     """The innermost elements that show it, the exact ones first; failing those, attributes that hold it."""
+    text = " ".join(text.split())
     model, wanted = document.model, text.casefold().replace(" ", "")
     holding = {
         element: own

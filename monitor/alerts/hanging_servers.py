@@ -9,13 +9,13 @@ from monitor.base.urls import server_of
 from monitor.config.settings import AlertSettings
 from snapshots.db.store import Connection
 from snapshots.queries import health
+from snapshots.queries.page_health import HANGING
 from snapshots.tables import captures, incidents, marks, pages
 from snapshots.tables.captures import Capture
 from snapshots.tables.incidents import OUTAGE, Evidence, Incident
 from snapshots.tables.marks import Mark
 from snapshots.tables.pages import Page, State
 
-_HANGING = "hanging:"
 _MOST_COVERED = 1_000
 
 
@@ -23,7 +23,7 @@ def cover_timeout(
     db: Connection, settings: AlertSettings, clock: Clock, page: Page, capture: Capture, evidence: Evidence
 ) -> bool:
     """Whether another page's outage stands for this one. That one is then confirmed by it, once it is time."""
-    name = _HANGING + server_of(page.url)
+    name = HANGING + server_of(page.url)
     first, *covered = _page_ids(db, name) or [page.id]
     if first == page.id or health.has_ongoing(db, page.id, OUTAGE):
         marks.put(db, name, Mark(clock.now(), " ".join(map(str, [first, *covered]))))
@@ -42,7 +42,7 @@ def cover_timeout(
 
 def uncover_timeouts(db: Connection, clock: Clock, page: Page, severity: int) -> None:
     """The server has answered. A page that timed out may still hang, and is on its own from here on."""
-    if not (page_ids := _page_ids(db, name := _HANGING + server_of(page.url))):
+    if not (page_ids := _page_ids(db, name := HANGING + server_of(page.url))):
         return
     marks.remove(db, name)
     if page_ids[1:] and page_ids[0] != page.id:

@@ -14,9 +14,9 @@ from monitor.fetch.fetch_errors import is_timeout
 from reports.data.template_summary import class_left
 from snapshots.db.store import Connection
 from snapshots.queries import alert_context
-from snapshots.tables import captures, decisions, incidents, series
+from snapshots.tables import captures, decisions, incidents, series, stylesheets
 from snapshots.tables.captures import Capture
-from snapshots.tables.incidents import CHANGE, OUTAGE, STALE, UNRESOLVED, Evidence, Incident, State
+from snapshots.tables.incidents import CHANGE, OUTAGE, STALE, UNRESOLVED, Ending, Evidence, Incident, State
 from snapshots.tables.pages import Page
 
 # A page that gives old news ranks below one that gives nothing.
@@ -34,6 +34,8 @@ def observe(
         if not is_timeout(capture.error) or not cover_timeout(db, settings, clock, page, capture, evidence):
             raise_incident(db, settings, clock, OUTAGE, evidence, page=page, capture=capture, confirm=True)
         return
+    if assessment.verdict in (Verdict.FIRST, Verdict.MAJOR):
+        stylesheets.want(db, capture)
     ongoing = incidents.ongoing(db, page.id)
     if outage := ongoing.get((OUTAGE, "")):
         # After an upgrade or an edit, the capture that began it may be judged to have been the page all along.
@@ -55,7 +57,7 @@ def observe(
         _follow_change(db, settings, clock, page, capture, assessment, change)
 
 
-def close_for_capture(db: Connection, clock: Clock, page: Page, capture_id: int, note: str) -> None:
+def close_for_capture(db: Connection, clock: Clock, page: Page, capture_id: int, ending: Ending, note: str) -> None:
     """Resolve the incidents that this capture began, or else the outage and the change that it fell in. Sends nothing.
 
     Log an acceptance first: the outage is then over, and a later failure is a new incident.
@@ -78,7 +80,7 @@ def close_for_capture(db: Connection, clock: Clock, page: Page, capture_id: int,
         if incident.state is State.RESOLVED:
             incidents.save(db, settled)
         else:
-            resolve(db, clock, settled, note)
+            resolve(db, clock, settled, ending, note)
 
 
 def _notice_change(db: Connection, page: Page, capture: Capture, assessment: Assessment) -> Incident | None:

@@ -11,11 +11,17 @@ from monitor.base.secrets import conceal
 from monitor.config.settings import AlertSettings
 from snapshots.db import locks
 from snapshots.db.store import Connection
-from snapshots.tables import incidents, outbox
+from snapshots.tables import incidents, outbox, stylesheets
 from snapshots.tables.captures import Capture
-from snapshots.tables.incidents import UNRESOLVED, Evidence, Incident, State
+from snapshots.tables.incidents import UNRESOLVED, Ending, Evidence, Incident, State, Step
 from snapshots.tables.outbox import Event
 from snapshots.tables.pages import Page
+
+_USUAL_NOTES: dict[str, str] = {
+    Ending.ACCEPTED: "accepted as the new normal",
+    Ending.FALSE_ALARM: "labelled a false alarm",
+    Ending.RESOLVED: "resolved by hand",
+}
 
 
 def raise_incident(
@@ -43,6 +49,8 @@ def raise_incident(
     incident = _ongoing(db, page_id).get((kind, subject))
     if incident is None:
         incident = incidents.add(db, Incident(kind, page_id, seen_at, evidence, subject, capture_id=capture_id))
+        if capture and kind == incidents.WRAPPER:
+            stylesheets.want(db, capture)
     if incident.state is State.PENDING and (not confirm or seen_at >= confirmable_at(settings, incident.noticed_at)):
         return open_incident(db, settings, clock, replace(incident, evidence=evidence))
     return incident
@@ -86,34 +94,47 @@ def end(
     """Its cause is over."""
     ended = replace(incident, ongoing=False)
     if incident.state is State.PENDING:
-        incidents.save(db, replace(ended, state=State.DISMISSED, closed_at=clock.now(), note=note))
+        dismissed = replace(ended, state=State.DISMISSED, closed_at=clock.now(), ending=Ending.PASSED)
+        incidents.save(db, _with_step(dismissed, clock, Ending.PASSED, note))
     elif incident.state in UNRESOLVED:
-        resolved = resolve(db, clock, ended, note)
+        resolved = resolve(db, clock, ended, Ending.SUPERSEDED if quietly else Ending.RECOVERED, note)
         if not quietly:
             queue_alert(db, settings, clock, resolved, Event.RECOVERED)
     else:
         incidents.save(db, ended)
 
 
-def resolve(db: Connection, clock: Clock, incident: Incident, note: str) -> Incident:
+def resolve(db: Connection, clock: Clock, incident: Incident, ending: Ending, note: str) -> Incident:
     """Nothing is sent, now or when its cause ends."""
     _withdraw_reminders(db, incident)
     # A change is one event, not a condition that lasts, so the next one is a new incident.
     ongoing = incident.ongoing and incident.kind != incidents.CHANGE
-    closed = replace(incident, state=State.RESOLVED, ongoing=ongoing, closed_at=clock.now(), note=note)
-    return incidents.save(db, closed)
+    closed = replace(incident, state=State.RESOLVED, ongoing=ongoing, closed_at=clock.now(), ending=ending)
+    return incidents.save(db, _with_step(closed, clock, ending, note))
 
 
-def acknowledge(db: Connection, incident: Incident, note: str) -> Incident:
+def acknowledge(db: Connection, clock: Clock, incident: Incident, note: str) -> Incident:
     """Reminders stop. A recovery is still told."""
     _withdraw_reminders(db, incident)
-    return incidents.save(db, replace(incident, state=State.ACKNOWLEDGED, note=note))
+    return incidents.save(db, _with_step(replace(incident, state=State.ACKNOWLEDGED), clock, State.ACKNOWLEDGED, note))
+
+
+def add_note(db: Connection, clock: Clock, incident: Incident, note: str) -> Incident:
+    return incidents.save(db, _with_step(incident, clock, "note", note))
 
 
 def find_incident(db: Connection, incident_id: int, *, lock: bool = False) -> Incident:
     if incident := incidents.with_id(db, incident_id, lock=lock):
         return incident
     raise InputError(f"There is no incident {incident_id}. `domdrift incidents --all` lists them.")
+
+
+def _with_step(incident: Incident, clock: Clock, action: str, note: str) -> Incident:
+    history = incident.history
+    if incident.note and not history:  # It was written before incidents had a history.
+        history = (Step(incident.closed_at or incident.opened_at or incident.noticed_at, "note", incident.note),)
+    latest = note or _USUAL_NOTES.get(action, incident.note)
+    return replace(incident, note=latest, history=(*history, Step(clock.now(), action, note)))
 
 
 def _ongoing(db: Connection, page_id: int | None) -> dict[tuple[str, str], Incident]:

@@ -17,7 +17,8 @@ from monitor.alerts import apprise_client
 from monitor.alerts.alert_groups import Group
 from monitor.alerts.apprise_client import Attachment, DeliveryError
 from monitor.alerts.channels import Channel
-from monitor.config.settings import Settings, incidents_url
+from monitor.alerts.dashboard_links import incidents_url
+from monitor.config.settings import Settings
 from monitor.home import Home
 from reports.messages.alert_text import TEST, Text, alert_text
 from snapshots.tables import pages, report_files
@@ -90,7 +91,7 @@ class Sender:
     def text(self, group: Group) -> Text:
         if report := group.rows[0].report:
             return Text(report.title, report.body)
-        link = incidents_url(self._home.settings.web)
+        link = incidents_url(self._home)
         return alert_text(group.event, group.incidents, program_of(self._home.path), group.network, link, group.changes)
 
     def send(self, channel: Channel, group: Group) -> None:

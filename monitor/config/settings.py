@@ -115,6 +115,7 @@ class FetchSettings(Section):
     allow_private: bool = False
     chromium: str | None = None
     chromium_sandbox: bool = True
+    stylesheets: Literal["same-site", "any", "off"] = "same-site"
 
 
 class AnalysisSettings(Section):
@@ -188,11 +189,6 @@ def base_url(settings: WebSettings, port: int | None = None) -> str:
     """Without a closing slash."""
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(settings.host, settings.host)
     return settings.url or f"http://{f'[{host}]' if ':' in host else host}:{port or settings.port}"
-
-
-def incidents_url(settings: WebSettings) -> str | None:
-    """For alerts. None if no dashboard is to be expected."""
-    return f"{base_url(settings)}/incidents" if settings.url or settings.enabled else None
 
 
 class StoreSettings(Section):

@@ -37,6 +37,7 @@ from monitor.pipeline.push_watch import analyse_pushes, watch_pushes
 from monitor.pipeline.rounds import RoundWatch
 from monitor.pipeline.scheduler import Scheduler
 from monitor.pipeline.scraper_rechecks import watch_projects
+from monitor.pipeline.stylesheet_fetches import fetch_stylesheets
 from monitor.search.indexer import index_pages, stale_pages
 from monitor.services.report_builder import report_if_due
 from monitor.wrappers.start_pages import follow_projects
@@ -74,6 +75,7 @@ class Daemon:
         self._listing: Job = self._job("The page list", lambda: page_list.look(self._listing.advance))
         self._indexing: Job = self._job("The index", self._index, _INDEX_SECONDS)
         self._scraping: Job = self._job("The watch on the scrapers", self.watch_scrapers, _SCRAPERS_SECONDS)
+        self._styling: Job = self._job("Fetching stylesheets", self.fetch_stylesheets, _BACKLOG_SECONDS)
         self._overdue = OverdueWatch(home, self._round)
         pause = min(home.settings.operations.overdue_after / 4, _LOOK_SECONDS) or _LOOK_SECONDS
         # Each has a thread of its own, so that a stuck round holds up neither the alerts nor the watch on it.
@@ -88,6 +90,7 @@ class Daemon:
             self._job("The backlog", self._analyse_pushes, _BACKLOG_SECONDS),
             self._scraping,
             self._indexing,
+            self._styling,
             self._job("The report", lambda: report_if_due(home)),
             self._delivery,
             self._job("The heartbeat", self.send_heartbeat),
@@ -152,6 +155,9 @@ class Daemon:
         """Follows changes to their source, which need not wait for a page to come due."""
         follow_projects(self._home)
         watch_projects(self._home, self._scraping.advance)
+
+    def fetch_stylesheets(self) -> None:
+        fetch_stylesheets(self._home, self._fetcher, self._styling.advance)
 
     def _index(self) -> None:
         with self._home.lock("indexing") as held:  # Of many machines, one is enough.

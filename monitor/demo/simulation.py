@@ -85,6 +85,7 @@ def _watch(home: Home, clock: SimulatedClock, advance: Callable[[], None]) -> li
             clock.sleep(home.settings.alerts.confirm_after)
             daemon.check_due_pages()
             daemon.deliver_alerts()
+            daemon.fetch_stylesheets()
             advance()
     return alerts
 

@@ -8,6 +8,7 @@ from http import HTTPStatus
 from monitor.demo.loopback_server import QuietHandler, listening
 from monitor.demo.markup import document
 from monitor.demo.sites import Site
+from monitor.demo.styles import SITE_CSS
 
 _ROBOTS = "User-agent: *\nDisallow: /search\n"
 _MAINTENANCE = document("Down for maintenance", "<h1>Down for maintenance</h1><p>We will be back soon.</p>", ())
@@ -21,6 +22,8 @@ def serving(site: Site, today: Callable[[], int]) -> Iterator[str]:
         def do_GET(self) -> None:
             if self.path == "/robots.txt":
                 self._send(HTTPStatus.OK, _ROBOTS, "text/plain")
+            elif self.path == "/static/site.css":
+                self._send(HTTPStatus.OK, SITE_CSS, "text/css")
             elif self.path != site.path:
                 self.send_error(HTTPStatus.NOT_FOUND)
             elif today() in site.down:

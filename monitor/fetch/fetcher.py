@@ -56,13 +56,13 @@ class Fetcher:
         """The seconds until its pause is over."""
         return self._gates.ready_in(host)
 
-    def fetch(self, request: Request, keep_bytes: int | None = None) -> Fetched:
+    def fetch(self, request: Request, keep_bytes: int | None = None, *, retries: int | None = None) -> Fetched:
         attempts: list[Attempt] = []
         while True:
             attempt, outcome, passing = self._attempt(request, keep_bytes)
             attempts.append(attempt)
             response, failure = (outcome, Failure.OTHER) if isinstance(outcome, Response) else (None, outcome)
-            if not passing or len(attempts) > self.settings.retries:
+            if not passing or len(attempts) > (self.settings.retries if retries is None else retries):
                 return Fetched(tuple(attempts), response, failure)
             asked = retry_after(response.headers if response else {}, self._clock.now())
             if asked > self.settings.max_retry_after:

@@ -18,5 +18,5 @@ class StoreCounts:
 def store_counts(store: Store) -> StoreCounts:
     size = health.store_bytes(store)
     with store.read() as db:
-        states, verdicts = pagination.count_states(db), pagination.count_verdicts(db)
+        states, verdicts = pagination.count_states(db), pagination.count_verdicts(db, pagination.PageFilter())
         return StoreCounts(states, verdicts, health.count_unresolved(db), health.count_backlog(db), size)

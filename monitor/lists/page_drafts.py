@@ -101,7 +101,7 @@ def _at_url(typed: str, browser: bool, trust: Trust) -> Page:
         if page.options.login or VARIABLE.search(page.url):
             raise InputError("A remote list or sitemap may not use a login or ${VARIABLE}. Add this page by hand.")
         if not trust.allow_private and (address := _literal_address(host)) and not trust.reach.admits(address):
-            raise InputError(f"{host} is not a public address. Add the page by hand, or set fetch.allow_private.")
+            raise InputError(f"{host} is not a public address. Add it with `domdrift add`, or set fetch.allow_private.")
     return page
 
 

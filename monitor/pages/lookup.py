@@ -49,6 +49,11 @@ def page_named(store: Store, name: str) -> Page | None:
         return pages.named(db, name) if name.isprintable() else None
 
 
+def page_with_request(store: Store, request_key: str) -> Page | None:
+    with store.read() as db:
+        return pages.with_request(db, request_key)
+
+
 def page_with_id(store: Store, page_id: int) -> Page | None:
     with store.read() as db:
         return pages.with_id(db, page_id)

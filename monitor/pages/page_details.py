@@ -4,7 +4,8 @@ from monitor.base.secrets import masked, without_login
 from monitor.config.settings import ScheduleSettings
 from reports.messages.change_rate_text import estimated_rate, rate_of_change, region_lines
 from snapshots.db.store import Store
-from snapshots.tables import captures, decisions, series
+from snapshots.queries.page_health import Health, health_by_page
+from snapshots.tables import captures, decisions, pages, series
 from snapshots.tables.pages import Page, State
 
 # These say what is wanted and never who asks, so they can be shown.
@@ -16,6 +17,8 @@ def describe_page(store: Store, settings: ScheduleSettings, page: Page) -> dict[
         page_state = series.progress(db, page.id).page_state
         decided = decisions.of_page(db, page.id)
         last = captures.latest(db, page.id)
+        last = last if last and pages.is_of_present_url(db, page.id, last.id) else None
+        health = health_by_page(db).get(page.id, Health.OK)
         row = (series.row_of(db, last.id) if last else None) or {}
         stored = captures.count(db, page.id)
     region_stats, rate = page_state.region_stats, page_state.change_rate.per_day
@@ -24,9 +27,11 @@ def describe_page(store: Store, settings: ScheduleSettings, page: Page) -> dict[
         "schedule": page.options.schedule or settings.check,
         **_request(page),
         **{name: getattr(page.options, name) for name in ("region", "ignore", "sensitivity", "owner", "stale_after")},
+        "read_as": page.options.read_as,
         "captures": stored,
         "checked_at": row.get("captured_at"),
         "due_at": page.due_at if page.state is State.ACTIVE and not page.options.pushed else None,
+        "health": health.value,
         "verdict": row.get("verdict"),
         "reason": row.get("reason"),
         "status": last and last.status,

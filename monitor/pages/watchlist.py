@@ -72,14 +72,22 @@ def insert_page(db: Connection, clock: Clock, draft: Page) -> Page:
     return replace(page, id=pages.add(db, page, clock.now()))
 
 
-def save_page(store: Store, page: Page) -> None:
+class EditConflictError(InputError):
+    """Someone else has changed the page since it was read."""
+
+
+def save_page(store: Store, page: Page, was: Page | None = None) -> None:
+    """Given what it `was`, only if it still is."""
     check_page(page)
     if not page.name:
         raise InputError("A page's name cannot be empty. Give it one.")
     with store.write() as db:
+        now = pages.with_id(db, page.id) if was and pages.lock(db, page.id) else None
+        if was and now and replace(now, due_at=was.due_at) != was:
+            raise EditConflictError("Someone else has just changed this page, so nothing was saved. Try again.")
         _check_name_is_free(db, page)
         if (twin := pages.with_request(db, page.request_key)) and twin.id != page.id:
-            raise InputError(f"{twin.name!r} already sends that very request. Edit or purge that page instead.")
+            raise InputError(f"{twin.name!r} already sends that very request. Edit that page instead.")
         pages.save(db, page)
 
 
@@ -112,7 +120,7 @@ def _free_name(db: Connection, url: str) -> str:
 def _check_name_is_free(db: Connection, page: Page) -> None:
     if (holder := pages.named(db, page.name)) and holder.id != page.id:
         removed = ", a removed page whose history is kept" if holder.state is State.REMOVED else ""
-        raise InputError(f"The name {page.name!r} is taken by {holder.url}{removed}. Choose another with --name.")
+        raise InputError(f"The name {page.name!r} is taken by {holder.url}{removed}. Choose another name.")
 
 
 def check_page(page: Page) -> None:

@@ -19,7 +19,7 @@ from snapshots.tables.scraper_pages import Origin
 
 def recheck_scraper(home: Home, found: RegisteredScraper) -> None:
     """On the latest good capture of each of its pages. An imported one raises no incident."""
-    if found.may_run and (standing := standing_of(home.store, found)):
+    if found.may_run and (standing := standing_of(home.store, found, or_paused=True)):
         for page in standing.pages.values():
             analyse_page(home, page)
             # A scraper that was mended for the new layout need not read a capture of the old one.

@@ -1,6 +1,6 @@
 """Finds out why a scraper is broken on a page, and looks for a patch that mends it and breaks nothing else."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -44,23 +44,57 @@ class Diagnosis:
         return "patched" if self.patch else "broken" if self.problems else "ok"
 
 
-def diagnose(scraper: Scraper, page: TrialPage, others: Sequence[TrialPage], limits: Limits) -> Diagnosis:
+@dataclass(frozen=True)
+class OpenQueries:
+    """What is still wrong once the selectors that a user has chosen are written in."""
+
+    old: ScraperOutput
+    output: ScraperOutput
+    problems: list[ItemProblem]
+    suspects: list[Suspect]
+    unwritten: list[int]  # Of the chosen, those that could not be written in, or that changed nothing.
+
+
+def open_queries(scraper: Scraper, page: TrialPage, limits: Limits, chosen: Mapping[int, str]) -> OpenQueries:
+    with trials_of(scraper, limits) as trials:
+        return _Diagnoser(trials, page, [], limits, chosen).open_queries()
+
+
+def diagnose(
+    scraper: Scraper,
+    page: TrialPage,
+    others: Sequence[TrialPage],
+    limits: Limits,
+    chosen: Mapping[int, str] | None = None,
+) -> Diagnosis:
     """`others` are its other pages, and those of the scrapers that share its source. No file is changed.
 
     Where nothing is expected of the page yet, the output on its last good capture sets the standard.
+    `chosen` are the user's own selectors, by the suspect's number. They must pass the same checks as any other.
     """
     with trials_of(scraper, limits) as trials:
         if not page.expectation.seen and page.last_good:
             old, texts = trials.run({}, page.last_good, trace=True), (page.last_good, page.inputs[0])
             page = replace(page, expectation=expected_after(old, *(text_of(given, limits) for given in texts)))
-        return _Diagnoser(trials, page, others, limits).run()
+        return _Diagnoser(trials, page, others, limits, chosen or {}).run()
 
 
 class _Diagnoser:
-    def __init__(self, trials: Trials, page: TrialPage, others: Sequence[TrialPage], limits: Limits) -> None:
+    def __init__(
+        self, trials: Trials, page: TrialPage, others: Sequence[TrialPage], limits: Limits, chosen: Mapping[int, str]
+    ) -> None:
         self._trials, self._page, self._others, self._limits = trials, page, others, limits
         self._searches: dict[TrialPage, PatchSearch] = {}
         self._shared: dict[int, list[str]] = {}
+        self._chosen = chosen
+
+    def open_queries(self) -> OpenQueries:
+        old, search = self._old_output(self._page), self._search(self._page)
+        attempt = search.with_chosen()
+        suspects = search.suspects(attempt.output) if self._can_search(self._page) else []
+        written = {suspect.number for suspect, _ in attempt.changes}
+        left = [one for one in suspects if one.number not in written]
+        return OpenQueries(old, attempt.output, search.problems(attempt.output), left, [*self._chosen.keys() - written])
 
     def run(self) -> Diagnosis:
         trials, page = self._trials, self._page
@@ -87,7 +121,8 @@ class _Diagnoser:
         own = [self._page, *(page for page in self._others if not page.sibling and page not in self._working)]
         edited: Edited = {}
         passing = list(self._working)
-        for page in sorted(filter(self._can_search, own), key=lambda page: -len(page.inputs[0].parents)):
+        in_order = sorted(filter(self._can_search, own), key=lambda page: -len(page.inputs[0].parents))
+        for page in sorted(in_order, key=lambda page: not (self._chosen and page is self._page)):
             if self._search(page).problems(self._trials.output(edited, page, trace=True)):
                 alike = [other for other in own if other is not page and other.callback == page.callback]
                 edited = (
@@ -155,7 +190,8 @@ class _Diagnoser:
             old, sandboxed = self._old_output(page), partial(run_in_sandbox, self._limits, "timeout")
             suspects = SuspectSearch(old.trace or Trace(), self._trials.sources, sandboxed)
             text, may_edit = text_of(page.inputs[0], self._limits), partial(self._may_edit, _files_of(old))
-            self._searches[page] = PatchSearch(self._trials, page, old, suspects, may_edit, text)
+            chosen = self._chosen if page is self._page else {}
+            self._searches[page] = PatchSearch(self._trials, page, old, suspects, may_edit, text, chosen)
         return self._searches[page]
 
     def _may_edit(self, own_files: set[str], suspect: Suspect) -> bool:

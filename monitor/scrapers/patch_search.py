@@ -1,7 +1,7 @@
 """Looks for the likeliest edits of a scraper's queries with which its output on one page passes."""
 
 import heapq
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from difflib import SequenceMatcher
 from itertools import count
@@ -47,9 +47,10 @@ class PatchSearch:
         suspects: SuspectSearch,
         may_edit: Callable[[Suspect], bool],
         page_text: str,
+        chosen: Mapping[int, str],
     ) -> None:
         self._trials, self._page, self._old, self._search, self._may_edit = trials, page, old, suspects, may_edit
-        self._text = page_text
+        self._text, self._chosen = page_text, chosen
         self._found: dict[int, tuple[ScraperOutput, list[Suspect]]] = {}
         self.seen: dict[int, Suspect] = {}  # Some are reached only once others are mended.
 
@@ -96,6 +97,21 @@ class PatchSearch:
                     edited, new = fewer, lines
         return edited
 
+    def with_chosen(self) -> Attempt:
+        """With the user's selectors and no others, whether or not that passes."""
+        attempt = Attempt({}, self._trials.output({}, self._page, trace=True))
+        while choice := self._next_chosen(attempt):
+            attempt = self._after(attempt, *choice, False) or replace(
+                attempt, decided=attempt.decided | {choice[0].number}
+            )
+        return attempt
+
+    def _next_chosen(self, attempt: Attempt) -> tuple[Suspect, Candidate] | None:
+        for suspect in self.suspects(attempt.output) if self._chosen else ():
+            if suspect.number in self._chosen.keys() - attempt.decided and self._may_edit(suspect):
+                return suspect, Candidate(Selector.read(self._chosen[suspect.number]), 1.0, [], [])
+        return None
+
     def _passes(self, output: ScraperOutput, broken: ScraperOutput) -> bool:
         if self.problems(output):
             return False
@@ -105,6 +121,8 @@ class PatchSearch:
         self, attempt: Attempt, least: float
     ) -> tuple[Suspect, list[tuple[Candidate | None, float]]] | None:
         """The first suspect that is still open, with the chance of each candidate, and that it is best left alone."""
+        if choice := self._next_chosen(attempt):
+            return choice[0], [(choice[1], 1.0)]
         for suspect in self.suspects(attempt.output):
             likely = [one for one in suspect.repair.candidates if one.confidence >= least]
             if likely and suspect.number not in attempt.decided and self._may_edit(suspect):

@@ -73,6 +73,9 @@ class Trials:
         twice = (self.run({}, given, trace=trace, sibling=page.sibling).items for trace in (True, False))
         return same_data(one, other, unsteady_fields(*twice))
 
+    def forget_outputs(self) -> None:
+        self._outputs = {}
+
     def start_afresh(self) -> None:
         """Reloading leaves the libraries as earlier trials left them."""
         for runner in self._runners.values():

@@ -9,31 +9,38 @@ from monitor.pages.lookup import capture_with_id, page_with_id
 from monitor.services.verdict_feedback import decide, label_field_alarm
 from snapshots.db.store import Store
 from snapshots.tables.decisions import Kind
-from snapshots.tables.incidents import CHANGE, OUTAGE, UNRESOLVED, WRAPPER, Incident, State
+from snapshots.tables.incidents import CHANGE, OUTAGE, UNRESOLVED, WRAPPER, Ending, Incident, State
 
 _DECISIONS = {"accept": Kind.ACCEPT, "false-alarm": Kind.FALSE_ALARM}
 
 
-def acknowledge_incidents(store: Store, ids: Iterable[int], note: str) -> list[Incident]:
+def acknowledge_incidents(home: Home, ids: Iterable[int], note: str) -> list[Incident]:
     """All or none. It returns them as they were before, and changes only those that were open."""
-    with store.write() as db:
+    with home.store.write() as db:
         found = [lifecycle.find_incident(db, number, lock=True) for number in ids]
         for incident in found:
             if incident.state is State.PENDING:
                 raise InputError(f"Incident {incident.id} is not confirmed yet. `domdrift resolve` closes it unsent.")
             if incident.state is State.OPEN:
-                lifecycle.acknowledge(db, incident, note)
+                lifecycle.acknowledge(db, home.clock, incident, note)
     return found
 
 
-def resolve_incidents(home: Home, ids: Iterable[int], note: str) -> list[Incident]:
+def resolve_incidents(home: Home, ids: Iterable[int], note: str, ending: Ending = Ending.RESOLVED) -> list[Incident]:
     """All or none. It returns them as they were before, and changes only those that were unresolved."""
     with home.store.write() as db:
         found = [lifecycle.find_incident(db, number, lock=True) for number in ids]
         for incident in found:
             if incident.state in UNRESOLVED:
-                lifecycle.resolve(db, home.clock, incident, note or "resolved by hand")
+                lifecycle.resolve(db, home.clock, incident, ending, note)
     return found
+
+
+def add_note(home: Home, incident_id: int, note: str) -> None:
+    """Also to one that has ended."""
+    if note:
+        with home.store.write() as db:
+            lifecycle.add_note(db, home.clock, lifecycle.find_incident(db, incident_id, lock=True), note)
 
 
 def actions_for(store: Store, incident: Incident) -> list[str]:
@@ -61,6 +68,6 @@ def act_on(home: Home, incident: Incident, action: str, note: str) -> None:
     if action == "false-alarm" and incident.kind == WRAPPER:
         label_field_alarm(home, incident, note)
     elif action == "acknowledge":
-        acknowledge_incidents(home.store, [incident.id], note)
+        acknowledge_incidents(home, [incident.id], note)
     else:
-        resolve_incidents(home, [incident.id], note if action == "resolve" else note or "labelled a false alarm")
+        resolve_incidents(home, [incident.id], note, Ending.RESOLVED if action == "resolve" else Ending.FALSE_ALARM)

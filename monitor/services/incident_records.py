@@ -1,6 +1,7 @@
 """Finds incidents, and gives them and the outbox as records."""
 
 from collections.abc import Collection
+from dataclasses import asdict
 from datetime import datetime
 
 from analysis.base.times import format_time
@@ -17,7 +18,7 @@ from snapshots.tables.incidents import Incident, State
 from snapshots.tables.outbox import Delivery
 
 INCIDENT_COLUMNS: tuple[str, ...] = ("id", "state", "kind", "page", "url", "subject", "severity", "reason")
-INCIDENT_COLUMNS += ("noticed_at", "opened_at", "closed_at", "note")
+INCIDENT_COLUMNS += ("noticed_at", "opened_at", "closed_at", "note", "ending")
 WAITING_COLUMNS: tuple[str, ...] = ("alert_id", "event", "incident", "about", "channel", "setting")
 WAITING_COLUMNS += ("created_at", "failures", "due_at", "error")
 
@@ -70,6 +71,7 @@ def describe_incident(home: Home, incident_id: int) -> dict[str, object]:
             if incident.state is State.PENDING
             else None,
             "details": list(evidence.details),
+            "history": [asdict(step) for step in incident.history],
             "capture_id": incident.capture_id,
             "baseline_id": incident.baseline_id,
             "command": command_line(program_of(home.path), *evidence.command) if evidence.command else None,

@@ -1,16 +1,12 @@
-"""Checks pages now, for `check` and for the dashboard's button."""
+"""Checks pages now, for `check` and for the dashboard."""
 
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 
-from analysis.base.errors import InputError
 from analysis.base.plain_text import counted
-from monitor.alerts.delivery import deliver
 from monitor.fetch.fetcher import Fetcher
 from monitor.health.disk_space import watch_space
 from monitor.health.store_alarm import StoreAlarm
-from monitor.health.vital_signs import is_daemon_running
 from monitor.home import Home
 from monitor.lists.list_watcher import apply_page_list
 from monitor.pipeline.outcomes import Outcome
@@ -53,26 +49,3 @@ def check_now(
     if not chosen:
         end_round(home)
     alarm.clear(home)
-
-
-class Checker:
-    """One fetcher for all requests, so that repeated clicks keep the pause between fetches."""
-
-    def __init__(self, home: Home) -> None:
-        self._home, self._turn = home, threading.Lock()
-        self._fetcher = Fetcher(home.settings.fetch, home.clock)
-        self._alarm = StoreAlarm(home.path, home.clock)
-
-    def check(self, page: Page) -> tuple[int, Outcome]:
-        """With the id of its capture."""
-        with self._turn, self._alarm.armed(self._home):
-            outcomes = list(check_now(self._home, self._fetcher, self._alarm, [page]))
-            if not is_daemon_running(self._home):
-                list(deliver(self._home, everything=True))
-        if not outcomes and page.options.pushed:
-            raise InputError(f"{page.name} is never fetched, and has no capture yet. Push one.")
-        if not outcomes:
-            raise InputError(f"{page.name} was deleted while it was checked.")
-        if (capture_id := outcomes[0].capture_id) is None:
-            raise InputError(f"{page.name} was {outcomes[0].reason}. Try again then.")
-        return capture_id, outcomes[0]

@@ -15,7 +15,7 @@ from monitor.home import Home
 from monitor.pages.lookup import capture_at
 from monitor.pipeline.analyser import analyse_page
 from snapshots.db.store import Store
-from snapshots.tables import captures, series
+from snapshots.tables import captures, decisions, series
 from snapshots.tables.pages import Page
 from snapshots.tables.series import SeriesRow
 
@@ -33,6 +33,11 @@ def page_series(
 def page_habits(store: Store, page: Page) -> RegionStats:
     with store.read() as db:
         return series.progress(db, page.id).page_state.region_stats
+
+
+def accepted_ids(store: Store, page: Page) -> set[int]:
+    with store.read() as db:
+        return decisions.accepted(db, page.id)
 
 
 def _baseline_row(store: Store, page: Page, at: str) -> SeriesRow:

@@ -1,9 +1,10 @@
-"""The pages, each with its latest verdict, as records for the dashboard and the API."""
+"""The pages, each with its health and latest verdict, as records for the dashboard and the API."""
 
 from typing import Any
 
 from snapshots.db.store import Store
 from snapshots.queries import pagination
+from snapshots.queries.page_health import Health, health_by_page
 from snapshots.queries.pagination import PageFilter
 from snapshots.tables import pages, series
 from snapshots.tables.pages import Page
@@ -18,26 +19,29 @@ def page_records(
     with store.read() as db:
         ids, total = pagination.page_ids(db, wanted, offset, limit)
         found = {page.id: page for page in pages.with_ids(db, ids)}
-        return [_listed(found[page_id], pagination.recent_rows(db, page_id, recent)) for page_id in ids], total
+        health = health_by_page(db)
+        return [_listed(found[one], pagination.recent_rows(db, one, recent), health) for one in ids], total
 
 
 def page_record(store: Store, page: Page) -> Record:
     with store.read() as db:
-        return _listed(page, pagination.recent_rows(db, page.id, 1))
+        return _listed(page, pagination.recent_rows(db, page.id, 1), health_by_page(db))
 
 
-def verdict_counts(store: Store) -> dict[str, int]:
+def page_counts(store: Store, wanted: PageFilter) -> tuple[dict[Health, int], dict[str, int]]:
+    """By health and by verdict, each under the rest of the filter."""
     with store.read() as db:
-        return pagination.count_verdicts(db)
+        return pagination.count_health(db, wanted), pagination.count_verdicts(db, wanted)
 
 
-def commonest_tags(store: Store, most: int) -> list[str]:
+def tags_by_use(store: Store, text: str, offset: int, limit: int) -> tuple[list[tuple[str, int]], int]:
     with store.read() as db:
-        return pagination.commonest_tags(db, most)
+        return pagination.tags_by_use(db, text, offset, limit)
 
 
-def _listed(page: Page, recent: list[series.SeriesRow]) -> Record:
+def _listed(page: Page, recent: list[series.SeriesRow], health: dict[int, Health]) -> Record:
     last = recent[-1] if recent else {}
     own = {name: getattr(page, name) for name in ("id", "name", "url", "site", "tags", "rank", "state")}
     told = {"verdict": last.get("verdict"), "reason": last.get("reason"), "checked_at": last.get("captured_at")}
+    own["health"] = health.get(page.id, Health.OK).value
     return own | told | ({"recent": recent} if len(recent) > 1 else {})

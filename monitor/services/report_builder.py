@@ -12,9 +12,13 @@ from monitor.config.schedule import parse_schedule
 from monitor.config.settings import ScheduleSettings
 from monitor.home import Home
 from monitor.search.indexer import update_index
+from reports.data.contents import by_importance
+from reports.data.page_summary import digest_of
+from reports.data.pages_csv import pages_csv
 from reports.messages.alert_text import report_text
 from snapshots.db import locks
-from snapshots.tables import incidents, marks, report_files
+from snapshots.queries.page_health import health_by_page
+from snapshots.tables import incidents, marks, pages, report_files
 from snapshots.tables.marks import Mark
 from snapshots.tables.outbox import Report
 
@@ -34,6 +38,7 @@ def report_range(clock: Clock, since: datetime | None, until: datetime | None) -
 
 
 def make_report(home: Home, since: datetime, until: datetime, tag: str | None = None, out: Path | None = None) -> Path:
+    from monitor.services.fragile_selectors import fragile_selectors
     from reports.pdf.report import write_report
 
     name = until.date().isoformat()
@@ -42,7 +47,17 @@ def make_report(home: Home, since: datetime, until: datetime, tag: str | None = 
     if tag:
         name += "_" + re.sub(r"\W+", "-", tag)[:40]
     update_index(home)
-    return write_report(home.store, out or home.path / "reports" / name, since, until, tag)
+    return write_report(
+        home.store, out or home.path / "reports" / name, since, until, tag, fragile_selectors(home, tag)
+    )
+
+
+def weeks_pages_csv(home: Home, tag: str | None) -> bytes:
+    """The `pages.csv` that a report would have now."""
+    since, until = report_range(home.clock, None, None)
+    with home.store.read() as db:
+        digests = [digest_of(db, page, since, until) for page in pages.listed(db, tag)]
+        return pages_csv(by_importance(digests), health_by_page(db))
 
 
 def saved_reports(home_path: Path) -> dict[str, Path]:

@@ -1,7 +1,9 @@
 """What a user does about a broken scraper, short of a patch: takes its failing case, or says that it is right."""
 
+import shutil
 from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from analysis.base.errors import InputError
 from analysis.items.item_checks import ItemExpectation, Symptom
@@ -15,18 +17,24 @@ from monitor.wrappers.scraper_offers import diagnosis_of
 from monitor.wrappers.scraper_standing import Standing, standing_of
 from snapshots.db.store import Connection
 from snapshots.tables import pages, scraper_states, scrapers
-from snapshots.tables.incidents import Incident
+from snapshots.tables.incidents import Ending, Incident
 
 
 def write_failing_case(home: Home, found: RegisteredScraper, folder: Path) -> None:
     recheck_scraper(home, found)
-    standing = standing_of(home.store, found)
+    standing = standing_of(home.store, found, or_paused=True)
     if standing is None or not standing.broken:
         raise InputError(f"{found.name} is not broken, so it has no failing case.")
     if (diagnosis := diagnosis_of(home, standing)) is None:
         raise InputError(f"The capture on which {found.name} broke cannot be read. Run `domdrift check` for a new one.")
     findings = findings_of(diagnosis, found.scraper, standing.broken[standing.worst].blame)
     write_case(folder, found.scraper, diagnosis, findings)
+
+
+def failing_case_zip(home: Home, found: RegisteredScraper) -> bytes:
+    with TemporaryDirectory(prefix="domdrift-") as scratch:
+        write_failing_case(home, found, Path(scratch, "failing-case"))
+        return Path(shutil.make_archive(f"{scratch}/case", "zip", scratch, "failing-case")).read_bytes()
 
 
 def pages_to_relearn(home: Home, found: RegisteredScraper) -> Standing:
@@ -62,7 +70,7 @@ def relearn(home: Home, standing: Standing) -> None:
 
 def excuse_scraper(db: Connection, home: Home, incident: Incident, note: str) -> int | None:
     """Close its incident as a false alarm. That excuses the same items, and teaches nothing. Gives the capture."""
-    resolve(db, home.clock, replace(incident, ongoing=False), note)
+    resolve(db, home.clock, replace(incident, ongoing=False), Ending.FALSE_ALARM, note)
     if row := scrapers.lock(db, incident.subject):
         for page_id, state in scraper_states.of_scraper(db, row.name).items():
             if state.is_broken:

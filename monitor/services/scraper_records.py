@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from analysis.base.times import format_time
-from analysis.items.findings import Findings
+from analysis.items.findings import Findings, Offer
 from analysis.items.scraper_state import ScraperState
 from monitor.home import Home
 from monitor.wrappers.projects import RegisteredScraper, all_projects, all_scrapers, scrapers_of, scrapers_on
@@ -55,11 +55,15 @@ def scrapers_of_page(home: Home, page: Page) -> list[dict[str, Any]]:
     ]
 
 
-def current_findings(home: Home, incident: Incident) -> Findings | None:
-    """While a scraper's incident lasts, a later capture or source can bring another patch than it was told with."""
+def current_offer(home: Home, incident: Incident) -> Offer | None:
     with home.store.read() as db:
         row = scrapers.named(db, incident.subject) if incident.evidence.findings else None
-    return row.offer.findings if row and row.offer and row.incident_id == incident.id else incident.evidence.findings
+    return row.offer if row and row.incident_id == incident.id else None
+
+
+def current_findings(home: Home, incident: Incident) -> Findings | None:
+    """While a scraper's incident lasts, a later capture or source can bring another patch than it was told with."""
+    return offer.findings if (offer := current_offer(home, incident)) else incident.evidence.findings
 
 
 def broken_by_page(home: Home) -> dict[int, list[str]]:
@@ -88,6 +92,7 @@ def _record(found: RegisteredScraper, page: Page, state: ScraperState) -> dict[s
     return {
         "wrapper": found.name,
         "page": page.name,
+        "page_id": page.id,
         "status": _status(state),
         "items": state.summary.item_count,
         "requests": state.summary.request_count,

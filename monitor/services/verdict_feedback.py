@@ -11,10 +11,10 @@ from monitor.wrappers.field_incidents import excuse
 from snapshots.tables import decisions, incidents, pages, scraper_states, scrapers, series, wrappers
 from snapshots.tables.captures import Capture
 from snapshots.tables.decisions import Decision, Kind
-from snapshots.tables.incidents import UNRESOLVED, WRAPPER, Incident
+from snapshots.tables.incidents import UNRESOLVED, WRAPPER, Ending, Incident
 from snapshots.tables.pages import Page
 
-_CLOSING = {Kind.ACCEPT: "accepted as the new normal", Kind.FALSE_ALARM: "labelled a false alarm"}
+_CLOSING = {Kind.ACCEPT: Ending.ACCEPTED, Kind.FALSE_ALARM: Ending.FALSE_ALARM}
 
 
 def decide(home: Home, page: Page, capture: Capture, kind: Kind, note: str = "") -> None:
@@ -25,7 +25,7 @@ def decide(home: Home, page: Page, capture: Capture, kind: Kind, note: str = "")
     with home.store.write() as db:
         decisions.add(db, Decision(page.id, capture.id, home.clock.now(), kind, note))
         if kind in _CLOSING:
-            close_for_capture(db, home.clock, page, capture.id, _CLOSING[kind])
+            close_for_capture(db, home.clock, page, capture.id, _CLOSING[kind], note)
     analyse_page(home, page)
 
 
@@ -59,6 +59,6 @@ def label_field_alarm(home: Home, incident: Incident, note: str) -> None:
             scrapers.lock(db, incident.subject)
         now = incidents.with_id(db, incident.id, lock=True)
         close = excuse_scraper if incident.evidence.findings else excuse
-        if now and now.state in UNRESOLVED and (excused := close(db, home, now, note or _CLOSING[Kind.FALSE_ALARM])):
+        if now and now.state in UNRESOLVED and (excused := close(db, home, now, note)):
             said = f"{now.subject}: {note}" if note else now.subject
             decisions.add(db, Decision(page_id, excused, home.clock.now(), Kind.FALSE_ALARM, said))

@@ -1,11 +1,12 @@
 """Accepting a wrapper's repairs, or a field's new values. It writes what was shown, or nothing."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from analysis.base.errors import InputError, nearest_hint
+from analysis.wrappers.extractor import check_field
 from analysis.wrappers.field_checks import FieldState, States, accepted_state, unserved_state
-from analysis.wrappers.offers import Offer, RepairPlan
+from analysis.wrappers.offers import Offer, RepairPlan, union_of
 from monitor.home import Home
 from monitor.services.wrapper_status import check_latest, states_by_page
 from monitor.wrappers.registry import Registered, find_wrapper
@@ -81,6 +82,32 @@ def accept_on_page(
     else:
         raise InputError(f"{name}.{path} finds nothing, so there is nothing to accept. Edit its selector.")
     carry_out(home, accepted)
+    return accepted
+
+
+class BreaksPagesError(InputError):
+    """A selector is right for one page, and wrong for others on which the field works."""
+
+    def __init__(self, offer: Offer) -> None:
+        super().__init__(f"It would break {page_names(offer.breaks)}, so nothing was written.")
+        self.union = union_of(offer.selector, offer.old)
+
+
+def accept_chosen(
+    home: Home, page: Page, name: str, path: str, selector: str, *, was: str | None, anyway: bool = False
+) -> Acceptance:
+    """For a selector that the user pointed out or typed, while the field's own `was` as given."""
+    found, checked, offers = _standing(home, name, (path,))
+    if was not in (None, next(one.selector for one in found.wrapper.walk() if one.path == path)):
+        raise InputError(f"{found.file} was edited meanwhile, so nothing was written. See how its fields stand now.")
+    changed = found.wrapper.with_selector(path, selector)
+    check_field(next(one for one in changed.walk() if one.path == path), changed.engine)
+    plan = replace(offers.planner, vouched=(page.name, path)).plan({path: selector})
+    if page.name not in plan.served[path]:
+        raise InputError(f"It reads nothing from the latest good capture of {page.name}, so nothing was written.")
+    if plan.offers[path].breaks and not anyway:
+        raise BreaksPagesError(plan.offers[path])
+    carry_out(home, accepted := Acceptance(found, checked, plan, {}))
     return accepted
 
 

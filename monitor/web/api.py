@@ -1,5 +1,6 @@
 """The JSON API. openapi.yaml describes it, and a test holds the two together."""
 
+import threading
 from dataclasses import asdict
 from functools import cache
 from importlib.resources import files
@@ -17,7 +18,7 @@ from monitor.pipeline.push import store_push
 from monitor.search.page_search import search
 from monitor.services.captures import capture_record, readable_sample
 from monitor.services.field_records import field_records
-from monitor.services.incident_actions import act_on, actions_for
+from monitor.services.incident_actions import act_on, actions_for, add_note
 from monitor.services.incident_records import (
     describe_incident,
     incident_record,
@@ -28,14 +29,17 @@ from monitor.services.page_records import Record, page_record, page_records
 from monitor.services.previews import ENGINES, try_selector
 from monitor.services.report_builder import saved_reports
 from monitor.services.wrapper_acceptance import accept_on_page
-from monitor.web import capture_views, page_forms, page_views, request_params
+from monitor.web import capture_views, change_views, overview_views, page_forms, request_params
 from monitor.web.request_params import capture_with, current_home, current_store, incident_with, page_with
 from reports.diffs.comparison_text import as_record
 from snapshots.tables.pages import Page
 
+# Fewer than the server has threads, so that other requests are still answered.
+_waiting = threading.Semaphore(48)
+
 routes = Blueprint("api", __name__, url_prefix="/api/v1")
 routes.add_url_rule("/captures/<id:capture_id>/body", view_func=capture_views.body)
-routes.add_url_rule("/reports/<name>.pdf", view_func=page_views.report)
+routes.add_url_rule("/reports/<name>.pdf", view_func=overview_views.report)
 
 
 @routes.get("/openapi.json")
@@ -70,14 +74,20 @@ def edit_page(page_id: int) -> Record:
     return _page(page_forms.edit_over_web(current_home(), page_with(page_id), _given()))
 
 
-@routes.post("/pages/<id:page_id>/<any(pause,resume):action>")
+@routes.post("/pages/<id:page_id>/<any(pause,resume,remove):action>")
 def set_state(page_id: int, action: str) -> Record:
     return _page(watchlist.set_state(current_home().store, page_with(page_id), page_forms.STATE_AFTER[action]))
 
 
 @routes.post("/pages/<id:page_id>/check")
-def check_page(page_id: int) -> Record:
-    return show_capture(request_params.checker().check(page_with(page_id))[0])
+def check_page(page_id: int) -> ResponseReturnValue:
+    queued = request_params.check_queue().add(page_with(page_id))
+    if "respond-async" in request.headers.get("Prefer", "") or not _waiting.acquire(blocking=False):
+        return {"page_id": page_id, "asked_at": queued.asked_at}, 202
+    try:
+        return show_capture(queued.result.result().capture_id or 0)
+    finally:
+        _waiting.release()
 
 
 @routes.get("/pages/<id:page_id>/series")
@@ -124,7 +134,7 @@ def matches(capture_id: int) -> Record:
 @routes.get("/captures/<id:capture_id>/change/<id:old_id>")
 def change(capture_id: int, old_id: int) -> Record:
     page, new = capture_with(capture_id)
-    return as_record(capture_views.diff_of(page, capture_with(old_id)[1], new).comparison, with_edits=True)
+    return as_record(change_views.diff_of(page, capture_with(old_id)[1], new).comparison, with_edits=True)
 
 
 @routes.get("/incidents")
@@ -142,15 +152,17 @@ def show_incident(incident_id: int) -> Record:
     return describe_incident(home, incident_id) | more
 
 
-@routes.post("/incidents/<id:incident_id>/<any(acknowledge,accept,'false-alarm',resolve):action>")
+@routes.post("/incidents/<id:incident_id>/<any(acknowledge,accept,'false-alarm',resolve,note):action>")
 def act(incident_id: int, action: str) -> Record:
-    act_on(current_home(), incident_with(incident_id), action, _text("note"))
+    home, incident, note = current_home(), incident_with(incident_id), _text("note")
+    add_note(home, incident_id, note) if action == "note" else act_on(home, incident, action, note)
     return show_incident(incident_id)
 
 
 @routes.get("/search")
 def find() -> Record:
-    hits = search(current_home(), request.args.get("q", ""), _range()[1])
+    offset, limit = _range()
+    hits = search(current_home(), request.args.get("q", ""), offset + limit)[offset:]
     return {"hits": [{"page_id": h.page.id, "name": h.page.name, "score": h.score, "snippet": h.snippet} for h in hits]}
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote, urlsplit
 
-from flask import Flask, render_template, request
+from flask import Flask, abort, render_template, request
 from flask.json.provider import DefaultJSONProvider
 from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException
@@ -13,11 +13,23 @@ from werkzeug.routing import IntegerConverter
 
 from analysis.base.errors import DomdriftError, InputError
 from analysis.base.times import format_time
+from monitor.alerts.dashboard_links import home_tag
 from monitor.base.clock import StoppingError
 from monitor.home import Home
-from monitor.services.manual_checks import Checker
+from monitor.services.check_queue import CheckQueue
 from monitor.services.push_analyser import PushAnalyser
-from monitor.web import api, capture_views, incident_views, page_views, status_views, template_filters
+from monitor.web import (
+    api,
+    capture_views,
+    change_views,
+    incident_views,
+    overview_views,
+    page_views,
+    picker_views,
+    scraper_views,
+    status_views,
+    template_filters,
+)
 from monitor.web.auth import Access
 from monitor.web.tokens import push_token_of, token_of
 from monitor.workers.process_pool import LimitError
@@ -40,21 +52,28 @@ class _Json(DefaultJSONProvider):
 
 def create_app(home: Home) -> Flask:
     app, settings = Flask(__name__), home.settings.web
-    app.extensions.update(home=home, checker=Checker(home), push_analyser=PushAnalyser(home))
+    app.extensions.update(home=home, check_queue=CheckQueue(home), push_analyser=PushAnalyser(home))
     app.config["MAX_CONTENT_LENGTH"] = LARGEST_REQUEST
     app.json = _Json(app)
     app.url_map.converters["id"] = _Id
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
     app.jinja_env.filters.update(template_filters.FILTERS)
     app.jinja_env.globals.update(template_filters.GLOBALS)
-    Access(settings, token_of(home), push_token_of(home)).guard(app)
+    Access(home, token_of(home), push_token_of(home)).guard(app)
     app.before_request(home.reload_settings)
-    for module in (page_views, capture_views, incident_views, status_views, api):
+    app.before_request(lambda: _refuse_other_homes_link(home))
+    screens = overview_views, page_views, capture_views, change_views, picker_views, incident_views, scraper_views
+    for module in (*screens, status_views, api):
         app.register_blueprint(module.routes)
     for failure in (HTTPException, DomdriftError, StoppingError):
         app.register_error_handler(failure, _explain)
     app.wsgi_app = _under(unquote(urlsplit(settings.url or "").path), app.wsgi_app)  # type: ignore[method-assign, assignment]
     return app
+
+
+def _refuse_other_homes_link(home: Home) -> None:
+    if request.blueprint == "incidents" and request.args.get("home", tag := home_tag(home)) != tag:
+        abort(404, "This link is for another home's dashboard. Give each home on this machine its own web.port.")
 
 
 def _under(prefix: str, inner: "WSGIApplication") -> "WSGIApplication":

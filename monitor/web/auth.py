@@ -2,7 +2,6 @@
 
 import hmac
 import secrets
-from datetime import timedelta
 from ipaddress import ip_address
 from urllib.parse import unquote_plus, urlsplit
 
@@ -13,29 +12,32 @@ from werkzeug.datastructures import WWWAuthenticate
 from werkzeug.exceptions import Unauthorized
 
 from monitor.base.urls import host_of
-from monitor.config.settings import WebSettings
+from monitor.home import Home
+from monitor.services.sign_outs import SESSION_LIFETIME, is_signed_out, sign_out
 from monitor.web.tokens import PUSH_TOKEN_FILE, is_loopback
 
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; "
-    "form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "connect-src 'self'; frame-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin",
     "Cross-Origin-Resource-Policy": "same-origin",
     "Cache-Control": "no-store",
 }
 _READING = ("GET", "HEAD", "OPTIONS")
-_OPEN_TO_ALL = ("monitoring.healthz", "sign_in", "static")
+_WITHOUT_STORE = ("monitoring.healthz", "static")
+_OPEN_TO_ALL = (*_WITHOUT_STORE, "sign_in")
 _PUSHING = "api.push_capture"
 _PROXY_HEADERS = ("Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Real-IP")
 
 
 class Access:
-    def __init__(self, settings: WebSettings, token: str, push_token: str) -> None:
+    def __init__(self, home: Home, token: str, push_token: str) -> None:
+        self._home, settings = home, home.settings.web
         self._url, self._token, self._push_token = urlsplit(settings.url or ""), token, push_token
         self._names = {"localhost", settings.host.lower(), host_of(settings.url or "") or "localhost"}
         # A proxy reaches us on loopback, whoever is behind it.
-        self._is_local = all(map(is_loopback, self._names))
+        self._is_local = is_loopback(settings.host.lower()) and not settings.url
 
     def guard(self, app: Flask) -> None:
         app.secret_key = self._derived("session")
@@ -46,12 +48,12 @@ class Access:
             SESSION_COOKIE_SAMESITE="Lax",
             SESSION_COOKIE_SECURE=self._url.scheme == "https",
             SESSION_REFRESH_EACH_REQUEST=False,
-            PERMANENT_SESSION_LIFETIME=timedelta(days=30),
+            PERMANENT_SESSION_LIFETIME=SESSION_LIFETIME,
         )
         app.before_request(self._admit)
         app.after_request(_with_headers)
         app.add_url_rule("/sign-in", "sign_in", self._sign_in, methods=["GET", "POST"])
-        app.add_url_rule("/sign-out", "sign_out", _sign_out, methods=["POST"])
+        app.add_url_rule("/sign-out", "sign_out", self._sign_out, methods=["POST"])
 
     def _admit(self) -> None:
         if not self._is_our_host():
@@ -59,6 +61,8 @@ class Access:
         headers = request.headers
         if headers.get("Sec-Fetch-Site") == "cross-site" and headers.get("Sec-Fetch-Dest") != "document":
             abort(403, "Other sites may link to the dashboard, but not load it.")
+        if request.endpoint not in _WITHOUT_STORE and "csrf" in session and is_signed_out(self._home, session["csrf"]):
+            session.clear()
         g.csrf = session.get("csrf")
         if request.endpoint in _OPEN_TO_ALL or self._has_token():
             return
@@ -100,13 +104,14 @@ class Access:
         is_ours = onward.startswith("/") and not onward.startswith("//") and "\\" not in onward and onward.isprintable()
         return redirect(request.script_root + (onward if is_ours else "/"), 303)
 
+    def _sign_out(self) -> Response:
+        if "csrf" in session:
+            sign_out(self._home, session["csrf"])
+        session.clear()
+        return redirect(url_for("overview.show"), 303)
+
     def _derived(self, purpose: str) -> str:
         return hmac.new(self._token.encode(errors="replace"), purpose.encode(), "sha256").hexdigest()
-
-
-def _sign_out() -> Response:
-    session.clear()
-    return redirect(url_for("pages.overview"), 303)
 
 
 def _unauthorized() -> Unauthorized:

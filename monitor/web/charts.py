@@ -1,20 +1,24 @@
-"""The geometry of the plots, sparklines and calendar. They are drawn as SVG, which takes the theme's colours."""
+"""The geometry of the plots and sparklines. They are drawn as SVG, which takes the theme's colours."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta
+from datetime import datetime, timedelta
 from itertools import groupby
 from math import floor, isnan, log10
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
-from analysis.base.verdicts import Verdict
+from flask import url_for
+
+from analysis.base.plain_text import one_line
+from analysis.base.times import format_time
+from reports.data.scraper_history import ScraperHistory
 from snapshots.tables.incidents import Incident
 from snapshots.tables.series import SeriesRow
 
 if TYPE_CHECKING:
-    from reports.data.plot_series import PlotName, Series
+    from reports.data.plot_series import PlotName
 
+CHANGES = ("major", "minor", "accepted", "first")
 # A plot's box, which the browser stretches. charts.html has the same numbers.
 _WIDTH, _HEIGHT = 1000, 100
 _TITLES: "dict[PlotName, str]" = {
@@ -24,11 +28,26 @@ _TITLES: "dict[PlotName, str]" = {
     "depths": "Tree depth and change depth",
     "leaf_distances": "Leaf distance of the changes",
 }
-_WORST_FIRST = (Verdict.MAJOR, Verdict.OUTAGE, Verdict.MINOR, Verdict.FIRST, Verdict.CONTENT, Verdict.UNCHANGED, None)
-_NOTABLE = (Verdict.MAJOR, Verdict.OUTAGE)
-_WEEKS = 53
+_NOTABLE = ("major", "outage", "accepted")
+_STOPS_PER_PERCENT = 3
+_MOST_FIELDS = 40
 
 _Point = tuple[float, float]
+
+
+class _Line(NamedTuple):
+    label: str
+    style: str
+    values: list[float]
+
+
+class Stop(NamedTuple):
+    """A moment that can be pointed at, tapped or stepped to. Places along the time axis are percentages."""
+
+    x: float
+    text: str
+    url: str = ""
+    mark: str = ""  # Set if it is flagged on the plots.
 
 
 @dataclass(frozen=True)
@@ -43,47 +62,74 @@ class Plot:
     title: str
     top: float
     traces: list[Trace]
+    readings: list[str]  # Its values at each stop.
 
 
 @dataclass(frozen=True)
 class Plots:
-    """Places along the time axis are percentages."""
-
     plots: list[Plot]
     dates: list[tuple[float, str]]
-    verdicts: list[tuple[float, SeriesRow]]
+    stops: list[Stop]
     incidents: list[tuple[float, Incident]]
 
 
-@dataclass(frozen=True)
-class Day:
-    day: date
-    checks: int
-    worst: SeriesRow | None
+def with_marks(rows: Iterable[SeriesRow], accepted: Collection[int]) -> list[SeriesRow]:
+    """Accepting a redesign turns its verdict into `first`, and its `mark` keeps it in sight."""
+    return [row | {"mark": "accepted" if row["capture_id"] in accepted else row["verdict"]} for row in rows]
 
 
-def plots_of(rows: Sequence[SeriesRow], incidents: Iterable[Incident]) -> Plots | None:
-    """The report's four plots. None until there is a good capture."""
+def capture_url(page_id: int, row: SeriesRow) -> str:
+    if row["mark"] in ("major", "minor", "accepted"):
+        return url_for("changes.show", page_id=page_id, new=row["capture_id"])
+    return url_for("captures.show", capture_id=row["capture_id"])
+
+
+def page_plots(page_id: int, rows: Sequence[SeriesRow], incidents: Iterable[Incident]) -> Plots | None:
+    """The report's plots. None until there is a good capture."""
+    import numpy as np
+
     from reports.data.dataframes import series_frame
     from reports.data.plot_series import plot_series
-    from reports.data.timeline import Timeline, in_days
+    from reports.data.timeline import Timeline
 
     if not rows or not (timeline := Timeline(series_frame(rows))).good_captures:
         return None
-    first, last = rows[0]["captured_at"], rows[-1]["captured_at"]
-    start, length = in_days(first), in_days(last) - in_days(first)
+    # A gap has no capture, and takes the time of the one after it.
+    numbers = timeline.spaced(np.arange(len(rows), dtype=float)).tolist()
+    own = [rows[int(numbers[at + 1] if isnan(number) else number)] for at, number in enumerate(numbers)]
+    axis = _Axis(rows[0]["captured_at"], rows[-1]["captured_at"])
+    places = [axis.place(row["captured_at"]) for row in own]
+    kept = _stopping_places(places, [row["mark"] in _NOTABLE for row in own])
+    stops = [_capture_stop(page_id, places[at], own[at]) for at in kept]
+    shapes = {"line": "{}", "dots": "dots {}", "backdrop": "backdrop"}
+    plots = [
+        _plot(
+            _TITLES[name],
+            places,
+            kept,
+            [_Line(s.label, shapes[s.shape].format(s.style), s.values.tolist()) for s in some],
+        )
+        for name, some in plot_series(timeline).items()
+    ]
+    return axis.around(plots, stops, incidents)
 
-    def place(days: float) -> float:
-        return round(1 + 98 * (days - start) / length, 1) if length else 50
 
-    places = [place(days) for days in timeline.days.tolist()]
-    notable = {place(in_days(row["captured_at"])): row for row in rows if row["verdict"] in _NOTABLE}
-    return Plots(
-        [_plot(_TITLES[name], places, series) for name, series in plot_series(timeline).items()],
-        [(place(in_days(moment)), label) for moment, label in _dates(first, last)],
-        list(notable.items()),
-        [(place(in_days(one.noticed_at)), one) for one in incidents if first <= one.noticed_at <= last],
-    )
+def scraper_plots(history: ScraperHistory, incidents: Iterable[Incident]) -> Plots | None:
+    """Each field has a plot of its own, as most of them would lie on one another at 100%."""
+    if not history.times:
+        return None
+    axis = _Axis(history.times[0], history.times[-1])
+    places = [axis.place(moment) for moment in history.times]
+    kept = _stopping_places(places, history.is_broken)
+    stops = [
+        Stop(places[at], f"{_minute(history.times[at])}, {mark or 'ok'}", mark=mark)
+        for at in kept
+        for mark in ["broken" * history.is_broken[at]]
+    ]
+    plots = [_plot("Items", places, kept, [_Line("items", "flexible", list(map(float, history.items)))])]
+    for name, rates in list(history.fill_rates.items())[:_MOST_FIELDS]:
+        plots.append(_plot(name, places, kept, [_Line("% filled", "script", rates)], 100))
+    return axis.around(plots, stops, incidents)
 
 
 def sparkline(rows: Sequence[SeriesRow]) -> tuple[str, list[tuple[float, str]]]:
@@ -96,36 +142,55 @@ def sparkline(rows: Sequence[SeriesRow]) -> tuple[str, list[tuple[float, str]]]:
     return path, [(x, row["verdict"]) for x, row in zip(places, rows, strict=True) if row["verdict"] in _NOTABLE]
 
 
-def calendar(rows: Sequence[SeriesRow]) -> list[list[Day]]:
-    """The year up to the last capture, as weeks from Monday."""
-    by_day: dict[date, list[SeriesRow]] = defaultdict(list)
-    for row in rows:
-        by_day[row["captured_at"].date()].append(row)
-    if not by_day:
-        return []
-    last = max(by_day).toordinal()
-    first = max(last - max(by_day).weekday() - 7 * (_WEEKS - 1), 1)
-    days = [
-        Day(day, len(by_day[day]), min(by_day[day], key=lambda row: _WORST_FIRST.index(row["verdict"]), default=None))
-        for day in map(date.fromordinal, range(first, last + 1))
-    ]
-    return [days[at : at + 7] for at in range(0, len(days), 7)]
+class _Axis(NamedTuple):
+    first: datetime
+    last: datetime
+
+    def place(self, moment: datetime) -> float:
+        return round(1 + 98 * ((moment - self.first) / (self.last - self.first)), 1) if self.first < self.last else 50
+
+    def around(self, plots: list[Plot], stops: list[Stop], incidents: Iterable[Incident]) -> Plots:
+        dates = [(self.place(moment), label) for moment, label in _dates(self.first, self.last)]
+        begun = [(self.place(one.noticed_at), one) for one in incidents if self.first <= one.noticed_at <= self.last]
+        return Plots(plots, dates, stops, begun)
 
 
-def _plot(title: str, places: list[float], all_series: "list[Series]") -> Plot:
-    columns: list[list[float]] = [series.values.tolist() for series in all_series]
-    highest = max((value for values in columns for value in values if not isnan(value)), default=0)
-    unit = 10 ** floor(log10(highest := max(highest, 2)))
+def _stopping_places(places: list[float], is_notable: list[bool]) -> list[int]:
+    """Of those that are too close to tell apart, the last that is notable, or else the last."""
+    near = groupby(range(len(places)), lambda at: round(places[at] * _STOPS_PER_PERCENT))
+    return [max(some, key=lambda at: (is_notable[at], at)) for _, some in near]
+
+
+def _capture_stop(page_id: int, x: float, row: SeriesRow) -> Stop:
+    mark = row["mark"] if row["mark"] in _NOTABLE else ""
+    reason = (
+        "accepted as the new normal"
+        if mark == "accepted"
+        else f"{row['verdict']}: {one_line(row['reason'] or '', 160)}"
+    )
+    return Stop(x, f"{_minute(row['captured_at'])}, {reason}", capture_url(page_id, row), mark)
+
+
+def _minute(moment: datetime) -> str:
+    return format_time(moment)[:16].replace("T", " ")
+
+
+def _plot(title: str, places: list[float], stops: list[int], lines: list[_Line], least_top: float = 2) -> Plot:
+    highest = max([least_top, *(value for line in lines for value in line.values if not isnan(value))])
+    unit = 10 ** floor(log10(highest))
     top = next(step * unit for step in (1, 1.2, 1.6, 2, 3, 4, 5, 6, 8, 10) if step * unit >= highest)
     drawn = []
-    for series, values in zip(all_series, columns, strict=True):
+    for label, style, values in lines:
         points = [(x * _WIDTH / 100, _HEIGHT * (1 - value / top)) for x, value in zip(places, values, strict=True)]
         runs = [list(run) for gap, run in groupby(points, lambda point: isnan(point[1])) if not gap]
-        if series.shape == "dots":
+        if style.startswith("dots"):
             runs = [[(x, round(y))] for run in runs for x, y in run]
-        style = {"line": series.style, "dots": f"dots {series.style}", "backdrop": "backdrop"}[series.shape]
-        drawn.append(Trace(series.label, style, "".join(dict.fromkeys(_line(_thinned(run)) for run in runs))))
-    return Plot(title, top, drawn)
+        drawn.append(Trace(label, style, "".join(dict.fromkeys(_line(_thinned(run)) for run in runs))))
+    readings = [
+        ", ".join(f"{round(line.values[at], 1):,g} {line.label}" for line in lines if not isnan(line.values[at]))
+        for at in stops
+    ]
+    return Plot(title, top, drawn, readings)
 
 
 def _thinned(points: list[_Point]) -> list[_Point]:

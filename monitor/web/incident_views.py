@@ -3,15 +3,16 @@
 from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
+from analysis.base.errors import InputError
 from monitor.alerts.sender import program_of
 from monitor.pages.lookup import capture_with_id
 from monitor.services.captures import capture_record
 from monitor.services.field_records import field_records
-from monitor.services.incident_actions import act_on, actions_for
+from monitor.services.incident_actions import act_on, actions_for, add_note
 from monitor.services.incident_records import describe_incident, some_incidents
-from monitor.services.scraper_records import current_findings
+from monitor.services.scraper_records import current_findings, current_offer
 from monitor.services.wrapper_acceptance import accept_on_page
-from monitor.web import request_params
+from monitor.web import page_views, request_params
 from monitor.web.request_params import current_home, current_store, incident_with, page_with
 from monitor.wrappers.registry import subject_of
 from reports.messages.alert_text import next_step
@@ -26,6 +27,7 @@ _DONE = {
     "accept": "Accepted. That capture is the baseline from now on.",
     "false-alarm": "Marked as a false alarm.",
     "resolve": "Resolved.",
+    "note": "The note was added.",
 }
 
 
@@ -42,7 +44,7 @@ def listing() -> str:
 
 
 @routes.get("/incidents/<id:incident_id>")
-def show(incident_id: int) -> str:
+def show(incident_id: int, error: str | None = None) -> str:
     home, incident = current_home(), incident_with(incident_id)
     page = page_with(incident.page_id) if incident.page_id else None
     fields = field_records(home, page) if page and incident.kind in (CHANGE, WRAPPER) else []
@@ -67,13 +69,22 @@ def show(incident_id: int) -> str:
         is_unresolved=incident.state in UNRESOLVED,
         facts=describe_incident(home, incident_id),
         actions=actions_for(home.store, incident),
+        offer=current_offer(home, incident) if incident.state in UNRESOLVED else None,
+        error=error,
+        note=request.form.get("note", "") if error else "",
     )
 
 
-@routes.post("/incidents/<id:incident_id>/<any(acknowledge,accept,'false-alarm',resolve):action>")
+@routes.post("/incidents/<id:incident_id>/<any(acknowledge,accept,'false-alarm',resolve,note):action>")
 def act(incident_id: int, action: str) -> ResponseReturnValue:
-    act_on(current_home(), incident_with(incident_id), action, request.form.get("note", "").strip())
-    flash(_DONE[action])
+    home, incident, note = current_home(), incident_with(incident_id), request.form.get("note", "").strip()
+    try:
+        if action == "note" and not note:
+            raise InputError("The note is empty. Write it first.")
+        add_note(home, incident_id, note) if action == "note" else act_on(home, incident, action, note)
+    except InputError as error:
+        return show(incident_id, str(error)), 400
+    flash(_DONE[action], "good")
     return redirect(url_for("incidents.show", incident_id=incident_id), 303)
 
 
@@ -82,20 +93,27 @@ def accept_repair(page_id: int) -> ResponseReturnValue:
     form, page = request.form, page_with(page_id)
     selector = form.get("selector")
     nested = dict(zip(form.getlist("nested_field"), form.getlist("nested_selector"), strict=False)) or None
-    accepted = accept_on_page(
-        current_home(),
-        page,
-        form["wrapper"],
-        form["field"],
-        selector,
-        nested,
-        values_only=not selector,
-        problem=form.get("problem"),
-    )
-    if offer := accepted.offers.get(form["field"]):
-        flash(". ".join([f"The repair was written to `{accepted.found.file}`", *effect_lines(offer)]) + ".")
-    else:
-        flash(f"The present values of {form['field']} are the new normal.")
     if incident_id := request_params.number("incident"):
+        add_note(current_home(), incident_id, form.get("note", "").strip())
+    try:
+        accepted = accept_on_page(
+            current_home(),
+            page,
+            form["wrapper"],
+            form["field"],
+            selector,
+            nested,
+            values_only=not selector,
+            problem=form.get("problem"),
+        )
+    except InputError as error:
+        flash(str(error), "bad")
+        return show(incident_id) if incident_id else page_views.show(page_id), 400
+    if offer := accepted.offers.get(form["field"]):
+        told = ". ".join([f"The repair was written to `{accepted.found.file}`", *effect_lines(offer)])
+        flash(f"{told}.", "warn" if offer.breaks or offer.leaves_broken else "good")
+    else:
+        flash(f"The present values of {form['field']} are the new normal.", "good")
+    if incident_id:
         return redirect(url_for("incidents.show", incident_id=incident_id), 303)
     return redirect(url_for("pages.show", page_id=page_id), 303)

@@ -2,7 +2,7 @@ openapi: 3.1.0
 info:
   title: domdrift
   version: "1"
-  description: Writing needs the token. Reading needs it too, except on loopback. Times are UTC.
+  description: Writing needs the token. Reading needs it too, except on loopback with no web.url. Times are UTC.
 security: [{token: []}]
 paths:
   /openapi.json:
@@ -24,6 +24,7 @@ paths:
       parameters:
         - {name: q, in: query, description: Part of the name or URL., schema: &text {type: string}}
         - {name: verdict, in: query, schema: {enum: [first, unchanged, content, minor, major, outage, unchecked]}}
+        - {name: health, in: query, schema: &health {enum: [broken, failing, changed, ok]}}
         - {name: tag, in: query, schema: *text}
         - {name: state, in: query, description: By default any but removed., schema: &state {enum: [active, paused, removed]}}
         - &offset {name: offset, in: query, schema: {type: integer, minimum: 0, default: 0}}
@@ -54,18 +55,22 @@ paths:
       summary: A page and its settings.
       responses: &page_or_error {"200": *page, default: *error}
     patch:
-      summary: Change the given settings; null is the default. It is then fetched from public addresses only.
+      summary: Change the given settings; null is the default. A new URL is fetched from public addresses only.
       requestBody: *settings
       responses: *page_or_error
   /pages/{page_id}/{action}:
-    parameters: [*page_id, {name: action, in: path, required: true, schema: {enum: [pause, resume]}}]
-    post: {summary: Pause or resume a page., responses: *page_or_error}
+    parameters: [*page_id, {name: action, in: path, required: true, schema: {enum: [pause, resume, remove]}}]
+    post: {summary: "Pause, resume or remove a page. Its history stays.", responses: *page_or_error}
   /pages/{page_id}/check:
     parameters: [*page_id]
     post:
       summary: Fetch and analyse the page now.
-      responses: &capture_or_error
-        "200":
+      parameters: [{name: Prefer, in: header, description: Do not wait for the check., schema: {enum: [respond-async]}}]
+      responses:
+        "202":
+          description: The check is queued. It is also the answer while 48 other requests wait for checks.
+          content: {application/json: {schema: {type: object, properties: {page_id: *whole, asked_at: *text}}}}
+        "200": &capture
           description: The capture.
           content: {application/json: {schema: {$ref: "#/components/schemas/Capture"}}}
         default: *error
@@ -139,7 +144,7 @@ paths:
         default: *error
   /captures/{capture_id}:
     parameters: [&capture_id {name: capture_id, in: path, required: true, schema: *whole}]
-    get: {summary: A capture., responses: *capture_or_error}
+    get: {summary: A capture., responses: {"200": *capture, default: *error}}
   /captures/{capture_id}/body:
     parameters: [*capture_id]
     get:
@@ -203,15 +208,15 @@ paths:
   /incidents/{incident_id}/{action}:
     parameters:
       - *incident_id
-      - {name: action, in: path, required: true, schema: &action {enum: [acknowledge, accept, false-alarm, resolve]}}
+      - {name: action, in: path, required: true, schema: &action {enum: [acknowledge, accept, false-alarm, resolve, note]}}
     post:
-      summary: Take one of the incident's `actions`.
+      summary: Take one of the incident's `actions`, or only add a note.
       requestBody: {content: {application/json: {schema: {type: object, properties: {note: *text}}}}}
       responses: *incident_or_error
   /search:
     get:
       summary: Search the pages' latest text, as `domdrift search` does.
-      parameters: [{name: q, in: query, required: true, schema: *text}, *limit]
+      parameters: [{name: q, in: query, required: true, schema: *text}, *offset, *limit]
       responses:
         "200":
           description: The best first.
@@ -275,6 +280,7 @@ components:
         region: *maybe_text
         ignore: *texts
         sensitivity: {enum: [low, normal, high, null]}
+        read_as: {enum: [html, json, xml, null]}
         owner: *maybe_text
         stale_after: *maybe_text
     ListedPage:
@@ -287,6 +293,7 @@ components:
         tags: *texts
         rank: *maybe_whole
         state: *state
+        health: *health
         verdict: &verdict {enum: [first, unchanged, content, minor, major, outage, null]}
         reason: *maybe_text
         checked_at: *maybe_time
@@ -360,6 +367,8 @@ components:
             failed: *texts
             confidence: {type: [number, "null"]}
             reasons: *texts
+            old_label: *text
+            new_label: *text
     ListedIncident:
       type: object
       properties: &listed_incident
@@ -376,6 +385,7 @@ components:
         opened_at: *maybe_time
         closed_at: *maybe_time
         note: *text
+        ending: {enum: [recovered, passed, superseded, accepted, false-alarm, resolved, null]}
     Incident:
       type: object
       properties:
@@ -385,5 +395,6 @@ components:
         capture_id: *maybe_whole
         baseline_id: *maybe_whole
         command: *maybe_text
+        history: {type: array, items: {type: object, properties: {at: *time, action: *text, note: *text}}}
         alerts: *texts
         actions: {type: array, items: *action}

@@ -5,18 +5,18 @@ from dataclasses import replace
 
 from analysis.base.errors import InputError, nearest_hint
 from monitor.base.secrets import VARIABLE
-from monitor.config.settings import FetchSettings
 from monitor.fetch.addresses import AddressPolicy
 from monitor.home import Home
 from monitor.lists.page_drafts import Trust, draft_of
+from monitor.pages.lookup import page_with_request
 from monitor.pages.page_details import HARMLESS_HEADERS
 from monitor.pages.watchlist import add_page, draft_page, save_page
 from snapshots.tables.pages import Page, State
 
 _OWN = ("url", "name", "site", "tags", "rank")
-_OPTIONS = ("schedule", "region", "ignore", "sensitivity", "owner", "stale_after")
+_OPTIONS = ("schedule", "region", "ignore", "sensitivity", "read_as", "owner", "stale_after")
 FIELDS = _OWN + _OPTIONS
-STATE_AFTER = {"pause": State.PAUSED, "resume": State.ACTIVE}
+STATE_AFTER = {"pause": State.PAUSED, "resume": State.ACTIVE, "remove": State.REMOVED}
 
 
 def editable_values(page: Page) -> dict[str, object]:
@@ -31,9 +31,14 @@ def why_not_editable(page: Page) -> str | None:
     return None
 
 
+def watched_already(home: Home, given: Mapping[str, object]) -> Page | None:
+    known = page_with_request(home.store, _draft(True, given).request_key)
+    return known if known and known.state is not State.REMOVED else None
+
+
 def add_over_web(home: Home, given: Mapping[str, object]) -> tuple[Page, bool]:
     """The stored page, and whether it is newly watched."""
-    page, is_new = add_page(home.store, home.clock, _draft(home.settings.fetch, given))
+    page, is_new = add_page(home.store, home.clock, _draft(home.settings.fetch.allow_private, given))
     if is_new and page.options.reach != AddressPolicy.PUBLIC.value:  # It had been removed.
         page = replace(page, options=replace(page.options, reach=AddressPolicy.PUBLIC.value))
         save_page(home.store, page)
@@ -41,24 +46,26 @@ def add_over_web(home: Home, given: Mapping[str, object]) -> tuple[Page, bool]:
 
 
 def edit_over_web(home: Home, page: Page, given: Mapping[str, object]) -> Page:
-    """What is not given stays as it is, and an empty value is the default."""
+    """What is not given stays as it is, and an empty value is the default. Only a new URL changes what it may reach."""
     if refusal := why_not_editable(page):
         raise InputError(refusal)
     values = editable_values(page) | dict(given)
     if values["site"] == page.site == draft_page(page.url).site:
         values["site"] = None  # It follows the URL.
-    draft = _draft(home.settings.fetch, values, browser=page.options.browser)
+    stays = isinstance(url := values["url"], str) and url and draft_page(url, page.options.browser).url == page.url
+    draft = _draft(home.settings.fetch.allow_private or bool(stays), values, browser=page.options.browser)
     if draft.url != page.url and _holds_secrets(page):
         raise InputError("This page sends a login, headers, cookies or a body, so only `domdrift edit` can move it.")
-    options = replace(page.options, **{name: getattr(draft.options, name) for name in (*_OPTIONS, "reach")})
+    options = replace(page.options, **{name: getattr(draft.options, name) for name in _OPTIONS})
+    options = options if draft.url == page.url else replace(options, reach=draft.options.reach)
     changed = replace(page, options=options, **{name: getattr(draft, name) for name in _OWN})
     if editable_values(changed) == editable_values(page):
         return page
-    save_page(home.store, changed)
+    save_page(home.store, changed, was=page)
     return changed
 
 
-def _draft(settings: FetchSettings, given: Mapping[str, object], *, browser: bool = False) -> Page:
+def _draft(allow_private: bool, given: Mapping[str, object], *, browser: bool = False) -> Page:
     for name, value in given.items():
         if name not in FIELDS:
             hint = nearest_hint(name, FIELDS) or " Use `domdrift add` or `domdrift edit`."
@@ -69,7 +76,7 @@ def _draft(settings: FetchSettings, given: Mapping[str, object], *, browser: boo
         raise InputError("The page has no URL. Give one, such as https://example.org/shop.")
     if draft_page(url).options.login:
         raise InputError("A URL cannot hold a login over the web. Use `domdrift add` or `domdrift edit`.")
-    return draft_of(dict(given), Trust(AddressPolicy.PUBLIC, settings.allow_private), browser=browser)
+    return draft_of(dict(given), Trust(AddressPolicy.PUBLIC, allow_private), browser=browser)
 
 
 def _holds_secrets(page: Page) -> bool:

@@ -1,74 +1,50 @@
-"""The overview, a page, its form, search and the reports."""
+"""A page, its form, and checking it now."""
 
+import concurrent.futures
 from datetime import timedelta
 
-from flask import Blueprint, abort, flash, redirect, render_template, request, send_file, url_for
+from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from analysis.base.errors import InputError
-from monitor.health.liveness import liveness_of
+from analysis.base.errors import DomdriftError, InputError
+from analysis.base.verdicts import Verdict
 from monitor.pages import watchlist
 from monitor.pages.page_details import describe_page
-from monitor.search.page_search import search
 from monitor.services.field_records import field_records
 from monitor.services.incident_records import opened_by, some_incidents
-from monitor.services.page_history import page_habits, page_series
-from monitor.services.page_records import commonest_tags, page_records, verdict_counts
-from monitor.services.report_builder import saved_reports
+from monitor.services.page_history import accepted_ids, page_habits, page_series
 from monitor.services.scraper_records import scrapers_of_page
-from monitor.web import charts, page_forms, request_params
-from monitor.web.request_params import current_home, page_with
-from snapshots.queries import pagination
+from monitor.web import calendars, charts, form_text, page_forms, request_params
+from monitor.web.request_params import check_queue, current_home, current_store, page_with
 from snapshots.tables import incidents
-from snapshots.tables.incidents import UNRESOLVED
 from snapshots.tables.pages import Page
 
 routes = Blueprint("pages", __name__)
 
-_PAGES_SHOWN = 50
 _CAPTURES_SHOWN = 15
 _INCIDENTS_SHOWN = 6
-_SPARKLINE_CAPTURES = 30
-_TAGS_OFFERED = 100
-
-
-@routes.get("/")
-def overview() -> str:
-    home, wanted, offset = current_home(), request_params.page_filter(), request_params.number("offset")
-    listed, total = page_records(home.store, wanted, offset, _PAGES_SHOWN, _SPARKLINE_CAPTURES)
-    urgent, unresolved = some_incidents(home.store, UNRESOLVED, 0, _INCIDENTS_SHOWN)
-    counts, tags = verdict_counts(home.store), commonest_tags(home.store, _TAGS_OFFERED)
-    return render_template(
-        "overview.html" if counts or request.args else "welcome.html",
-        pages=listed,
-        paging=(offset, _PAGES_SHOWN, total),
-        wanted=wanted,
-        incidents=urgent,
-        unresolved=unresolved,
-        counts={verdict: counts[verdict] for verdict in request_params.VERDICTS if verdict in counts},
-        tags=tags,
-        liveness=liveness_of(home),
-    )
+# Most sites answer sooner, and their result then needs no second screen.
+_CHECK_WAIT_SECONDS = 0.7
 
 
 @routes.get("/pages/<id:page_id>")
 def show(page_id: int) -> str:
-    home, page = current_home(), page_with(page_id)
-    rows, offset, days = (
-        page_series(home, page),
-        request_params.number("offset"),
-        request_params.number("days", most=100_000),
-    )
+    home, page, number = current_home(), page_with(page_id), request_params.number
+    offset, days, year = number("offset"), number("days", most=100_000), number("year", most=9_999)
+    checking_since = _tell_of_check(page)
+    rows = charts.with_marks(page_series(home, page), accepted_ids(home.store, page))
     latest, total = some_incidents(home.store, tuple(incidents.State), 0, _INCIDENTS_SHOWN, page.id)
-    opened = opened_by(home.store, home.clock.now(), page.id)
     plotted = [row for row in rows if not days or rows[-1]["captured_at"] - row["captured_at"] <= timedelta(days)]
     return render_template(
         "page.html",
         page=page,
         facts=describe_page(home.store, home.settings.schedule, page),
-        plots=charts.plots_of(plotted, opened),
+        checking_since=checking_since,
+        plots=charts.page_plots(page.id, plotted, opened_by(home.store, home.clock.now(), page.id)),
         days=days,
-        weeks=charts.calendar(rows),
+        weeks=calendars.weeks_of(rows, year),
+        year=year,
+        years=calendars.years_of(rows),
         region_stats=page_habits(home.store, page),
         fields=field_records(home, page),
         scrapers=scrapers_of_page(home, page),
@@ -83,67 +59,87 @@ def show(page_id: int) -> str:
 def add() -> ResponseReturnValue:
     if request.method != "POST":
         return render_template("page_form.html", values={})
+    home, typed = current_home(), _typed()
     try:
-        page, is_new = page_forms.add_over_web(current_home(), _typed())
+        given = form_text.as_settings(typed)
+        if known := page_forms.watched_already(home, given):
+            told = f"{known.name} is watched already. Save this form to give it what you typed."
+            return _edit_form(known, form_text.added_to(known, typed), notice=told)
+        page, _ = page_forms.add_over_web(home, given)
     except InputError as error:
-        return render_template("page_form.html", values=_typed(), error=str(error)), 400
-    return _back_to(page, f"Added {page.name}." if is_new else f"{page.name} is watched already.")
+        return render_template("page_form.html", values=typed, error=str(error)), 400
+    return _back_to(page, f"Added {page.name}.")
 
 
 @routes.route("/pages/<id:page_id>/edit", methods=["GET", "POST"])
 def edit(page_id: int) -> ResponseReturnValue:
     page = page_with(page_id)
     if request.method != "POST":
-        values, refusal = page_forms.editable_values(page), page_forms.why_not_editable(page)
-        return render_template("page_form.html", page=page, values=values, error=refusal, locked=bool(refusal))
+        return _edit_form(page, {}, error=page_forms.why_not_editable(page))
+    now = form_text.as_text(page)
+    loaded = {name: form_text.tidied(request.form.get(f"was_{name}", text)) for name, text in now.items()}
+    typed = {name: text for name, text in _typed().items() if text != loaded.get(name)}
+    if others := [name.replace("_", " ") for name in now if now[name] != loaded[name]]:
+        told = f"Someone else has changed this page's {' and '.join(others)} meanwhile, so nothing was saved."
+        theirs = {name: now[name] for name in typed if name in now and now[name] != loaded[name]}
+        return _edit_form(page, typed, error=f"{told} The form now has their changes and yours.", theirs=theirs), 409
     try:
-        changed = page_forms.edit_over_web(current_home(), page, _typed())
+        changed = page_forms.edit_over_web(current_home(), page, form_text.as_settings(typed))
     except InputError as error:
-        return render_template("page_form.html", page=page, values=_typed(), error=str(error)), 400
+        return _edit_form(page_with(page_id), typed, error=str(error)), 400
     return _back_to(page, "Nothing was changed." if changed is page else f"Changed {changed.name}.")
 
 
-@routes.post("/pages/<id:page_id>/<any(pause,resume):action>")
+@routes.post("/pages/<id:page_id>/<any(pause,resume,remove):action>")
 def set_state(page_id: int, action: str) -> ResponseReturnValue:
-    page = watchlist.set_state(current_home().store, page_with(page_id), page_forms.STATE_AFTER[action])
-    return _back_to(page, f"{page.name} is {page.state}.")
+    page = watchlist.set_state(current_store(), page_with(page_id), page_forms.STATE_AFTER[action])
+    kept = " Its history is kept, and Resume watches it again." * (action == "remove")
+    return _back_to(page, f"{page.name} is {page.state}.{kept}")
 
 
 @routes.post("/pages/<id:page_id>/check")
 def check(page_id: int) -> ResponseReturnValue:
-    _, outcome = request_params.checker().check(page_with(page_id))
-    return _back_to(outcome.page, f"Checked just now. The verdict is {outcome.verdict}.")
+    concurrent.futures.wait([check_queue().add(page_with(page_id)).result], _CHECK_WAIT_SECONDS)
+    return redirect(url_for("pages.show", page_id=page_id), 303)
 
 
-@routes.get("/search")
-def find() -> str:
-    home, query = current_home(), request.args.get("q", "").strip()[:1000]
-    if not query:
-        return render_template("search.html", query="")
-    named, total = page_records(home.store, pagination.PageFilter(query), 0, 10, _SPARKLINE_CAPTURES)
+@routes.get("/pages/<id:page_id>/checking")
+def is_checking(page_id: int) -> ResponseReturnValue:
+    """The page's screen asks this until it is false."""
+    queued = check_queue().of(page_with(page_id))
+    return {"checking": bool(queued and not queued.result.done())}
+
+
+def _tell_of_check(page: Page) -> object:
+    """When it was asked for, if it is still under way."""
+    if (queued := check_queue().of(page)) is None or not queued.result.done():
+        return queued and queued.asked_at
+    check_queue().forget(page)
     try:
-        hits, error = search(home, query, _PAGES_SHOWN), None
-    except InputError as refusal:
-        hits, error = [], str(refusal)
-    return render_template("search.html", query=query, pages=named, total=total, hits=hits, error=error)
+        outcome = queued.result.result()
+    except DomdriftError as error:
+        flash(str(error), "bad")
+        return None
+    broken = [
+        *outcome.broken_fields,
+        *(one["wrapper"] for one in scrapers_of_page(current_home(), page) if one["status"] == "broken"),
+    ]
+    is_bad = outcome.verdict in (Verdict.OUTAGE, Verdict.MAJOR)
+    told = f"Checked. The verdict is {outcome.verdict}" + f": {outcome.reason}" * is_bad
+    flash(f"{told}." + f" Broken: {', '.join(broken)}." * bool(broken), "bad" if is_bad or broken else "good")
+    return None
 
 
-@routes.get("/reports")
-def reports() -> str:
-    home = current_home()
-    return render_template("reports.html", files=saved_reports(home.path), schedule=home.settings.schedule.report)
-
-
-@routes.get("/reports/<name>.pdf")
-def report(name: str) -> ResponseReturnValue:
-    file = saved_reports(current_home().path).get(name) or abort(404, "There is no such report.")
-    return send_file(file.absolute(), as_attachment=True, download_name=f"domdrift-{name}.pdf")
+def _edit_form(page: Page, typed: dict[str, str], **told: object) -> str:
+    was, locked = form_text.as_text(page), bool(page_forms.why_not_editable(page))
+    return render_template("page_form.html", page=page, was=was, values=was | typed, locked=locked, **told)
 
 
 def _typed() -> dict[str, str]:
-    return {name: value.replace("\r\n", "\n").strip() for name, value in request.form.items() if name != "csrf"}
+    given = request.form.items()
+    return {name: form_text.tidied(text) for name, text in given if name != "csrf" and not name.startswith("was_")}
 
 
 def _back_to(page: Page, message: str) -> ResponseReturnValue:
-    flash(message)
+    flash(message, "good")
     return redirect(url_for("pages.show", page_id=page.id), 303)

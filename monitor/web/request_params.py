@@ -10,10 +10,12 @@ from analysis.base.verdicts import Verdict
 from monitor.home import Home
 from monitor.pages.lookup import capture_with_id, page_with_id
 from monitor.pipeline.push import Push
+from monitor.services.check_queue import CheckQueue
 from monitor.services.incident_records import incident_with_id
-from monitor.services.manual_checks import Checker
 from monitor.services.push_analyser import PushAnalyser
+from monitor.wrappers.projects import RegisteredScraper, all_scrapers
 from snapshots.db.store import Store
+from snapshots.queries.page_health import Health
 from snapshots.queries.pagination import UNCHECKED, PageFilter
 from snapshots.tables import incidents, pages
 from snapshots.tables.captures import Capture
@@ -32,8 +34,8 @@ def current_store() -> Store:
     return current_home().store
 
 
-def checker() -> Checker:
-    return cast(Checker, current_app.extensions["checker"])
+def check_queue() -> CheckQueue:
+    return cast(CheckQueue, current_app.extensions["check_queue"])
 
 
 def push_analyser() -> PushAnalyser:
@@ -72,6 +74,11 @@ def incident_with(incident_id: int) -> Incident:
     return incident_with_id(current_store(), incident_id) or abort(404, f"There is no incident {incident_id}.")
 
 
+def scraper_named(name: str) -> RegisteredScraper:
+    found = next((one for one in all_scrapers(current_home()) if one.name == name), None)
+    return found or abort(404, "There is no such scraper. Was it removed?")
+
+
 def number(name: str, default: int = 0, most: int = 10**18) -> int:
     if not (text := request.args.get(name)):
         return default
@@ -88,7 +95,8 @@ def choice(name: str, choices: Collection[str], default: str = "") -> str:
 
 def page_filter() -> PageFilter:
     text, tag = request.args.get("q", "").strip(), request.args.get("tag", "")
-    return PageFilter(text[:1000], choice("verdict", VERDICTS), tag, choice("state", list(pages.State)))
+    chosen = choice("state", list(pages.State)), choice("health", list(Health))
+    return PageFilter(text[:1000], choice("verdict", VERDICTS), tag, *chosen)
 
 
 def incident_states() -> tuple[incidents.State, ...]:

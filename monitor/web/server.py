@@ -9,10 +9,12 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from analysis.base.errors import DomdriftError, InputError
+from monitor.alerts.dashboard_links import announced
 from monitor.config.settings import base_url
 from monitor.home import Home
 
-_THREADS = 8
+# Clients of the API can hold some of them, while they wait for a check.
+_THREADS = 64
 _STOP_CHECK_SECONDS = 0.1
 
 log = logging.getLogger(__name__)
@@ -47,7 +49,8 @@ def serving(home: Home, port: int | None = None) -> Iterator[int]:
         thread = threading.Thread(target=answer, daemon=True)
         thread.start()
         try:
-            yield listener.getsockname()[1]
+            with announced(home, bound := listener.getsockname()[1]):
+                yield bound
         finally:
             stopped.set()
             thread.join()
@@ -63,7 +66,7 @@ def beside_daemon(home: Home) -> Iterator[None]:
             try:
                 stack.enter_context(serving(home))
             except (DomdriftError, OSError) as error:
-                log.warning("The dashboard is not served, so links in alerts will not reach it. %s", error)
+                log.warning("The dashboard is not served, so alerts will have no link to it. %s", error)
             else:
                 log.info("The dashboard is at %s/ (`domdrift serve --link` signs you in).", base_url(home.settings.web))
         yield

@@ -12,10 +12,10 @@ from markupsafe import Markup, escape
 
 from analysis.base.plain_text import counted, in_bytes, one_line
 from analysis.base.times import format_time
-from monitor.web.charts import sparkline
+from monitor.web.charts import capture_url, sparkline
 from monitor.web.request_params import current_home
 from reports.messages.alert_text import headline, name_of, severity_word
-from reports.messages.scraper_text import BLAME, diff_lines
+from reports.messages.scraper_text import BLAME, diff_lines, patch_verdict
 
 
 def worded(sentence: str | None) -> Markup:
@@ -63,10 +63,10 @@ def query_with(**changes: object) -> str:
 
 FILTERS: dict[str, Callable[..., Any]] = {
     **{one.__name__: one for one in (worded, sentence, minute, ago, counted, in_bytes, one_line, format_time)},
-    **{one.__name__: one for one in (headline, name_of, severity_word, marked, sparkline)},
+    **{one.__name__: one for one in (headline, name_of, severity_word, marked, sparkline, patch_verdict)},
     "blame": lambda findings: BLAME[findings.blame],
     "diff_lines": diff_lines,
     "pretty_json": lambda item: json.dumps(item, indent=2, ensure_ascii=False),
     "thousands": "{:,}".format,
 }
-GLOBALS: dict[str, Any] = {"here": here, "query_with": query_with}
+GLOBALS: dict[str, Any] = {"capture_url": capture_url, "here": here, "query_with": query_with}

@@ -8,6 +8,7 @@ from tempfile import NamedTemporaryFile
 from urllib.parse import urlencode
 
 from analysis.base.errors import InputError
+from monitor.alerts.dashboard_links import dashboard_url
 from monitor.base.secrets import expand
 from monitor.config.settings import base_url
 from monitor.home import Home
@@ -25,7 +26,9 @@ def is_loopback(host: str) -> bool:
 
 
 def sign_in_link(home: Home, port: int | None = None) -> str:
-    return f"{base_url(home.settings.web, port)}/sign-in?{urlencode({'token': token_of(home)})}"
+    if (base := base_url(home.settings.web, port) if port else dashboard_url(home)) is None:
+        raise InputError(f"Another program has port {home.settings.web.port}. Give this home its own web.port.")
+    return f"{base}/sign-in?{urlencode({'token': token_of(home)})}"
 
 
 def token_of(home: Home) -> str:

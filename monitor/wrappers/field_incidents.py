@@ -14,7 +14,7 @@ from reports.messages.wrapper_text import repair_lines
 from snapshots.db.store import Connection
 from snapshots.tables import incidents, wrappers
 from snapshots.tables.captures import Capture
-from snapshots.tables.incidents import WRAPPER, Evidence, Incident
+from snapshots.tables.incidents import WRAPPER, Ending, Evidence, Incident
 from snapshots.tables.pages import Page
 
 # Above any change of structure that has broken nothing.
@@ -54,7 +54,7 @@ def record_states(
 
 def excuse(db: Connection, home: Home, incident: Incident, note: str) -> int | None:
     """Close a field's incident as a false alarm, so that the next break is a new one. Gives the excused capture."""
-    resolve(db, home.clock, replace(incident, ongoing=False), note)
+    resolve(db, home.clock, replace(incident, ongoing=False), Ending.FALSE_ALARM, note)
     states = wrappers.states_of(db, incident.page_id or 0)
     for key, state in states.items():
         if subject_of(*key) == incident.subject and state.problem:

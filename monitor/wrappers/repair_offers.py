@@ -60,6 +60,7 @@ class RepairOffers:
             state, served = self.pages[page][path], self.best(page).served[path]
             if repair := state.repair:
                 repair = replace(repair, selector=offer.selector, new_values=first_values(served[page]))
+                repair = replace(repair, new_label=served[page].label)
                 if len(self.pages) > 1:  # The other pages may have changed since it was tried on them.
                     repair = replace(repair, passed=[name for name in served if name != page], failed=[])
                 shown[self._wrapper.name, path] = replace(state, repair=repair)

@@ -39,7 +39,7 @@ def settle_scrapers(home: Home, awaited: Collection[int] = (), advance: Callable
 def settle(home: Home, found: RegisteredScraper, awaited: Collection[int] = (), *, anew: bool = False) -> None:
     """With `anew`, a break is looked into again if there is a newer capture, however recently that was done."""
     for _ in range(_TRIES):
-        standing = standing_of(home.store, found)
+        standing = standing_of(home.store, found, or_paused=anew)
         if standing is None or any(page_id in awaited for page_id in standing.pages):
             return
         offer = offer_for(home, standing, anew=anew) if standing.broken else None

@@ -27,40 +27,49 @@ _OWN_PAGES_TRIED = 5
 
 def offer_for(home: Home, standing: Standing, *, anew: bool) -> Offer:
     """The stored one, if it still holds."""
-    symptoms = sorted(
-        (page_id, sorted((one.field or "", one.symptom.value) for one in state.problems))
-        for page_id, state in standing.broken.items()
-    )
-    key = sha256(json.dumps([source_digest(standing.found.scraper.source), symptoms]).encode()).hexdigest()[:16]
-    page_id, known, now = standing.worst, standing.found.row.offer, home.clock.now()
-    state = standing.broken[page_id]
-    if known and known.key == key:
+    known, chosen = standing.found.row.offer, {}
+    if known and known.key == _key_of(standing):
         is_same = known.capture_id == standing.broken[known.page_id].checked_id
-        if is_same or (not anew and now - known.made_at < _GOOD_FOR and standing.found.row.incident_id):
-            return known
-    if (diagnosis := diagnosis_of(home, standing)) is None or not diagnosis.problems:
-        return Offer(key, now, page_id, state.checked_id, _judged(state))
+        if is_same or (not anew and home.clock.now() - known.made_at < _GOOD_FOR and standing.found.row.incident_id):
+            return replace(known, lost=standing.lost)
+        chosen = known.chosen if known.page_id == standing.worst else {}
+    return new_offer(home, standing, chosen)
+
+
+def new_offer(home: Home, standing: Standing, chosen: dict[int, str]) -> Offer:
+    state = standing.broken[standing.worst]
+    offer = Offer(_key_of(standing), home.clock.now(), standing.worst, state.checked_id, _judged(state))
+    if (diagnosis := diagnosis_of(home, standing, chosen)) is None or not diagnosis.problems:
+        return replace(offer, lost=standing.lost)
     findings = findings_of(diagnosis, standing.found.scraper, state.blame)
     # What was read before is what was stored, since the source may have changed since.
     findings = replace(findings, items_before=state.worked_items)
     digests = diagnosis.patch.digests if diagnosis.patch else None
-    return Offer(key, now, page_id, state.checked_id, findings, digests)
+    return replace(offer, findings=findings, digests=digests, lost=standing.lost, chosen=chosen)
 
 
-def diagnosis_of(home: Home, standing: Standing) -> Diagnosis | None:
+def _key_of(standing: Standing) -> str:
+    symptoms = sorted(
+        (page_id, sorted((one.field or "", one.symptom.value) for one in state.problems))
+        for page_id, state in standing.broken.items()
+    )
+    return sha256(json.dumps([source_digest(standing.found.scraper.source), symptoms]).encode()).hexdigest()[:16]
+
+
+def diagnosis_of(home: Home, standing: Standing, chosen: dict[int, str] | None = None) -> Diagnosis | None:
     """Of its worst page. None if that capture cannot be read."""
     found, worst = standing.found, standing.worst
-    if (page := _trial_page(home, standing, worst)) is None:
+    if (page := trial_page(home, standing, worst)) is None:
         return None
     own = [page_id for page_id in standing.states if page_id != worst and page_id not in standing.outdated]
     own.sort(key=lambda page_id: page_id not in standing.broken)
-    others = [_trial_page(home, standing, page_id) for page_id in _a_few(standing, own, _OWN_PAGES_TRIED)]
+    others = [trial_page(home, standing, page_id) for page_id in _a_few(standing, own, _OWN_PAGES_TRIED)]
     for sibling in all_scrapers(home):
         is_sibling = sibling.name != found.name and sibling.scraper.source == found.scraper.source and sibling.may_run
         if is_sibling and (its := standing_of(home.store, sibling)):
-            pages = (_trial_page(home, its, page_id) for page_id in _a_few(its, list(its.states), 1))
+            pages = (trial_page(home, its, page_id) for page_id in _a_few(its, list(its.states), 1))
             others += [replace(one, sibling=sibling.scraper) for one in pages if one]
-    return diagnose(found.scraper, page, list(filter(None, others)), home.limits)
+    return diagnose(found.scraper, page, list(filter(None, others)), home.limits, chosen)
 
 
 def _a_few(standing: Standing, page_ids: list[int], most: int) -> Iterator[int]:
@@ -72,7 +81,7 @@ def _a_few(standing: Standing, page_ids: list[int], most: int) -> Iterator[int]:
             yield page_id
 
 
-def _trial_page(home: Home, standing: Standing, page_id: int) -> TrialPage | None:
+def trial_page(home: Home, standing: Standing, page_id: int) -> TrialPage | None:
     state, scraper = standing.states[page_id], standing.found.scraper
     trails = [state.checked, with_latest_parents(home.store, state.checked)]
     inputs = tuple(

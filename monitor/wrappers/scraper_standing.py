@@ -74,13 +74,14 @@ class Standing:
         return groups
 
 
-def standing_of(store: Store, found: RegisteredScraper) -> Standing | None:
-    """None if it has been removed."""
+def standing_of(store: Store, found: RegisteredScraper, *, or_paused: bool = False) -> Standing | None:
+    """None if it has been removed. With `or_paused`, paused pages stand in if it has no others."""
     with store.read() as db:  # The row first: its count of changes must not be newer than the states.
         row, stored = scrapers.named(db, found.name), scraper_states.of_scraper(db, found.name)
     if row is None:
         return None
-    active = {page.id: page for page in pages_read_by(store, found) if page.state is State.ACTIVE}
+    read = {page.id: page for page in pages_read_by(store, found)}
+    active = {key: page for key, page in read.items() if page.state is State.ACTIVE} or (read if or_paused else {})
     with store.read() as db:
         changes = [
             good.captured_at + (state.broken_since - good.captured_at) / 2

@@ -5,9 +5,11 @@ from datetime import datetime
 
 from reports.data.duplicate_summary import Duplicates, duplicates_among
 from reports.data.page_summary import Digest, changed_most, digest_of, failed_most
+from reports.data.scraper_summary import ScraperSummary, scraper_summaries
 from reports.data.template_summary import groups_line, groups_of
 from reports.messages.phrases import period
 from snapshots.db.store import Store
+from snapshots.queries.page_health import Health, health_by_page
 from snapshots.tables import incidents, pages, texts
 from snapshots.tables.incidents import Incident
 
@@ -27,6 +29,9 @@ class Contents:
     incidents: list[Incident]  # Those that were open at some time in the range.
     templates: str = ""  # How few templates the pages have, where that is news.
     duplicates: list[Duplicates] = field(default_factory=list)
+    scrapers: list[ScraperSummary] = field(default_factory=list)  # Those that were broken at some time in the range.
+    health: dict[int, Health] = field(default_factory=dict)
+    at_risk: dict[str, list[str]] | None = None  # The fragile selectors of each scraper. None if there is no scraper.
 
     @property
     def digests(self) -> list[Digest]:
@@ -42,6 +47,7 @@ def gather(store: Store, since: datetime, until: datetime, tag: str | None) -> C
         digests = by_importance([digest_of(db, page, since, until) for page in pages.listed(db, tag)])
         opened = incidents.open_during(db, since, until)
         sketches = texts.current_sketches(db, until)
+        scrapers, health = scraper_summaries(db, until, since), health_by_page(db, until)
         groups = groups_of(db, (digest.page for digest in digests))
     templates = groups_line(groups) if 2 * len(groups) <= sum(len(group.members) for group in groups) > 0 else ""
     covered = {digest.page.id for digest in digests} | ({None} if tag is None else set())
@@ -57,6 +63,8 @@ def gather(store: Store, since: datetime, until: datetime, tag: str | None) -> C
         rest,
         [incident for incident in opened if incident.page_id in covered],
         templates=templates,
+        scrapers=[one for one in scrapers if one.page_id in covered],
+        health=health,
         duplicates=duplicates_among({d.page.name: sketches[d.page.id] for d in digests if d.page.id in sketches}),
     )
 

@@ -53,6 +53,7 @@ class Digest:
     last_outage: SeriesRow | None = None
     failing: bool = False  # The last analysed check in the range was an outage.
     largest_change: Change | None = None
+    has_new_baseline: bool = False  # As when a redesign was accepted.
     nodes: dict[str, Mean] = field(default_factory=lambda: {kind: Mean() for kind in NODE_KINDS})
     shares: dict[str, Mean] = field(default_factory=lambda: {name: Mean() for name in STRATEGIES})
     change_sites: Mean = field(default_factory=Mean)
@@ -73,6 +74,7 @@ class Digest:
             "not checked": not self.checks,
             "failing": self.failing,
             "major change": self.verdicts[Verdict.MAJOR],
+            "new baseline": self.has_new_baseline,
             "minor change": self.verdicts[Verdict.MINOR],
             "recovered": self.last_outage,
             "not analysed": self.verdicts[None],
@@ -91,6 +93,8 @@ class Digest:
             # A first capture is compared with itself, which would flatter the means.
             if row["verdict"] != Verdict.FIRST:
                 self._compare(row)
+            elif self.last_good:
+                self.has_new_baseline = True
             self.last_good, self.failing = row, False
 
     def _compare(self, row: SeriesRow) -> None:

@@ -39,10 +39,15 @@ class Timeline:
     def values(self, column: str) -> Values:
         """One for each of `days`: NaN at an outage and in a gap, which breaks a line."""
         measured = self._frame[column].to_numpy(dtype=float, na_value=np.nan)
-        return np.insert(np.where(self._good, measured, np.nan), self._gaps, np.nan)
+        return self.spaced(np.where(self._good, measured, np.nan))
+
+    def spaced(self, values: Values) -> Values:
+        """From one for each capture, to one for each of `days`."""
+        return np.insert(values, self._gaps, np.nan)
 
     def days_of(self, verdict: Verdict) -> Values:
-        return self.captured[self._among([verdict])]
+        """Without the very first capture, which began the first baseline and is no news."""
+        return self.captured[self._among([verdict])][verdict is Verdict.FIRST :]
 
     def _among(self, verdicts: list[Verdict]) -> NDArray[np.bool_]:
         return self._frame["verdict"].isin([verdict.value for verdict in verdicts]).to_numpy(bool)

@@ -1,19 +1,18 @@
-"""Two trees as rows that face each other, with what is unchanged folded."""
+"""Two trees as rows that face each other, with what is unchanged folded. Each side keeps its own order and nesting."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import groupby, islice
 
 from analysis.base.plain_text import counted, one_line
+from analysis.base.sequences import longest_rising
 from analysis.diff.alignment import Alignment
-from analysis.diff.edits import Kind
 from analysis.dom.tree import Node
 
 MOST_ROWS = 1_500
 # More like items than this, all added or all removed, are told by number.
 _ITEMS_SHOWN = 3
-
-_Pair = tuple[Node | None, Node | None]
+_SMALL = 6
 
 
 @dataclass(frozen=True)
@@ -30,77 +29,84 @@ class Row:
     new: Cell | None
 
 
+@dataclass(frozen=True)
+class _Line:
+    node: Node
+    partner: Node | None
+    is_open: bool
+    more: int = 0  # It stands for so many like items.
+
+    @property
+    def cell(self) -> Cell:
+        node = self.node
+        if self.more:
+            return Cell(node.depth, "", f"… and {self.more:,} more")
+        names = (("id", node.id), ("class", node.classes))
+        attributes = "".join(f' {key}="{one_line(value, 70)}"' for key, value in names if value)
+        inside = f"({counted(node.size - 1, 'element')} inside) " if node.children and not self.is_open else ""
+        return Cell(node.depth, f"<{node.tag}{attributes}>", (inside + one_line(node.text, 50)).strip())
+
+
+_Pair = tuple[_Line | None, _Line | None]
+
+
 def facing_rows(alignment: Alignment) -> list[Row]:
-    return list(islice(_Walk(alignment).rows(), MOST_ROWS))
+    mapping = alignment.mapping
+    olds = list(_lines(mapping.old.root, mapping.new_of, mapping.forward))
+    news = list(_lines(mapping.new.root, mapping.old_of, mapping.backward))
+    return list(islice(_folded(_paired(olds, news)), MOST_ROWS))
 
 
-class _Walk:
-    def __init__(self, alignment: Alignment) -> None:
-        self._mapping = alignment.mapping
-        self._moved = {change.new for change in alignment.changes if change.kind is Kind.MOVED}
+def _lines(root: Node, partner_of: Callable[[Node], Node | None], partners: list[int | None]) -> Iterator[_Line]:
+    """One tree in its own order, down to where it is the same as the other or has nothing in common with it."""
 
-    def rows(self) -> Iterator[Row]:
-        pending: list[_Pair | Row] = [(self._mapping.old.root, self._mapping.new.root)]
-        while pending:
-            entry = pending.pop()
-            if isinstance(entry, Row):
-                yield entry
-                continue
-            old, new = entry
-            status, inside = self._status(entry), self._is_opened(entry)
-            yield Row(status, _cell(old, whole=not inside), _cell(new, whole=not inside))
-            if inside:
-                pending += reversed(list(self._folded(self._children(old, new))))
+    def is_alone(node: Node) -> bool:
+        return partners[node.index : node.index + node.size].count(None) == node.size
 
-    def _status(self, pair: _Pair) -> str:
-        old, new = pair
-        if old is None or new is None:
-            return "added" if new else "removed"
-        return "moved" if new in self._moved else "changed" if old.label != new.label else "same"
+    def line_of(node: Node) -> _Line:
+        partner = partner_of(node)
+        return _Line(node, partner, node.form != partner.form if partner else node.size <= _SMALL or not is_alone(node))
 
-    def _is_opened(self, pair: _Pair) -> bool:
-        old, new = pair
-        if old and new:
-            return old.form != new.form
-        node, partners = (old, self._mapping.forward) if old else (new, self._mapping.backward)
-        assert node is not None
-        return node.size <= 6 or partners[node.index : node.index + node.size].count(None) < node.size
-
-    def _children(self, old: Node | None, new: Node | None) -> list[_Pair]:
-        """In the new order. What was removed stands before the sibling that followed it."""
-        gone = [child for child in (old.children if old else []) if not self._mapping.new_of(child)][::-1]
-        pairs: list[_Pair] = []
-        for child in new.children if new else []:
-            partner = self._mapping.old_of(child)
-            while gone and partner and partner.parent is old and gone[-1].index < partner.index:
-                pairs.append((gone.pop(), None))
-            pairs.append((partner, child))
-        return pairs + [(child, None) for child in reversed(gone)]
-
-    def _folded(self, pairs: list[_Pair]) -> Iterator[_Pair | Row]:
-        for (status, _), group in groupby(pairs, key=self._fold_key):
+    pending = [line_of(root)]
+    while pending:
+        yield (line := pending.pop())
+        inside: list[_Line] = []
+        for label, group in groupby(line.node.children if line.is_open else (), lambda n: is_alone(n) and n.label):
             run = list(group)
-            shown = {"folded": 0, "added": _ITEMS_SHOWN, "removed": _ITEMS_SHOWN}.get(status, len(run))
-            if len(run) <= shown + 1:
-                yield from run
-                continue
-            yield from run[:shown]
-            words = f"… {len(run):,} unchanged elements" if status == "folded" else f"… and {len(run) - shown:,} more"
-            old, new = (Cell(node.depth, "", words) if node else None for node in run[0])
-            yield Row(status, old, new)
-
-    def _fold_key(self, pair: _Pair) -> tuple[str, str]:
-        status, node = self._status(pair), pair[0] or pair[1]
-        if status == "same" and not self._is_opened(pair):
-            return "folded", ""
-        return status, node.label if node else ""
+            shown = _ITEMS_SHOWN if label and len(run) > _ITEMS_SHOWN + 1 else len(run)
+            inside += [*map(line_of, run[:shown]), *(_Line(n, None, False, len(run) - shown) for n in run[shown:][:1])]
+        pending += reversed(inside)
 
 
-def _cell(node: Node | None, *, whole: bool) -> Cell | None:
-    if node is None:
-        return None
-    attributes = "".join(
-        f' {key}="{one_line(value, 70)}"' for key, value in (("id", node.id), ("class", node.classes)) if value
-    )
-    inside = f"({counted(node.size - 1, 'element')} inside) " if whole and node.children else ""
-    return Cell(node.depth, f"<{node.tag}{attributes}>", (inside + one_line(node.text, 50)).strip())
+def _paired(olds: list[_Line], news: list[_Line]) -> Iterator[_Pair]:
+    """As many partners face each other as the two orders allow."""
+    places = {line.node: place for place, line in enumerate(olds)}
+    shared = [(places[line.partner], place) for place, line in enumerate(news) if line.partner in places]
+    facing = [shared[number] for number in sorted(longest_rising([old for old, _ in shared]))]
+    old_from = new_from = 0
+    for old_at, new_at in [*facing, (len(olds), len(news))]:
+        yield from ((line, None) for line in olds[old_from:old_at])
+        yield from ((None, line) for line in news[new_from:new_at])
+        yield from zip(olds[old_at : old_at + 1], news[new_at : new_at + 1], strict=True)
+        old_from, new_from = old_at + 1, new_at + 1
+
+
+def _folded(pairs: Iterator[_Pair]) -> Iterator[Row]:
+    def fold_key(pair: _Pair) -> object:
+        old, new = pair
+        return old and new and not old.is_open and _status(pair) == "same" and (old.node.parent, new.node.parent)
+
+    for is_unchanged, group in groupby(pairs, fold_key):
+        run = list(group)
+        if is_unchanged and len(run) > 1:
+            cells = [Cell(line.node.depth, "", f"… {len(run):,} unchanged elements") for line in run[0] if line]
+            yield Row("folded", *cells)
+        else:
+            yield from (Row(_status(pair), *(line.cell if line else None for line in pair)) for pair in run)
+
+
+def _status(pair: _Pair) -> str:
+    old, new = pair
+    if old and new:
+        return "changed" if old.node.label != new.node.label else "same"
+    return "moved" if any(line and line.partner for line in pair) else "added" if new else "removed"

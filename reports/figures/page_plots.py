@@ -8,7 +8,7 @@ from reports.figures.sheet import BOTTOM, LEFT, RIGHT, SMALL_SIZE, Sheet
 from reports.figures.styles import MUTED, NODE_STROKES, TOTAL, strategy_dot_sizes, strategy_strokes
 from reports.figures.time_plot import TimeAxis, TimePlot, key_to_marks
 
-_PLOT_LEFT = LEFT + 50
+PLOT_LEFT = LEFT + 50
 _TITLE = 26.0
 _UNTITLED = 8.0
 _DATES = 26.0
@@ -41,9 +41,9 @@ def draw_plots(sheet: Sheet, timeline: Timeline, time: TimeAxis) -> None:
         panel = _PANELS[name]
         sheet.y += _TITLE if panel.title else _UNTITLED
         height = panel.weight * scale
-        plot = TimePlot(sheet.axes(_PLOT_LEFT, sheet.y, RIGHT - _PLOT_LEFT, height), timeline, time)
+        plot = TimePlot(sheet.axes(PLOT_LEFT, sheet.y, RIGHT - PLOT_LEFT, height), timeline, time)
         for series in all_series:
-            _draw(plot, series)
+            draw_series(plot, series)
         if name == "leaf_distances" and not has_changes(timeline):
             plot.remark("no change of structure" if timeline.good_captures > 1 else "nothing to compare yet")
         plot.finish(panel.unit, dated=panel is panels[-1])
@@ -62,7 +62,7 @@ def draw_plots(sheet: Sheet, timeline: Timeline, time: TimeAxis) -> None:
         sheet.legend(key, BOTTOM + 3.5)
 
 
-def _draw(plot: TimePlot, series: Series) -> None:
+def draw_series(plot: TimePlot, series: Series) -> None:
     stroke = (NODE_STROKES | strategy_strokes() | {"total": TOTAL})[series.style]
     if series.shape == "backdrop":
         plot.area(series.values, _BACKDROP, series.label)

@@ -71,7 +71,7 @@ class Sheet:
 
     def legend(self, handles: Sequence[Artist], middle: float, right: float = RIGHT) -> None:
         """All in one row."""
-        self.figure.legend(
+        legend = self.figure.legend(
             handles=handles,
             loc="center right",
             bbox_to_anchor=(right / WIDTH, 1 - middle / HEIGHT),
@@ -83,6 +83,8 @@ class Sheet:
             columnspacing=1.1,
             handletextpad=0.5,
         )
+        for text in legend.get_texts():  # Some are the names of users' fields.
+            text.set(font=font_for(text.get_text(), SMALL_SIZE), parse_math=False)
 
     def footer(self, text: str, number: int) -> None:
         self.text(LEFT, BOTTOM + 22, text, width=RIGHT - LEFT - 40, size=SMALL_SIZE, colour=MUTED)

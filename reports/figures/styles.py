@@ -40,6 +40,16 @@ NODE_STROKES = {
     "script": Stroke("#56B4E9", 1.1, "dashdot"),
 }
 
+# The field that has fallen most is the boldest.
+FIELD_STROKES = (
+    Stroke(ALARM, 2.6),
+    Stroke("#0072B2", 1.8),
+    Stroke("#E69F00", 1.3, "dashed"),
+    Stroke("#009E73", 1.1, "dashdot"),
+    Stroke("#CC79A7", 1.1, "dotted"),
+    Stroke("#000000", 0.5),
+)
+
 # Each is thinner and darker than the one beneath it, so that all still show where they coincide.
 _NESTED = (Stroke("#E69F00", 2.4), Stroke("#0072B2", 1.2), Stroke("#000000", 0.5))
 _NESTED_DOT_SIZES = (4.6, 2.7, 1.3)
@@ -47,6 +57,7 @@ _NESTED_DOT_SIZES = (4.6, 2.7, 1.3)
 MARKS = {
     Verdict.MAJOR: Mark("major change", "v", ALARM, with_rule=True),
     Verdict.OUTAGE: Mark("outage", "x", INK),
+    Verdict.FIRST: Mark("new baseline", "D", ACCENT, with_rule=True),
 }
 # A ring, so that the mark of the capture that began the incident shows inside it.
 INCIDENT_MARK = Mark("incident", "o", ALARM)

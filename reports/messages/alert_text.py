@@ -115,7 +115,7 @@ def alert_text(
             parts.insert(0, ["The worst of them:", *_account(event, worst, program, link)])
             parts += [_account(event, one, program, link) for one in scrapers[:_MOST_SCRAPERS] if one is not worst]
         parts.append([f"See them all: {command_line(program, 'incidents', '--all')}"])
-        parts[-1] += [f"{link}?state=all"] if link else []
+        parts[-1] += [f"{link}{'&' if '?' in link else '?'}state=all"] if link else []
     if changes:
         title += ", after a major change"
         parts.append(_change_lines(changes, program))
@@ -133,7 +133,7 @@ def fitted(body: str, room: int) -> str:
     if len(body) <= room:
         return body
     lines = body.split("\n")
-    links = [line for line in lines if line.startswith("Dashboard: ") or line.endswith("?state=all")]
+    links = [line for line in lines if line.startswith("Dashboard: ") or line.endswith("state=all")]
     commands = [line for line in lines if line.startswith(("See them all: ", "See more: "))]
     end = "\n".join(["…", *links[-1:], *commands[-1:]])
     end = end if len(end) <= room / 2 else "\n".join(["…", *(links or commands)[-1:]]).replace("Dashboard: ", "")
@@ -193,7 +193,8 @@ def _account(event: Event, incident: Incident, program: Sequence[str], link: str
     evidence = incident.evidence
     lines = [name_of(incident), *filter(None, [evidence.url])]
     reason = one_line(evidence.reason, _LONGEST_LINE)
-    linked = [f"Dashboard: {link}/{incident.id}"] if link else []
+    path, mark, query = (link or "").partition("?")
+    linked = [f"Dashboard: {path}/{incident.id}{mark}{query}"] if link else []
     if event is Event.RECOVERED:
         lines += [f"Recovered at {_time(incident.closed_at)}, after {_duration(incident)}.", f"It was: {reason}"]
         return [*lines, *linked, f"Incident {incident.id}: {command_line(program, 'incidents', incident.id)}"]

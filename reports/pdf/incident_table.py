@@ -55,7 +55,7 @@ def wrapper_section(incidents: list[Incident], until: datetime) -> Section:
         )
         cells = name_of(incident), str(incident.id), day(incident.noticed_at), state, repair
         rows.append(Row(cells, state is State.OPEN, evidence.reason))
-    return Section("Broken wrappers", _WRAPPER_COLUMNS, rows)
+    return Section("Broken fields", _WRAPPER_COLUMNS, rows)
 
 
 def incident_line(incident: Incident, until: datetime) -> str:

@@ -62,9 +62,17 @@ def remove_report(path: Path) -> None:
 
 def png_name(page: Page) -> str:
     """The id keeps names apart, whatever is lost from them and on file systems that ignore case."""
-    letters = unicodedata.normalize("NFKD", page.name).encode("ascii", "ignore").decode().lower()
+    return _png_name(f"page-{page.id}", page.name)
+
+
+def scraper_png_name(incident_id: int, name: str) -> str:
+    return _png_name(f"scraper-{incident_id}", name)
+
+
+def _png_name(start: str, name: str) -> str:
+    letters = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode().lower()
     slug = re.sub(r"[^a-z0-9]+", "-", letters)[:60].strip("-")
-    return f"page-{page.id}-{slug}.png" if slug else f"page-{page.id}.png"
+    return f"{start}-{slug}.png" if slug else f"{start}.png"
 
 
 def _stamp(name: str) -> str:

@@ -1,13 +1,9 @@
-"""A line for each page: a capped table in the PDF, and the whole list as CSV."""
+"""A line for each page that has no sheet of its own."""
 
-import csv
 from collections.abc import Iterator
-from io import StringIO
 
-from analysis.base.plain_text import counted, one_line
-from analysis.base.times import format_time
+from analysis.base.plain_text import counted
 from analysis.base.verdicts import Verdict
-from reports.data.csv_cells import safe_cell
 from reports.data.page_summary import Digest
 from reports.figures.sections import Column, Row, draw_table, note
 from reports.figures.sheet import Sheet
@@ -35,29 +31,8 @@ def list_sheets(digests: list[Digest]) -> Iterator[Sheet]:
         yield sheet
 
 
-def pages_csv(digests: list[Digest]) -> bytes:
-    text = StringIO()
-    writer = csv.writer(text)
-    writer.writerow(["page", "url", "site", "state", "status", "checks", *Verdict, "matched_share", "last_check"])
-    writer.writerows(_csv_row(digest) for digest in digests)
-    return text.getvalue().encode("utf-8-sig")  # Without the mark, Excel misreads names that are not ASCII.
-
-
 def _table_row(digest: Digest) -> Row:
     matched = percent(digest.largest_change.share if digest.largest_change else None)
     numbers = f"{digest.checks:,}", f"{digest.changes:,}", matched, f"{digest.verdicts[Verdict.OUTAGE]:,}"
     cells = digest.page.name, digest.page.site, digest.status, *numbers, day(digest.last_checked_at)
     return Row(cells, alarming=digest.status in ("failing", "major change"))
-
-
-def _csv_row(digest: Digest) -> list[object]:
-    page = digest.page
-    return [
-        *(safe_cell(one_line(text)) for text in (page.name, page.url, page.site)),
-        page.state,
-        digest.status,
-        digest.checks,
-        *(digest.verdicts[verdict] for verdict in Verdict),
-        round(digest.largest_change.share, 6) if digest.largest_change else "",
-        format_time(digest.last_checked_at) if digest.last_checked_at else "",
-    ]

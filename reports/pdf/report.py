@@ -1,6 +1,7 @@
 """Puts the sheets together as a PDF, with PNGs and a CSV beside it."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import datetime
 from io import BytesIO
 from pathlib import Path
@@ -9,23 +10,34 @@ from matplotlib.backends.backend_pdf import PdfPages
 
 from analysis.base.errors import DomdriftError, InputError
 from reports.data.contents import Contents, by_importance, gather
+from reports.data.pages_csv import pages_csv
 from reports.data.site_summary import sites_of
 from reports.figures.sheet import Sheet
 from reports.messages.phrases import period
-from reports.pdf.output_folder import CSV_FILE, PDF_FILE, Folder, png_name
+from reports.pdf.output_folder import CSV_FILE, PDF_FILE, Folder, png_name, scraper_png_name
 from reports.pdf.page_sheet import page_sheet
-from reports.pdf.page_table import list_sheets, pages_csv
+from reports.pdf.page_table import list_sheets
+from reports.pdf.scraper_sheet import scraper_sheet
 from reports.pdf.sites_sheet import sites_sheet
 from reports.pdf.summary_sheet import summary_sheet
 from snapshots.db.store import Store
 
+_MOST_SCRAPER_SHEETS = 30
 
-def write_report(store: Store, out: Path, since: datetime, until: datetime, tag: str | None = None) -> Path:
+
+def write_report(
+    store: Store,
+    out: Path,
+    since: datetime,
+    until: datetime,
+    tag: str | None = None,
+    at_risk: dict[str, list[str]] | None = None,
+) -> Path:
     """Report on the active and paused pages, and return the PDF's path. Both bounds are included."""
     if since > until:
         raise InputError(f"The range {period(since, until)} ends before it starts. Give the earlier time first.")
     try:
-        return _write(store, gather(store, since, until, tag), Folder(out))
+        return _write(store, replace(gather(store, since, until, tag), at_risk=at_risk), Folder(out))
     except OSError as error:
         cure = "Check that it is a folder that you can write to, and that the disk has room."
         raise DomdriftError(f"The report could not be written to {out}: {error.strerror or error}. {cure}") from error
@@ -40,7 +52,7 @@ def _write(store: Store, contents: Contents, folder: Folder) -> Path:
                 folder.write_png(png, sheet)
             sheet.footer(f"domdrift · {contents.scope}", number)
             pdf.savefig(sheet.figure)
-    folder.write(CSV_FILE, pages_csv(by_importance(contents.digests)))
+    folder.write(CSV_FILE, pages_csv(by_importance(contents.digests), contents.health))
     path = folder.write(PDF_FILE, document.getvalue())
     folder.remove_stale_pngs()
     return path
@@ -49,6 +61,8 @@ def _write(store: Store, contents: Contents, folder: Folder) -> Path:
 def _sheets(store: Store, contents: Contents) -> Iterator[tuple[str | None, Sheet]]:
     """Each with the name of its PNG, if it has one. They are made one at a time, to bound memory."""
     yield "summary.png", summary_sheet(contents)
+    for one in [one for one in contents.scrapers if one.is_code][:_MOST_SCRAPER_SHEETS]:
+        yield scraper_png_name(one.incident_id, one.name), scraper_sheet(store, one, contents.since, contents.until)
     if sites := sites_of(contents.digests):
         yield "across-sites.png", sites_sheet(sites)
     for digest in contents.detailed:

@@ -1,4 +1,4 @@
-"""The first sheet: broken wrappers, the incidents, what changed most, what is failing, what was quiet."""
+"""The first sheet: the scrapers, the incidents, what changed most, what is failing, what was quiet."""
 
 from analysis.base.plain_text import counted
 from analysis.base.verdicts import Verdict
@@ -6,10 +6,11 @@ from reports.data.contents import Contents
 from reports.data.page_summary import RANKING_STRATEGY, Digest, changed_most, failed_most
 from reports.figures.sections import Column, Row, Section, draw_sections
 from reports.figures.sheet import BOTTOM, SMALL_SIZE, Sheet
-from reports.figures.styles import MUTED
+from reports.figures.styles import ALARM, INK, MUTED
 from reports.messages.phrases import day, percent
 from reports.pdf.duplicate_table import duplicate_section
 from reports.pdf.incident_table import incident_section, wrapper_section
+from reports.pdf.scraper_table import scraper_headline, scraper_sections
 from snapshots.tables.incidents import WRAPPER
 from snapshots.tables.pages import State
 
@@ -17,27 +18,39 @@ _PAGE = Column("Page", 135)
 _UNTOLD = {
     "not checked": "no check in this range",
     "not analysed": "captured, but not analysed yet",
+    "new baseline": "a new baseline began, as when a redesign is accepted",
     "first capture": "a first capture only, so nothing to compare yet",
 }
 
 
 def summary_sheet(contents: Contents) -> Sheet:
     sheet = Sheet()
-    sheet.heading("Changes in page structure", contents.scope)
+    sheet.heading(
+        "Scrapers and their pages"
+        if contents.scrapers or contents.at_risk is not None
+        else "Changes in page structure",
+        contents.scope,
+    )
     digests = contents.digests
     if not digests:
         sheet.line("No pages are watched." if contents.tag is None else "No page has this tag.", size=11, bold=True)
         sheet.line("Add one with “domdrift add URL”." if contents.tag is None else "“domdrift list” shows the tags.")
         return sheet
     checks = sum(digest.checks for digest in digests)
-    sheet.line(_headline(digests), size=10, bold=True)
+    if has_scrapers := bool(contents.scrapers) or contents.at_risk is not None:
+        is_broken = any(not one.ended_at for one in contents.scrapers)
+        sheet.line(scraper_headline(contents), size=10, bold=True, colour=ALARM if is_broken else INK)
+    sheet.line(_headline(digests), size=10, bold=not has_scrapers)
     sheet.line(f"{counted(checks, 'check')} of {counted(len(digests), 'page')}. {_guide(contents)}")
     if contents.templates:
         sheet.line(f"{contents.templates} “domdrift classes groups” lists them.")
-    broken = [incident for incident in contents.incidents if incident.kind == WRAPPER]
+    broken = [
+        incident for incident in contents.incidents if incident.kind == WRAPPER and not incident.evidence.findings
+    ]
     others = [incident for incident in contents.incidents if incident.kind != WRAPPER]
-    leading = [wrapper_section(broken, contents.until)] if broken else []
-    if others or not broken:
+    leading = scraper_sections(contents) if has_scrapers else []
+    leading += [wrapper_section(broken, contents.until)] if broken else []
+    if others or not contents.incidents:
         leading.append(incident_section(others, contents.until))
     same = [duplicate_section(contents.duplicates)] if contents.duplicates else []
     draw_sections(sheet, [*leading, *_sections(digests), *same], BOTTOM - 16)
@@ -59,7 +72,7 @@ def _headline(digests: list[Digest]) -> str:
     statuses = [digest.status for digest in digests]
     if set(statuses) == {"not checked"}:
         return "No page was checked in this range. --since and --until choose another."
-    if set(statuses) <= set(_UNTOLD):
+    if set(statuses) <= _UNTOLD.keys() - {"new baseline"}:
         return "There is nothing to compare yet: that takes two analysed captures of a page."
     major = sum(1 for digest in digests if digest.verdicts[Verdict.MAJOR])
     changed = f"{counted(len(changed_most(digests)), 'page')} changed" + (f" ({major:,} major)" if major else "")

@@ -78,8 +78,11 @@ pages = Table(
     Column("added_at", Instant, nullable=False),
     Column("due_at", Instant),
     Column("due_rule", Words),
+    Column("verdict", Words),  # Of its latest analysed capture, so that a million can be counted.
+    Column("moved_after_id", Id),  # The captures up to this one were of an earlier URL.
     Index("pages_by_url", "url"),
     Index("pages_by_due", "state", "due_at"),
+    Index("pages_by_verdict", "state", "verdict"),
     sqlite_autoincrement=True,
 )
 
@@ -192,6 +195,8 @@ incidents = Table(
     Column("closed_at", Instant),
     Column("note", Words, nullable=False),
     Column("evidence", JSON, nullable=False),
+    Column("ending", Words),
+    Column("history", JSON(none_as_null=True)),
     Index("incidents_by_page", "page_id", "ongoing"),
     Index("incidents_by_state", "state"),
     Index("incidents_by_time", "noticed_at"),
@@ -306,6 +311,30 @@ scraper_runs = Table(
     Column("trail", JSON, nullable=False),
     Column("problem", Words),
     Index("scraper_runs_by_scraper", "scraper"),
+)
+
+stylesheets = Table(
+    "stylesheets",
+    metadata,
+    Column("sha256", Words, primary_key=True),
+    Column("frame", LargeBinary, nullable=False),
+)
+
+capture_stylesheets = Table(
+    "capture_stylesheets",
+    metadata,
+    _owned_by("capture_id", "captures.id", primary_key=True),
+    Column("position", Integer, primary_key=True),
+    Column("href", Words, nullable=False),
+    Column("sha256", Words, nullable=False),
+    Index("capture_stylesheets_by_sheet", "sha256"),
+)
+
+stylesheet_backlog = Table(
+    "stylesheet_backlog",
+    metadata,
+    _owned_by("capture_id", "captures.id", primary_key=True),
+    Column("page_id", Id, nullable=False),
 )
 
 marks = Table(

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, delete, select
 
 from snapshots.db.schema import assessments, captures, incidents, outbox
 from snapshots.db.store import Store
-from snapshots.tables import bodies, decisions, scraper_pages, scraper_states, series, wrappers
+from snapshots.tables import bodies, decisions, scraper_pages, scraper_states, series, stylesheets, wrappers
 from snapshots.tables.captures import in_backlog
 from snapshots.tables.incidents import UNRESOLVED
 from snapshots.tables.outbox import Event, State
@@ -69,6 +69,7 @@ def remove(db: Connection, page_id: int, capture_ids: Collection[int]) -> int:
     query = delete(captures).where(captures.c.page_id == page_id, captures.c.id.in_(capture_ids))
     body_ids = list(db.scalars(query.returning(captures.c.body_id)))
     bodies.drop_unused(db, set(body_ids) - {None})
+    stylesheets.drop_unused(db)
     series.forget(db, page_id)
     return len(body_ids)
 

@@ -15,6 +15,7 @@ from snapshots.tables.bodies import DamagedBodyError
 
 _ROWS_PER_INSERT = 500
 _DERIVED = (schema.assessments, schema.page_states, schema.packed_trees, schema.page_texts, schema.page_sketches)
+_DISPENSABLE = (*_DERIVED, schema.stylesheets, schema.capture_stylesheets, schema.stylesheet_backlog)
 _DIGESTS = select(schema.bodies.c.id, schema.bodies.c.sha256)
 
 
@@ -53,7 +54,7 @@ def _copy_table(damaged: Store, db: Connection, table: Table) -> None:
         for rows in _batches(damaged, table):
             db.execute(insert(table), rows)
     except (StoreError, ValueError, TypeError, OverflowError):
-        if table not in _DERIVED:
+        if table not in _DISPENSABLE:
             raise _beyond_recovery(table) from None
 
 

@@ -6,9 +6,10 @@ from typing import Any
 from sqlalchemy import Connection, select
 
 from snapshots.db.schema import assessments, captures, page_tags, pages
-from snapshots.tables.pages import State
+from snapshots.queries.page_health import Health, health_by_page
+from snapshots.tables.pages import IS_OF_PRESENT_URL, State
 
-LIST_COLUMNS = ("name", "url", "verdict", "reason", "checked_at", "state", "site", "tags", "rank", "id")
+LIST_COLUMNS = ("name", "url", "verdict", "reason", "checked_at", "state", "site", "tags", "rank", "id", "health")
 
 
 def listed_pages(db: Connection, tag: str | None = None, *, with_removed: bool = False) -> list[dict[str, Any]]:
@@ -18,7 +19,7 @@ def listed_pages(db: Connection, tag: str | None = None, *, with_removed: bool =
     query = (
         select(pages.c.id, pages.c.name, pages.c.url, pages.c.state, pages.c.site, pages.c.rank, *latest)
         .select_from(pages)
-        .outerjoin(captures, captures.c.id == newest.limit(1).correlate(pages).scalar_subquery())
+        .outerjoin(captures, (captures.c.id == newest.limit(1).correlate(pages).scalar_subquery()) & IS_OF_PRESENT_URL)
         .outerjoin(assessments, assessments.c.capture_id == captures.c.id)
     )
     tags: dict[int, list[str]] = defaultdict(list)
@@ -26,5 +27,9 @@ def listed_pages(db: Connection, tag: str | None = None, *, with_removed: bool =
         tags[page_id].append(name)
     found = db.execute(query if with_removed else query.where(pages.c.state != State.REMOVED))
     keys = list(found.keys())
-    records = (dict(zip(keys, row, strict=True), tags=sorted(tags.get(row[0], ()))) for row in found.all())
+    rows, health = found.all(), health_by_page(db)
+    records = (
+        dict(zip(keys, row, strict=True), tags=sorted(tags.get(row[0], ())), health=health.get(row[0], Health.OK).value)
+        for row in rows
+    )
     return sorted((one for one in records if tag is None or tag in one["tags"]), key=lambda one: one["name"])

@@ -1,25 +1,25 @@
 """Pages and incidents a screenful at a time, and their counts. No query here loads the whole list."""
 
+import re
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Select, bindparam, case, func, select
+from sqlalchemy import ColumnElement, Connection, bindparam, case, func, select, true
 
 from snapshots.db.schema import assessments, captures, incidents, page_tags, pages
+from snapshots.queries.page_health import BY_RANK, Health, troubled
 from snapshots.tables.incidents import UNRESOLVED, Incident, State, with_id
+from snapshots.tables.pages import IS_OF_PRESENT_URL
 from snapshots.tables.series import SeriesRow
 
 UNCHECKED = "unchecked"
 
-_own = captures.alias()
-_NEWEST = select(_own.c.id).where(_own.c.page_id == pages.c.id).order_by(_own.c.captured_at.desc(), _own.c.id.desc())
-_JUDGED = pages.outerjoin(assessments, assessments.c.capture_id == _NEWEST.limit(1).correlate(pages).scalar_subquery())
-_WATCHED = pages.c.state != "removed"
+_WATCHED = pages.c.state.in_(("active", "paused"))
 _RECENT = (
     select(captures.c.captured_at, assessments.c.verdict, assessments.c.reason, assessments.c.structure_nodes)
-    .select_from(captures.outerjoin(assessments))
-    .where(captures.c.page_id == bindparam("page"))
+    .select_from(captures.join(pages).outerjoin(assessments))
+    .where(captures.c.page_id == bindparam("page"), IS_OF_PRESENT_URL)
     .order_by(captures.c.captured_at.desc(), captures.c.id.desc())
     .limit(bindparam("most"))
 )
@@ -31,19 +31,12 @@ class PageFilter:
     verdict: str = ""  # The latest, or UNCHECKED.
     tag: str = ""
     state: str = ""  # By default, any but removed.
+    health: str = ""
 
 
 def page_ids(db: Connection, wanted: PageFilter, offset: int, limit: int) -> tuple[list[int], int]:
     """Those in the range, in the order of their names, and how many there are in all."""
-    query = select(pages.c.id).where(pages.c.state == wanted.state if wanted.state else _WATCHED)
-    if text := wanted.text:
-        query = query.where(
-            pages.c.name.icontains(text, autoescape=True) | pages.c.url.icontains(text, autoescape=True)
-        )
-    if wanted.tag:
-        query = query.where(pages.c.id.in_(select(page_tags.c.page_id).where(page_tags.c.tag == wanted.tag)))
-    if wanted.verdict:
-        query = query.select_from(_JUDGED).where(func.coalesce(assessments.c.verdict, UNCHECKED) == wanted.verdict)
+    query = _matching(db, wanted, pages.c.id)
     return list(db.scalars(query.order_by(pages.c.name).offset(offset).limit(limit))), _count(db, query)
 
 
@@ -52,19 +45,29 @@ def recent_rows(db: Connection, page_id: int, most: int) -> list[SeriesRow]:
     return [row._asdict() for row in db.execute(_RECENT, {"page": page_id, "most": most})][::-1]
 
 
-def count_verdicts(db: Connection) -> dict[str, int]:
-    """The pages that are not removed, by their latest verdict."""
-    query = select(assessments.c.verdict, func.count()).select_from(_JUDGED).where(_WATCHED)
-    return {verdict or UNCHECKED: number for verdict, number in db.execute(query.group_by(assessments.c.verdict))}
+def count_verdicts(db: Connection, wanted: PageFilter) -> dict[str, int]:
+    """How many pages each verdict would give, with the rest of the filter."""
+    query = _matching(db, replace(wanted, verdict=""), pages.c.verdict, func.count()).group_by(pages.c.verdict)
+    return {verdict or UNCHECKED: number for verdict, number in db.execute(query)}
+
+
+def count_health(db: Connection, wanted: PageFilter) -> dict[Health, int]:
+    """How many pages each health would give, with the rest of the filter."""
+    others, found = replace(wanted, health=""), troubled(db)
+    query = _matching(db, others, found.c.rank, func.count()).join(found, found.c.page_id == pages.c.id)
+    counts = dict.fromkeys(Health, 0) | {BY_RANK[rank]: n for rank, n in db.execute(query.group_by(found.c.rank))}
+    return counts | {Health.OK: _count(db, _matching(db, others, pages.c.id)) - sum(counts.values())}
 
 
 def count_states(db: Connection) -> dict[str, int]:
     return {row[0]: row[1] for row in db.execute(select(pages.c.state, func.count()).group_by(pages.c.state))}
 
 
-def commonest_tags(db: Connection, most: int) -> list[str]:
-    query = select(page_tags.c.tag).group_by(page_tags.c.tag).order_by(func.count().desc(), page_tags.c.tag)
-    return sorted(db.scalars(query.limit(most)))
+def tags_by_use(db: Connection, text: str, offset: int, limit: int) -> tuple[list[tuple[str, int]], int]:
+    """Those in the range with their numbers of pages, the commonest first; and how many there are in all."""
+    query = select(page_tags.c.tag, func.count()).where(_contains(page_tags.c.tag, text)).group_by(page_tags.c.tag)
+    found = db.execute(query.order_by(func.count().desc(), page_tags.c.tag).offset(offset).limit(limit)).tuples().all()
+    return list(found), offset + len(found) if 0 < len(found) < limit else _count(db, query)
 
 
 def incidents_in(
@@ -88,9 +91,33 @@ def last_opened(db: Connection, most: int) -> list[Incident]:
     return _incidents(db, db.scalars(query.limit(most)).all())
 
 
+def _matching(db: Connection, wanted: PageFilter, *columns: Any) -> Any:
+    query = select(*columns).select_from(pages).where(pages.c.state == wanted.state if wanted.state else _WATCHED)
+    if wanted.text:
+        query = query.where(_contains(pages.c.name, wanted.text) | _contains(pages.c.url, wanted.text))
+    if wanted.tag:
+        query = query.where(pages.c.id.in_(select(page_tags.c.page_id).where(page_tags.c.tag == wanted.tag)))
+    if wanted.verdict:
+        query = query.where(pages.c.verdict == (None if wanted.verdict == UNCHECKED else wanted.verdict))
+    if wanted.health == Health.OK:
+        query = query.where(pages.c.id.not_in(select(troubled(db).c.page_id)))
+    elif wanted.health:
+        found, rank = troubled(db), BY_RANK.index(Health(wanted.health))
+        query = query.where(pages.c.id.in_(select(found.c.page_id).where(found.c.rank == rank)))
+    return query
+
+
+def _contains(column: ColumnElement[str], text: str) -> ColumnElement[bool]:
+    """In any letter case. SQLite's LIKE knows only that of ASCII, and so does PostgreSQL's in the C locale."""
+    if text.isascii():
+        return column.icontains(text, autoescape=True) if text else true()
+    spellings = (sorted({letter, letter.lower(), letter.upper(), letter.upper().lower()}) for letter in text)
+    return column.regexp_match("".join(f"(?:{'|'.join(map(re.escape, one))})" for one in spellings))
+
+
 def _incidents(db: Connection, ids: Iterable[int]) -> list[Incident]:
     return [incident for incident_id in ids if (incident := with_id(db, incident_id))]
 
 
-def _count(db: Connection, query: Select[Any]) -> int:
+def _count(db: Connection, query: Any) -> int:
     return db.scalar(select(func.count()).select_from(query.subquery())) or 0

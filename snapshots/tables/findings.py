@@ -51,6 +51,8 @@ def stored_offer(offer: Offer) -> dict[str, Any]:
         "capture_id": offer.capture_id,
         "findings": stored_findings(offer.findings),
         "digests": offer.digests,
+        "lost": offer.lost,
+        "chosen": list(offer.chosen.items()),
     }
 
 
@@ -62,4 +64,6 @@ def read_offer(kept: dict[str, Any]) -> Offer:
         capture_id=kept["capture_id"],
         findings=read_findings(kept["findings"]),
         digests=kept["digests"],
+        lost=kept["lost"],
+        chosen=dict(kept["chosen"]),
     )

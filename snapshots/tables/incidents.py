@@ -8,6 +8,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, bindparam, insert, or_, select, true, update
 
+from analysis.base.times import format_time
 from analysis.items.findings import Findings
 from snapshots.db.prepared_statements import Prepared
 from snapshots.db.schema import assessments, incidents, outbox, pages
@@ -41,6 +42,24 @@ class State(StrEnum):
 UNRESOLVED = (State.PENDING, State.OPEN, State.ACKNOWLEDGED)
 
 
+class Ending(StrEnum):
+    RECOVERED = "recovered"
+    PASSED = "passed"  # Before it was confirmed.
+    SUPERSEDED = "superseded"  # By another incident, or by a change to what is watched.
+    ACCEPTED = "accepted"
+    FALSE_ALARM = "false-alarm"
+    RESOLVED = "resolved"  # By hand.
+
+
+@dataclass(frozen=True)
+class Step:
+    """One entry in an incident's history."""
+
+    at: datetime
+    action: str  # An Ending, "acknowledged" or "note".
+    note: str = ""
+
+
 @dataclass(frozen=True)
 class Evidence:
     reason: str
@@ -71,7 +90,9 @@ class Incident:
     opened_at: datetime | None = None
     alerted_at: datetime | None = None  # The last time, reminders included.
     closed_at: datetime | None = None
-    note: str = ""
+    note: str = ""  # The latest.
+    ending: Ending | None = None
+    history: tuple[Step, ...] = ()
     id: int = 0
 
 
@@ -107,6 +128,10 @@ def open_during(db: Connection, since: datetime | None, until: datetime, page_id
     return _select(db, condition if page_id is None else condition & (incidents.c.page_id == page_id))
 
 
+def of_scraper(db: Connection, name: str) -> list[Incident]:
+    return _select(db, (incidents.c.kind == WRAPPER) & (incidents.c.subject == name))
+
+
 def about_template(db: Connection, page_id: int, template_id: int | None) -> list[Incident]:
     """Changes to the template, and confirmed changes from it.
 
@@ -135,7 +160,8 @@ def undelivered(db: Connection) -> dict[int | None, Incident]:
 
 def _row(incident: Incident) -> dict[str, Any]:
     columns = {name: value for name, value in vars(incident).items() if name != "id"}
-    return columns | {"evidence": _stored_evidence(incident.evidence)}
+    history = [{"at": format_time(step.at), "action": step.action, "note": step.note} for step in incident.history]
+    return columns | {"evidence": _stored_evidence(incident.evidence), "history": history or None}
 
 
 def _select(db: Connection, condition: ColumnElement[bool], *, lock: bool = False) -> list[Incident]:
@@ -145,7 +171,9 @@ def _select(db: Connection, condition: ColumnElement[bool], *, lock: bool = Fals
 
 def _incident(row: Row[Any]) -> Incident:
     values = row._asdict()
-    values.update(state=State(row.state), evidence=_read_evidence(row.evidence))
+    history = (Step(datetime.fromisoformat(step["at"]), step["action"], step["note"]) for step in row.history or ())
+    values.update(state=State(row.state), evidence=_read_evidence(row.evidence), history=tuple(history))
+    values.update(ending=row.ending and Ending(row.ending))
     return Incident(**values)
 
 

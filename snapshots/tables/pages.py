@@ -14,17 +14,21 @@ from sqlalchemy import ColumnElement, Connection, Row, bindparam, delete, func, 
 
 from snapshots.db.prepared_statements import Prepared, row_by, rows_by
 from snapshots.db.schema import captures, page_tags, pages
-from snapshots.tables import bodies
+from snapshots.tables import bodies, stylesheets
 
 # Well under both databases' limits on the values in one statement.
 _IDS_PER_QUERY = 5_000
 _UPDATE = update(pages).where(pages.c.id == bindparam("key"))
+_LAST_CAPTURE = select(func.max(captures.c.id)).where(captures.c.page_id == pages.c.id).scalar_subquery()
+_MOVE = _UPDATE.where(pages.c.url != bindparam("new_url")).values(verdict=None, moved_after_id=_LAST_CAPTURE)
 _SET_DUE = Prepared(_UPDATE)
 _LOCK = Prepared(select(pages.c.id).where(pages.c.id == bindparam("key")).with_for_update())
 _UNTAG = delete(page_tags).where(page_tags.c.page_id == bindparam("key"))
 # An option that has its default is not stored.
 _IS_PUSHED = pages.c.options["pushed"].as_string().is_not(None)
 IS_FETCHED = (pages.c.state == "active") & ~_IS_PUSHED
+# Of a capture: it was made at its page's present URL.
+IS_OF_PRESENT_URL = captures.c.id > func.coalesce(pages.c.moved_after_id, 0)
 
 
 class State(StrEnum):
@@ -107,6 +111,7 @@ def add_many(db: Connection, new: Sequence[Page], now: datetime) -> None:
 
 def save(db: Connection, *changed: Page) -> None:
     if changed:
+        db.execute(_MOVE, [{"key": page.id, "new_url": page.url} for page in changed])
         db.execute(_UPDATE, [_row(page) | {"key": page.id} for page in changed])
         db.execute(_UNTAG, [{"key": page.id} for page in changed])
         _tag(db, {page.id: page.tags for page in changed})
@@ -117,6 +122,7 @@ def purge(db: Connection, page_id: int) -> None:
     used = set(db.scalars(select(captures.c.body_id).where(captures.c.page_id == page_id))) - {None}
     db.execute(delete(pages).where(pages.c.id == page_id))
     bodies.drop_unused(db, used)
+    stylesheets.drop_unused(db)
 
 
 def lock(db: Connection, page_id: int) -> bool:
@@ -205,6 +211,11 @@ def only_pushed(db: Connection) -> list[Page]:
 def added_at(db: Connection, page_id: int) -> datetime | None:
     row = row_by(db, pages, "id", page_id)
     return row.added_at if row else None
+
+
+def is_of_present_url(db: Connection, page_id: int, capture_id: int) -> bool:
+    row = row_by(db, pages, "id", page_id)
+    return bool(row and capture_id > (row.moved_after_id or 0))
 
 
 def set_due(db: Connection, page_id: int, due_at: datetime | None, rule: str | None) -> None:

@@ -7,14 +7,14 @@ from functools import cache, lru_cache
 from typing import Any
 
 import zstandard
-from sqlalchemy import Connection, Select, bindparam, delete, select, tuple_
+from sqlalchemy import Connection, Select, bindparam, delete, func, select, tuple_, update
 
 from analysis.base.measure_names import COLUMNS as MEASURE_COLUMNS
 from analysis.base.verdicts import Verdict
 from analysis.detection.assessment import ANALYSIS_VERSION, Assessment
 from analysis.detection.page_state import PageState
 from snapshots.db.prepared_statements import Prepared, row_by, upsert
-from snapshots.db.schema import Id, Instant, assessments, captures, page_states
+from snapshots.db.schema import Id, Instant, assessments, captures, page_states, pages
 from snapshots.tables.captures import POSITION_COLUMNS, Position
 
 COLUMNS = ("capture_id", "captured_at", "verdict", "reason", *MEASURE_COLUMNS, "severity")
@@ -36,6 +36,13 @@ _RECENT = Prepared(
     .where(captures.c.page_id == bindparam("page"))
     .order_by(captures.c.captured_at.desc(), captures.c.id.desc())
     .limit(bindparam("most"))
+)
+_PAGE_OF = select(captures.c.page_id).where(captures.c.id == bindparam("capture")).scalar_subquery()
+_SET_VERDICT = Prepared(
+    update(pages)
+    .where(pages.c.id == _PAGE_OF, func.coalesce(pages.c.moved_after_id, 0) < bindparam("capture"))
+    .where(pages.c.verdict.is_distinct_from(bindparam("latest")))
+    .values(verdict=bindparam("latest"))
 )
 
 
@@ -76,6 +83,7 @@ def recent_statuses(db: Connection, page_id: int, most: int) -> list[tuple[int |
 
 
 def record(db: Connection, capture_id: int, assessment: Assessment) -> None:
+    """A page's captures are recorded in order, so the last one leaves its verdict on the page."""
     row = {
         "capture_id": capture_id,
         "version": ANALYSIS_VERSION,
@@ -86,6 +94,7 @@ def record(db: Connection, capture_id: int, assessment: Assessment) -> None:
         "template_id": assessment.template_id,
     }
     upsert(db, assessments, dict.fromkeys(MEASURE_COLUMNS) | assessment.measures | row)
+    _SET_VERDICT.change(db, capture=capture_id, latest=assessment.verdict.value)
 
 
 def progress(db: Connection, page_id: int, analysis_key: str | None = None) -> Progress:

@@ -149,6 +149,8 @@ def _stored_repair(repair: FieldRepair) -> dict[str, Any]:
         "failed": repair.failed,
         "confidence": repair.confidence,
         "reasons": repair.reasons,
+        "old_label": repair.old_label,
+        "new_label": repair.new_label,
     }
 
 
@@ -164,4 +166,6 @@ def _read_repair(kept: dict[str, Any]) -> FieldRepair:
         failed=kept["failed"],
         confidence=kept.get("confidence"),
         reasons=kept.get("reasons", []),
+        old_label=kept.get("old_label", ""),
+        new_label=kept.get("new_label", ""),
     )

@@ -8,9 +8,10 @@ from pypdf import PdfReader
 from analysis.base.errors import DomdriftError, InputError
 from reports.data import contents
 from reports.data.contents import gather
+from reports.data.pages_csv import pages_csv
 from reports.data.site_summary import sites_of
 from reports.pdf.page_sheet import page_sheet
-from reports.pdf.page_table import list_sheets, pages_csv
+from reports.pdf.page_table import list_sheets
 from reports.pdf.report import write_report
 from reports.pdf.sites_sheet import sites_sheet
 from reports.pdf.summary_sheet import summary_sheet
@@ -111,7 +112,7 @@ def test_a_thousand_pages_stay_short(home):
     assert statuses == ["major change"] * 15 + ["failing"] * 5
     *_, last = tables = list(list_sheets(gathered.rest))
     assert len(tables) == 2 and last.figure.texts[-1].get_text() == "and 864 more, in pages.csv"
-    assert len(pages_csv(gathered.digests).splitlines()) == 1001
+    assert len(pages_csv(gathered.digests, {}).splitlines()) == 1001
     assert_legible(summary_sheet(gathered))
     assert_legible(sites_sheet(sites_of(gathered.digests)))
 

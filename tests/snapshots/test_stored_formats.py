@@ -189,6 +189,8 @@ def test_a_field_state(db, page_id):
         "failed": ["two"],
         "confidence": 0.9,
         "reasons": ["it has the same tag"],
+        "old_label": "Price",
+        "new_label": "Now",
     }
     stored = {
         "key": "k",
@@ -317,7 +319,7 @@ def test_a_pages_text(db, page_id):
         (
             incidents.Incident,
             "kind page_id noticed_at evidence subject state ongoing capture_id baseline_id "
-            "opened_at alerted_at closed_at note id",
+            "opened_at alerted_at closed_at note ending history id",
         ),
         (
             outbox.Delivery,

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from analysis.base.errors import InputError
+from analysis.base.times import format_time
 from monitor.cli.base.invocation import Invocation, exit_if, say
 from monitor.cli.base.output import format_option, print_record, print_records
 
@@ -47,6 +48,9 @@ def _print_incident(home: "Home", incident_id: int, form: str) -> None:
     from reports.messages.alert_text import patch_lines
 
     record, incident = describe_incident(home, incident_id), incident_with_id(home.store, incident_id)
+    if form == "table" and incident:
+        steps = (f"{format_time(step.at)} {step.action}: {step.note}".removesuffix(": ") for step in incident.history)
+        record["history"] = list(steps)
     if form != "table" or incident is None or (findings := incident.evidence.findings) is None:
         print_record(record, form)
         return
@@ -64,7 +68,7 @@ def ack(invocation: Invocation, ids: tuple[int, ...], note: str) -> None:
     from monitor.services.incident_actions import acknowledge_incidents
     from snapshots.tables.incidents import State
 
-    for one in acknowledge_incidents(invocation.home().store, ids, note):
+    for one in acknowledge_incidents(invocation.home(), ids, note):
         say(
             f"Acknowledged incident {one.id}."
             if one.state is State.OPEN

@@ -16,6 +16,7 @@ from monitor.cli.base.invocation import Invocation, exit_if, say
 from monitor.cli.base.output import format_option, print_records, progress
 
 if TYPE_CHECKING:
+    from monitor.fetch.fetcher import Fetcher
     from monitor.health.store_alarm import StoreAlarm
     from monitor.home import Home
     from snapshots.tables.pages import Page
@@ -27,10 +28,10 @@ _CHECK_COLUMNS = ("name", "url", "capture_id", "verdict", "reason", "broken_fiel
 @click.command()
 @click.argument("folder", metavar="[DIR]", type=click.Path(file_okay=False, path_type=Path), default="domdrift-demo")
 def demo(folder: Path) -> None:
-    """Watch four made-up sites on this machine for 150 simulated days, and report."""
+    """Watch made-up sites and an API on this machine for 150 simulated days, and report."""
     from monitor.demo.simulation import DAYS, run_demo
 
-    say(f"Watching four made-up sites for {DAYS} simulated days.")
+    say(f"Watching made-up sites and an API for {DAYS} simulated days.")
     with progress("Days", DAYS) as advance:
         result = run_demo(folder.absolute(), advance)
     click.echo("The alerts that it sent:\n")
@@ -56,17 +57,20 @@ def check(invocation: Invocation, references: tuple[str, ...], form: str) -> Non
     It exits with 1 if a page is failing or changed in a major way, or if a wrapper is broken.
     """
     from monitor.alerts.delivery import deliver
+    from monitor.fetch.fetcher import Fetcher
     from monitor.health.heartbeat import ping
+    from monitor.pipeline.stylesheet_fetches import fetch_stylesheets
     from monitor.services.scraper_records import project_faults
 
     alarm = _store_alarm(invocation)
     with alarm.armed():
         home, chosen = invocation.home_and_pages(references)
-        records = _check_pages(home, alarm, chosen)
+        records = _check_pages(home, fetcher := Fetcher(home.settings.fetch, home.clock), alarm, chosen)
         for fault in (faults := project_faults(home)):
             say(fault)
         for attempt in deliver(home, everything=True):
             say(str(attempt))
+        fetch_stylesheets(home, fetcher)
     if not references and (failure := ping(home.settings)):
         say(failure)
     records.sort(key=lambda record: str(record["name"]))
@@ -111,12 +115,13 @@ def report(invocation: Invocation, out: Path | None, since: str | None, until: s
     click.echo(make_report(home, *report_range(home.clock, *period(since, until)), tag, out))
 
 
-def _check_pages(home: "Home", alarm: "StoreAlarm", chosen: list["Page"]) -> list[dict[str, object]]:
-    from monitor.fetch.fetcher import Fetcher
+def _check_pages(
+    home: "Home", fetcher: "Fetcher", alarm: "StoreAlarm", chosen: list["Page"]
+) -> list[dict[str, object]]:
     from monitor.services.manual_checks import check_now
     from monitor.services.scraper_records import broken_by_page
 
-    fetcher, records = Fetcher(home.settings.fetch, home.clock), list[dict[str, object]]()
+    records: list[dict[str, object]] = []
     outcomes = list(check_now(home, fetcher, alarm, chosen, say, partial(progress, "Checking")))
     scrapers = broken_by_page(home)  # Known only when all their pages have been checked.
     for outcome in outcomes:

@@ -61,12 +61,12 @@ def add(
 @format_option
 @click.pass_obj
 def list_(invocation: Invocation, tag: str | None, everything: bool, form: str) -> None:
-    """List the pages, each with its latest verdict."""
+    """List the pages, each with its health and its latest verdict."""
     from monitor.services.page_table import page_table
     from snapshots.queries.page_list import LIST_COLUMNS
 
     records = page_table(invocation.home().store, tag, with_removed=everything)
-    print_records(records, LIST_COLUMNS, form, brief=("name", "verdict", "checked_at", "state", "url"))
+    print_records(records, LIST_COLUMNS, form, brief=("name", "health", "verdict", "checked_at", "state", "url"))
     if not records and form == "table":
         say("No page has that tag." if tag else "No pages are watched. Add one with `domdrift add URL`.")
 

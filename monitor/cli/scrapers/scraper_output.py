@@ -114,7 +114,7 @@ def accept_patch(home: "Home", name: str, patch_id: str | None, dry_run: bool) -
         return
     checked = apply_patch(home, found, files)
     say(f"Changed {', '.join(map(str, files))}")
-    for standing in filter(None, (standing_of(home.store, one) for one in checked)):
+    for standing in filter(None, (standing_of(home.store, one, or_paused=True) for one in checked)):
         say(f"{standing.found.name} {'is still broken' if standing.broken else 'works again'}.")
 
 

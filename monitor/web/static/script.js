@@ -1,26 +1,53 @@
-// Everything works without this file, except copying.
-for (const button of document.querySelectorAll("[data-copy]")) {
-  const label = button.textContent;
-  button.hidden = false;
-  button.addEventListener("click", async () => {
-    try {
-      await navigator.clipboard.writeText(button.dataset.copy);
-      button.textContent = "Copied";
-    } catch {
-      // There is no clipboard over plain HTTP, away from loopback.
-      getSelection().selectAllChildren(button.closest(".repair").querySelector(".selector.new"));
-      button.textContent = document.execCommand("copy") ? "Copied" : "Selected: copy it now";
-    }
-    setTimeout(() => (button.textContent = label), 2000);
-  });
+// Forms and links work without any script.
+function revealScripted(root) {
+  for (const element of root.querySelectorAll("[data-needs-script]")) element.hidden = false;
+}
+revealScripted(document);
+
+addEventListener("click", async (event) => {
+  const button = event.target.closest("[data-copy]");
+  if (!button) return;
+  const label = (button.dataset.label ??= button.textContent);
+  button.ariaLive = "polite";
+  try {
+    await navigator.clipboard.writeText(button.dataset.copy);
+    button.textContent = "Copied";
+  } catch {
+    // There is no clipboard over plain HTTP, away from loopback.
+    getSelection().selectAllChildren(button.closest("article").querySelector(".selector.new, .patch"));
+    button.textContent = document.execCommand("copy") ? "Copied" : "Selected: copy it now";
+  }
+  setTimeout(() => (button.textContent = label), 2000);
+});
+
+// A note goes with whichever action is taken, and outlasts a visit to another screen.
+const note = document.querySelector("[data-draft]");
+if (note) {
+  note.value ||= sessionStorage.getItem(note.dataset.draft) ?? "";
+  note.addEventListener("input", () => sessionStorage.setItem(note.dataset.draft, note.value));
+  addEventListener("formdata", (event) => {
+    if (!("takesNote" in event.target.dataset)) return;
+    event.formData.set("note", note.value);
+    sessionStorage.removeItem(note.dataset.draft);
+  }, true);
 }
 
-// A check can take a while, and a second click would make another.
+// A patch can take a while, and a second click would make another.
 addEventListener("submit", (event) => {
-  if (event.target.method !== "post") return;
+  if (event.target.method !== "post" || "download" in event.target.dataset) return;
   if (event.target.ariaBusy) event.preventDefault();
   event.target.ariaBusy = "true";
 });
 addEventListener("pageshow", () => {
   for (const form of document.forms) form.ariaBusy = null;
 });
+
+const checking = document.querySelector("[data-until]");
+if (checking) {
+  const timer = setInterval(async () => {
+    const answer = await fetch(checking.dataset.until);
+    if (answer.ok && (await answer.json()).checking) return;
+    clearInterval(timer);
+    location.reload();
+  }, 700);
+}

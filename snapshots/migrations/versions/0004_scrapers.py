@@ -1,4 +1,4 @@
-"""Scrapers: the code that was registered, its pages, how it stands on them, and what each run gave."""
+"""Scrapers and their runs, stylesheets, the history of an incident, and each page's latest verdict."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -18,6 +18,58 @@ def _key(name: str, target: str) -> sa.Column[int]:
 
 
 def upgrade() -> None:
+    _add_scrapers()
+    _add_stylesheets()
+    _add_endings()
+    _add_verdicts()
+
+
+def _add_stylesheets() -> None:
+    op.create_table(
+        "stylesheets",
+        sa.Column("sha256", sa.Text, primary_key=True),
+        sa.Column("frame", sa.LargeBinary, nullable=False),
+    )
+    op.create_table(
+        "capture_stylesheets",
+        _key("capture_id", "captures.id"),
+        sa.Column("position", sa.Integer, primary_key=True),
+        sa.Column("href", sa.Text, nullable=False),
+        sa.Column("sha256", sa.Text, nullable=False),
+    )
+    op.create_index("capture_stylesheets_by_sheet", "capture_stylesheets", ["sha256"])
+    op.create_table("stylesheet_backlog", _key("capture_id", "captures.id"), sa.Column("page_id", ID, nullable=False))
+
+
+def _add_endings() -> None:
+    """Earlier formats said how an incident had ended only in its note."""
+    op.add_column("incidents", sa.Column("ending", sa.Text))
+    op.add_column("incidents", sa.Column("history", sa.JSON))
+    op.execute(
+        """UPDATE incidents SET ending = CASE
+            WHEN state = 'dismissed' THEN 'passed'
+            WHEN note = 'accepted as the new normal' THEN 'accepted'
+            WHEN note = 'labelled a false alarm' THEN 'false-alarm'
+            WHEN id IN (SELECT incident_id FROM outbox WHERE event = 'recovered') THEN 'recovered'
+            WHEN note IN ('it recovered', 'the page came back', 'the content changed', 'the field works again')
+                THEN 'recovered'
+            ELSE 'resolved' END
+        WHERE state IN ('resolved', 'dismissed')"""
+    )
+
+
+def _add_verdicts() -> None:
+    op.add_column("pages", sa.Column("verdict", sa.Text))
+    op.add_column("pages", sa.Column("moved_after_id", ID))
+    op.execute(
+        """UPDATE pages SET verdict = (
+            SELECT assessments.verdict FROM captures JOIN assessments ON assessments.capture_id = captures.id
+            WHERE captures.page_id = pages.id ORDER BY captures.captured_at DESC, captures.id DESC LIMIT 1)"""
+    )
+    op.create_index("pages_by_verdict", "pages", ["state", "verdict"])
+
+
+def _add_scrapers() -> None:
     op.create_table(
         "projects",
         sa.Column("name", sa.Text, primary_key=True),

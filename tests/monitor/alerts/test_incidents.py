@@ -8,7 +8,7 @@ from monitor.alerts.lifecycle import end_incident, raise_incident
 from monitor.pages.due_times import to_confirm
 from snapshots.tables import decisions, pages
 from snapshots.tables.decisions import Decision, Kind
-from snapshots.tables.incidents import Evidence
+from snapshots.tables.incidents import Ending, Evidence
 
 
 @pytest.mark.parametrize(
@@ -87,7 +87,9 @@ def test_a_users_decision_closes_quietly(watch, home, clock):
     def decide(capture_id, kind):
         with home.store.write() as db:
             decisions.add(db, Decision(page.id, capture_id, clock.now(), kind))
-            close_for_capture(db, home.clock, page, capture_id, kind)
+            close_for_capture(
+                db, home.clock, page, capture_id, Ending.ACCEPTED if kind is Kind.ACCEPT else Ending.FALSE_ALARM, ""
+            )
 
     page = watch.page()
     decide(watch.see(page, "AB"), Kind.FALSE_ALARM)

@@ -1,4 +1,6 @@
+import os
 import re
+import shutil
 from contextlib import ExitStack
 from dataclasses import replace
 from datetime import timedelta
@@ -11,7 +13,8 @@ from monitor.demo.webhook_receiver import receiving
 from monitor.home import SETTINGS_FILE
 from monitor.pages.watchlist import add_page, draft_page
 from monitor.web.app import create_app
-from monitor.web.tokens import token_of
+from monitor.web.server import serving
+from monitor.web.tokens import sign_in_link, token_of
 from monitor.wrappers.registry import register
 from tests.conftest import QUICK_SETTINGS
 
@@ -40,6 +43,46 @@ def browser(home):
     csrf = re.search(r'name="csrf" value="([^"]+)"', text)[1]
     client.submit = lambda path, **form: client.post(path, data=form | {"csrf": csrf}, follow_redirects=True)
     return client
+
+
+def program(name):
+    if not (found := shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin")):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
+    return found
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    from playwright.sync_api import expect, sync_playwright
+
+    expect.set_options(timeout=30_000)
+    path = shutil.which("chromium-headless-shell") or program("chromium")  # The shell takes half the time.
+    with (
+        sync_playwright() as playwright,
+        playwright.chromium.launch(executable_path=path, args=["--disable-gpu"]) as launched,
+    ):
+        yield launched
+
+
+@pytest.fixture
+def open_tab(home, chromium):
+    """Serves the home, and opens a path in a browser of its own that has signed in. No script of ours may fail."""
+    errors = []
+    with ExitStack() as stack:
+        ports = []
+
+        def opened(path, *, signed_in=True, **options):
+            ports.extend([] if ports else [stack.enter_context(serving(home, 0))])
+            context = stack.enter_context(chromium.new_context(base_url=f"http://127.0.0.1:{ports[0]}", **options))
+            if signed_in:
+                context.request.get(sign_in_link(home, ports[0]), max_redirects=0)
+            tab = context.new_page()
+            tab.on("pageerror", lambda error: errors.append(error))
+            tab.goto(path)
+            return tab
+
+        yield opened
+    assert errors == []
 
 
 @pytest.fixture

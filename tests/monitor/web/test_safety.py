@@ -131,10 +131,10 @@ def test_secrets_do_not_follow_a_page_to_another_url(home, options):
 
 def test_pages_from_the_web_are_fetched_from_public_addresses_only(cli, home, site):
     configure(home, "allow_private = true\n")
-    cli("add", site.url("/edited"), site.url("/removed"))
+    cli("add", site.url("/old"), site.url("/removed"))
     cli("remove", site.url("/removed"))
     client = visitor(home)
-    client.patch("/api/v1/pages/1", json={"owner": "ana"}, headers=bearer(home))
+    client.patch("/api/v1/pages/1", json={"url": site.url("/edited")}, headers=bearer(home))
     for path in ("/removed", "/added"):
         client.post("/api/v1/pages", json={"url": site.url(path)}, headers=bearer(home))
     configure(home, "")

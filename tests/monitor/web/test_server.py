@@ -1,7 +1,4 @@
 import logging
-import os
-import re
-import shutil
 import socket
 import subprocess
 import sys
@@ -9,9 +6,10 @@ import sys
 import pytest
 import requests
 
+from monitor.alerts.dashboard_links import incidents_url
 from monitor.web.server import beside_daemon, serving
 from monitor.web.tokens import sign_in_link
-from tests.monitor.web.conftest import REPAIR, configure
+from tests.monitor.web.conftest import configure
 
 
 def free_port():
@@ -40,7 +38,7 @@ def test_a_port_that_is_taken_stops_serve_but_not_the_daemon(cli, home, site, ca
     with caplog.at_level(logging.WARNING), beside_daemon(home):
         assert "The dashboard is not served" in caplog.text
     assert "web.port" in cli("serve", status=2).stderr
-    assert cli("serve", "--link").stdout.strip() == sign_in_link(home)
+    assert "Another program has port" in cli("serve", "--link", status=2).stderr
 
 
 def test_turned_off_it_is_neither_served_nor_linked_to(home, redesign):
@@ -55,34 +53,18 @@ def test_only_serving_loads_flask():
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
 
 
-def test_from_an_alert_to_an_accepted_repair_in_chromium(home, redesign):
-    if not (chromium := shutil.which("chromium")):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not installed")
-    from playwright.sync_api import expect, sync_playwright
-
-    alerts = redesign(f'[web]\nport = {(port := free_port())}\nurl = "http://127.0.0.1:{port}/watch"')
-    (body,) = (alert.body for alert in alerts if "broken field" in alert.title)
-    assert "token" not in body
-    errors = []
-    with serving(home), sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium)
-        tab = browser.new_page(permissions=["clipboard-read", "clipboard-write"])
-        tab.on("console", lambda message: errors.append(message.text))
-        tab.on("pageerror", errors.append)
-        tab.goto(re.search(r"Dashboard: (\S+)", body)[1])
-        tab.get_by_role("button", name="Copy the selector").click()
-        expect(tab.get_by_role("button", name="Copied")).to_be_visible()
-        assert tab.evaluate("navigator.clipboard.readText()") == REPAIR
-        tab.get_by_role("link", name="Sign in to accept").click()
-        tab.get_by_label("The link, or its token").fill(sign_in_link(home))
-        tab.keyboard.press("Enter")
-        tab.get_by_role("button", name="Accept the repair").press("Enter")
-        expect(tab.get_by_role("status")).to_contain_text("The repair was written", timeout=20_000)
-        expect(tab.locator(".facts .badge")).to_have_text("resolved")
-        tab.set_viewport_size({"width": 360, "height": 700})
-        for link in ("The page's history", "See the change", "Overview"):
-            tab.get_by_role("link", name=link).first.click()
-            tab.wait_for_load_state()
-            assert tab.evaluate("document.documentElement.scrollWidth") <= 360, link
-    assert errors == []
-    assert REPAIR in (home.path / "prices.yaml").read_text()
+def test_two_homes_never_link_to_each_others_dashboard(cli, home, new_home):
+    settings = f"[web]\nport = {(port := free_port())}\n"
+    configure(home, settings)
+    idle_link = incidents_url(home)
+    with new_home() as other:
+        configure(other, settings)
+        with serving(other):
+            assert incidents_url(other) == f"http://127.0.0.1:{port}/incidents"
+            assert incidents_url(home) is None
+            assert "another home" in requests.get(idle_link, timeout=20).text
+            with serving(home, 0) as own_port:
+                assert incidents_url(home) == f"http://127.0.0.1:{own_port}/incidents"
+                assert f":{own_port}/" in sign_in_link(home)
+    with serving(home):
+        assert requests.get(idle_link, timeout=20).status_code == 200

@@ -13,7 +13,7 @@ from snapshots.queries.pagination import PageFilter
 from snapshots.tables import incidents, pages, series
 from snapshots.tables.incidents import Evidence, Incident, State
 from tests.conftest import START
-from tests.monitor.web.conftest import REPAIR, configure, visitor
+from tests.monitor.web.conftest import REPAIR, bearer, configure, visitor
 from tests.snapshots.records import add_capture, add_page
 
 
@@ -66,7 +66,7 @@ def test_adding_checking_editing_and_pausing(cli, home, site, browser):
     refused = browser.submit("/pages/new", url=site.url(), name="kept", schedule="soon")
     assert refused.status_code == 400 and 'value="kept"' in refused.text
     assert "not been checked" in browser.submit("/pages/new", url=site.url(), name="shop", tags="a, b").text
-    assert "verdict is first" in browser.submit("/pages/1/check").text
+    assert browser.post("/api/v1/pages/1/check", headers=bearer(home)).json["verdict"] == "first"
     assert "Lamps</td>" in browser.get("/captures/1?selector=h1::text").text
     assert 'role="alert"' in browser.get("/captures/1?selector=h1[").text
     browser.submit("/pages/1/edit", ignore=".ad\r\n.clock", tags="")
@@ -138,5 +138,5 @@ def test_filters_and_paging(store):
         }
         assert {one: pagination.page_ids(db, one, 0, 9)[0] for one in wanted} == wanted
         assert pagination.page_ids(db, PageFilter(), 1, 1) == ([b], 2)
-        assert pagination.count_verdicts(db) == {"minor": 1, "unchecked": 1}
+        assert pagination.count_verdicts(db, PageFilter()) == {"minor": 1, "unchecked": 1}
         assert [one.id for one in pagination.incidents_in(db, tuple(State), 0, 9)[0]] == [3, 2, 4, 1]

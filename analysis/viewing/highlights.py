@@ -1,0 +1,69 @@
+"""Which elements of a sanitised page to outline, by their numbers."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+from analysis.base.format_names import sniff_format
+from analysis.base.page_input import AnalysisOptions, PageInput
+from analysis.diff.alignment import align
+from analysis.diff.edits import Kind
+from analysis.dom.tree import Node
+from analysis.extraction.document import Document, ElementInfo
+from analysis.extraction.selector import Selector
+from analysis.formats.registry import tree_of
+from analysis.viewing.counterparts import counterparts
+from analysis.viewing.sanitised_page import NUMBER, doctype_of, numbered
+from analysis.wrappers.definition import Wrapper
+from analysis.wrappers.extractor import document_of, scopes_of
+
+_MOST = 500
+# By the kind of mark, or by the field's name.
+Highlights = dict[str, list[int]]
+
+
+def is_html(page_input: PageInput) -> bool:
+    return sniff_format(page_input.body or b"", page_input.content_type) == "html"
+
+
+def edit_highlights(old: PageInput, new: PageInput, options: AnalysisOptions) -> tuple[Highlights, Highlights]:
+    if not is_html(old) or not is_html(new):
+        return {}, {}
+    before, after = defaultdict[str, list[Node]](list), defaultdict[str, list[Node]](list)
+    for change in align(*(tree_of(_with_numbers(one), options) for one in (old, new))).changes:
+        if change.kind in (Kind.GREW, Kind.WRAPPED, Kind.INSERTED):
+            after["added"] += change.others or [change.node]
+        elif change.kind in (Kind.SHRANK, Kind.UNWRAPPED, Kind.DELETED):
+            before["removed"] += change.others or [change.node]
+        elif change.old and change.new:
+            before[kind := "moved" if change.kind is Kind.MOVED else "changed"].append(change.old)
+            after[kind].append(change.new)
+    return _numbers_of(before), _numbers_of(after)
+
+
+def field_highlights(wrappers: Sequence[Wrapper], page_input: PageInput) -> Highlights:
+    found: Highlights = {}
+    for wrapper in wrappers if is_html(page_input) else ():
+        document = document_of(page_input, wrapper.engine)
+        for field in (field for field in wrapper.walk() if not field.own_jmespath):
+            scopes = [document.info(row) for row in scopes_of(wrapper, field, page_input)]
+            elements = document.elements(Selector.read(field.selector), scopes)
+            found[f"{wrapper.name}.{field.path}"] = shown_numbers(elements, document, page_input)
+    return found
+
+
+def shown_numbers(elements: list[ElementInfo], document: Document, page_input: PageInput) -> list[int]:
+    return [one.index for one in counterparts(elements[:_MOST], document, document_of(page_input, "html5"))]
+
+
+def _with_numbers(page_input: PageInput) -> PageInput:
+    """So that they outlast the removal of what the page's settings leave out."""
+    markup = doctype_of(page_input.body or b"") + numbered(page_input).html
+    return replace(page_input, body=markup.encode(errors="replace"), content_type="text/html; charset=utf-8")
+
+
+def _numbers_of(nodes: dict[str, list[Node]]) -> Highlights:
+    return {
+        kind: [int(number) for node in some[:_MOST] if (number := node.element.attr(NUMBER))]
+        for kind, some in nodes.items()
+    }

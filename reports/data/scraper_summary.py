@@ -1,0 +1,83 @@
+"""Which scrapers and files of selectors are broken, or were in a range. The overview and the report lead with it."""
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from analysis.base.plain_text import counted
+from snapshots.db.store import Connection
+from snapshots.queries import wrapper_breaks
+from snapshots.queries.wrapper_breaks import Break
+from snapshots.tables import incidents, scrapers, wrappers
+from snapshots.tables.incidents import Ending
+
+_PAGES_LOOKED_AT = 5
+
+
+@dataclass(frozen=True)
+class ScraperSummary:
+    name: str
+    is_code: bool
+    incident_id: int
+    page_id: int
+    since: datetime
+    ended_at: datetime | None  # None while it is broken.
+    is_mended: bool  # It works again. Otherwise its incident was closed by hand.
+    days_broken: float  # Within the range.
+    loss: str = ""
+    lost_share: float = 0
+    has_patch: bool = False  # For a file of selectors, a repair.
+    reason: str = ""
+
+
+def scraper_summaries(db: Connection, until: datetime, since: datetime | None = None) -> list[ScraperSummary]:
+    """With no `since`, only those that are broken now. The broken come first, the worst at the top."""
+    coded = wrapper_breaks.scraper_names(db)
+    files = sorted((one.name for one in wrappers.registered(db)), key=len, reverse=True)
+    by_name: dict[str, list[Break]] = defaultdict(list)
+    for one in wrapper_breaks.breaks(db, since):
+        if not since or one.noticed_at <= until:
+            named = (name for name in files if one.subject.startswith(f"{name}.") and one.subject not in coded)
+            is_open = one.closed_at is None or one.closed_at > until
+            by_name[next(named, one.subject)].append(one._replace(closed_at=None) if is_open else one)
+    found = [_summary(db, name, own, name in coded, since, until) for name, own in by_name.items()]
+    return sorted(found, key=lambda one: (one.ended_at is not None, -one.lost_share, one.since, one.name))
+
+
+def _summary(
+    db: Connection, name: str, own: list[Break], is_code: bool, since: datetime | None, until: datetime
+) -> ScraperSummary:
+    spans = _spans(own, until)
+    days = sum(max((end - max(start, since or start)).total_seconds(), 0) for start, end in spans) / 86_400
+    current = [one for one in own if one.closed_at is None]
+    shown = current[0] if current else own[-1]
+    incident, ended_at = incidents.with_id(db, shown.id), None if current else spans[-1][1]
+    is_mended = not current and shown.ending == Ending.RECOVERED
+    told = ScraperSummary(name, is_code, shown.id, shown.page_id, spans[-1][0], ended_at, is_mended, days)
+    told = replace(told, reason=incident.evidence.reason if incident else "")
+    if is_code:
+        row = scrapers.named(db, name)
+        if not (current and row and row.offer and row.incident_id == shown.id):
+            return told
+        share = row.offer.lost
+        return replace(told, loss=f"{share:.0%} of its data", lost_share=share, has_patch=bool(row.offer.findings.diff))
+    fields, pages = {one.subject for one in current or own}, list({one.page_id: None for one in current or own})
+    states = (pair for page_id in pages[:_PAGES_LOOKED_AT] for pair in wrappers.states_of(db, page_id).items())
+    of_file = [state for (wrapper, _), state in states if wrapper == name]
+    return replace(
+        told,
+        loss=f"{counted(len(fields), 'field')} on {counted(len(pages), 'page')}",
+        lost_share=sum(bool(state.problem) for state in of_file) / max(len(of_file), 1),
+        has_patch=bool(current) and any(state.problem and state.repair and state.repair.selector for state in of_file),
+    )
+
+
+def _spans(own: list[Break], until: datetime) -> list[tuple[datetime, datetime]]:
+    """Incidents that overlap or follow at once are one break."""
+    spans: list[tuple[datetime, datetime]] = []
+    for one in sorted(own, key=lambda one: one.noticed_at):
+        if spans and one.noticed_at <= spans[-1][1]:
+            spans[-1] = spans[-1][0], max(spans[-1][1], one.closed_at or until)
+        else:
+            spans.append((one.noticed_at, one.closed_at or until))
+    return spans
