@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# The tests and benchmarks start many processes, and each would compile the source again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint bench docs constraints clean
 
@@ -22,8 +24,8 @@ lint: .venv/dev-ready
 	$(BIN)/lint-imports
 
 # PAGES is a folder of page histories; by default the demo's sites are served.
-bench: .venv/dev-ready .venv/urlwatch/bin/urlwatch
-	$(BIN)/python benchmarks/round.py $(PAGES) --urlwatch .venv/urlwatch/bin/urlwatch
+bench: .venv/dev-ready .venv/urlwatch/bin/urlwatch .venv/scrapy/ready
+	$(BIN)/python -m benchmarks.round $(PAGES) --urlwatch .venv/urlwatch/bin/urlwatch --scrapy .venv/scrapy/bin/python
 
 .venv/urlwatch/bin/urlwatch: | $(BIN)/python
 	$(PYTHON) -m venv .venv/urlwatch

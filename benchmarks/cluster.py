@@ -18,7 +18,7 @@ from pathlib import Path
 
 import psycopg
 
-from benchmarks.round import stories
+from benchmarks.harness import histories, stories
 from monitor.cluster.batch_planner import plan_batches
 from monitor.home import SETTINGS_FILE, Home
 from snapshots.tables import batches, pages
@@ -76,7 +76,7 @@ def start_worker(stack, url):
 
 
 def serve(stack, arguments, state):
-    bodies, urls = iter(stories(arguments.histories, arguments.hosts * arguments.pages)), []
+    bodies, urls = iter(stories(histories(arguments.histories), arguments.hosts * arguments.pages)), []
 
     def answer(host, story, mark):
         def reply(_):

@@ -1,192 +1,195 @@
-"""One round of changed pages on loopback, beside urlwatch with its default settings. Linux only.
+"""The cost of a changed page, beside urlwatch: for large pages, with three selectors, for small pages, and with Scrapy.
 
-    python benchmarks/round.py [HISTORIES_DIR] [--pages N] [--rounds N] [--urlwatch PROGRAM]
+    python -m benchmarks.round [HISTORIES_DIR] --urlwatch PROGRAM --scrapy PYTHON [--pages N] [--rounds N] [--turns N]
 
-HISTORIES_DIR has a folder, or a .tar.xz, of dated captures for each page; by default the demo's sites are served. Each
-watched page is a run of consecutive captures, and the last round is the one that is measured, with all its processes.
+HISTORIES_DIR has a folder, or a .tar.xz, of dated captures for each page. Without it, the large pages are the demo's,
+with their content repeated. Each watched page is a run of consecutive captures, and the last round is the one that is
+measured, with all its processes. Linux only.
 """
 
 import argparse
-import os
-import shutil
+import json
+import re
 import subprocess
 import sys
-import tarfile
 import tempfile
-import threading
-import time
-from contextlib import suppress
-from dataclasses import astuple, dataclass
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from collections import Counter, defaultdict
+from dataclasses import astuple
 from pathlib import Path
 from statistics import median
 
-from monitor.demo.sites import SITES
+import parsel
 
-HOSTS = 20
-TURNS = 5  # A shared machine's speed wanders, so the programs take turns, and medians are shown.
-LARGEST = 1_000_000  # A few huge pages would be most of the round.
-HTML5LIB_SHARE = 20  # It is run on one page in this many, and scaled up.
+from benchmarks.harness import (
+    Cost,
+    again,
+    demo_histories,
+    domdrift,
+    histories,
+    measure,
+    run_domdrift,
+    serve,
+    stories,
+)
+from monitor.wrappers.start_pages import MOST_START_PAGES
+
+ENLARGED = 11  # So that the demo's pages are about as large as real ones.
 FLOOR = """
 import hashlib, sys, requests, turbohtml
 for url in open(sys.argv[1]).read().split():
     body = requests.get(url).content
     hashlib.sha256(body).digest(), turbohtml.parse(body, scripting=True, positions=False)
 """
+SPIDER = """
+class Spider{number}(scrapy.Spider):
+    name = "s{number}"
+    start_urls = {urls!r}
+
+    def parse(self, response):
+        yield {{
+            "first": response.css({0!r}).getall(),
+            "second": response.css({1!r}).getall(),
+            "third": response.css({2!r}).getall(),
+        }}
+"""
+# It times itself, so that neither importing Scrapy nor getting the page counts.
+CALLBACKS = """
+import sys, time, urllib.request
+sys.path.insert(0, sys.argv[1])
+import spiders
+from scrapy.http import HtmlResponse
+spent = 0
+for name, spider in vars(spiders).items():
+    for url in spider.start_urls if name.startswith("Spider") else ():
+        body, began = urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url).read(), time.process_time()
+        list(spider().parse(HtmlResponse(url, body=body)))
+        spent += time.process_time() - began
+print(spent)
+"""
 
 
-@dataclass
-class Cost:
-    cpu: float
-    wall: float
-    memory: int
-    stored: int
+def selectors_for(story):
+    """The title, and the two commonest kinds of element that hold text on every day, such as `td` or `span.price`."""
+    counts = []
+    for body in story:
+        holders = parsel.Selector(body=body, type="html").root.xpath("//body//*[text()[normalize-space()]]")
+        kinds = (".".join([one.tag, *one.get("class", "").split()[:1]]) for one in holders)
+        counts.append(
+            Counter(kind for kind in kinds if re.fullmatch(r"(?!script|style)[a-z]\w*(\.[a-z][\w-]*)?", kind))
+        )
+    lasting = [kind for kind, _ in counts[0].most_common() if all(kind in count for count in counts)]
+    return tuple(["title", *lasting, "body", "html"][:3])
 
 
-def histories(folder):
-    if folder is None:
-        return [[site.page(day).encode() for day in range(150)] for site in SITES]
-    found = [
-        [file.read_bytes() for file in sorted(page.iterdir())] for page in sorted(folder.iterdir()) if page.is_dir()
-    ]
-    for archive in sorted(folder.glob("*.tar.xz")):
-        with tarfile.open(archive) as tar:
-            found.append([body for _, body in sorted((m.name, tar.extractfile(m).read()) for m in tar if m.isfile())])
-    return found
+def grouped(urls, selectors):
+    groups = defaultdict(list)
+    for url, chosen in zip(urls, selectors, strict=True):
+        groups[tuple(f"{selector}::text" for selector in chosen)].append(url)
+    return groups.items()
 
 
-def stories(folder, number, days=3):
-    """For each page, its bodies on so many days. The histories take turns."""
-    usable = ([body for body in history if 1_000 < len(body) < LARGEST] for history in histories(folder))
-    changing = ([a for a, b in zip(bodies, [b"", *bodies], strict=False) if a != b] for bodies in usable)
-    kept = [bodies for bodies in changing if len(bodies) > days]
-    chosen = ((kept[n % len(kept)], n // len(kept)) for n in range(number))
-    return [bodies[(start := 3 * turn % (len(bodies) - days)) : start + days] for bodies, turn in chosen]
-
-
-def serve(pages, state):
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            number = self.path[1:]
-            # The comment keeps equal bodies of different pages from being stored or parsed once.
-            body = pages[int(number)][state["day"]] + f"<!-- {number} -->".encode() if number.isdigit() else b""
-            self.send_response(200)
-            self.send_header("Content-Type", "text/html")
-            self.send_header("Content-Length", str(len(body)))
-            self.end_headers()
-            self.wfile.write(body)
-
-        def log_message(self, *_):
-            pass
-
-    ThreadingHTTPServer.request_queue_size = 128
-    servers = [ThreadingHTTPServer((f"127.0.0.{host + 1}", 0), Handler) for host in range(HOSTS)]
-    for server in servers:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-    return ["http://{}:{}/{}".format(*servers[n % HOSTS].server_address, n) for n in range(len(pages))]
-
-
-def memory_of(pid):
-    """Of the process and its descendants, with shared pages split among them."""
-    with suppress(OSError, IndexError):
-        own = int(Path(f"/proc/{pid}/smaps_rollup").read_text().split("Pss:")[1].split()[0]) * 1024
-        tasks = Path(f"/proc/{pid}/task").iterdir()
-        return own + sum(memory_of(child) for task in tasks for child in (task / "children").read_text().split())
-    return 0
-
-
-def measure(command, folder):
-    def size():
-        return sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
-
-    env = {name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")}
-    env.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed package is compiled; a checkout must be let to be.
-    before, began, peak = size(), time.monotonic(), 0
-    process = subprocess.Popen(
-        command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, env=env | {"HOME": folder}
-    )
-    while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
-        peak = max(peak, memory_of(process.pid))
-        time.sleep(0.1)
-    process.returncode = os.waitstatus_to_exitcode(ended[1])
-    if process.returncode > 1:
-        sys.exit(f"{command[0]} exited with {process.returncode}")
-    return Cost(ended[2].ru_utime + ended[2].ru_stime, time.monotonic() - began, peak, size() - before)
-
-
-def domdrift(folder, urls, analysis=""):
+def urlwatch(folder, urls, program, selectors=None):
     folder.mkdir()
-    (folder / "domdrift.toml").write_text(f"[fetch]\nhost_delay = 0\n[analysis]\n{analysis}\n")
-    (folder / "urls.txt").write_text("\n".join(urls))
-    command = [sys.executable, "-m", "monitor.cli", "--home", folder]
-    subprocess.run([*command, "add", "--from", folder / "urls.txt"], check=True, capture_output=True)
-    return [*command, "check"]
-
-
-def urlwatch(folder, urls, program):
-    folder.mkdir()
-    (folder / "urls.yaml").write_text("---\n".join(f"url: {url}\n" for url in urls))
+    jobs = [{"url": url} for url in urls]
+    for job, chosen in zip(jobs, selectors or (), strict=False):
+        job["filter"] = [{"css": ", ".join(chosen)}]
+    (folder / "urls.yaml").write_text("\n---\n".join(map(json.dumps, jobs)))
     return [program, "--urls", folder / "urls.yaml", "--cache", folder / "cache.db", "--config", folder / "config.yaml"]
 
 
-def again(command, folder):
-    """The cost of a round that leaves the folder as it was."""
-    kept = shutil.copytree(folder, folder.with_suffix(".kept"))
-    os.sync()
-    cost = measure(command, folder)
-    shutil.rmtree(folder)
-    kept.rename(folder)
-    return cost
+def with_wrappers(folder, urls, selectors):
+    command = domdrift(folder, urls)
+    for number, (chosen, own) in enumerate(grouped(urls, selectors)):
+        fields = dict(zip(("first", "second", "third"), chosen, strict=True))
+        (file := folder / f"w{number}.yaml").write_text(json.dumps({"version": 1, "urls": own, "fields": fields}))
+        run_domdrift(folder, "wrapper", "add", file)
+    return command
+
+
+def with_spiders(folder, urls, selectors, python):
+    (project := folder.with_name("project")).mkdir()
+    (project / "scrapy.cfg").write_text("[settings]\ndefault = settings\n")
+    (project / "settings.py").write_text('SPIDER_MODULES = ["spiders"]\n')
+    spiders = [
+        (chosen, own[start : start + MOST_START_PAGES])
+        for chosen, own in grouped(urls, selectors)
+        for start in range(0, len(own), MOST_START_PAGES)
+    ]
+    sources = (SPIDER.format(*chosen, number=number, urls=own) for number, (chosen, own) in enumerate(spiders))
+    (project / "spiders.py").write_text("import scrapy\n" + "".join(sources))
+    command = domdrift(folder, urls)
+    run_domdrift(folder, "wrapper", "add", folder / "project.yaml", "--scrapy", project, "--python", python)
+    return command
+
+
+def programs(scratch, large, urls, small_urls, arguments):
+    """The command for a round of each, by its name, which is also that of its folder."""
+    selectors = list(map(selectors_for, large))
+    makers = {
+        "urlwatch": lambda at: urlwatch(at, urls, arguments.urlwatch),
+        "domdrift": lambda at: domdrift(at, urls),
+        "domdrift, 2 workers": lambda at: domdrift(at, urls, "workers = 2"),  # The default from three cores up.
+        "urlwatch, selectors": lambda at: urlwatch(at, urls, arguments.urlwatch, selectors),
+        "domdrift, selectors": lambda at: with_wrappers(at, urls, selectors),
+        "urlwatch, small pages": lambda at: urlwatch(at, small_urls, arguments.urlwatch),
+        "domdrift, small pages": lambda at: domdrift(at, small_urls),
+        "domdrift, Scrapy": lambda at: with_spiders(at, urls, selectors, arguments.scrapy.absolute()),
+    }
+    return {name: make(scratch / name) for name, make in makers.items()}
+
+
+def one_turn(scratch, commands, python):
+    costs = {name: again(command, scratch / name) for name, command in commands.items()}
+    floor = [sys.executable, "-c", FLOOR, scratch / "domdrift/urls.txt"]
+    alone = float(subprocess.check_output([python, "-B", "-c", CALLBACKS, scratch / "project"]))
+    return costs | {"fetch, hash and parse": measure(floor, scratch / "project"), "callbacks": Cost(alone, 0, 0, 0)}
+
+
+def show(turns, number):
+    print(f"{'':24}{'CPU a page':>12}{'wall':>10}{'peak memory':>14}{'stored':>12}")
+    for name in turns[0]:
+        cost = Cost(*map(median, zip(*(astuple(turn[name]) for turn in turns), strict=True)))
+        print(
+            f"{name:24}{cost.cpu / number * 1000:9.1f} ms{cost.wall:8.1f} s"
+            f"{cost.memory / 1e6:11.0f} MB{cost.stored / 1e6:9.1f} MB"
+        )
+    print("\nCPU time: the median of the turns, and their range")
+    for words, aim, own, others in (
+        ("Large pages, against urlwatch", 0.33, "domdrift", ["urlwatch"]),
+        ("With three selectors, against urlwatch", 1, "domdrift, selectors", ["urlwatch, selectors"]),
+        ("Small pages, against urlwatch", 1, "domdrift, small pages", ["urlwatch, small pages"]),
+        ("With Scrapy, against the callback plus a check", 1.5, "domdrift, Scrapy", ["callbacks", "domdrift"]),
+    ):
+        ratios = [turn[own].cpu / sum(turn[other].cpu for other in others) for turn in turns]
+        print(f"{words:48}{median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f}); the aim is {aim}")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("histories", type=Path, nargs="?")
+    parser.add_argument("--urlwatch", required=True)
+    parser.add_argument("--scrapy", type=Path, required=True, help="An interpreter that has Scrapy.")
     parser.add_argument("--pages", type=int, default=1000)
     parser.add_argument("--rounds", type=int, default=3, help="With 17, chains of deltas have their mean length.")
-    parser.add_argument("--urlwatch", default=shutil.which("urlwatch"))
+    parser.add_argument("--turns", type=int, default=3, help="A shared machine's speed wanders, so they take turns.")
     arguments = parser.parse_args()
-    pages, state = stories(arguments.histories, arguments.pages, arguments.rounds), {"day": 0}
-    urls = serve(pages, state)
-    few = urls[: len(urls) // HTML5LIB_SHARE + 1]
-    with tempfile.TemporaryDirectory() as scratch:
-        at = {name: Path(scratch) / name for name in ("urlwatch", "domdrift", "2 workers", "html5lib", "floor")}
-        commands = {"urlwatch": urlwatch(at["urlwatch"], urls, arguments.urlwatch)} if arguments.urlwatch else {}
-        commands["domdrift"] = domdrift(at["domdrift"], urls)
-        commands["2 workers"] = domdrift(at["2 workers"], urls, "workers = 2")  # The default from three cores up.
-        commands["html5lib"] = domdrift(at["html5lib"], few, 'parser = "html5lib"')
+    found = histories(arguments.histories) if arguments.histories else demo_histories(ENLARGED)
+    large, small = (stories(kind, arguments.pages, arguments.rounds) for kind in (found, demo_histories()))
+    state = {"day": 0}
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder)
+        commands = programs(scratch, large, serve(large, state), serve(small, state), arguments)
         for state["day"] in range(arguments.rounds - 1):
             for name, command in commands.items():
-                if name != "urlwatch" or state["day"] == arguments.rounds - 2:  # It looks one round back only.
-                    measure(command, at[name])
+                if "urlwatch" not in name or state["day"] == arguments.rounds - 2:  # It looks one round back only.
+                    measure(command, scratch / name)
         state["day"] += 1
-        at["floor"].mkdir()
-        commands["floor"] = [sys.executable, "-c", FLOOR, at["domdrift"] / "urls.txt"]
-        turns = [{name: again(command, at[name]) for name, command in commands.items()} for _ in range(TURNS)]
-    costs = {name: Cost(*map(median, zip(*(astuple(turn[name]) for turn in turns), strict=True))) for name in commands}
-    slow, scale = costs["html5lib"], len(urls) / len(few)
-    costs["html5lib"] = Cost(slow.cpu * scale, slow.wall * scale, slow.memory, slow.stored * scale)
+        turns = [one_turn(scratch, commands, arguments.scrapy) for _ in range(arguments.turns)]
+    sizes = (sum(len(story[-1]) for story in pages) / len(pages) / 1000 for pages in (large, small))
     print(
-        f"{len(pages):,} changed pages of {sum(len(page[-1]) for page in pages) / len(pages) / 1000:.0f} kB on average"
+        f"{len(large):,} changed pages of {next(sizes):.0f} kB on average, and as many small ones of {next(sizes):.0f} kB"
     )
-    base = next(iter(costs.values()))
-    print(f"{'':10}{'CPU a page':>20}{'wall':>20}{'peak memory':>20}{'stored':>20}")
-    for name, cost in costs.items():
-        shown = (
-            f"{cost.cpu / len(pages) * 1000:.1f} ms",
-            f"{cost.wall:.1f} s",
-            f"{cost.memory / 1e6:.0f} MB",
-            f"{cost.stored / 1e6:.1f} MB",
-        )
-        ratios = (own / (other or 1) for own, other in zip(vars(cost).values(), vars(base).values(), strict=True))
-        print(
-            f"{name:10}" + "".join(f"{f'{text} ({ratio:.2f})':>20}" for text, ratio in zip(shown, ratios, strict=True))
-        )
-    if arguments.urlwatch:
-        print(
-            "CPU against urlwatch in each turn:",
-            *(f"{turn['domdrift'].cpu / turn['urlwatch'].cpu:.2f}" for turn in turns),
-        )
+    show(turns, len(large))
 
 
 if __name__ == "__main__":

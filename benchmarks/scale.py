@@ -1,6 +1,6 @@
 """How costs grow with the number of pages and the length of a history, as ratios within one run. Linux only.
 
-python benchmarks/scale.py [rounds] [history] [age] [cores] [commands] [report]
+python -m benchmarks.scale [rounds] [history] [age] [cores] [commands] [report]
 """
 
 import os
@@ -13,11 +13,11 @@ from io import BytesIO
 from itertools import product
 from pathlib import Path
 
-from round import domdrift, measure, serve
 from sqlalchemy import insert, select, update
 from warcio import StatusAndHeaders, WARCWriter
 
 from analysis.base.measure_names import COLUMNS
+from benchmarks.harness import domdrift, measure, serve
 from monitor.daemon.main_loop import Daemon
 from monitor.demo.sites import SITES
 from monitor.fetch.fetcher import Fetcher

@@ -16,7 +16,7 @@ _UNRESOLVED, _WAITING = incidents.c.state.in_(UNRESOLVED), outbox.c.state == Sta
 def latest_due(db: Connection, now: datetime) -> dict[str, datetime]:
     """By the page's own schedule, which is empty for the default."""
     own = select(_SCHEDULE.label("schedule"), pages.c.due_at).where(IS_FETCHED, pages.c.due_at > now).subquery()
-    return dict(db.execute(select(own.c.schedule, func.max(own.c.due_at)).group_by(own.c.schedule)).tuples().all())
+    return dict(db.execute(select(own.c.schedule, func.max(own.c.due_at)).group_by(own.c.schedule)).all())
 
 
 def make_due(db: Connection, schedule: str, limit: datetime, now: datetime) -> int:

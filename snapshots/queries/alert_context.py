@@ -40,7 +40,7 @@ def pending(db: Connection, page_id: int | None = None) -> list[Pending]:
 def failing(db: Connection) -> list[tuple[int, str]]:
     """Each page that is in an outage, with the reason."""
     query = select(incidents.c.page_id, incidents.c.evidence["reason"].as_string())
-    return list(db.execute(query.where(incidents.c.ongoing, incidents.c.kind == OUTAGE)).tuples())
+    return list(db.execute(query.where(incidents.c.ongoing, incidents.c.kind == OUTAGE)))
 
 
 def has_pending(db: Connection, page_id: int) -> bool:

@@ -24,7 +24,7 @@ _ALL_PAIRS = union(
 def wrappers_broken_by(db: Connection) -> dict[int, list[int]]:
     """For the id of each such incident, those of the wrappers' incidents. All of them are unresolved."""
     broken = defaultdict(list)
-    for change_id, wrapper_id in sorted(db.execute(_ALL_PAIRS).tuples()):
+    for change_id, wrapper_id in sorted(db.execute(_ALL_PAIRS)):
         broken[change_id].append(wrapper_id)
     return dict(broken)
 

@@ -66,7 +66,7 @@ def count_states(db: Connection) -> dict[str, int]:
 def tags_by_use(db: Connection, text: str, offset: int, limit: int) -> tuple[list[tuple[str, int]], int]:
     """Those in the range with their numbers of pages, the commonest first; and how many there are in all."""
     query = select(page_tags.c.tag, func.count()).where(_contains(page_tags.c.tag, text)).group_by(page_tags.c.tag)
-    found = db.execute(query.order_by(func.count().desc(), page_tags.c.tag).offset(offset).limit(limit)).tuples().all()
+    found = db.execute(query.order_by(func.count().desc(), page_tags.c.tag).offset(offset).limit(limit)).all()
     return list(found), offset + len(found) if 0 < len(found) < limit else _count(db, query)
 
 

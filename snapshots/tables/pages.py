@@ -196,7 +196,7 @@ def due_by(db: Connection, moment: datetime) -> Iterable[tuple[int, str, datetim
     query = select(pages.c.id, pages.c.url, due_at).where(
         IS_FETCHED, or_(pages.c.due_at.is_(None), pages.c.due_at <= moment)
     )
-    return db.execute(query.order_by(due_at, pages.c.id).execution_options(yield_per=1_000)).tuples()
+    return db.execute(query.order_by(due_at, pages.c.id).execution_options(yield_per=1_000))
 
 
 def bring_forward(db: Connection, page_id: int, moment: datetime) -> None:

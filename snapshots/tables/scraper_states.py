@@ -27,12 +27,12 @@ def of_scraper(db: Connection, scraper: str) -> dict[int, ScraperState]:
 def broken(db: Connection) -> list[tuple[str, int, datetime]]:
     """Each scraper with a page on which it is broken, and the time of the capture that first showed it."""
     columns = scraper_states.c.scraper, scraper_states.c.page_id, scraper_states.c.broken_since
-    return list(db.execute(select(*columns).where(columns[2].is_not(None)).order_by(*columns)).tuples())
+    return list(db.execute(select(*columns).where(columns[2].is_not(None)).order_by(*columns)))
 
 
 def pages_read(db: Connection) -> list[tuple[str, int]]:
     """Each scraper's name, with the id of each page that it was checked on."""
-    return list(db.execute(select(scraper_states.c.scraper, scraper_states.c.page_id)).tuples())
+    return list(db.execute(select(scraper_states.c.scraper, scraper_states.c.page_id)))
 
 
 def save(db: Connection, scraper: str, page_id: int, state: ScraperState) -> None:

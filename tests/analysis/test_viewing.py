@@ -1,4 +1,5 @@
 import re
+from itertools import pairwise
 
 from hypothesis import given
 from hypothesis import strategies as st
@@ -66,4 +67,4 @@ def test_each_side_of_a_change_is_its_own_tree_in_order(old, new):
         nodes = iter((node.depth, node.tag) for node in tree.nodes)
         assert all(one in nodes for one in shown)
         depths = [cell.depth for cell in cells if cell]
-        assert all(below <= above + 1 for above, below in zip(depths, depths[1:], strict=False))
+        assert all(below <= above + 1 for above, below in pairwise(depths))

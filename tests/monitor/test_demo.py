@@ -47,12 +47,12 @@ def test_the_demo_tells_its_story(tmp_path, monkeypatch, site, caplog):
     assert upheavals(rows["manual"]) == [NEW_LEVEL_DAY]
 
     assert result.report.parent.parent == tmp_path / "demo" / "reports"
-    summary, _, first, *others = (sheet.extract_text() for sheet in PdfReader(result.report).pages)
+    summary, scraper, _, first, *others = (sheet.extract_text() for sheet in PdfReader(result.report).pages)
     assert "38 checks of 5 pages" in summary and "503" in summary
     assert summary.index("Incidents") < summary.index("major change") < summary.index("outage")
-    assert "Incident 4" in first and "incident" in first
+    assert "cookware" in scraper and "Incident 4" in first and "incident" in first
     assert "/cookware" in first and len(others) == 4
-    assert len(list(result.report.parent.glob("*.png"))) == 7
+    assert len(list(result.report.parent.glob("*.png"))) == 8
 
     (result.home / "notes.txt").touch()
     assert prepare_home(result.home) == result.home

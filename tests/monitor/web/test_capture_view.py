@@ -97,7 +97,7 @@ def test_stylesheets_are_fetched_rarely_politely_and_stored_once(cli, home, site
     assert "color: teal" in visitor(home).get(f"/captures/{latest}/view").text
     assert "teal" not in visitor(home).get(f"/captures/{latest}/view?plain").text
     assert stored_sheets(home) == 1
-    cli("remove", "a", "b", "--purge", "--yes")
+    cli("remove", "a", "b", "--purge")
     assert stored_sheets(home) == 0
 
 

@@ -188,7 +188,7 @@ def test_a_redesign_leads_the_report(cli, shop):
 
     shop.day(REDESIGNED)
     text = PdfReader(cli("report").stdout.strip()).pages[0].extract_text()
-    assert 0 < text.index("Broken wrappers") < text.index("Incidents")
+    assert 0 < text.index("Broken and mended scrapers") < text.index("Incidents")
 
 
 def test_a_field_that_reads_the_top_of_a_list_is_repaired_to_the_top(cli, shop):
