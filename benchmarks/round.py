@@ -186,9 +186,7 @@ def main():
         state["day"] += 1
         turns = [one_turn(scratch, commands, arguments.scrapy) for _ in range(arguments.turns)]
     sizes = (sum(len(story[-1]) for story in pages) / len(pages) / 1000 for pages in (large, small))
-    print(
-        f"{len(large):,} changed pages of {next(sizes):.0f} kB on average, and as many small ones of {next(sizes):.0f} kB"
-    )
+    print(f"{len(large):,} changed pages of {next(sizes):.0f} kB on average, and small ones of {next(sizes):.0f} kB")
     show(turns, len(large))
 
 

@@ -22,6 +22,7 @@ from monitor.daemon.main_loop import Daemon
 from monitor.demo.sites import SITES
 from monitor.fetch.fetcher import Fetcher
 from monitor.home import Home
+from monitor.pages.due_times import rules_of
 from monitor.pipeline.analyser import analyse_pages
 from monitor.pipeline.rounds import run_round
 from snapshots.db import schema
@@ -114,9 +115,7 @@ def filled(folder, count, days):
     program, rng = domdrift(folder, [f"site{n % 300}.example/{n}" for n in range(count)])[:-1], random.Random(0)
     with Home(folder) as home, home.store.write() as db:
         settings = home.settings.schedule
-        db.execute(
-            update(schema.pages).values(due_at=NOW + timedelta(days=1), due_rule=f"{settings.check} in {settings.zone}")
-        )
+        db.execute(update(schema.pages).values(due_at=NOW + timedelta(days=1), due_rule=rules_of(settings)[0]))
         page_ids = db.scalars(select(schema.pages.c.id)).all()
         for day in range(days):
             ids, at = range(day * count + 1, (day + 1) * count + 1), NOW - timedelta(days=days - day - 1, hours=1)

@@ -43,7 +43,7 @@ class Engine:
         kind, prefixes = ("html", prefixes) if self._namespaces is None else ("xml", prefixes | self._namespaces)
         scope = _selector_class()(root=within, type=kind, namespaces=prefixes)
         try:
-            return [found.root for found in (scope.css(query) if language == "css" else scope.xpath(query))]
+            return list(scope.css(query) if language == "css" else scope.xpath(query))
         except (SelectorError, ValueError, RecursionError, TypeError, IndexError, re.error) as error:
             raise self._invalid(language, query, error) from None
 
@@ -114,7 +114,9 @@ def open_engine(name: EngineName, body: bytes, content_type: str | None, namespa
             return Engine(root, namespaces_of(root) | dict(namespaces))
     if name == "html5":
         return _Html5(parse(body, content_type))
-    return Engine(_selector_class()(text=decode(body, content_type).strip() or "<html></html>", type="html").root)
+    root = _selector_class()(text=decode(body, content_type).strip() or "<html></html>", type="html").root
+    root.getroottree().parser.set_element_class_lookup()  # lxml.html would run Python for each element that is met.
+    return Engine(root)
 
 
 def contents(element: Any) -> Iterator[Any]:
@@ -151,5 +153,9 @@ def _selector_class() -> Any:
 
     class LocatingSelector(parsel.Selector):
         _lxml_smart_strings = True  # A text or an attribute's value then knows its element.
+
+        def __new__(cls, *_: Any, root: Any = None, _expr: str | None = None, **__: Any) -> Any:
+            """A query's results come bare. To wrap each in a selector would take as long as the query."""
+            return super().__new__(cls) if _expr is None else root
 
     return LocatingSelector

@@ -14,6 +14,9 @@ class Match(NamedTuple):
     is_element: bool = False  # The element itself was selected, so Scrapy would give its markup.
 
 
+_UNJOINED = Match(None, "")
+
+
 def find_matches(engine: Engine, selector: Selector, within: Any) -> list[Match]:
     """There are some exactly when parsel has results. The texts that are read from one element make one value."""
     if selector.is_absolute and ":" in selector.finder:
@@ -27,12 +30,14 @@ def find_matches(engine: Engine, selector: Selector, within: Any) -> list[Match]
     matches: list[Match] = []
     texts: dict[Any, tuple[int, list[str]]] = {}
     for result in results:
-        if _is_element(result):
+        is_text = isinstance(result, str)
+        if not is_text and _is_element(result):
             matches.append(Match(result, whole_text(result), is_element=True))
             continue
-        owner = _owner(result)
-        native = subjects.get(_identity(result), within if owner is None else owner)
-        if not isinstance(result, str):
+        native = subjects.get(_identity(result)) if subjects else None
+        if native is None and (native := _owner(result)) is None:
+            native = within
+        if not is_text:
             matches.append(Match(native, spaced([as_parsel_gives(result)])))
         elif getattr(result, "is_attribute", False):
             matches.append(Match(native, result.strip()))
@@ -40,11 +45,11 @@ def find_matches(engine: Engine, selector: Selector, within: Any) -> list[Match]
             texts[native][1].append(result)
         else:
             texts[native] = len(matches), [result]
-            matches.append(Match(native, ""))
+            matches.append(_UNJOINED)
     # `p ::text` is the text of the p, in which <b>12</b>.50 is one word. `p *::text` asks for it piece by piece.
     glue = "" if selector.extent == "inside" and "*" not in selector.ending else " "
     for native, (place, pieces) in texts.items():
-        matches[place] = Match(native, spaced([glue.join(pieces)]))
+        matches[place] = Match(native, " ".join(glue.join(pieces).split()))
     return matches
 
 

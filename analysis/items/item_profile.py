@@ -2,14 +2,16 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
-from analysis.extraction.value_types import shape_of
+from analysis.extraction.value_types import shares_of_shapes
 from analysis.items.output import ScraperOutput
 
 MOST_FIELDS = 100
 _LONGEST_NAME = 100
 _DEEPEST = 4
+_NESTING = frozenset({dict, list})
 _VALUES_SAMPLED = 200
 
 
@@ -22,10 +24,10 @@ class FieldProfile:
     length: int = 0  # Characters, in all its values together.
     values: list[str] = field(default_factory=list)  # The first few.
 
-    @property
+    @cached_property
     def shapes(self) -> Counter[str]:
         """The share of its values that has each."""
-        return Counter({shape: n / len(self.values) for shape, n in Counter(map(shape_of, self.values)).items()})
+        return shares_of_shapes(self.values)
 
 
 @dataclass(frozen=True)
@@ -72,11 +74,18 @@ def _add_value(fields: dict[str, FieldProfile], name: str, value: Any, depth: in
         profile.objects += has_value
         return has_value
     if isinstance(value, list):
-        entries = sum(_add_value(fields, name, entry, depth + isinstance(entry, list)) for entry in value)
+        if _NESTING.isdisjoint(map(type, value)):
+            entries = _add_texts(profile, value)
+        else:
+            entries = sum(_add_value(fields, name, entry, depth + isinstance(entry, list)) for entry in value)
         profile.entries += entries
         return entries > 0
-    text = "" if value is None else " ".join(str(value).split())
-    profile.length += len(text)
-    if text and len(profile.values) < _VALUES_SAMPLED:
-        profile.values.append(text)
-    return bool(text)
+    return _add_texts(profile, [value]) > 0
+
+
+def _add_texts(profile: FieldProfile, values: list[Any]) -> int:
+    """Gives the number that are not empty."""
+    texts = [text for value in values if value is not None and (text := " ".join(str(value).split()))]
+    profile.length += sum(map(len, texts))
+    profile.values += texts[: _VALUES_SAMPLED - len(profile.values)]
+    return len(texts)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from hashlib import sha256
 from typing import Any
 
@@ -105,8 +106,11 @@ class Wrapper:
         return changed
 
     def attaches_to(self, name: str, url: str, tags: Collection[str]) -> bool:
-        # Only `*` is special, since URLs are full of `?` and `[`.
-        patterns = (".*".join(map(re.escape, pattern.split("*"))) for pattern in self.urls)
-        spellings = url, url.partition("://")[2]
-        by_url = any(re.fullmatch(pattern, spelling) for pattern in patterns for spelling in spellings)
+        by_url = bool(self.urls) and any(map(_pattern_of(self.urls).fullmatch, (url, url.partition("://")[2])))
         return by_url or name in self.pages or url in self.pages or any(tag in tags for tag in self.tags)
+
+
+@lru_cache(maxsize=1_000)
+def _pattern_of(urls: tuple[str, ...]) -> re.Pattern[str]:
+    """Only `*` is special, since URLs are full of `?` and `[`."""
+    return re.compile("|".join(".*".join(map(re.escape, url.split("*"))) for url in urls))

@@ -13,7 +13,6 @@ from analysis.wrappers.readings import ExtractedValues
 # With fewer readings than this, what they have in common may be chance.
 _SETTLED = 5
 _SETTINGS_KEPT = 8
-_VALUES_SAMPLED = 200
 _RARE_SHAPE = 0.03
 
 
@@ -55,7 +54,7 @@ class Expectation:
             seen=self.seen + 1,
             fewest=min(self.fewest, number) if self.seen else number,
             most=max(self.most, number),
-            shapes={shape: round(share, 3) for shape, share in (Counter(self.shapes) + _shapes(extracted)).items()},
+            shapes={shape: round(share, 3) for shape, share in (Counter(self.shapes) + extracted.shapes).items()},
             settings=list(dict.fromkeys([extracted.setting, *self.settings]))[:_SETTINGS_KEPT],
             label=extracted.label if self.label in (None, extracted.label) else "",
             checksum=checksum,
@@ -63,6 +62,15 @@ class Expectation:
             longest_absence=max(self.longest_absence, self.absent),
             fill=self.fill.after(*extracted.fill),
         )
+
+    @property
+    def is_settled(self) -> bool:
+        return self.seen >= _SETTLED
+
+    def after_the_same(self) -> "Expectation":
+        """After a capture that was not read, as it has the bytes of the last. The shapes keep their shares."""
+        shapes = {shape: round(share * (self.seen + 1) / self.seen, 3) for shape, share in self.shapes.items()}
+        return replace(self, seen=self.seen + 1, shapes=shapes)
 
     def may_be_absent(self) -> bool:
         """It has come back before, from an absence not much shorter than this one."""
@@ -121,7 +129,7 @@ class Expectation:
         odd = Counter(
             {
                 shape: share
-                for shape, share in _shapes(extracted).items()
+                for shape, share in extracted.shapes.items()
                 if shape != ignored and self.shapes.get(shape, 0) < _RARE_SHAPE * self.seen
             }
         )
@@ -138,8 +146,3 @@ class Expectation:
 
 def _number(extracted: ExtractedValues) -> float:
     return round(len(extracted.values) / (extracted.rows or 1), 3)
-
-
-def _shapes(extracted: ExtractedValues) -> Counter[str]:
-    sample = extracted.values[:_VALUES_SAMPLED]
-    return Counter({shape: number / len(sample) for shape, number in Counter(map(shape_of, sample)).items()})

@@ -92,10 +92,16 @@ def _read(
     elements = [element for matches in by_row for element in _elements(matches)]
     values, fault = _values(field, [match for matches in by_row for match in matches])
     listed = _by_implied_row(by_row[0]) if rows is None else by_row
-    filled = sum(bool(matches) if field.fields else any(_values(field, matches)[0]) for matches in listed)
+    filled = sum(map(bool, listed)) if field.fields else _count_filled(field, listed)
     place = (_setting(elements[0]), _label(document, elements[0])) if elements else ("", "")
     counts = len(elements or _unread(document, selector, rows)), None if rows is None else len(rows)
     return ExtractedValues(tuple(values), *counts, *place, fault, filled, len(listed) if rows is None else 0), elements
+
+
+def _count_filled(field: Field, rows: list[list[Match]]) -> int:
+    if field.regex or field.jmespath:
+        return sum(any(_values(field, matches)[0]) for matches in rows)
+    return len({place for place, matches in enumerate(rows) for match in matches if match.value})
 
 
 def _json_scopes(page_input: PageInput, rows: list[Any] | None) -> list[Any]:

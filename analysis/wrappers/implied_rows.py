@@ -1,10 +1,8 @@
 """The rows of the list that a field reads, where its wrapper does not name them."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Collection
 from typing import Any
-
-from analysis.extraction.engines import contents
 
 
 def implied_rows(elements: list[Any]) -> list[Any | None]:
@@ -13,39 +11,43 @@ def implied_rows(elements: list[Any]) -> list[Any | None]:
     An element's row is the largest part of the page that holds none of the others. Rows that stand side by side
     are a list, and their siblings of the same kind are the rows in which nothing was found.
     """
-    lines = [list(_ancestry(element)) for element in elements]
-    held = Counter(step for line in lines for step in line)
+    shared = _holding_several(elements)
     lists: dict[Any, dict[Any, Any]] = defaultdict(dict)
-    for line in lines:
-        own = [step for step in line if held[step] == 1]
-        if 0 < len(own) < len(line):
-            lists[line[len(own)]][own[-1]] = line[0]
-    return [rows.get(row) for parent, rows in lists.items() if len(rows) > 1 for row in _alike(parent, list(rows))]
+    for element in elements:
+        row = element
+        while (parent := row.getparent()) is not None and parent not in shared:
+            row = parent
+        if parent is not None and element not in shared:
+            lists[parent][row] = element
+    return [rows.get(row) for parent, rows in lists.items() if len(rows) > 1 for row in _alike(parent, rows)]
 
 
-def _alike(parent: Any, rows: list[Any]) -> Iterator[Any]:
+def _holding_several(elements: list[Any]) -> set[Any]:
+    """Each path upwards ends where it meets what is known already."""
+    met: set[Any] = set()
+    shared: set[Any] = set()
+    for step in elements:
+        while step is not None and step not in shared:
+            (shared if step in met else met).add(step)
+            step = step.getparent()
+    return shared
+
+
+def _alike(parent: Any, rows: Collection[Any]) -> list[Any]:
     """A row is known by its classes. If those are what changed, it is known by what it contains."""
-    tags, shared = {row.tag for row in rows}, frozenset.intersection(*map(_classes, rows))
-    named, built = set(map(_classes, rows)), {build for build in map(_build, rows) if build}
-    for child in _children(parent):
-        is_named_alike = shared <= _classes(child) if shared else _classes(child) in named
-        if child.tag in tags and (is_named_alike or _build(child) in built):
-            yield child
-
-
-def _ancestry(element: Any) -> Iterator[Any]:
-    while element is not None:
-        yield element
-        element = element.getparent()
-
-
-def _children(element: Any) -> list[Any]:
-    return [part for part in contents(element) if not isinstance(part, str)]
+    siblings, tags = list(parent.iterchildren("*")), {row.tag for row in rows}
+    if not (others := [child for child in siblings if child not in rows and child.tag in tags]):
+        return [child for child in siblings if child in rows]
+    named = set(map(_classes, rows))
+    shared = frozenset.intersection(*named)
+    unlike = {child for child in others if not (shared <= _classes(child) if shared else _classes(child) in named)}
+    built = set(filter(None, map(_build, rows))) if unlike else set()
+    return [child for child in siblings if child.tag in tags and (child not in unlike or _build(child) in built)]
 
 
 def _classes(element: Any) -> frozenset[str]:
-    return frozenset(element.attrib.get("class", "").split())
+    return frozenset(element.get("class", "").split())
 
 
 def _build(element: Any) -> tuple[tuple[str, frozenset[str]], ...]:
-    return tuple((child.tag, _classes(child)) for child in _children(element))
+    return tuple((child.tag, _classes(child)) for child in element.iterchildren("*"))

@@ -1,11 +1,15 @@
 """What a field gave on a page."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 
+from analysis.extraction.value_types import shares_of_shapes
 from analysis.wrappers.definition import Field
 
 NO_KEY = "its JMESPath finds nothing in the JSON"
+_VALUES_SAMPLED = 200
 
 
 @dataclass(frozen=True)
@@ -20,6 +24,10 @@ class ExtractedValues:
     fault: str = ""  # Why the steps after the selector gave nothing.
     filled_rows: int | None = None  # The rows in which it gave a value that is not empty.
     implied_rows: int = 0  # For a field that is not nested, the rows of the list that it reads.
+
+    @cached_property
+    def shapes(self) -> Counter[str]:
+        return shares_of_shapes(self.values[:_VALUES_SAMPLED])
 
     @property
     def fill(self) -> tuple[int, int]:

@@ -1,8 +1,9 @@
 """Turns the pages that are due into batches. Any number of machines can, one at a time."""
 
 import logging
-import random
-from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import closing
+from itertools import chain
 
 from analysis.base.plain_text import counted
 from monitor.base.urls import host_of
@@ -33,21 +34,21 @@ def plan_batches(home: Home) -> None:
         if len(queued) <= _MOST_QUEUED // 2:
             first = to_confirm(db, settings.alerts, home.clock)
             first |= {page.id: page.url for page in pages.with_ids(db, unanalysed(db))}  # What a lost batch had stored.
-            batches.add(db, _next_batches(first, pages.active_urls(db, home.clock.now()), queued))
+            with closing(pages.due_by(db, home.clock.now())) as due:
+                others = ((page_id, url) for page_id, url, _ in due if page_id not in first)
+                batches.add(db, _next_batches(chain(first.items(), others), queued))
 
 
-def _next_batches(first: dict[int, str], urls: dict[int, str], queued: list[Batch]) -> list[Batch]:
+def _next_batches(urgent_first: Iterable[tuple[int, str]], queued: list[Batch]) -> list[Batch]:
     """One more for each host that has none waiting: many jobs under one lock make Procrastinate slow."""
-    urls = urls | first
-    supplied = {batch.host for batch in queued if not batch.taken}
-    free = list(urls.keys() - {page_id for batch in queued for page_id in batch.page_ids})
-    random.shuffle(free)  # When not all fit, no page is passed over for ever, and a larger host is likelier to start.
-    free.sort(key=lambda page_id: page_id not in first)
-    by_host: dict[str, list[int]] = defaultdict(list)
-    for page_id in free:
-        if (host := host_of(urls[page_id])) not in supplied and len(by_host[host]) < BATCH_PAGES:
-            by_host[host].append(page_id)
-    return [
-        Batch(host, tuple(sorted(own, key=lambda page_id: (page_id not in first, page_id))))
-        for host, own in list(by_host.items())[: _MOST_QUEUED - len(queued)]
-    ]
+    supplied, room = {batch.host for batch in queued if not batch.taken}, _MOST_QUEUED - len(queued)
+    taken = {page_id for batch in queued for page_id in batch.page_ids}
+    by_host: dict[str, list[int]] = {}
+    for read, (page_id, url) in enumerate(urgent_first):
+        if len(by_host) == room and read >= room * BATCH_PAGES:
+            break
+        if page_id in taken or (host := host_of(url)) in supplied:
+            continue
+        if (host in by_host or len(by_host) < room) and len(own := by_host.setdefault(host, [])) < BATCH_PAGES:
+            own.append(page_id)
+    return [Batch(host, tuple(own)) for host, own in by_host.items()]

@@ -12,7 +12,7 @@ from monitor.wrappers.scraper_incidents import settle_scrapers
 from snapshots.tables import batches
 
 _LOOK_SECONDS = 10
-# Planning reads every page that is due. However many those are, it gets a tenth of the time at most.
+# Planning may read every page that is due. However many those are, it gets a tenth of the time at most.
 _REST_PER_SECOND_PLANNED = 9
 
 

@@ -38,7 +38,7 @@ from monitor.pipeline.rounds import RoundWatch
 from monitor.pipeline.scheduler import Scheduler
 from monitor.pipeline.scraper_rechecks import watch_projects
 from monitor.pipeline.stylesheet_fetches import fetch_stylesheets
-from monitor.search.indexer import index_pages, stale_pages
+from monitor.search.indexer import index_pages, stale_parts
 from monitor.services.report_builder import report_if_due
 from monitor.wrappers.start_pages import follow_projects
 
@@ -254,5 +254,8 @@ def index_between_rounds(home: Home, rounds: Job, advance: Callable[[int], None]
         since = rounds.running_since
         return since is not None and home.clock.now() - since > _IDLE_ROUND
 
-    if not in_round():
-        index_pages(home, stale_pages(home), advance, in_round)
+    parts = stale_parts(home)
+    while not in_round() and (stale := next(parts, None)) is not None:
+        home.clock.raise_if_stopping()
+        index_pages(home, stale, advance, in_round)
+        advance(0)

@@ -7,7 +7,7 @@ from analysis.base.plain_text import counted
 from analysis.base.times import format_time
 from monitor.config.schedule import Adaptive, parse_schedule
 from monitor.home import Home
-from monitor.pages.due_times import follow_changed_schedules
+from monitor.pages.due_times import follow_changed_schedules, rules_of
 from snapshots.db.store import Connection
 from snapshots.maintenance import future_times
 from snapshots.tables import captures, pages
@@ -23,7 +23,7 @@ def follow_clock(home: Home) -> None:
     now, settings = home.clock.now(), home.settings.schedule
     follow_changed_schedules(home.store, settings)
     with home.store.read() as db:
-        latest, is_ahead = future_times.latest_due(db, now), future_times.has_any(db, now + _SLACK)
+        latest, is_ahead = future_times.latest_due(db, now, *rules_of(settings)), future_times.has_any(db, now + _SLACK)
     limits = {}
     for text, due_at in latest.items():
         schedule = parse_schedule(text or settings.check)

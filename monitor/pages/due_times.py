@@ -11,6 +11,8 @@ from snapshots.queries import alert_context
 from snapshots.tables import captures, pages, series
 from snapshots.tables.pages import Page
 
+_PAGES_PER_COMMIT = 500
+
 
 def is_due(page: Page, clock: Clock) -> bool:
     is_fetched = page.state is pages.State.ACTIVE and not page.options.pushed
@@ -53,16 +55,25 @@ def adapt_next_check(db: Connection, settings: ScheduleSettings, page: Page, che
 
 def follow_changed_schedules(store: Store, settings: ScheduleSettings) -> None:
     """Work out the due time again, from the last check, for pages whose schedule has been changed."""
-    with store.read() as db:
-        changed = pages.due_by_other_rule(db, settings.check, _circumstances(settings))
-    if not changed:
-        return
-    with store.write() as db:
-        for page in changed:
-            schedule, rule = _schedule_of(db, settings, page)
-            last = captures.latest(db, page.id)
-            due_at = schedule.next_after(last.captured_at, settings.zone) if last else None
-            pages.set_due(db, page.id, due_at, rule)
+    while True:
+        with store.read() as db:
+            changed = pages.due_by_other_rule(db, rules_of(settings), _PAGES_PER_COMMIT)
+        if not changed:
+            return
+        with store.write() as db:
+            for page in sorted(changed, key=lambda page: page.id):
+                schedule, rule = _schedule_of(db, settings, page)
+                last = captures.latest(db, page.id)
+                due_at = schedule.next_after(last.captured_at, settings.zone) if last else None
+                pages.set_due(db, page.id, due_at, rule)
+        if len(changed) < _PAGES_PER_COMMIT:  # Or two machines with different settings could keep each other here.
+            return
+
+
+def rules_of(settings: ScheduleSettings) -> tuple[str, str]:
+    """All that a due time depends on: by the default schedule, and by a page's own. Editing that clears its rule."""
+    circumstances = f"{settings.zone}, {settings.adaptive_min:.0f} to {settings.adaptive_max:.0f} s"
+    return f"{settings.check} in {circumstances}", f"its own in {circumstances}"
 
 
 def _schedule_of(db: Connection, settings: ScheduleSettings, page: Page) -> tuple[Schedule, str]:
@@ -72,9 +83,4 @@ def _schedule_of(db: Connection, settings: ScheduleSettings, page: Page) -> tupl
         schedule = Adaptive(
             timedelta(seconds=round(change_rate.interval(settings.adaptive_min, settings.adaptive_max)))
         )
-    return schedule, f"{text} in {_circumstances(settings)}"
-
-
-def _circumstances(settings: ScheduleSettings) -> str:
-    """All that a due time depends on, beside the schedule's text."""
-    return f"{settings.zone}, {settings.adaptive_min:.0f} to {settings.adaptive_max:.0f} s"
+    return schedule, rules_of(settings)[bool(page.options.schedule)]

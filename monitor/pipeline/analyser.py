@@ -23,14 +23,15 @@ from monitor.wrappers.checker import check_wrappers
 from monitor.wrappers.field_incidents import record_states
 from monitor.wrappers.page_samples import drop_if_expired
 from monitor.wrappers.projects import scrapers_on
-from monitor.wrappers.registry import wrappers_on
+from monitor.wrappers.registry import wrappers_among
 from monitor.wrappers.scraper_checks import ScraperCheck, check_scraper, record_check
 from reports.messages.wrapper_text import STILL_WORKS, status_line
 from snapshots.db.store import Connection, Store
-from snapshots.tables import captures, decisions, packed_trees, pages, scraper_states, series, wrappers
+from snapshots.tables import captures, decisions, packed_trees, pages, scraper_states, scrapers, series, wrappers
 from snapshots.tables.captures import Capture, Position
 from snapshots.tables.decisions import Kind
 from snapshots.tables.pages import Page
+from snapshots.tables.wrappers import Registration
 
 # A crash costs at most this many captures' analysis, and a replay does not wait for the disk at each one.
 _CAPTURES_PER_COMMIT = 50
@@ -60,6 +61,9 @@ class _Start:
     accepted: set[int]
     fetched: set[int]
     kept_verdicts: dict[int, Verdict]  # Of those that a prune left.
+    registrations: list[Registration]
+    has_fields: bool  # From a wrapper that may since have let the page go.
+    has_scrapers: bool  # On any page.
 
 
 def analyse_pages(home: Home, changed: Collection[Page], added: int, advance: Callable[[int], None]) -> None:
@@ -73,10 +77,13 @@ def analyse_page(home: Home, page: Page, advance: Callable[[int], None] = lambda
     analysis_options = home.analysis_options(page)
     while start := _start(home.store, page, analysis_options):
         steps, page_state = _assess_all(home, page, start, analysis_options)
-        steps, attached = _with_scrapers(home, page, start.fetched, steps), wrappers_on(home, page)
+        steps = _with_scrapers(home, page, start.fetched, steps) if start.has_scrapers else steps
+        attached = wrappers_among(home, start.registrations, page)
         # One at a time, so that a repair is tried on the pages that were committed just before.
         with _repairing if attached else nullcontext():
-            steps = list(_with_wrappers(home, page, attached, start.fetched, steps))
+            steps = list(
+                _with_wrappers(home, page, attached, start.fetched, steps) if attached or start.has_fields else steps
+            )
             is_committed = _commit(home, page, attached, start, steps, page_state)
         if is_committed:
             advance(len(steps))
@@ -100,8 +107,9 @@ def _start(store: Store, page: Page, analysis_options: AnalysisOptions) -> _Star
         pruned_at = max((decision.at for decision in decided if decision.kind is Kind.PRUNE), default=None)
         thinned = (series.row_of(db, one.id) for one in waiting if pruned_at and one.captured_at <= pruned_at)
         kept = {row["capture_id"]: Verdict(row["verdict"]) for row in thinned if row and row["verdict"]}
+        readers = wrappers.registered(db), wrappers.has_states(db, page.id), bool(scrapers.all_projects(db))
     earlier = list(filter(None, named))
-    return _Start(analysis_key, progress.position, page_state, waiting, earlier, accepted, fetched, kept)
+    return _Start(analysis_key, progress.position, page_state, waiting, earlier, accepted, fetched, kept, *readers)
 
 
 def _assess_all(
@@ -201,9 +209,9 @@ def _alert(db: Connection, home: Home, page: Page, attached: list[Wrapper], step
 
 def _with_wrappers_told(change: Assessment, attached: list[Wrapper], step: _Step) -> Assessment:
     """A change that the page's real scrapers have come through is no emergency."""
-    states, scrapers = step.states or {}, {check.found.name: check.outcome for check in step.checks}
-    change = replace(change, details=(*change.details, status_line(attached, states, scrapers)))
-    if set(scrapers.values()) != {STILL_WORKS} or any(state.problem for state in states.values()):
+    states, outcomes = step.states or {}, {check.found.name: check.outcome for check in step.checks}
+    change = replace(change, details=(*change.details, status_line(attached, states, outcomes)))
+    if set(outcomes.values()) != {STILL_WORKS} or any(state.problem for state in states.values()):
         return change
     reason = f"{change.reason}; its scrapers still work"
     return replace(change, reason=reason, severity=min(change.severity, _HARMLESS_SEVERITY))

@@ -43,9 +43,15 @@ class HostQueues:
     def __len__(self) -> int:
         return len(self._wanted)
 
+    @property
+    def is_full(self) -> bool:
+        return len(self._wanted) >= 2 * _MOST_PAGES
+
     def add(self, wanted: Wanted) -> bool:
         """False if there is no room. Some is always kept for confirmations, and for hosts that have nothing queued."""
-        host, known = host_of(wanted.url), self._wanted.get(wanted.page_id)
+        if (known := self._wanted.get(wanted.page_id)) == wanted:
+            return True
+        host = host_of(wanted.url)
         if known:
             wanted = min(known, wanted._replace(url=known.url))
         elif wanted.rank != CONFIRMATION and not self._has_room(host):
@@ -81,4 +87,4 @@ class HostQueues:
     def _has_room(self, host: str) -> bool:
         if count := self._counts.get(host):
             return count < _MOST_OF_A_HOST and len(self._wanted) < _MOST_PAGES
-        return len(self._wanted) < 2 * _MOST_PAGES
+        return not self.is_full

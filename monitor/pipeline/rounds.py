@@ -52,7 +52,7 @@ class RoundWatch:
         now = self._home.clock.now()
         if self._unanalysed is None:
             with self._home.store.read() as db:
-                left = health.count_due(db, min(self._due_by or now, now))
+                left = health.is_any_due(db, min(self._due_by or now, now))
             if left or not self._due_by:
                 self._due_by = (self._due_by or now) if left else None
                 return False

@@ -96,7 +96,8 @@ class Scheduler:
         began, underway = time.monotonic(), self._fetching | self._analysing
         ready = (wanted for wanted in self._source.wanted() if wanted.page_id not in underway)
         for wanted in self._scrapers.in_order(ready, {*underway, *self._queues}, self._is_following):
-            self._queues.add(wanted)
+            if not self._queues.add(wanted) and self._queues.is_full:
+                break
         if self._queues and began >= self._refresh_at:
             self._refresh_at = began + _REFRESH_SECONDS
             self._fetcher.begin_round(self._home.settings.fetch)
@@ -139,7 +140,8 @@ class Scheduler:
 
     def _follow_scrapers(self) -> None:
         """Beside the checks, as the search for a patch can take minutes."""
-        if not self._is_following and self._scrapers.has_news:
+        is_due = self._scrapers.has_rested or not (self._fetching or self._analysing)
+        if is_due and not self._is_following and self._scrapers.has_news:
             self._is_following = True
             work = self._scrapers.next_work({*self._fetching, *self._analysing, *self._queues})
             self._hand_over(self._fetchers, work, self._followed)

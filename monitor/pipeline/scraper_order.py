@@ -12,6 +12,8 @@ from monitor.wrappers.scraper_incidents import settle_scrapers
 from snapshots.tables import scraper_pages, scrapers
 from snapshots.tables.scraper_pages import Origin
 
+_REST_SECONDS = 1.0
+
 
 class ScraperOrder:
     def __init__(self, home: Home, advance: Callable[[int], None]) -> None:
@@ -21,6 +23,7 @@ class ScraperOrder:
         self._waiting: set[int] = set()
         self._checked: set[int] = set()  # Since the last follow-up.
         self._unsettled_since: float | None = None
+        self._followed_at = 0.0
 
     def in_order(self, wanted: Iterable[Wanted], underway: set[int], is_busy: bool) -> Iterator[Wanted]:
         """A spider's sample waits for its parent, which may no longer link to it. A function waits for its pages."""
@@ -49,8 +52,13 @@ class ScraperOrder:
     def has_news(self) -> bool:
         return bool(self._checked)
 
+    @property
+    def has_rested(self) -> bool:
+        """A follow-up looks at every scraper, which is too much to do after each page."""
+        return time.monotonic() >= self._followed_at + _REST_SECONDS
+
     def next_work(self, pending: set[int]) -> Callable[[], None]:
-        checked, self._checked = self._checked, set()
+        checked, self._checked, self._followed_at = self._checked, set(), time.monotonic()
         return partial(self._follow_up, checked, pending | self._waiting)
 
     def _follow_up(self, checked: set[int], awaited: set[int]) -> None:

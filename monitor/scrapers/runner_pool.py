@@ -14,6 +14,8 @@ from monitor.scrapers.scraper import Scraper, ScraperInput, ScraperKind
 from monitor.scrapers.source_folder import source_digest
 
 MOST_RUNNERS = 4
+# A project gets a second runner only when its first has been busy for so long, as it is when a spider hangs.
+_PATIENCE_SECONDS = 5
 
 
 class _Idle(NamedTuple):
@@ -23,20 +25,20 @@ class _Idle(NamedTuple):
 
 
 _idle: list[_Idle] = []  # The one that was used last is at the end.
-_busy: set[Runner] = set()
-_lock = threading.Lock()
+_busy: dict[Runner, tuple[Scraper, bool]] = {}
+_lock = threading.Condition()
 _places = threading.Semaphore(MOST_RUNNERS)
 
 
 def run_scraper(
-    scraper: Scraper, input: ScraperInput, trace: bool = False, *, clock: Clock | None = None
+    scraper: Scraper, input: ScraperInput, trace: bool = False, *, clock: Clock | None = None, digest: str = ""
 ) -> ScraperOutput:
-    """Runs the source as it is now. Any thread may call this."""
+    """Runs the source as it is now, whose `digest` the caller may have at hand. Any thread may call this."""
     with _places:
         if scraper.kind is ScraperKind.COMMAND:
             return Runner(scraper).run(input, clock=clock)
         try:
-            digest = source_digest(scraper.source)
+            digest = digest or source_digest(scraper.source)
         except InputError as error:
             return ScraperOutput(failure=Failure(FailureKind.SETUP, str(error)))
         with _runner_for(scraper, trace, digest) as runner:
@@ -59,17 +61,22 @@ def close_runners() -> None:
 def _runner_for(scraper: Scraper, tracing: bool, digest: str) -> Iterator[Runner]:
     project = scraper.project, tracing
     with _lock:
+        _lock.wait_for(
+            lambda: project not in _busy.values() or any(one.project == project for one in _idle), _PATIENCE_SECONDS
+        )
         for stale in [one for one in _idle if one.project[0] == project[0] and one.digest != digest]:
             _idle.remove(stale)
             stale.runner.close()
         if found := next((one for one in _idle if one.project == project), None):
             _idle.remove(found)
-        _busy.add(runner := found.runner if found else Runner(scraper, tracing))
+        runner = found.runner if found else Runner(scraper, tracing)
+        _busy[runner] = project
         while _idle and len(_idle) + len(_busy) > MOST_RUNNERS:
             _idle.pop(0).runner.close()
     try:
         yield runner
     finally:
         with _lock:
-            _busy.remove(runner)
+            del _busy[runner]
             _idle.append(_Idle(project, digest, runner))
+            _lock.notify_all()

@@ -1,7 +1,7 @@
 """Brings the pages' texts and sketches up to date with their captures. No round waits for it."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
@@ -15,9 +15,10 @@ from monitor.pages.lookup import stored_input
 from monitor.workers.process_pool import LimitError, run_in_sandbox
 from snapshots.db.store import Store
 from snapshots.tables import pages, texts
-from snapshots.tables.pages import Page
+from snapshots.tables.pages import Page, State
 from snapshots.tables.texts import Sketches, Source
 
+_PAGES_READ_AT_ONCE = 2_000
 _PAGES_PER_COMMIT = 20
 
 log = logging.getLogger(__name__)
@@ -41,9 +42,26 @@ class _Reading:
 
 
 def stale_pages(home: Home) -> list[Stale]:
+    return [stale for part in stale_parts(home) for stale in part]
+
+
+def stale_parts(home: Home) -> Iterator[list[Stale]]:
+    """The list is read a part at a time, so that memory does not grow with it."""
+    last_id = 0
+    while True:
+        with home.store.read() as db:
+            part = pages.following(db, last_id, _PAGES_READ_AT_ONCE)
+        if not part:
+            return
+        last_id = part[-1].id
+        yield _stale_among(home, part)
+
+
+def _stale_among(home: Home, part: list[Page]) -> list[Stale]:
+    ids, watched = (part[0].id, part[-1].id), [page for page in part if page.state is not State.REMOVED]
     with home.store.read() as db:
-        watched, good, latest = pages.listed(db), texts.text_sources(db), texts.sketch_sources(db)
-        orphaned = texts.pages_with_text(db) - good.keys()
+        good, latest = texts.text_sources(db, ids), texts.sketch_sources(db, ids)
+        orphaned = texts.pages_with_text(db, ids) - good.keys()
     if orphaned:
         with home.store.write() as db:
             texts.drop_texts_without_source(db)

@@ -12,7 +12,7 @@ from analysis.wrappers.field_checks import FieldState, States, is_missing, judge
 from analysis.wrappers.field_repair import FieldRepair, repair_field, values_of
 from analysis.wrappers.readings import ExtractedValues
 from monitor.home import Home
-from monitor.pages.lookup import input_of, stored_input
+from monitor.pages.lookup import capture_with_id, input_of, stored_input
 from monitor.workers.process_pool import LimitError, run_in_sandbox
 from monitor.wrappers.field_history import learned_states
 from monitor.wrappers.registry import pages_of
@@ -46,13 +46,29 @@ class _Check:
 
     def run(self, before: States) -> States:
         known = self._learned(before)
-        if any(state.checked_id != self.capture.id for state in known.values()):
+        if self._is_as_before(known):
+            now = self.capture.id
+            known = {
+                path: replace(state, checked_id=now, worked_id=now, expectation=state.expectation.after_the_same())
+                for path, state in known.items()
+            }
+        elif any(state.checked_id != self.capture.id for state in known.values()):
             extracted_fields = self._extracted_fields
             known = judge_fields(
                 self.wrapper, known, extracted_fields, self.capture.id, self._repair, redesigned=self.redesigned
             )
             known = {one.path: self._unless_excused(one, known[one.path]) for one in self.wrapper.walk()}
         return {(self.wrapper.name, path): state for path, state in known.items()}
+
+    def _is_as_before(self, known: dict[str, FieldState]) -> bool:
+        """The same bytes give the same values, and fields that have often worked have no more to learn from them."""
+        last_id = next((state.checked_id for state in known.values()), None)
+        if last_id in (None, self.capture.id) or not all(
+            state.worked_id == state.checked_id == last_id and not state.problem and state.expectation.is_settled
+            for state in known.values()
+        ):
+            return False
+        return self.capture.has_body_of(capture_with_id(self.home.store, last_id))
 
     def _learned(self, before: States) -> dict[str, FieldState]:
         """A field that is new or was edited starts from what the page's history shows of it."""

@@ -1,6 +1,7 @@
 """The code that is registered, and which of its scrapers read which pages."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from analysis.base.errors import InputError
@@ -54,7 +55,7 @@ class RegisteredScraper:
     def name(self) -> str:
         return self.row.name
 
-    @property
+    @cached_property
     def scraper(self) -> Scraper:
         return self.project.scraper(self.row.target)
 
@@ -115,9 +116,16 @@ def scrapers_on(home: Home, page: Page) -> list[RegisteredScraper]:
         return []
     with home.store.read() as db:
         links = {link.scraper: link for link in scraper_pages.of_page(db, page.id)}
-        linked = {row.project for name in links if (row := scrapers.named(db, name))}
-    near = [one for one in projects if one.name in linked or one.settings.attaches_to(page.name, page.url, page.tags)]
-    known = (found for project in near for found in scrapers_of(home.store, project))
+        rows = {name: row for name in links if (row := scrapers.named(db, name))}
+        for project in projects:
+            if project.settings.attaches_to(page.name, page.url, page.tags):
+                rows |= {row.name: row for row in scrapers.of_project(db, project.name)}
+        known = [
+            RegisteredScraper(project, row, scrapers.count_in(db, project.name) == 1)
+            for project in projects
+            for _, row in sorted(rows.items())
+            if row.project == project.name
+        ]
     return [found for found in known if found.may_run and found.reads(page, links.get(found.name))]
 
 
@@ -126,7 +134,9 @@ def pages_read_by(store: Store, found: RegisteredScraper) -> list[Page]:
     settings = found.project.settings
     with store.read() as db:
         links = {link.page_id: link for link in scraper_pages.of_scraper(db, found.name)}
-        known = pages.listed(db) if settings.pages or settings.tags or settings.urls else pages.with_ids(db, links)
+        near = pages.resembling(db, settings.pages, settings.tags, settings.urls)
+        known = pages.with_ids(db, links.keys() - {page.id for page in near}) + near
+    known.sort(key=lambda page: page.name)
     return [page for page in known if page.state is not State.REMOVED and found.reads(page, links.get(page.id))]
 
 

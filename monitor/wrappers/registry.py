@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from analysis.base.errors import InputError, nearest_hint
@@ -33,19 +34,25 @@ class Registered:
 def all_wrappers(home: Home) -> list[Registered]:
     """As their files have them now."""
     with home.store.read() as db:
-        known = [
-            (registration, _keeper(db, home.machine, registration.name)) for registration in wrappers.registered(db)
-        ]
-    return [_refreshed(home, registration, keeper) for registration, keeper in known]
+        known = wrappers.registered(db)
+    return _as_now(home, known)
 
 
 def wrappers_on(home: Home, page: Page) -> list[Wrapper]:
     return [found.wrapper for found in all_wrappers(home) if found.wrapper.attaches_to(page.name, page.url, page.tags)]
 
 
+def wrappers_among(home: Home, known: list[Registration], page: Page) -> list[Wrapper]:
+    """As `wrappers_on`, but only the page's own files are read. `watch_files` finds those that have come to name it."""
+    place = page.name, page.url, page.tags
+    near = [one for one in known if _stored_wrapper(one).attaches_to(*place)]
+    return [found.wrapper for found in _as_now(home, near) if found.wrapper.attaches_to(*place)]
+
+
 def pages_of(store: Store, wrapper: Wrapper) -> list[Page]:
     with store.read() as db:
-        return [page for page in pages.listed(db) if wrapper.attaches_to(page.name, page.url, page.tags)]
+        near = pages.resembling(db, wrapper.pages, wrapper.tags, wrapper.urls)
+    return [page for page in near if wrapper.attaches_to(page.name, page.url, page.tags)]
 
 
 def find_wrapper(home: Home, reference: str) -> Registered:
@@ -133,9 +140,22 @@ def subject_of(name: str, path: str) -> str:
     return f"{name}.{path}"
 
 
-def _keeper(db: Connection, machine: str, name: str) -> str:
+def _as_now(home: Home, known: list[Registration]) -> list[Registered]:
+    keepers = [""] * len(known)
+    if known and home.machine:
+        with home.store.read() as db:
+            keepers = [_keeper(db, registration.name) for registration in known]
+    return [_refreshed(home, registration, keeper) for registration, keeper in zip(known, keepers, strict=True)]
+
+
+@lru_cache(maxsize=1_000)
+def _stored_wrapper(registration: Registration) -> Wrapper:
+    return parse_wrapper(registration.text, Path(registration.path))
+
+
+def _keeper(db: Connection, name: str) -> str:
     """The one machine whose file counts. If each went by its own, a missing or stale copy would flap."""
-    mark = marks.get(db, _KEEPER + name) if machine else None
+    mark = marks.get(db, _KEEPER + name)
     return mark.note if mark else ""
 
 
@@ -149,13 +169,13 @@ def _refreshed(home: Home, registration: Registration, keeper: str) -> Registere
     """One that came from SQLite has no keeper, until a machine can read its file."""
     file = Path(registration.path)
     if keeper and keeper != home.machine:
-        return Registered(parse_wrapper(registration.text, file), file, elsewhere=True)
+        return Registered(_stored_wrapper(registration), file, elsewhere=True)
     try:
         wrapper = parse_wrapper(text := read_text(file), file)
         if wrapper.name != registration.name:
             raise InputError(f"{file} now names the wrapper {wrapper.name!r}. Run `domdrift wrapper add` on it again.")
     except InputError as error:
-        return Registered(parse_wrapper(registration.text, file), file, str(error), elsewhere=keeper != home.machine)
+        return Registered(_stored_wrapper(registration), file, str(error), elsewhere=keeper != home.machine)
     if text != registration.text or keeper != home.machine:
         with home.store.write() as db:
             _store(db, home.machine, home.clock, Registration(registration.name, registration.path, text))

@@ -55,9 +55,11 @@ def check_scraper(
     home: Home, found: RegisteredScraper, page: Page, capture: Capture, before: ScraperState | None
 ) -> ScraperCheck:
     """Nothing is written until the result is given to `record_check`."""
-    if fault := missing_part(found.scraper):
-        return ScraperCheck(found, before, before, fault=fault)
-    return _Check(home, found, page, capture).run(before)
+    try:
+        digest = _present_digest(found.scraper)
+    except InputError as error:
+        return ScraperCheck(found, before, before, fault=str(error))
+    return _Check(home, found, page, capture, digest).run(before)
 
 
 def record_check(db: Connection, home: Home, page: Page, check: ScraperCheck) -> None:
@@ -78,16 +80,21 @@ def record_check(db: Connection, home: Home, page: Page, check: ScraperCheck) ->
 
 
 def missing_part(scraper: Scraper) -> str | None:
-    cure = "Put it there, or run `domdrift wrapper add` again."
-    if not scraper.source.is_dir():
-        return f"The source folder {scraper.source} is not on this machine. {cure}"
-    if scraper.python and not scraper.python.exists():
-        return f"The interpreter {scraper.python} is not on this machine. {cure}"
     try:
-        source_digest(scraper.source)
+        _present_digest(scraper)
     except InputError as error:
         return str(error)
     return None
+
+
+def _present_digest(scraper: Scraper) -> str:
+    """Raises InputError if the scraper cannot be run on this machine."""
+    cure = "Put it there, or run `domdrift wrapper add` again."
+    if not scraper.source.is_dir():
+        raise InputError(f"The source folder {scraper.source} is not on this machine. {cure}")
+    if scraper.python and not scraper.python.exists():
+        raise InputError(f"The interpreter {scraper.python} is not on this machine. {cure}")
+    return source_digest(scraper.source)
 
 
 @dataclass(frozen=True)
@@ -96,6 +103,7 @@ class _Check:
     found: RegisteredScraper
     page: Page
     capture: Capture
+    digest: str  # Of the source.
 
     def run(self, before: ScraperState | None) -> ScraperCheck:
         found, capture = self.found, self.capture
@@ -129,10 +137,9 @@ class _Check:
             self._trail[:-1],
             self._trail[-1].request,
         )
-        if before.summary.source_digest != self._digest or not is_same_request:
+        if before.summary.source_digest != self.digest or not is_same_request:
             return False
-        last = capture_with_id(self.home.store, before.checked_id)
-        return bool(last and (last.body_id, last.content_type) == (self.capture.body_id, self.capture.content_type))
+        return self.capture.has_body_of(capture_with_id(self.home.store, before.checked_id))
 
     def _has_requested(self) -> bool:
         with self.home.store.read() as db:
@@ -151,12 +158,12 @@ class _Check:
         is_borrowed = bool(before.worked) and before.worked[-1].request.url != self._trail[-1].request.url
         if not problems:
             own = ItemExpectation() if is_borrowed else before.expectation
-            is_learned = before.worked == self._trail and before.worked_digest == self._digest
+            is_learned = before.worked == self._trail and before.worked_digest == self.digest
             return replace(
                 state.without_problems(),
                 expectation=own if is_learned else own.after(output),
                 worked=self._trail,
-                worked_digest=self._digest,
+                worked_digest=self.digest,
                 worked_items=state.items,
                 excused=None,
             )
@@ -170,7 +177,7 @@ class _Check:
         """A fix that is under way, and does not work yet, leaves the blame with the site."""
         if not before.worked:
             return Blame.UNKNOWN
-        if before.worked_digest == self._digest or before.blame is Blame.SITE:
+        if before.worked_digest == self.digest or before.blame is Blame.SITE:
             return Blame.SITE
         if (then := self._output(before.worked)) is None or then.is_uncaptured:
             return Blame.UNKNOWN
@@ -188,9 +195,9 @@ class _Check:
             if trails:
                 runs.append(Run(trail, self._summary(output, problems)))
             if not problems:
-                state = replace(state, worked=trail, worked_digest=self._digest, worked_items=sample_of(output.items))
+                state = replace(state, worked=trail, worked_digest=self.digest, worked_items=sample_of(output.items))
         if own and not judge_items(expectation, latest):
-            state = replace(state, worked=self._trail, worked_digest=self._digest)
+            state = replace(state, worked=self._trail, worked_digest=self.digest)
         return state
 
     def _own_history(self) -> list[Trail]:
@@ -210,7 +217,7 @@ class _Check:
         if not parents:  # A start URL that changes while the source does not, as with a date in it, is one page.
             linked = {link.page_id for link in links}
             left = [one for page_id, one in stored.items() if page_id not in linked and self.page.id in linked]
-            states = [one for one in left if len(one.worked) == 1 and one.worked_digest == self._digest]
+            states = [one for one in left if len(one.worked) == 1 and one.worked_digest == self.digest]
         trails = {
             one.worked_id or 0: one.worked for one in states if one.worked and one.callback == own.request.callback
         }
@@ -235,18 +242,16 @@ class _Check:
     def _output(self, trail: Trail) -> ScraperOutput | None:
         self.home.clock.raise_if_stopping()
         given, scraper = scraper_input(self.home, self.found.scraper, trail), self.found.scraper
-        return concealed(run_scraper(scraper, given, clock=self.home.clock), scraper) if given else None
+        if given is None:
+            return None
+        return concealed(run_scraper(scraper, given, clock=self.home.clock, digest=self.digest), scraper)
 
     def _problems(self, expectation: ItemExpectation, output: ScraperOutput) -> list[ItemProblem]:
         return [replace(one, text=one_line(one.text, _LONGEST_PROBLEM)) for one in judge_items(expectation, output)]
 
     def _summary(self, output: ScraperOutput, problems: list[ItemProblem]) -> RunSummary:
-        return summary_of(output, self._digest, problems[0].text if problems else None)
+        return summary_of(output, self.digest, problems[0].text if problems else None)
 
     @cached_property
     def _trail(self) -> Trail:
         return trail_to(self.home.store, self.found.name, self.page, self.capture.id)
-
-    @cached_property
-    def _digest(self) -> str:
-        return source_digest(self.found.scraper.source)

@@ -82,6 +82,7 @@ pages = Table(
     Column("moved_after_id", Id),  # The captures up to this one were of an earlier URL.
     Index("pages_by_url", "url"),
     Index("pages_by_due", "state", "due_at"),
+    Index("pages_by_rule", "due_rule", "due_at"),
     Index("pages_by_verdict", "state", "verdict"),
     sqlite_autoincrement=True,
 )

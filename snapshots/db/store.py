@@ -169,7 +169,7 @@ def _sqlite_engine(file: Path, read_only: bool) -> Engine:
     engine = create_engine(
         URL.create("sqlite", database=name, query=query),
         connect_args={"timeout": _BUSY_TIMEOUT_SECONDS, "isolation_level": None},
-        max_overflow=-1,
+        pool_size=0,  # All are kept: a new connection reads the schema, and prepares each statement again.
         pool_use_lifo=True,  # A connection's cache of pages lasts only until another connection writes.
     )
 

@@ -7,16 +7,19 @@ from sqlalchemy import Connection, func, select, update
 from snapshots.db.schema import captures, incidents, outbox, pages
 from snapshots.tables.incidents import UNRESOLVED
 from snapshots.tables.outbox import State
-from snapshots.tables.pages import IS_FETCHED
+from snapshots.tables.pages import IS_FETCHED, OWN_SCHEDULE
 
-_SCHEDULE = func.coalesce(pages.c.options["schedule"].as_string(), "")
+_SCHEDULE = func.coalesce(OWN_SCHEDULE, "")
 _UNRESOLVED, _WAITING = incidents.c.state.in_(UNRESOLVED), outbox.c.state == State.WAITING
 
 
-def latest_due(db: Connection, now: datetime) -> dict[str, datetime]:
+def latest_due(db: Connection, now: datetime, default_rule: str, own_rule: str) -> dict[str, datetime]:
     """By the page's own schedule, which is empty for the default."""
-    own = select(_SCHEDULE.label("schedule"), pages.c.due_at).where(IS_FETCHED, pages.c.due_at > now).subquery()
-    return dict(db.execute(select(own.c.schedule, func.max(own.c.due_at)).group_by(own.c.schedule)).all())
+    later = select(_SCHEDULE.label("schedule"), pages.c.due_at).where(IS_FETCHED, pages.c.due_at > now)
+    last = later.where(pages.c.due_rule == default_rule).order_by(pages.c.due_at.desc()).limit(1)
+    own = later.where(pages.c.due_rule == own_rule).subquery()
+    by_own = select(own.c.schedule, func.max(own.c.due_at)).group_by(own.c.schedule)
+    return dict([*db.execute(last), *db.execute(by_own)])
 
 
 def make_due(db: Connection, schedule: str, limit: datetime, now: datetime) -> int:

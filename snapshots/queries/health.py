@@ -3,7 +3,7 @@
 import secrets
 from datetime import datetime
 
-from sqlalchemy import Connection, bindparam, delete, func, select
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, or_, select
 from sqlalchemy.exc import InterfaceError, OperationalError
 
 from snapshots.db import schema
@@ -31,13 +31,22 @@ def count_active(db: Connection) -> int:
 
 
 def count_due(db: Connection, by: datetime) -> int:
-    """A page that was never checked has been due since it was added."""
-    return db.scalar(select(func.count()).where(IS_FETCHED, by >= _DUE_AT)) or 0
+    return sum(db.scalar(select(func.count()).where(IS_FETCHED, due)) or 0 for due in _ways_to_be_due(by))
+
+
+def is_any_due(db: Connection, by: datetime) -> bool:
+    first = select(pages.c.id).where(IS_FETCHED).order_by(pages.c.due_at).limit(1)
+    return any(db.scalar(first.where(due)) for due in _ways_to_be_due(by))
 
 
 def longest_due(db: Connection, by: datetime, most: int) -> list[tuple[str, datetime]]:
-    query = select(pages.c.name, _DUE_AT).where(IS_FETCHED, by >= _DUE_AT).order_by(_DUE_AT, pages.c.id).limit(most)
-    return [(name, due_at) for name, due_at in db.execute(query)]
+    query = select(pages.c.name, _DUE_AT).where(IS_FETCHED, or_(*_ways_to_be_due(by)))
+    return [(name, due_at) for name, due_at in db.execute(query.order_by(_DUE_AT, pages.c.id).limit(most))]
+
+
+def _ways_to_be_due(by: datetime) -> tuple[ColumnElement[bool], ColumnElement[bool]]:
+    """Each is a range of the index. A page that was never checked has been due since it was added."""
+    return pages.c.due_at <= by, pages.c.due_at.is_(None) & (pages.c.added_at <= by)
 
 
 def last_stored(db: Connection) -> datetime | None:

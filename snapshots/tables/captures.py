@@ -74,6 +74,9 @@ class Capture:
     def headers(self) -> dict[str, str]:
         return self.attempts[-1].headers if self.attempts else {}
 
+    def has_body_of(self, other: "Capture | None") -> bool:
+        return other is not None and (other.body_id, other.content_type) == (self.body_id, self.content_type)
+
 
 def add(db: Connection, capture: Capture, body: bytes | None) -> int:
     """Store the capture with its bytes. Unless it is imported, it stays in the backlog until it has been analysed."""

@@ -1,16 +1,18 @@
 """The pages that are watched."""
 
+import heapq
 import json
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Generator, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 from hashlib import sha256
 from itertools import islice
+from operator import itemgetter
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, bindparam, delete, func, insert, or_, select, update
+from sqlalchemy import ColumnElement, Connection, Row, bindparam, delete, func, insert, literal, or_, select, update
 
 from snapshots.db.prepared_statements import Prepared, row_by, rows_by
 from snapshots.db.schema import captures, page_tags, pages
@@ -18,6 +20,12 @@ from snapshots.tables import bodies, stylesheets
 
 # Well under both databases' limits on the values in one statement.
 _IDS_PER_QUERY = 5_000
+OWN_SCHEDULE = pages.c.options["schedule"].as_string()
+_RESCHEDULE = (
+    update(pages)
+    .where(pages.c.id == bindparam("key"), OWN_SCHEDULE.is_distinct_from(bindparam("schedule")))
+    .values(due_rule="")
+)
 _UPDATE = update(pages).where(pages.c.id == bindparam("key"))
 _LAST_CAPTURE = select(func.max(captures.c.id)).where(captures.c.page_id == pages.c.id).scalar_subquery()
 _MOVE = _UPDATE.where(pages.c.url != bindparam("new_url")).values(verdict=None, moved_after_id=_LAST_CAPTURE)
@@ -112,6 +120,7 @@ def add_many(db: Connection, new: Sequence[Page], now: datetime) -> None:
 def save(db: Connection, *changed: Page) -> None:
     if changed:
         db.execute(_MOVE, [{"key": page.id, "new_url": page.url} for page in changed])
+        db.execute(_RESCHEDULE, [{"key": page.id, "schedule": page.options.schedule} for page in changed])
         db.execute(_UPDATE, [_row(page) | {"key": page.id} for page in changed])
         db.execute(_UNTAG, [{"key": page.id} for page in changed])
         _tag(db, {page.id: page.tags for page in changed})
@@ -176,27 +185,45 @@ def listed(
     return _select(db, condition)
 
 
+def resembling(db: Connection, names: Sequence[str], tags: Sequence[str], patterns: Sequence[str]) -> list[Page]:
+    """The watched pages that have one of the names, URLs or tags, or hold the longest plain part of a URL pattern."""
+    parts = {max(pattern.split("*"), key=len) for pattern in patterns}
+    if len(parts) + len(names) + len(tags) > _IDS_PER_QUERY:
+        return listed(db)
+    conditions: list[ColumnElement[bool]] = [pages.c.name.in_(names), pages.c.url.in_(names)] if names else []
+    conditions += [or_(*(pages.c.url.contains(part, autoescape=True) for part in parts))] if parts else []
+    queries = [select(pages.c.id).where(condition) for condition in conditions]
+    queries += [select(page_tags.c.page_id).where(page_tags.c.tag.in_(tags))] if tags else []
+    found = with_ids(db, {page_id for query in queries for page_id in db.scalars(query)})
+    return sorted((page for page in found if page.state is not State.REMOVED), key=lambda page: page.name)
+
+
 def of_site(db: Connection, site: str, most: int) -> list[Page]:
     """The first that were added, of those that are active."""
     query = select(pages.c.id).where(pages.c.site == site, pages.c.state == State.ACTIVE).order_by(pages.c.id)
     return with_ids(db, db.scalars(query.limit(most)).all())
 
 
-def active_urls(db: Connection, due_by: datetime | None = None) -> dict[int, str]:
-    """The URL of each page that we fetch, by its id; with `due_by`, of those that are due or were never fetched."""
-    query = select(pages.c.id, pages.c.url).where(IS_FETCHED).order_by(pages.c.id)
-    if due_by is not None:
-        query = query.where(or_(pages.c.due_at.is_(None), pages.c.due_at <= due_by))
-    return {row.id: row.url for row in db.execute(query)}
+def active_urls(db: Connection) -> dict[int, str]:
+    """The URL of each page that we fetch, by its id."""
+    return {
+        row.id: row.url for row in db.execute(select(pages.c.id, pages.c.url).where(IS_FETCHED).order_by(pages.c.id))
+    }
 
 
-def due_by(db: Connection, moment: datetime) -> Iterable[tuple[int, str, datetime]]:
+def following(db: Connection, page_id: int, most: int) -> list[Page]:
+    """In the order of their ids, and in any state."""
+    ids = db.scalars(select(pages.c.id).where(pages.c.id > page_id).order_by(pages.c.id).limit(most)).all()
+    return sorted(_select(db, pages.c.id.between(ids[0], ids[-1])), key=lambda page: page.id) if ids else []
+
+
+def due_by(db: Connection, moment: datetime) -> Generator[tuple[int, str, datetime], None, None]:
     """The id, URL and due time of each, as a stream, the longest due first. A new page is due from its adding."""
-    due_at = func.coalesce(pages.c.due_at, pages.c.added_at)
-    query = select(pages.c.id, pages.c.url, due_at).where(
-        IS_FETCHED, or_(pages.c.due_at.is_(None), pages.c.due_at <= moment)
-    )
-    return db.execute(query.order_by(due_at, pages.c.id).execution_options(yield_per=1_000))
+    fetched = select(pages.c.id, pages.c.url).where(IS_FETCHED).execution_options(yield_per=1_000)
+    new = fetched.add_columns(pages.c.added_at).where(pages.c.due_at.is_(None)).order_by(pages.c.id)
+    due = fetched.add_columns(pages.c.due_at).where(pages.c.due_at <= moment).order_by(pages.c.due_at, pages.c.id)
+    with db.execute(new) as first, db.execute(due) as second:
+        yield from heapq.merge(first, second, key=itemgetter(2, 0))
 
 
 def bring_forward(db: Connection, page_id: int, moment: datetime) -> None:
@@ -223,10 +250,14 @@ def set_due(db: Connection, page_id: int, due_at: datetime | None, rule: str | N
     _SET_DUE.change(db, key=page_id, due_at=due_at, due_rule=rule)
 
 
-def due_by_other_rule(db: Connection, default: str, zone: str) -> list[Page]:
-    """Pages whose due time came from another schedule or time zone than applies to them now."""
-    rule = func.coalesce(pages.c.options["schedule"].as_string(), default).concat(f" in {zone}")
-    return _select(db, pages.c.due_at.is_not(None) & (pages.c.due_rule != rule))
+def due_by_other_rule(db: Connection, rules: tuple[str, str], most: int) -> list[Page]:
+    """Some of the pages whose due time came from neither of the rules that now apply."""
+    (low, high), rule = rules, pages.c.due_rule
+    low, high = (low, high) if db.scalar(select(literal(low, rule.type) < high)) else (high, low)
+    # As ranges, which the index can serve.
+    gaps = rule < low, (rule > low) & (rule < high), rule > high
+    found = (select(pages.c.id).where(gap, pages.c.due_at.is_not(None)).order_by(rule).limit(most) for gap in gaps)
+    return with_ids(db, [page_id for query in found for page_id in db.scalars(query)])
 
 
 def _row(page: Page) -> dict[str, Any]:

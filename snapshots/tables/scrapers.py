@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, delete, insert, select, update
+from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
 
 from analysis.items.findings import Offer
 from snapshots.db.prepared_statements import Prepared, row_by, rows_by, upsert
@@ -12,6 +12,7 @@ from snapshots.tables.findings import read_offer, stored_offer
 
 _PROJECTS = Prepared(select(projects).order_by(projects.c.name))
 _UNSETTLED = Prepared(select(scrapers.c.name).where(scrapers.c.unsettled > 0).order_by(scrapers.c.name))
+_COUNT = Prepared(select(func.count().label("number")).where(scrapers.c.project == bindparam("key")))
 _LOCK = Prepared(select(scrapers).where(scrapers.c.name == bindparam("key")).with_for_update())
 
 
@@ -73,6 +74,10 @@ def remove_project(db: Connection, name: str) -> None:
 
 def of_project(db: Connection, project: str) -> list[ScraperRow]:
     return list(map(_scraper, rows_by(db, scrapers, "project", project)))
+
+
+def count_in(db: Connection, project: str) -> int:
+    return int(_COUNT.first(db, key=project).number)
 
 
 def named(db: Connection, name: str) -> ScraperRow | None:

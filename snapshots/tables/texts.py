@@ -19,6 +19,8 @@ from snapshots.tables import text_index
 
 _ROWS_AT_ONCE = 100
 
+_Ids = tuple[int, int]  # Those of a first and a last page.
+
 
 @dataclass(frozen=True)
 class Source:
@@ -41,13 +43,13 @@ class Sketches:
     failing: bool = False  # The body was judged an outage.
 
 
-def text_sources(db: Connection) -> dict[int, Source]:
-    return _sources(db, page_texts, _latest(assessments.c.verdict != Verdict.OUTAGE))
+def text_sources(db: Connection, ids: _Ids) -> dict[int, Source]:
+    return _sources(db, ids, page_texts, _latest(assessments.c.verdict != Verdict.OUTAGE))
 
 
-def sketch_sources(db: Connection) -> dict[int, Source]:
+def sketch_sources(db: Connection, ids: _Ids) -> dict[int, Source]:
     """Outages too: a parked or "not found" page is one."""
-    return _sources(db, page_sketches, _latest())
+    return _sources(db, ids, page_sketches, _latest())
 
 
 def save_text(db: Connection, page_id: int, body_id: int, analysis_key: str, text: PageText, terms: Terms) -> None:
@@ -68,8 +70,8 @@ def drop_texts_without_source(db: Connection) -> None:
     db.execute(delete(page_texts).where(page_texts.c.page_id.not_in(good)))
 
 
-def pages_with_text(db: Connection) -> set[int]:
-    return set(db.scalars(select(page_texts.c.page_id)))
+def pages_with_text(db: Connection, ids: _Ids) -> set[int]:
+    return set(db.scalars(select(page_texts.c.page_id).where(page_texts.c.page_id.between(*ids))))
 
 
 def text_of(db: Connection, page_id: int) -> PageText | None:
@@ -111,12 +113,13 @@ def _latest(*conditions: ColumnElement[bool]) -> ScalarSelect[int]:
     )
 
 
-def _sources(db: Connection, table: Table, latest: ScalarSelect[int]) -> dict[int, Source]:
+def _sources(db: Connection, ids: _Ids, table: Table, latest: ScalarSelect[int]) -> dict[int, Source]:
     source = captures.alias()
     query = (
         select(pages.c.id, source.c.id, source.c.body_id, table.c.body_id, table.c.recipe)
         .join_from(pages, source, source.c.id == latest)
-        .outerjoin(table, table.c.page_id == pages.c.id)
+        .outerjoin(table, (table.c.page_id == pages.c.id) & table.c.page_id.between(*ids))
+        .where(pages.c.id.between(*ids))
     )
     return {page_id: Source(*rest) for page_id, *rest in db.execute(query)}
 

@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from sqlalchemy import Connection, delete, insert, select
+from sqlalchemy import Connection, bindparam, delete, insert, select
 
 from analysis.wrappers.expectations import Expectation
 from analysis.wrappers.field_checks import FieldState, States
@@ -13,6 +13,9 @@ from snapshots.db.prepared_statements import Prepared, rows_by, upsert
 from snapshots.db.schema import field_states, wrappers
 
 _ALL = Prepared(select(wrappers).order_by(wrappers.c.name))
+_OF_PAGE = field_states.c.page_id == bindparam("page")
+_ANY_STATE = Prepared(select(field_states.c.field).where(_OF_PAGE).limit(1))
+_FORGET_STATES, _ADD_STATE = Prepared(delete(field_states).where(_OF_PAGE)), Prepared(insert(field_states))
 
 
 @dataclass(frozen=True)
@@ -40,14 +43,14 @@ def states_of(db: Connection, page_id: int) -> States:
     return {(row.wrapper, row.field): _read_state(row.state) for row in rows}
 
 
+def has_states(db: Connection, page_id: int) -> bool:
+    return _ANY_STATE.first(db, page=page_id) is not None
+
+
 def save_states(db: Connection, page_id: int, states: States) -> None:
-    db.execute(delete(field_states).where(field_states.c.page_id == page_id))
-    rows = [
-        {"page_id": page_id, "wrapper": name, "field": path, "state": _stored_state(state)}
-        for (name, path), state in states.items()
-    ]
-    if rows:
-        db.execute(insert(field_states), rows)
+    _FORGET_STATES.change(db, page=page_id)
+    for (name, path), state in states.items():
+        _ADD_STATE.change(db, page_id=page_id, wrapper=name, field=path, state=_stored_state(state))
 
 
 def _stored_state(state: FieldState) -> dict[str, Any]:

@@ -56,7 +56,7 @@ def test_due_times(db):
     pages.set_due(db, daily, day(1), "03:00 in UTC")
     pages.set_due(db, hourly, day(0), "1h in UTC")
     assert list(pages.active_urls(db)) == [new, daily, hourly]
-    assert list(pages.active_urls(db, day(0))) == [new, hourly]
+    assert {row[0] for row in pages.due_by(db, day(0))} == {new, hourly}
     for default, zone, stale in [("03:00", "UTC", []), ("04:00", "UTC", [daily]), ("03:00", "CET", [daily, hourly])]:
         assert [page.id for page in pages.due_by_other_rule(db, default, zone)] == stale
 

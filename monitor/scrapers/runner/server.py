@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import importlib
 import json
 import os
@@ -67,6 +68,7 @@ class Server:
         ended, alive = os.pipe()
         if (child := os.fork()) == 0:
             try:
+                gc.freeze()  # The collector would touch, and so copy, every page of the parent's memory.
                 os.setpgid(0, 0)
                 self._channel.send({"group": os.getpid()})
                 self._channel.send({"output": self._run(message)})

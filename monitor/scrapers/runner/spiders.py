@@ -23,7 +23,11 @@ class _EnoughError(Exception):
 
 class Spider:
     def __init__(self, project: ScrapyProject, name: str) -> None:
-        self._settings, self._class = project.settings, project.spider_class(name)
+        from scrapy.crawler import Crawler
+
+        self._class, settings = project.spider_class(name), project.settings.copy()
+        settings.setdict({"EXTENSIONS": {}, "EXTENSIONS_BASE": {}, "LOG_ENABLED": False, "LOG_FILE": None}, "cmdline")
+        self._crawler = Crawler(self._class, settings)  # Once, as copying the settings costs more than most callbacks.
 
     def describe(self) -> Message:
         spider = self._opened()
@@ -55,12 +59,9 @@ class Spider:
             raise RunError("uncaptured", "the page that led to it no longer does, so its request is unknown") from error
 
     def _opened(self) -> Any:
-        from scrapy.crawler import Crawler
         from scrapy.utils.misc import load_object
 
-        settings = self._settings.copy()
-        settings.setdict({"EXTENSIONS": {}, "EXTENSIONS_BASE": {}, "LOG_ENABLED": False, "LOG_FILE": None}, "cmdline")
-        crawler = Crawler(self._class, settings)
+        crawler = self._crawler  # Each run has a process of its own, so this one is as new.
         crawler.stats = load_object("scrapy.statscollectors.MemoryStatsCollector")(crawler)
         crawler.spider = self._class.from_crawler(crawler)
         return crawler.spider

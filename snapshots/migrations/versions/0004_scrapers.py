@@ -22,6 +22,7 @@ def upgrade() -> None:
     _add_stylesheets()
     _add_endings()
     _add_verdicts()
+    op.create_index("pages_by_rule", "pages", ["due_rule", "due_at"])
 
 
 def _add_stylesheets() -> None:
