@@ -11,7 +11,7 @@ from monitor.base.logs import fault_text
 from monitor.home import Home
 from monitor.pipeline.analyser import analyse_page
 from monitor.pipeline.capture import stops_every_page
-from monitor.wrappers.registry import subject_of
+from monitor.wrappers.registry import subject_of, watch_files
 from monitor.wrappers.scraper_incidents import settle_scrapers
 from snapshots.db.store import Connection
 from snapshots.queries import health
@@ -39,6 +39,7 @@ def finish_backlog(home: Home, advance: _Advance = lambda _: None) -> None:
     with home.store.read() as db:
         waiting = pages.with_ids(db, unanalysed(db))
     if waiting:
+        watch_files(home)
         with round_in_progress(home):
             for page in waiting:
                 _analyse(home, page, advance)

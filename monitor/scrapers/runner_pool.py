@@ -34,19 +34,28 @@ def run_scraper(
     scraper: Scraper, input: ScraperInput, trace: bool = False, *, clock: Clock | None = None, digest: str = ""
 ) -> ScraperOutput:
     """Runs the source as it is now, whose `digest` the caller may have at hand. Any thread may call this."""
-    with _places:
-        if scraper.kind is ScraperKind.COMMAND:
+    if scraper.kind is ScraperKind.COMMAND:
+        with _places:
             return Runner(scraper).run(input, clock=clock)
-        try:
-            digest = digest or source_digest(scraper.source)
-        except InputError as error:
-            return ScraperOutput(failure=Failure(FailureKind.SETUP, str(error)))
-        with _runner_for(scraper, trace, digest) as runner:
-            output = runner.run(input, trace, target=scraper.target, clock=clock)
-            # After a failed import, the cure may be a library that is installed meanwhile.
-            if runner.size > scraper.memory / 2 or (output.failure and output.failure.kind is FailureKind.SETUP):
-                runner.close()
-            return output
+    try:
+        digest = digest or source_digest(scraper.source)
+    except InputError as error:
+        return ScraperOutput(failure=Failure(FailureKind.SETUP, str(error)))
+    with _places, _runner_for(scraper, trace, digest) as runner:
+        output = runner.run(input, trace, target=scraper.target, clock=clock)
+        # After a failed import, the cure may be a library that is installed meanwhile.
+        if runner.size > scraper.memory / 2 or (output.failure and output.failure.kind is FailureKind.SETUP):
+            runner.close()
+        return output
+
+
+@contextmanager
+def project_runner(scraper: Scraper, *, fresh: bool) -> Iterator[Runner]:
+    """The one that its checks will use. A fresh one imports the project again, although the source is the same."""
+    with _places, _runner_for(scraper, False, source_digest(scraper.source)) as runner:
+        if fresh:
+            runner.close()
+        yield runner
 
 
 @atexit.register
@@ -75,6 +84,9 @@ def _runner_for(scraper: Scraper, tracing: bool, digest: str) -> Iterator[Runner
             _idle.pop(0).runner.close()
     try:
         yield runner
+    except BaseException:
+        runner.close()
+        raise
     finally:
         with _lock:
             del _busy[runner]

@@ -76,9 +76,9 @@ class Runner:
         requests, traced = [read_request(one) for one in output["requests"]], output["trace"]
         return ScraperOutput(output["items"], requests, failure, read_trace(traced) if traced else None)
 
-    def spiders(self, clock: Clock | None = None) -> list[str]:
+    def spiders(self, target: str, clock: Clock | None = None) -> list[str]:
         """Of a Scrapy project, whether or not they can be used. Raises ScraperError if the scraper does not import."""
-        return list(self._load(self.scraper.target, clock)["spiders"])
+        return list(self._load(target, clock)["spiders"])
 
     def describe(self, target: str, clock: Clock | None = None) -> Description:
         """Raises ScraperError if it cannot be used."""
@@ -88,7 +88,8 @@ class Runner:
         about = output["about"]
         requests = list(map(read_request, about.get("requests", ())))
         if about.get("has_own_url"):
-            requests = self.run(ScraperInput(ScraperResponse(ScraperRequest(""), b"")), clock=clock).requests[:1]
+            nothing = ScraperInput(ScraperResponse(ScraperRequest(""), b""))
+            requests = self.run(nothing, target=target, clock=clock).requests[:1]
         return Description(requests, about.get("callbacks", []))
 
     def _call(self, message: Message, input: ScraperInput | None = None, clock: Clock | None = None) -> Message:

@@ -9,7 +9,7 @@ from analysis.base.errors import InputError, nearest_hint
 from monitor.base.clock import Clock
 from monitor.scrapers.interpreters import find_python
 from monitor.scrapers.limited_process import ScraperError
-from monitor.scrapers.runner_process import Runner
+from monitor.scrapers.runner_pool import project_runner
 from monitor.scrapers.scraper import Scraper, ScraperKind
 from monitor.scrapers.source_folder import source_files
 
@@ -61,8 +61,8 @@ def checked_scraper(kind: ScraperKind, target: str, source: Path, python: str | 
 def loaded_spiders(scraper: Scraper, clock: Clock) -> list[str]:
     """It imports the scraper. A function has no spiders."""
     try:
-        with Runner(scraper) as runner:
-            spiders = runner.spiders(clock)
+        with project_runner(scraper, fresh=True) as runner:
+            spiders = runner.spiders(scraper.target, clock)
     except ScraperError as error:
         raise cannot_run(scraper, error.text) from None
     if scraper.kind is ScraperKind.SCRAPY and not spiders:

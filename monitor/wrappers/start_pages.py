@@ -5,6 +5,7 @@ from dataclasses import replace
 from analysis.items.output import ScraperRequest
 from monitor.home import Home
 from monitor.scrapers.limited_process import ScraperError
+from monitor.scrapers.runner_pool import project_runner
 from monitor.scrapers.runner_process import Runner
 from monitor.scrapers.scraper import ScraperKind
 from monitor.scrapers.source_folder import source_digest
@@ -25,18 +26,18 @@ def follow_projects(home: Home) -> None:
     for project in all_projects(home):
         is_ours = project.row.machine in ("", home.machine) and not project.row.halted
         if is_ours and not missing_part(project.scraper("")) and project.row.listed_digest != _version(home, project):
-            follow_project(home, project)
+            follow_project(home, project, fresh=True)  # Start URLs are often worked out at import, from the date.
 
 
-def follow_project(home: Home, project: Project) -> dict[str, int]:
+def follow_project(home: Home, project: Project, *, fresh: bool = False) -> dict[str, int]:
     """Gives the number of start requests of each scraper that has more than are watched."""
     scraper, version = project.scraper(project.row.code.target), _version(home, project)
     if scraper.kind is ScraperKind.COMMAND:
         return {}
     found: dict[str, list[ScraperRequest] | str] = {}  # By target: its start requests, or why there are none.
-    with Runner(scraper) as runner:
+    with project_runner(scraper, fresh=fresh) as runner:
         try:
-            targets = [scraper.target] if scraper.target else project.settings.spiders or runner.spiders(home.clock)
+            targets = [scraper.target] if scraper.target else project.settings.spiders or runner.spiders("", home.clock)
         except ScraperError as error:
             targets, found = [], {one.row.target: error.text for one in scrapers_of(home.store, project)}
         found |= {target: _start_requests(home, runner, target) for target in targets}

@@ -20,6 +20,8 @@ from snapshots.tables import bodies, stylesheets
 
 # Well under both databases' limits on the values in one statement.
 _IDS_PER_QUERY = 5_000
+# SQLite nests each OR in the last, and refuses a depth of 1,000.
+_MOST_ALTERNATIVES = 500
 OWN_SCHEDULE = pages.c.options["schedule"].as_string()
 _RESCHEDULE = (
     update(pages)
@@ -29,12 +31,14 @@ _RESCHEDULE = (
 _UPDATE = update(pages).where(pages.c.id == bindparam("key"))
 _LAST_CAPTURE = select(func.max(captures.c.id)).where(captures.c.page_id == pages.c.id).scalar_subquery()
 _MOVE = _UPDATE.where(pages.c.url != bindparam("new_url")).values(verdict=None, moved_after_id=_LAST_CAPTURE)
-_SET_DUE = Prepared(_UPDATE)
 _LOCK = Prepared(select(pages.c.id).where(pages.c.id == bindparam("key")).with_for_update())
 _UNTAG = delete(page_tags).where(page_tags.c.page_id == bindparam("key"))
 # An option that has its default is not stored.
 _IS_PUSHED = pages.c.options["pushed"].as_string().is_not(None)
 IS_FETCHED = (pages.c.state == "active") & ~_IS_PUSHED
+# A page that is only pushed never has a due time, so that the index on those finds it.
+_SET_DUE = Prepared(_UPDATE.where(~_IS_PUSHED))
+_UNSCHEDULE = _UPDATE.values(due_at=None, due_rule=None)
 # Of a capture: it was made at its page's present URL.
 IS_OF_PRESENT_URL = captures.c.id > func.coalesce(pages.c.moved_after_id, 0)
 
@@ -122,6 +126,8 @@ def save(db: Connection, *changed: Page) -> None:
         db.execute(_MOVE, [{"key": page.id, "new_url": page.url} for page in changed])
         db.execute(_RESCHEDULE, [{"key": page.id, "schedule": page.options.schedule} for page in changed])
         db.execute(_UPDATE, [_row(page) | {"key": page.id} for page in changed])
+        if pushed := [{"key": page.id} for page in changed if page.options.pushed]:
+            db.execute(_UNSCHEDULE, pushed)
         db.execute(_UNTAG, [{"key": page.id} for page in changed])
         _tag(db, {page.id: page.tags for page in changed})
 
@@ -188,7 +194,7 @@ def listed(
 def resembling(db: Connection, names: Sequence[str], tags: Sequence[str], patterns: Sequence[str]) -> list[Page]:
     """The watched pages that have one of the names, URLs or tags, or hold the longest plain part of a URL pattern."""
     parts = {max(pattern.split("*"), key=len) for pattern in patterns}
-    if len(parts) + len(names) + len(tags) > _IDS_PER_QUERY:
+    if len(parts) > _MOST_ALTERNATIVES or len(names) + len(tags) > _IDS_PER_QUERY:
         return listed(db)
     conditions: list[ColumnElement[bool]] = [pages.c.name.in_(names), pages.c.url.in_(names)] if names else []
     conditions += [or_(*(pages.c.url.contains(part, autoescape=True) for part in parts))] if parts else []
@@ -232,7 +238,7 @@ def bring_forward(db: Connection, page_id: int, moment: datetime) -> None:
 
 def only_pushed(db: Connection) -> list[Page]:
     """Those that are active."""
-    return _select(db, (pages.c.state == State.ACTIVE) & _IS_PUSHED)
+    return _select(db, (pages.c.state == State.ACTIVE) & pages.c.due_at.is_(None) & _IS_PUSHED)
 
 
 def added_at(db: Connection, page_id: int) -> datetime | None:

@@ -57,8 +57,39 @@ def test_due_times(db):
     pages.set_due(db, hourly, day(0), "1h in UTC")
     assert list(pages.active_urls(db)) == [new, daily, hourly]
     assert {row[0] for row in pages.due_by(db, day(0))} == {new, hourly}
-    for default, zone, stale in [("03:00", "UTC", []), ("04:00", "UTC", [daily]), ("03:00", "CET", [daily, hourly])]:
-        assert [page.id for page in pages.due_by_other_rule(db, default, zone)] == stale
+    for rules, stale in [
+        (("03:00 in UTC", "1h in UTC"), set()),
+        (("1h in UTC", "04:00 in UTC"), {daily}),
+        (("03:00 in CET", "1h in CET"), {daily, hourly}),
+        (("0", "00"), {daily, hourly}),
+    ]:
+        assert {page.id for page in pages.due_by_other_rule(db, rules, 10)} == stale
+
+
+def test_a_page_that_is_only_pushed_has_no_due_time(db):
+    page = pages.with_id(db, add_page(db))
+    pages.set_due(db, page.id, day(1), "rule")
+    pages.save(db, replace(page, options=Options(pushed=True)))
+    pages.set_due(db, page.id, day(2), "rule")  # As a fetch that was under way would.
+    assert [(one.id, one.due_at) for one in pages.only_pushed(db)] == [(page.id, None)]
+
+
+@pytest.mark.parametrize(
+    ("names", "tags", "patterns", "found"),
+    [
+        (["a"], [], [], "a"),
+        (["https://b.test/5%_off"], ["x"], [], "bc"),
+        ([], [], ["*.test/5%_*"], "b"),
+        ([], [], ["*"], "abc"),
+        ([], [], [f"c.test/{number}*" for number in range(1_500)], "abc"),
+    ],
+    ids=["name", "url and tag", "pattern", "every", "many patterns"],
+)
+def test_the_pages_that_a_wrapper_may_name(db, names, tags, patterns, found):
+    for name, path, own in ("a", "5xxoff", ()), ("b", "5%_off", ()), ("c", "7", ("x",)):
+        pages.add(db, Page(name, f"https://{name}.test/{path}", f"{name}.test", own), day(0))
+    add_page(db, "removed", tags=("x",), state=State.REMOVED)
+    assert "".join(page.name for page in pages.resembling(db, names, tags, patterns)) == found
 
 
 def test_a_purge_leaves_nothing_and_its_id_is_not_used_again(db):

@@ -3,6 +3,7 @@
 import shutil
 import time
 from base64 import b64decode
+from datetime import timedelta
 
 import pytest
 
@@ -16,10 +17,12 @@ from monitor.daemon.main_loop import CHECKS_LOCK
 from monitor.fetch.fetcher import Fetcher
 from monitor.health.disk_space import watch_space
 from monitor.home import SETTINGS_FILE
+from monitor.pages.due_times import rules_of
+from monitor.pages.watchlist import add_page, draft_page
 from monitor.pipeline.capture import capture_page
 from monitor.services.report_builder import report_if_due
 from monitor.wrappers.registry import all_wrappers, register, watch_files
-from snapshots.tables import batches, captures, incidents
+from snapshots.tables import batches, captures, incidents, pages
 from tests.monitor.cluster.conftest import capture_counts, is_settled, watch
 from tests.servers.web import Reply
 
@@ -81,6 +84,18 @@ def test_a_host_has_one_batch_taken_and_one_waiting(homes, site, monkeypatch):
             queued = batches.listed(db)
     assert taken == [True, False, False, False]
     assert len({batch.page_ids for batch in queued}) == len(queued) == 2
+
+
+def test_a_full_queue_takes_the_longest_due_first(homes, clock, monkeypatch):
+    monkeypatch.setattr("monitor.cluster.batch_planner._MOST_QUEUED", 2)
+    home = homes[0]
+    ids = [add_page(home.store, clock, draft_page(f"https://{name}.invalid/"))[0].id for name in "abc"]
+    with home.store.write() as db:
+        for page_id, hours in zip(ids, (1, 3, 2), strict=True):
+            pages.set_due(db, page_id, clock.now() - timedelta(hours=hours), rules_of(home.settings.schedule)[0])
+    plan_batches(home)
+    with home.store.read() as db:
+        assert sorted(batch.host for batch in batches.listed(db)) == ["b.invalid", "c.invalid"]
 
 
 def test_a_late_answer_does_not_double_anothers_capture(homes, site):

@@ -61,6 +61,14 @@ def test_a_page_follows_its_own_schedule(home, clock, page):
     assert checked_at(home, page) == ["03 13", "03 16", "03 20"]
 
 
+def test_an_edited_schedule_counts_from_the_last_check(home, clock, page):
+    daemon = Daemon(home)
+    for schedule, hours in ("5d", 1), ("2h", 3), (None, 12):
+        save_page(home.store, replace(page, options=replace(page.options, schedule=schedule)))
+        tick_for(daemon, clock, hours)
+    assert checked_at(home, page) == ["03 13", "03 15", "04 03"]
+
+
 def test_a_capture_that_was_stored_but_not_analysed_is_finished(home, page):
     capture_page(home, Fetcher(home.settings.fetch, home.clock), page)
     Daemon(home).check_due_pages()

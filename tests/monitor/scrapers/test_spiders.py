@@ -76,6 +76,26 @@ def test_a_listing_and_detail_spider_from_a_break_to_a_whole_crawl(cli, shop):
     assert shop.crawl("teas") == wanted
 
 
+def test_a_project_is_imported_once_however_many_spiders_and_pages_it_has(cli, shop, tmp_path):
+    many = f"""
+        import scrapy
+
+        with open({str(tmp_path / "imports")!r}, "a") as log:
+            log.write(".")
+
+        def parse(self, response):
+            yield {{"name": response.css("h1::text").get()}}
+
+        for n in range(30):
+            made = {{"name": f"s{{n}}", "start_urls": [f"SHOPtea/{{n % 10}}"], "parse": parse, "__module__": __name__}}
+            globals()[f"S{{n}}"] = type(f"S{{n}}", (scrapy.Spider,), made)
+    """
+    shop.add_spiders(many=many)
+    assert len(shop.watched()) == 10 and (tmp_path / "imports").read_text() == "."
+    shop.stock(price="cost")
+    assert shop.day() == [] and (tmp_path / "imports").read_text() == ".."  # Once a day, for start URLs with dates.
+
+
 def test_a_crawl_spider_with_an_item_loader(cli, shop):
     shop.add_spiders(crawler=CRAWLER)
     shop.stock(price="cost")

@@ -51,6 +51,15 @@ def test_pushes_take_the_way_of_fetched_captures(push, cli, home, site):
     assert cli.json("check", status=1)[0]["broken_fields"]
 
 
+def test_a_file_that_comes_to_name_a_pushed_page_is_checked_on_it(push, cli, home):
+    push(shop(REDESIGN_DAY - 1), tag="pans")
+    (file := home.path / "prices.yaml").write_text(WRAPPER.replace("pages: [shop]", "tags: [pots]"))
+    cli("wrapper", "add", file)
+    file.write_text(WRAPPER.replace("pages: [shop]", "tags: [pans]"))
+    push(shop(REDESIGN_DAY))
+    assert ("wrapper", "open") in unresolved(cli)
+
+
 def test_the_bytes_and_their_type_are_kept(push, cli, home):
     body = "<p>café".encode("latin-1")
     push(body, headers={"Content-Type": "text/html; charset=latin-1"}, url="https://me:pw@shop.test/${HOME}")

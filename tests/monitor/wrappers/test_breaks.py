@@ -27,6 +27,16 @@ def test_some_rows_lose_their_value(watched, fields, path):
     assert (watched.day(a=listing()), watched.incidents()) == ([], [])
 
 
+def test_unchanged_bytes_under_an_unchanged_wrapper_are_not_read_again(watched, monkeypatch):
+    watched.start(NESTED, a=listing())
+    assert [watched.day() for _ in range(6)] == [[]] * 6
+    with monkeypatch.context() as patched:
+        patched.delattr("monitor.wrappers.checker.read_fields")
+        assert watched.day() == []
+    watched.file.write_text(watched.file.read_text().replace("span.price", "span.cost"))
+    assert watched.day() == ["a rows.price"]
+
+
 def test_a_value_that_is_lost_a_row_at_a_time(watched):
     watched.start(NESTED, a=listing())
     assert [watched.day(a=listing(renamed=number)) for number in (0, 1, 2, 4)] == [[], [], [], ["a rows.price"]]
