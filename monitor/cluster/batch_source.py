@@ -22,6 +22,7 @@ class BatchSource(DuePages):
         self._fetcher, self._worker_id = fetcher, worker_id
         # One with no page left keeps its host's lock until the pause is over, so that the next waits on any machine.
         self._left: dict[Batch, dict[int, Wanted]] = {}
+        self._fetched: set[int] = set()  # Those that are left only to be analysed.
         self._last_ids: dict[int, int | None] = {}
         self._beat_at = 0.0
 
@@ -37,7 +38,7 @@ class BatchSource(DuePages):
             with home.store.write() as db:
                 batches.finish(db, batch)
             del self._left[batch]
-        while sum(map(bool, self._left.values())) < home.settings.fetch.concurrency:
+        while sum(map(self._has_fetches, self._left.values())) < home.settings.fetch.concurrency:
             with home.store.write() as db:
                 if (taken := batches.take(db, self._worker_id)) is None:
                     break
@@ -55,7 +56,12 @@ class BatchSource(DuePages):
         """A worker that was given up for lost may wake with a page that another has checked since."""
         return _last_capture_id(db, page_id) == self._last_ids[page_id]
 
+    def is_fetched(self, page_id: int) -> bool:
+        self._fetched.add(page_id)
+        return any(page_id in left and not self._has_fetches(left) for left in self._left.values())
+
     def is_over(self, page_id: int) -> None:
+        self._fetched.discard(page_id)
         self._last_ids.pop(page_id, None)
         for left in self._left.values():
             left.pop(page_id, None)
@@ -63,6 +69,9 @@ class BatchSource(DuePages):
     @property
     def expects_more(self) -> bool:
         return bool(self._left)
+
+    def _has_fetches(self, left: dict[int, Wanted]) -> bool:
+        return not left.keys() <= self._fetched
 
 
 @contextmanager

@@ -23,6 +23,10 @@ class PageSource(Protocol):
     def may_store(self, db: Connection, page_id: int) -> bool:
         return True
 
+    def is_fetched(self, page_id: int) -> bool:
+        """Its turn has been taken. True if that leaves room for pages that were not wanted before."""
+        return False
+
     def is_over(self, page_id: int) -> None:
         """It has been checked or passed over."""
         return

@@ -124,6 +124,8 @@ class Scheduler:
     def _fetched(self, wanted: Wanted, turn: Turn | None) -> Outcome | None:
         self._fetching.remove(wanted.page_id)
         self._resting.add(host_of(wanted.url))
+        if self._source.is_fetched(wanted.page_id):
+            self._refill_at = 0
         if turn is None or turn.capture_id is None:
             return self._is_over(wanted.page_id, turn.skipped if turn else None)
         self._analysing.add(wanted.page_id)

@@ -27,7 +27,7 @@ class Site:
     It can also be a function of the request's handler, which returns one of those or writes raw bytes and returns None.
     """
 
-    def __init__(self, address="127.0.0.1", tls=None):
+    def __init__(self, address="127.0.0.1", tls=None, closes_within=0.01):
         self.requests = []
         self._routes = {}
         self._server = ThreadingHTTPServer((address, 0), _Handler)
@@ -36,7 +36,7 @@ class Site:
         if tls:
             self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
         self.origin = f"{'https' if tls else 'http'}://{address}:{self._server.server_port}"
-        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
+        threading.Thread(target=self._server.serve_forever, args=(closes_within,), daemon=True).start()
 
     def __setitem__(self, path, answer):
         self._routes[path] = answer
