@@ -21,7 +21,7 @@ from statistics import median
 from time import process_time
 
 import numpy as np
-from lxml import html
+from lxml import etree, html
 
 from analysis.extraction.document import Document
 from analysis.extraction.selector import Selector
@@ -103,7 +103,8 @@ def delete(selector):
     def change(document):
         for element in document.find(Selector.read(selector)):
             if element.getparent() is not None:
-                element.drop_tree()
+                element.tag = "deleted"
+        etree.strip_elements(document.engine.root, "deleted", with_tail=False)
 
     return change
 

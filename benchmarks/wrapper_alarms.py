@@ -48,7 +48,7 @@ def wrapper_for(page_input, engine="html5"):
     fields = [Field(f"f{number}", str(selector)) for number, selector in enumerate(found) if selector]
     wrapper = Wrapper("w", (*fields, *rows_field(document, largest)), engine)
     read = read_fields(wrapper, page_input)
-    return replace(wrapper, fields=tuple(with_values(field, read) for field in wrapper.fields))
+    return replace(wrapper, fields=with_values(wrapper.fields, read))
 
 
 def rows_field(document, lists):
@@ -66,8 +66,10 @@ def rows_field(document, lists):
     return [Field("rows", str(selector), fields=nested)] if nested else []
 
 
-def with_values(field, read):
-    return replace(field, fields=tuple(inner for inner in field.fields if any(read[inner.path].values)))
+def with_values(fields, read):
+    """No maintainer writes a field that is empty from its first day, and each check would call it broken."""
+    kept = (replace(field, fields=with_values(field.fields, read)) for field in fields)
+    return tuple(field for field in kept if field.fields or any(read[field.path].values))
 
 
 def replay(folder):
