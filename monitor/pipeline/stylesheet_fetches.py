@@ -1,5 +1,6 @@
 """Fetches the stylesheets of the captures that people will want to look at. Nothing waits for it, or fails with it."""
 
+import threading
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
@@ -42,7 +43,9 @@ def fetch_stylesheets(home: Home, fetcher: Fetcher, advance: Callable[[int], Non
             return
     with home.lock("stylesheets-fetch") as held:
         while held and (by_host := _next_captures(home)):
-            threads, ends = Threads(home.settings.fetch.concurrency), SimpleQueue[Exception | None]()
+            # They share one analysis worker, or each host would start a process of its own.
+            threads = Threads(home.settings.fetch.concurrency, threading.Semaphore(1))
+            ends = SimpleQueue[Exception | None]()
             for own in by_host.values():
                 threads.start(partial(_HostFetch(home, fetcher, advance).run, own, ends))
             failures = [ends.get() for _ in by_host]

@@ -2,10 +2,15 @@
 
 # ruff: noqa: E501 - the hostile page
 
+import os
+import threading
+
 import pytest
 from playwright.sync_api import expect
 from sqlalchemy import func, select
 
+from monitor.pipeline import stylesheet_fetches
+from monitor.workers.process_pool import run_in_sandbox
 from snapshots.db import schema
 from tests.analysis import shop
 from tests.monitor.web.conftest import configure, visitor
@@ -79,6 +84,24 @@ def test_before_and_after_look_like_themselves_with_edits_and_fields_outlined(cl
     expect(after.locator("[data-dd-mark=added]").first).to_be_visible()
     tab.get_by_label("Outline").select_option("edits")
     expect(before.locator("[data-dd-mark=field]")).to_have_count(0)
+
+
+def test_the_stylesheets_of_many_hosts_take_one_worker(cli, home, new_site, monkeypatch):
+    sites, workers = [new_site(f"127.0.0.{number}") for number in range(1, 5)], set()
+    together = threading.Barrier(len(sites), timeout=60)
+
+    def at_once(limits, setting, *call):
+        together.wait()
+        workers.add(run_in_sandbox(limits, setting, os.getpid))
+        return run_in_sandbox(limits, setting, *call)
+
+    monkeypatch.setattr(stylesheet_fetches, "run_in_sandbox", at_once)
+    for number, one in enumerate(sites):
+        one["/"] = styled(f"<html><head></head><p>{'Lamps for every room. ' * 30}</p>", "/own.css")
+        one["/own.css"] = css(f"p {{ margin: {number}px }}")
+    cli("add", *(one.url("/") for one in sites))
+    cli("check")
+    assert len(workers) == 1 and stored_sheets(home) == len(sites)
 
 
 def test_stylesheets_are_fetched_rarely_politely_and_stored_once(cli, home, site, clock):
