@@ -2,10 +2,11 @@
 
 from datetime import datetime
 
-from sqlalchemy import Connection, func, select, update
+from sqlalchemy import ColumnElement, Connection, exists, func, or_, select, update
 
 from snapshots.db.schema import captures, incidents, outbox, pages
 from snapshots.tables.incidents import UNRESOLVED
+from snapshots.tables.incidents import State as IncidentState
 from snapshots.tables.outbox import State
 from snapshots.tables.pages import IS_FETCHED, OWN_SCHEDULE
 
@@ -28,17 +29,23 @@ def make_due(db: Connection, schedule: str, limit: datetime, now: datetime) -> i
 
 
 def has_any(db: Connection, limit: datetime) -> bool:
-    noticed = select(incidents.c.id).where(
-        _UNRESOLVED, func.coalesce(incidents.c.alerted_at, incidents.c.noticed_at) > limit
-    )
+    noticed = select(incidents.c.id).where(_UNRESOLVED, or_(*_too_late(limit).values()))
     queued = select(outbox.c.id).where(_WAITING, outbox.c.created_at > limit)
     return any(db.scalar(query.limit(1)) for query in (noticed, queued))
 
 
+def _too_late(limit: datetime) -> dict[str, ColumnElement[bool]]:
+    """It may be the present clock that is wrong, so an open incident keeps its dates while its page's captures do."""
+    later = exists().where(captures.c.page_id == incidents.c.page_id, captures.c.captured_at > limit)
+    may_move = (incidents.c.state == IncidentState.PENDING) | ~later
+    dates = {name: (incidents.c[name] > limit) & may_move for name in ("noticed_at", "opened_at")}
+    return dates | {"alerted_at": incidents.c.alerted_at > limit}
+
+
 def bring_back(db: Connection, limit: datetime, now: datetime) -> None:
     """Confirmations, reminders and retries are counted from these."""
-    for column in (incidents.c.noticed_at, incidents.c.opened_at, incidents.c.alerted_at):
-        db.execute(update(incidents).where(_UNRESOLVED, column > limit).values({column: now.replace(microsecond=0)}))
+    for name, is_too_late in _too_late(limit).items():
+        db.execute(update(incidents).where(_UNRESOLVED, is_too_late).values({name: now.replace(microsecond=0)}))
     db.execute(update(outbox).where(_WAITING, outbox.c.created_at > limit).values(created_at=now, due_at=now))
 
 

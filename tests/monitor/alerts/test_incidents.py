@@ -5,7 +5,9 @@ import pytest
 from monitor.alerts.delivery import deliver
 from monitor.alerts.incident_rules import close_for_capture
 from monitor.alerts.lifecycle import end_incident, raise_incident
+from monitor.pages.clock_steps import follow_clock
 from monitor.pages.due_times import to_confirm
+from snapshots.maintenance import future_times
 from snapshots.tables import decisions, pages
 from snapshots.tables.decisions import Decision, Kind
 from snapshots.tables.incidents import Ending, Evidence
@@ -101,6 +103,21 @@ def test_a_users_decision_closes_quietly(watch, home, clock):
 
 
 @pytest.mark.usefixtures("no_plots")
+@pytest.mark.parametrize("was_ahead", [False, True])
+def test_after_a_step_back_an_open_incident_is_dated_as_its_captures_are(on_both, home, clock, was_ahead):
+    on_both.see(page := on_both.page(), "A--")
+    (before,), now = on_both.incidents(), clock.now() - timedelta(days=30)
+    clock.moment = now
+    follow_clock(home)
+    if was_ahead:
+        with home.store.write() as db:
+            future_times.redate_captures(db, page.id, now)
+        follow_clock(home)
+    (after,) = on_both.incidents()
+    assert (after.noticed_at, after.opened_at) == ((now, now) if was_ahead else (before.noticed_at, before.opened_at))
+    assert after.alerted_at == now
+
+
 def test_reminders_go_on_until_it_is_acknowledged(watch, receiver, home, clock, cli):
     watch.settings(urls=[receiver.url()], remind_every="1h")
     page = watch.page()
