@@ -102,7 +102,6 @@ def test_a_users_decision_closes_quietly(watch, home, clock):
     assert watch.states() == "change resolved, change open, outage resolved, outage pending"
 
 
-@pytest.mark.usefixtures("no_plots")
 @pytest.mark.parametrize("was_ahead", [False, True])
 def test_after_a_step_back_an_open_incident_is_dated_as_its_captures_are(on_both, home, clock, was_ahead):
     on_both.see(page := on_both.page(), "A--")
@@ -118,6 +117,7 @@ def test_after_a_step_back_an_open_incident_is_dated_as_its_captures_are(on_both
     assert after.alerted_at == now
 
 
+@pytest.mark.usefixtures("no_plots")
 def test_reminders_go_on_until_it_is_acknowledged(watch, receiver, home, clock, cli):
     watch.settings(urls=[receiver.url()], remind_every="1h")
     page = watch.page()
