@@ -1,4 +1,4 @@
-"""One page's settings and standing, with its secrets hidden."""
+"""One page's settings and state, with its secrets hidden."""
 
 from monitor.base.secrets import masked, without_login
 from monitor.config.settings import ScheduleSettings

@@ -11,7 +11,7 @@ from monitor.wrappers.project_faults import tell_changed_faults
 from monitor.wrappers.projects import RegisteredScraper, all_projects, scrapers_of, scrapers_on
 from monitor.wrappers.scraper_checks import ScraperCheck, check_scraper, missing_part, record_check
 from monitor.wrappers.scraper_incidents import ongoing_incident, settle
-from monitor.wrappers.scraper_standing import Standing, standing_of
+from monitor.wrappers.scraper_status import ScraperStatus, status_of
 from snapshots.tables import pages, scraper_pages, scraper_states, series
 from snapshots.tables.pages import Page
 from snapshots.tables.scraper_pages import Origin
@@ -19,11 +19,11 @@ from snapshots.tables.scraper_pages import Origin
 
 def recheck_scraper(home: Home, found: RegisteredScraper) -> None:
     """On the latest good capture of each of its pages. An imported one raises no incident."""
-    if found.may_run and (standing := standing_of(home.store, found, or_paused=True)):
-        for page in standing.pages.values():
+    if found.may_run and (status := status_of(home.store, found, or_paused=True)):
+        for page in status.pages.values():
             analyse_page(home, page)
             # A scraper that was mended for the new layout need not read a capture of the old one.
-            recheck_page(home, found, page, may_break=page.id not in standing.outdated)
+            recheck_page(home, found, page, may_break=page.id not in status.outdated)
         if not missing_part(found.scraper):
             settle(home, found, anew=True)
 
@@ -68,23 +68,23 @@ def watch_projects(home: Home, advance: Callable[[int], None] = lambda _: None) 
             with home.store.read() as db:
                 is_troubled = found.row.faults or found.row.offer or ongoing_incident(db, found.row)
             is_runnable = is_troubled and found.may_run and not missing_part(found.scraper)
-            if is_runnable and (standing := standing_of(home.store, found)):
-                for page in (behind := _behind(home, standing)):
+            if is_runnable and (status := status_of(home.store, found)):
+                for page in (behind := _behind(home, status)):
                     recheck_page(home, found, page)
                     advance(0)
-                if behind or not standing.broken:
+                if behind or not status.broken:
                     settle(home, found)
 
 
-def _behind(home: Home, standing: Standing) -> list[Page]:
+def _behind(home: Home, status: ScraperStatus) -> list[Page]:
     """Broken pages that the present source has not been tried on, and captures that another machine could not try.
 
     A page that works waits for its next capture: the source may have been changed for a layout that we have not seen.
     """
-    digest, faults, behind = source_digest(standing.found.scraper.source), standing.found.row.faults, []
+    digest, faults, behind = source_digest(status.found.scraper.source), status.found.row.faults, []
     with home.store.read() as db:
-        for page in standing.pages.values() if home.machine not in faults else ():
-            state = standing.states.get(page.id)
+        for page in status.pages.values() if home.machine not in faults else ():
+            state = status.states.get(page.id)
             is_untried = state and state.is_broken and state.summary.source_digest != digest
             if is_untried or (faults and series.good_ids(db, page.id, 1) != [state.checked_id if state else None]):
                 behind.append(page)

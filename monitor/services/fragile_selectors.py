@@ -17,7 +17,7 @@ from monitor.wrappers.projects import RegisteredScraper, all_scrapers
 from monitor.wrappers.registry import all_wrappers, pages_of
 from monitor.wrappers.scraper_checks import missing_part
 from monitor.wrappers.scraper_offers import trial_page
-from monitor.wrappers.scraper_standing import standing_of
+from monitor.wrappers.scraper_status import status_of
 
 # A report does not wait longer than this for scrapers.
 _LONGEST_SECONDS = 120
@@ -42,11 +42,11 @@ def fragile_selectors(home: Home, tag: str | None) -> dict[str, list[str]] | Non
 
 def _traced(home: Home, trials: Trials, found: RegisteredScraper, tag: str | None) -> Iterator[str]:
     """It is run on one page for each callback."""
-    if (standing := standing_of(home.store, found)) is None or found.scraper.kind == "command":
+    if (status := status_of(home.store, found)) is None or found.scraper.kind == "command":
         return
-    states = standing.states.items()
-    chosen = {state.callback: key for key, state in states if tag is None or tag in standing.pages[key].tags}
-    for page in filter(None, (trial_page(home, standing, page_id) for page_id in chosen.values())):
+    states = status.states.items()
+    chosen = {state.callback: key for key, state in states if tag is None or tag in status.pages[key].tags}
+    for page in filter(None, (trial_page(home, status, page_id) for page_id in chosen.values())):
         trace = trials.run({}, page.inputs[0], trace=True, sibling=found.scraper).trace
         for query in (query for query in trace.queries if query.results) if trace else ():
             if (selector := selector_of(query)) and selector.is_brittle and (place := place_of(query, trials.sources)):

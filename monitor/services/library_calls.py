@@ -18,13 +18,13 @@ from monitor.home import Home
 from monitor.pipeline.scraper_rechecks import recheck_scraper
 from monitor.scrapers.scraper import Scraper
 from monitor.services.library_results import Problem, ScraperFix, SelectorRepair, WrapperCheck
-from monitor.services.scraper_fixing import case_of_pages, fix_case
+from monitor.services.scraper_fixes import case_of_pages, fix_case
 from monitor.services.scraper_records import fault_of
 from monitor.services.wrapper_status import states_by_page
 from monitor.wrappers.one_off_check import check_alone
 from monitor.wrappers.projects import scrapers_named
 from monitor.wrappers.registry import find_wrapper
-from monitor.wrappers.scraper_standing import standing_of
+from monitor.wrappers.scraper_status import status_of
 from monitor.wrappers.wrapper_files import load_wrapper
 
 
@@ -33,12 +33,12 @@ def check_registered(home: Home, name: str) -> WrapperCheck:
     problems: list[Problem] = []
     for found in (scrapers := scrapers_named(home, name)):
         recheck_scraper(home, found)
-        if not found.row.unusable and (standing := standing_of(home.store, found)):
-            problems += [Problem(found.name, None, None, fault) for fault in [fault_of(home, standing.found)] if fault]
-            pages += [standing.pages[page_id].name for page_id in standing.states]
-            for page_id, state in standing.broken.items():
+        if not found.row.unusable and (status := status_of(home.store, found)):
+            problems += [Problem(found.name, None, None, fault) for fault in [fault_of(home, status.found)] if fault]
+            pages += [status.pages[page_id].name for page_id in status.states]
+            for page_id, state in status.broken.items():
                 problems += [
-                    Problem(found.name, standing.pages[page_id].name, one.field, one.text) for one in state.problems
+                    Problem(found.name, status.pages[page_id].name, one.field, one.text) for one in state.problems
                 ]
     if not scrapers:
         selectors = find_wrapper(home, name)

@@ -17,7 +17,7 @@ from monitor.workers.process_pool import run_in_sandbox
 from monitor.wrappers.projects import RegisteredScraper
 from monitor.wrappers.scraper_checks import missing_part
 from monitor.wrappers.scraper_offers import new_offer, trial_page
-from monitor.wrappers.scraper_standing import Standing, standing_of
+from monitor.wrappers.scraper_status import ScraperStatus, status_of
 from reports.messages.scraper_text import problem_text
 from snapshots.tables import scrapers
 
@@ -35,22 +35,22 @@ class ScraperMending:
     """A scraper on its worst page, with the selectors that have been chosen so far."""
 
     def __init__(self, home: Home, found: RegisteredScraper, chosen: dict[int, str]) -> None:
-        standing = standing_of(home.store, found, or_paused=True)
-        if standing is None or not standing.broken:
+        status = status_of(home.store, found, or_paused=True)
+        if status is None or not status.broken:
             raise InputError(f"{found.name} is not broken, so there is nothing to patch.")
         if not found.may_run or missing_part(found.scraper):
             raise InputError(
                 f"{found.name} cannot be run on this machine. Use the dashboard of one that has its source."
             )
         self._home, self._chosen = home, chosen
-        self.standing: Standing = standing
-        self.capture_id = standing.broken[standing.worst].checked_id
+        self.status: ScraperStatus = status
+        self.capture_id = status.broken[status.worst].checked_id
         self._open: OpenQueries | None = None
 
     @property
     def lines(self) -> list[BrokenLine]:
         """Those that a selector could mend."""
-        scraper, values = self.standing.found.scraper, values_by_field(self._queries().old.items)
+        scraper, values = self.status.found.scraper, values_by_field(self._queries().old.items)
         return [
             BrokenLine(
                 one.number,
@@ -78,15 +78,15 @@ class ScraperMending:
         """True if the chosen selectors make a patch that passes every check. That is then the one on offer."""
         if self._queries().unwritten:
             raise InputError("That selector changes nothing there, or the line cannot take it. Choose another.")
-        offer = new_offer(self._home, self.standing, self._chosen)
+        offer = new_offer(self._home, self.status, self._chosen)
         if offer.findings.diff:
             with self._home.store.write() as db:
-                if (row := scrapers.lock(db, self.standing.found.name)) and row.offer:
+                if (row := scrapers.lock(db, self.status.found.name)) and row.offer:
                     scrapers.save_scraper(db, replace(row, offer=offer))
         return bool(offer.findings.diff)
 
     def why_no_patch(self) -> str:
-        scraper = self.standing.found.scraper
+        scraper = self.status.found.scraper
         problems = [one_line(without_secrets(problem_text(one), scraper), 200) for one in self._queries().problems]
         return "; ".join(problems[:3]) or (
             "the items are not like the earlier ones, or the scraper's other pages no longer read as they did"
@@ -98,7 +98,7 @@ class ScraperMending:
 
     def _queries(self) -> OpenQueries:
         if self._open is None:
-            if (page := trial_page(self._home, self.standing, self.standing.worst)) is None:
+            if (page := trial_page(self._home, self.status, self.status.worst)) is None:
                 raise InputError("The capture on which it broke cannot be read. Check the page again.")
-            self._open = open_queries(self.standing.found.scraper, page, self._home.limits, self._chosen)
+            self._open = open_queries(self.status.found.scraper, page, self._home.limits, self._chosen)
         return self._open

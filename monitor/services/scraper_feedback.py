@@ -14,7 +14,7 @@ from monitor.scrapers.failing_case import write_case
 from monitor.scrapers.findings import findings_of
 from monitor.wrappers.projects import RegisteredScraper
 from monitor.wrappers.scraper_offers import diagnosis_of
-from monitor.wrappers.scraper_standing import Standing, standing_of
+from monitor.wrappers.scraper_status import ScraperStatus, status_of
 from snapshots.db.store import Connection
 from snapshots.tables import pages, scraper_states, scrapers
 from snapshots.tables.incidents import Ending, Incident
@@ -22,12 +22,12 @@ from snapshots.tables.incidents import Ending, Incident
 
 def write_failing_case(home: Home, found: RegisteredScraper, folder: Path) -> None:
     recheck_scraper(home, found)
-    standing = standing_of(home.store, found, or_paused=True)
-    if standing is None or not standing.broken:
+    status = status_of(home.store, found, or_paused=True)
+    if status is None or not status.broken:
         raise InputError(f"{found.name} is not broken, so it has no failing case.")
-    if (diagnosis := diagnosis_of(home, standing)) is None:
+    if (diagnosis := diagnosis_of(home, status)) is None:
         raise InputError(f"The capture on which {found.name} broke cannot be read. Run `domdrift check` for a new one.")
-    findings = findings_of(diagnosis, found.scraper, standing.broken[standing.worst].blame)
+    findings = findings_of(diagnosis, found.scraper, status.broken[status.worst].blame)
     write_case(folder, found.scraper, diagnosis, findings)
 
 
@@ -37,35 +37,35 @@ def failing_case_zip(home: Home, found: RegisteredScraper) -> bytes:
         return Path(shutil.make_archive(f"{scratch}/case", "zip", scratch, "failing-case")).read_bytes()
 
 
-def pages_to_relearn(home: Home, found: RegisteredScraper) -> Standing:
+def pages_to_relearn(home: Home, found: RegisteredScraper) -> ScraperStatus:
     """Its broken pages are the ones."""
-    standing = standing_of(home.store, found)
-    if standing is None or not standing.broken:
+    status = status_of(home.store, found)
+    if status is None or not status.broken:
         raise InputError(f"{found.name} is not broken, so there is nothing to accept.")
-    for page_id, state in standing.broken.items():
+    for page_id, state in status.broken.items():
         if state.problems[0].symptom is Symptom.FAILURE:
-            page = standing.pages[page_id].name
+            page = status.pages[page_id].name
             raise InputError(f"{found.name} fails on {page}, and that cannot be normal: {state.problems[0].text}")
-    return standing
+    return status
 
 
-def relearn(home: Home, standing: Standing) -> None:
+def relearn(home: Home, status: ScraperStatus) -> None:
     """What was learned on its broken pages is forgotten, and learned anew from their latest captures on."""
-    name = standing.found.name
+    name = status.found.name
     with home.store.write() as db:
-        for page_id in sorted(standing.broken):
+        for page_id in sorted(status.broken):
             pages.lock(db, page_id)
         if (row := scrapers.lock(db, name)) is None:
             return
-        callbacks = {state.callback for state in standing.broken.values()}
-        for page_id, state in standing.stored.items():
-            if page_id in standing.broken:
+        callbacks = {state.callback for state in status.broken.values()}
+        for page_id, state in status.stored.items():
+            if page_id in status.broken:
                 blank = replace(state.without_problems().to_be_run_again(), expectation=ItemExpectation(), worked=())
                 scraper_states.save(db, name, page_id, blank)
-            elif page_id not in standing.pages and state.callback in callbacks:
+            elif page_id not in status.pages and state.callback in callbacks:
                 scraper_states.remove(db, name, page_id)  # Or newly sampled pages would be held against it.
         scrapers.save_scraper(db, replace(row, unsettled=row.unsettled + 1))
-    recheck_scraper(home, standing.found)
+    recheck_scraper(home, status.found)
 
 
 def excuse_scraper(db: Connection, home: Home, incident: Incident, note: str) -> int | None:

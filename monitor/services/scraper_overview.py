@@ -7,7 +7,7 @@ from monitor.home import Home
 from monitor.services.scraper_records import fault_of, page_records
 from monitor.wrappers.projects import RegisteredScraper, all_scrapers
 from monitor.wrappers.registry import all_wrappers
-from monitor.wrappers.scraper_standing import standing_of
+from monitor.wrappers.scraper_status import status_of
 from reports.data.scraper_history import ScraperHistory, scraper_history
 from reports.data.scraper_summary import ScraperSummary, scraper_summaries
 from snapshots.db.store import Store
@@ -52,8 +52,8 @@ def scraper_list(home: Home) -> list[dict[str, Any]]:
 
 
 def scraper_details(home: Home, found: RegisteredScraper) -> ScraperDetails:
-    standing = standing_of(home.store, found, or_paused=True)
-    pages = sorted(page_records(standing), key=lambda one: (one["status"] != "broken", one["page"])) if standing else []
+    status = status_of(home.store, found, or_paused=True)
+    pages = sorted(page_records(status), key=lambda one: (one["status"] != "broken", one["page"])) if status else []
     with home.store.read() as db:
         history, own = scraper_history(db, found.name, home.clock.now()), incidents.of_scraper(db, found.name)
     summary = next((one for one in broken_scrapers(home) if one.name == found.name), None)

@@ -9,7 +9,7 @@ from analysis.items.findings import Findings, Offer
 from analysis.items.scraper_state import ScraperState
 from monitor.home import Home
 from monitor.wrappers.projects import RegisteredScraper, all_projects, all_scrapers, scrapers_of, scrapers_on
-from monitor.wrappers.scraper_standing import Standing, standing_of
+from monitor.wrappers.scraper_status import ScraperStatus, status_of
 from reports.messages.scraper_text import problem_text
 from snapshots.tables import scraper_states, scrapers
 from snapshots.tables.incidents import Incident
@@ -24,13 +24,13 @@ def fault_of(home: Home, found: RegisteredScraper) -> str | None:
 def scraper_records(home: Home) -> Iterator[dict[str, object]]:
     """With the columns that a selector file has in the list of wrappers."""
     for found in all_scrapers(home):
-        if standing := standing_of(home.store, found):
-            fields = {name for state in standing.states.values() for name in state.summary.filled}
-            broken = {one.field or "items" for state in standing.broken.values() for one in state.problems}
+        if status := status_of(home.store, found):
+            fields = {name for state in status.states.values() for name in state.summary.filled}
+            broken = {one.field or "items" for state in status.broken.values() for one in state.problems}
             yield {
                 "name": found.name,
                 "owner": found.project.settings.owner,
-                "pages": len(standing.pages),
+                "pages": len(status.pages),
                 "fields": len(fields),
                 "broken": sorted(broken),
                 "file": str(found.project.file),
@@ -39,9 +39,9 @@ def scraper_records(home: Home) -> Iterator[dict[str, object]]:
             }
 
 
-def page_records(standing: Standing) -> list[dict[str, Any]]:
+def page_records(status: ScraperStatus) -> list[dict[str, Any]]:
     """One for each page that it has been run on."""
-    return [_record(standing.found, standing.pages[page_id], state) for page_id, state in standing.states.items()]
+    return [_record(status.found, status.pages[page_id], state) for page_id, state in status.states.items()]
 
 
 def scrapers_of_page(home: Home, page: Page) -> list[dict[str, Any]]:
@@ -72,8 +72,8 @@ def broken_by_page(home: Home) -> dict[int, list[str]]:
     with home.store.read() as db:
         broken = scraper_states.broken(db)
     for found in all_scrapers(home) if broken else ():
-        if any(name == found.name for name, _, _ in broken) and (standing := standing_of(home.store, found)):
-            for page_id in standing.broken:
+        if any(name == found.name for name, _, _ in broken) and (status := status_of(home.store, found)):
+            for page_id in status.broken:
                 by_page[page_id].append(found.name)
     return by_page
 

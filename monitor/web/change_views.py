@@ -5,7 +5,7 @@ from flask.typing import ResponseReturnValue
 
 from analysis.base.errors import InputError
 from monitor.pages.lookup import capture_of_page
-from monitor.services.capture_viewing import outlines
+from monitor.services.capture_preview import outlines
 from monitor.services.captures import capture_record, readable_sample
 from monitor.services.comparisons import PageDiff, compare_pages
 from monitor.services.page_history import accepted_ids, page_series

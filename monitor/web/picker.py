@@ -9,7 +9,7 @@ from analysis.base.errors import InputError
 from analysis.extraction.engines import EngineName
 from analysis.viewing.choices import Choice, Pointer
 from analysis.viewing.highlights import is_html
-from monitor.services.capture_viewing import viewable
+from monitor.services.capture_preview import viewable
 from monitor.services.field_choices import choices_for, page_fields
 from monitor.services.previews import ENGINES, SelectorPreview, try_selector
 from monitor.services.query_choices import BrokenLine, ScraperMending

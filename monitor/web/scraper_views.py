@@ -12,7 +12,7 @@ from monitor.services.scraper_overview import broken_scrapers, scraper_details, 
 from monitor.web import charts
 from monitor.web.request_params import current_home, scraper_named
 from monitor.wrappers.projects import RegisteredScraper
-from monitor.wrappers.scraper_standing import standing_of
+from monitor.wrappers.scraper_status import status_of
 from reports.messages.alert_text import next_step
 
 routes = Blueprint("scrapers", __name__)
@@ -43,11 +43,11 @@ def accept_patch() -> ResponseReturnValue:
     home, found = current_home(), _noted()
     try:
         files = patched_files(*offered_patch([found], request.form["patch"]))
-        checked = [standing_of(home.store, one, or_paused=True) for one in apply_patch(home, found, files)]
+        checked = [status_of(home.store, one, or_paused=True) for one in apply_patch(home, found, files)]
     except InputError as error:
         flash(str(error), "bad")
         return _back_to(found)
-    broken = [standing.found.name for standing in checked if standing and standing.broken]
+    broken = [status.found.name for status in checked if status and status.broken]
     told = f"The patch was written to {', '.join(f'`{file}`' for file in files)}."
     after = f" Still broken: {', '.join(broken)}." if broken else " The scraper works again."
     flash(told + after, "warn" if broken else "good")

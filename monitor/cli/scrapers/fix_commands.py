@@ -36,7 +36,7 @@ def fix(invocation: Invocation, /, old: str, new: str | None, helper: str | None
     changes no file. The status is ok, patched or broken, and the exit status is 1 unless it is ok.
     """
     from monitor.services.incident_records import findings_record
-    from monitor.services.scraper_fixing import fix_case
+    from monitor.services.scraper_fixes import fix_case
 
     limits = invocation.limits()
     case = _saved_case(Path(old), given) if new is None else _case_of_pages(invocation, old, new, given, limits)
@@ -53,7 +53,7 @@ def fix(invocation: Invocation, /, old: str, new: str | None, helper: str | None
 
 def _case_of_pages(invocation: Invocation, old: str, new: str, given: dict[str, Any], limits: "Limits") -> "Case":
     from monitor.scrapers.scraper_setup import named_scraper
-    from monitor.services.scraper_fixing import case_of_pages
+    from monitor.services.scraper_fixes import case_of_pages
 
     url, callback = given.pop("url"), given.pop("callback")
     pages = read_side(invocation, old)[0], read_side(invocation, new)[0]

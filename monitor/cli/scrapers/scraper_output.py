@@ -11,9 +11,9 @@ from monitor.cli.base.output import print_lines, print_records
 
 if TYPE_CHECKING:
     from monitor.home import Home
-    from monitor.services.scraper_fixing import Fixed
+    from monitor.services.scraper_fixes import Fixed
     from monitor.wrappers.projects import RegisteredScraper
-    from monitor.wrappers.scraper_standing import Standing
+    from monitor.wrappers.scraper_status import ScraperStatus
 
 PAGE_COLUMNS: tuple[str, ...] = ("wrapper", "page", "status", "items", "requests", "fields", "problem")
 PAGE_COLUMNS += ("first_items", "capture_id", "captured_at")
@@ -53,57 +53,57 @@ def print_fixed(fixed: "Fixed") -> None:
         )
 
 
-def checked_scrapers(home: "Home", chosen: list["RegisteredScraper"]) -> list["Standing"]:
+def checked_scrapers(home: "Home", chosen: list["RegisteredScraper"]) -> list["ScraperStatus"]:
     """Runs each on its pages' latest captures."""
     from monitor.pipeline.scraper_rechecks import recheck_scraper
-    from monitor.wrappers.scraper_standing import standing_of
+    from monitor.wrappers.scraper_status import status_of
 
     for found in chosen:
         recheck_scraper(home, found)
-    return list(filter(None, (standing_of(home.store, found) for found in chosen)))
+    return list(filter(None, (status_of(home.store, found) for found in chosen)))
 
 
-def print_scrapers(home: "Home", standings: list["Standing"], form: str) -> bool:
+def print_scrapers(home: "Home", statuses: list["ScraperStatus"], form: str) -> bool:
     """Whether one is broken, or cannot be run."""
     from monitor.services.scraper_records import page_records
     from reports.messages.scraper_text import item_text
 
-    records: list[dict[str, Any]] = [record for standing in standings for record in page_records(standing)]
+    records: list[dict[str, Any]] = [record for status in statuses for record in page_records(status)]
     if form != "table":
         print_records(records, PAGE_COLUMNS, form)
     elif records:
         for record in records:
             record["first item"] = "".join(item_text(item, _WIDEST_ITEM) for item in record["first_items"][:1])
         print_records(records, ("wrapper", "page", "status", "items", "requests", "first item"), form)
-    for standing in standings if form == "table" else ():
-        print_findings(home, standing)
-    return tell_troubles(home, standings)
+    for status in statuses if form == "table" else ():
+        print_findings(home, status)
+    return tell_troubles(home, statuses)
 
 
-def tell_troubles(home: "Home", standings: list["Standing"]) -> bool:
+def tell_troubles(home: "Home", statuses: list["ScraperStatus"]) -> bool:
     """Whether one is broken, or cannot be run. An unusable spider is named, and is neither."""
     from monitor.services.scraper_records import fault_of
 
     said = set()
-    for standing in standings:
-        found = standing.found
+    for status in statuses:
+        found = status.found
         if found.row.unusable:
             say(f"{found.name} is not used: {found.row.unusable}")
         elif fault := fault_of(home, found):
             if fault not in said:
                 say(f"{found.project.name}: {fault}")
             said.add(fault)
-        elif not standing.states:
+        elif not status.states:
             cure = "Give it pages, tags or urls that are watched."
-            cure = "Fetch its pages with `domdrift check`." if standing.pages else cure
+            cure = "Fetch its pages with `domdrift check`." if status.pages else cure
             say(f"{found.name} has no capture to be tried on yet. {cure}")
-    return bool(said) or any(standing.broken for standing in standings)
+    return bool(said) or any(status.broken for status in statuses)
 
 
 def accept_patch(home: "Home", name: str, patch_id: str | None, dry_run: bool) -> None:
     from monitor.services.patch_acceptance import apply_patch, offered_patch, patched_files
     from monitor.wrappers.projects import find_scrapers
-    from monitor.wrappers.scraper_standing import standing_of
+    from monitor.wrappers.scraper_status import status_of
     from reports.messages.scraper_text import diff_lines, patch_verdict
 
     found, offer = offered_patch(find_scrapers(home, name), patch_id)
@@ -114,8 +114,8 @@ def accept_patch(home: "Home", name: str, patch_id: str | None, dry_run: bool) -
         return
     checked = apply_patch(home, found, files)
     say(f"Changed {', '.join(map(str, files))}")
-    for standing in filter(None, (standing_of(home.store, one, or_paused=True) for one in checked)):
-        say(f"{standing.found.name} {'is still broken' if standing.broken else 'works again'}.")
+    for status in filter(None, (status_of(home.store, one, or_paused=True) for one in checked)):
+        say(f"{status.found.name} {'is still broken' if status.broken else 'works again'}.")
 
 
 def relearn_scraper(home: "Home", name: str, dry_run: bool) -> None:
@@ -123,19 +123,19 @@ def relearn_scraper(home: "Home", name: str, dry_run: bool) -> None:
     from monitor.wrappers.projects import find_scraper
     from reports.messages.offer_text import page_names
 
-    standing = pages_to_relearn(home, find_scraper(home, name))
-    names = page_names([standing.pages[page_id].name for page_id in standing.broken])
-    print_lines([f"What {standing.found.name} gives now is the new normal on {names}."])
-    say("Nothing was changed.") if dry_run else relearn(home, standing)
+    status = pages_to_relearn(home, find_scraper(home, name))
+    names = page_names([status.pages[page_id].name for page_id in status.broken])
+    print_lines([f"What {status.found.name} gives now is the new normal on {names}."])
+    say("Nothing was changed.") if dry_run else relearn(home, status)
 
 
-def print_findings(home: "Home", standing: "Standing") -> None:
+def print_findings(home: "Home", status: "ScraperStatus") -> None:
     from monitor.alerts.sender import program_of
     from reports.messages.alert_text import patch_lines
     from reports.messages.scraper_text import detail_lines, reason_of
 
-    if standing.broken and (offer := standing.found.row.offer):
-        name, names = standing.found.name, [standing.pages[page_id].name for page_id in standing.broken]
-        details = detail_lines(offer.findings, names, len(standing.states), standing.lost)
+    if status.broken and (offer := status.found.row.offer):
+        name, names = status.found.name, [status.pages[page_id].name for page_id in status.broken]
+        details = detail_lines(offer.findings, names, len(status.states), status.lost)
         print_lines(["", f"{name} is broken: {reason_of(offer.findings)}", *(f"- {line}" for line in details)])
         click.echo("\n".join(patch_lines(name, offer.findings, program_of(home.path))))

@@ -183,16 +183,16 @@ def check(invocation: Invocation, name: str | None, page: str | None, baseline: 
         exit_if(print_fields([CheckedPage(page if is_file(page) else "the page", read, states, {})], form))
         return
     home = invocation.home()
-    standings = checked_scrapers(home, scrapers_named(home, name) if name else all_scrapers(home))
-    chosen = all_wrappers(home) if not name else [] if standings else [find_wrapper(home, name)]
+    statuses = checked_scrapers(home, scrapers_named(home, name) if name else all_scrapers(home))
+    chosen = all_wrappers(home) if not name else [] if statuses else [find_wrapper(home, name)]
     for fault in (faults := [found.fault for found in chosen if found.fault]):
         say(fault)
     entries = [entry for found in chosen for entry in checked_pages(home, found.wrapper)]
     if chosen and form != "table":  # One list, whose columns are those of the fields.
-        broken = print_fields(entries, form, standings) | tell_troubles(home, standings)
+        broken = print_fields(entries, form, statuses) | tell_troubles(home, statuses)
     else:
-        broken = print_fields(entries, form) if chosen or not standings else False
-        broken |= print_scrapers(home, standings, form) if standings else False
+        broken = print_fields(entries, form) if chosen or not statuses else False
+        broken |= print_scrapers(home, statuses, form) if statuses else False
     exit_if(broken or faults)
 
 

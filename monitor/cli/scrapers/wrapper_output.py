@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from analysis.wrappers.offers import Offer
     from monitor.home import Home
     from monitor.services.wrapper_acceptance import Acceptance
-    from monitor.wrappers.scraper_standing import Standing
+    from monitor.wrappers.scraper_status import ScraperStatus
 
 
 class CheckedPage(NamedTuple):
@@ -48,7 +48,7 @@ def print_wrapper(home: "Home", read: "Wrapper", form: str) -> bool:
     return print_fields(checked_pages(home, read), form)
 
 
-def print_fields(entries: list[CheckedPage], form: str, scrapers: Sequence["Standing"] = ()) -> bool:
+def print_fields(entries: list[CheckedPage], form: str, scrapers: Sequence["ScraperStatus"] = ()) -> bool:
     """Whether a field is broken. A scraper has a row for each page, with no field."""
     from monitor.services.scraper_records import page_records
     from reports.messages.offer_text import EFFECT_COLUMNS, effect_lines, effect_record
@@ -60,7 +60,7 @@ def print_fields(entries: list[CheckedPage], form: str, scrapers: Sequence["Stan
         for record in field_rows(page, read, states)
     ]
     blank = dict.fromkeys((*FIELD_COLUMNS, *EFFECT_COLUMNS))
-    records += [blank | row | {"count": row["items"]} for standing in scrapers for row in page_records(standing)]
+    records += [blank | row | {"count": row["items"]} for status in scrapers for row in page_records(status)]
     if records or form != "table":
         print_records(
             records,

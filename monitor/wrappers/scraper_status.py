@@ -14,7 +14,7 @@ from snapshots.tables.pages import Page, State
 
 
 @dataclass(frozen=True)
-class Standing:
+class ScraperStatus:
     found: RegisteredScraper
     pages: dict[int, Page]  # The active pages that it reads. All these are by the page's id.
     stored: dict[int, ScraperState]  # Also of pages that it has left.
@@ -43,7 +43,7 @@ class Standing:
     @property
     def worst(self) -> int:
         """The broken page that has most to tell. One that leads to the others may be why they fail."""
-        return max(self.broken, key=lambda page_id: _telling(self.broken[page_id]))
+        return max(self.broken, key=lambda page_id: _badness(self.broken[page_id]))
 
     @property
     def lost(self) -> float:
@@ -74,7 +74,7 @@ class Standing:
         return groups
 
 
-def standing_of(store: Store, found: RegisteredScraper, *, or_paused: bool = False) -> Standing | None:
+def status_of(store: Store, found: RegisteredScraper, *, or_paused: bool = False) -> ScraperStatus | None:
     """None if it has been removed. With `or_paused`, paused pages stand in if it has no others."""
     with store.read() as db:  # The row first: its count of changes must not be newer than the states.
         row, stored = scrapers.named(db, found.name), scraper_states.of_scraper(db, found.name)
@@ -90,8 +90,8 @@ def standing_of(store: Store, found: RegisteredScraper, *, or_paused: bool = Fal
         ]
     sound = {page_id: state for page_id, state in stored.items() if not state.problems}
     outdated = frozenset(page_id for page_id, state in sound.items() if changes and state.checked_at < min(changes))
-    return Standing(replace(found, row=row), active, stored, outdated)
+    return ScraperStatus(replace(found, row=row), active, stored, outdated)
 
 
-def _telling(state: ScraperState) -> tuple[bool, int, float]:
+def _badness(state: ScraperState) -> tuple[bool, int, float]:
     return bool(state.worked), -len(state.checked), data_lost(state.problems)
