@@ -7,10 +7,25 @@ import tokenize
 import warnings
 from collections.abc import Iterator, Mapping
 from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 from analysis.items.trace import Place
 
 Sources = Mapping[str, bytes]  # By path within the source folder, with forward slashes.
+
+
+class Span(NamedTuple):
+    """Where an expression stands in the source. The columns count UTF-8 bytes, as `ast` does."""
+
+    file: str
+    line: int
+    column: int
+    end_line: int | None
+    end_column: int | None
+
+
+def span_of(file: str, node: ast.expr) -> Span:
+    return Span(file, node.lineno, node.col_offset, node.end_lineno, node.end_col_offset)
 
 
 class PythonSource:

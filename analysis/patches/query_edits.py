@@ -7,11 +7,12 @@ from collections.abc import Iterator
 
 from analysis.extraction.selector import Selector
 from analysis.items.trace import TracedQuery
-from analysis.patches.edit_check import only_queries_differ
+from analysis.patches.edit_check import only_traced_queries_differ
 from analysis.patches.name_bindings import Expression
 from analysis.patches.patch import Edit, apply_edits
 from analysis.patches.python_source import Sources, arguments_of, name_of
 from analysis.patches.query_literals import Piece, QueryLiteral, bindings_of, literal_of
+from analysis.patches.query_spans import query_spans
 from analysis.patches.soup_filters import AXES, SoupFilter, filter_for, filter_of
 from analysis.patches.string_literals import escaped, quote_in, quoted, rewritten, template_of
 from analysis.patches.traced_keys import key_edits, key_places, keys_in
@@ -31,11 +32,12 @@ _FIND_PARAMETERS = frozenset({"name", "attrs", "recursive", "string", "text", "l
 
 
 def edits_for(query: TracedQuery, selector: Selector, sources: Sources) -> list[Edit] | None:
-    """None if the selector cannot be written there by changing only constants and the query's method."""
+    """Return the edits that write the selector in, or None if more than this query's own text would have to change."""
     ways = _json_edits if query.library == "json" else _soup_edits if is_soup_find(query) else _edits
+    spans = query_spans([query], sources)
     for edits in ways(query, selector, sources):
         changed = apply_edits(sources, edits) if edits else {}
-        if changed and all(only_queries_differ(sources[file], new) for file, new in changed.items()):
+        if changed and only_traced_queries_differ(sources, changed, spans):
             return edits
     return None
 

@@ -40,7 +40,9 @@ def key_places(query: TracedQuery, sources: Sources) -> Iterator[tuple[Place, Py
     place = query.stack[0] if query.stack and query.method == "key" else None
     if place is None or not (source := read_source(sources.get(place.file, b""))):
         return
-    reads = [(node, *read) for node in ast.walk(source.tree) if isinstance(node, ast.expr) and (read := _read_in(node))]
+    reads = [
+        (node, *read) for node in ast.walk(source.tree) if isinstance(node, ast.expr) and (read := key_read_in(node))
+    ]
     reads = [read for read in reads if [read[2].value] == query.arguments]
     here = [
         (node, record, key)
@@ -53,7 +55,8 @@ def key_places(query: TracedQuery, sources: Sources) -> Iterator[tuple[Place, Py
         yield Place(place.file, key.lineno, key.end_lineno, key.col_offset, key.end_col_offset), source, key
 
 
-def _read_in(node: ast.AST) -> tuple[ast.expr, ast.Constant] | None:
+def key_read_in(node: ast.AST) -> tuple[ast.expr, ast.Constant] | None:
+    """Return the record and the key, if the node reads a constant key."""
     match node:
         case (
             ast.Subscript(record, ast.Constant() as key, ast.Load())
