@@ -1,17 +1,18 @@
 """Applies the patch that is on offer for a scraper. It writes what was shown, or nothing."""
 
-from contextlib import ExitStack
-from pathlib import Path
-from tempfile import NamedTemporaryFile
-
 from analysis.base.errors import InputError
 from analysis.items.findings import Offer
-from analysis.patches.edit_check import only_queries_differ
+from analysis.patches.edit_check import only_traced_queries_differ
 from analysis.patches.patch import Patch, patched
+from analysis.patches.python_source import Span
+from analysis.patches.query_spans import query_spans, spans_on_lines
+from monitor.base.whole_files import write_whole
 from monitor.home import Home
 from monitor.pipeline.scraper_rechecks import recheck_scraper
-from monitor.scrapers.trials import read_sources
+from monitor.scrapers.trials import read_sources, trials_of
 from monitor.wrappers.projects import RegisteredScraper, all_scrapers
+from monitor.wrappers.scraper_offers import trial_page
+from monitor.wrappers.scraper_status import status_of
 
 
 def offered_patch(chosen: list[RegisteredScraper], patch_id: str | None) -> tuple[RegisteredScraper, Offer]:
@@ -27,20 +28,19 @@ def offered_patch(chosen: list[RegisteredScraper], patch_id: str | None) -> tupl
     return offers[0]
 
 
-def patched_files(found: RegisteredScraper, offer: Offer) -> dict[Path, bytes]:
-    """Raises InputError if one of them has changed since the patch was made."""
-    folder = found.scraper.source
-    sources = read_sources(folder, ".py")
+def patched_files(found: RegisteredScraper, offer: Offer) -> dict[str, bytes]:
+    """Return the new text of each file in the patch. Raise InputError if one has changed since the patch was made."""
+    sources = read_sources(found.scraper.source, ".py")
     files = patched(Patch(offer.findings.diff or "", offer.digests or {}), sources)
-    if not all(text and file in sources and only_queries_differ(sources[file], text) for file, text in files.items()):
+    return {file: text or b"" for file, text in files.items()}
+
+
+def apply_patch(home: Home, found: RegisteredScraper, files: dict[str, bytes]) -> list[RegisteredScraper]:
+    """Write the files if they pass the guard. Then run and return the scrapers that were broken in that source."""
+    if not _passes_guard(home, found, files):
         raise InputError("The stored patch changes more than queries, so it was not applied. Check the wrapper again.")
-    return {(folder / file).resolve(): text or b"" for file, text in files.items()}
-
-
-def apply_patch(home: Home, found: RegisteredScraper, files: dict[Path, bytes]) -> list[RegisteredScraper]:
-    """Then it runs the scrapers that were broken in that source, and gives them."""
     try:
-        _write_all(files)
+        write_whole({found.scraper.source / file: text for file, text in files.items()})
     except OSError as error:
         raise InputError(f"The source cannot be written: {error.strerror}. Apply the patch with `git apply`.") from None
     broken = [one for one in all_scrapers(home) if one.scraper.source == found.scraper.source and one.row.offer]
@@ -49,15 +49,21 @@ def apply_patch(home: Home, found: RegisteredScraper, files: dict[Path, bytes]) 
     return broken
 
 
-def _write_all(files: dict[Path, bytes]) -> None:
-    """None is replaced until all have been written."""
-    drafts = {}
-    with ExitStack() as stack:
-        for file, text in files.items():
-            with NamedTemporaryFile(dir=file.parent, prefix=f".{file.name}.", delete=False) as draft:
-                drafts[file] = Path(draft.name)
-                stack.callback(drafts[file].unlink, missing_ok=True)
-                draft.write(text)
-            drafts[file].chmod(file.stat().st_mode)
-        for file, written in drafts.items():
-            written.replace(file)
+def _passes_guard(home: Home, found: RegisteredScraper, files: dict[str, bytes]) -> bool:
+    """Tell whether only queries change that the scraper makes on the last good captures of its broken pages.
+
+    If none of those can be traced any more, the lines that the offer names stand in for the trace.
+    """
+    status = status_of(home.store, found, or_paused=True)
+    spans: set[Span] = set()
+    with trials_of(found.scraper, home.limits) as trials:
+        pages = (trial_page(home, status, page_id) for page_id in status.broken) if status else ()
+        for page in pages:
+            trace = trials.run({}, page.last_good, trace=True).trace if page and page.last_good else None
+            if trace:
+                spans |= query_spans(trace.queries, trials.sources)
+            if only_traced_queries_differ(trials.sources, files, spans):
+                return True
+    if not spans and found.row.offer:
+        spans = spans_on_lines([line.place for line in found.row.offer.findings.lines], trials.sources)
+    return only_traced_queries_differ(trials.sources, files, spans)

@@ -23,6 +23,7 @@ from analysis.extraction.engines import EngineName
 from analysis.extraction.json_values import PREFIX, jmespath_in
 from analysis.wrappers.definition import Field, Wrapper
 from analysis.wrappers.extractor import check_field
+from monitor.base.whole_files import write_whole
 from monitor.config.validation import Section, read_text, validated
 from monitor.config.yaml_limits import check_size
 from monitor.scrapers.scraper import ScraperKind
@@ -183,21 +184,10 @@ def edit_file(file: Path, change: Callable[[str], str]) -> None:
 
 
 def write_file(file: Path, text: str, replacing: str | None = None) -> bool:
-    """Whole or not at all, with the line endings and permissions that it had. Not if its text is not `replacing`."""
-    target = file.resolve()
-    partial = target.with_name(f".{target.name}.{os.getpid()}.tmp")
-    try:
-        partial.write_text(
-            text, "utf-8", newline="\r\n" if target.exists() and b"\r\n" in target.read_bytes() else "\n"
-        )
-        if target.exists():
-            partial.chmod(target.stat().st_mode)
-        if replacing is not None and read_text(target) != replacing:
-            return False
-        partial.replace(target)
-        return True
-    finally:
-        partial.unlink(missing_ok=True)
+    """Write the file whole, with the line endings that it had. Return False if its text is no longer `replacing`."""
+    if file.exists() and b"\r\n" in file.read_bytes():
+        text = text.replace("\n", "\r\n")
+    return write_whole({file: text.encode()}, lambda: replacing is None or read_text(file) == replacing)
 
 
 @contextmanager

@@ -113,7 +113,7 @@ def accept_patch(home: "Home", name: str, patch_id: str | None, dry_run: bool) -
         say("Nothing was changed.")
         return
     checked = apply_patch(home, found, files)
-    say(f"Changed {', '.join(map(str, files))}")
+    say(f"Changed {', '.join(str(found.scraper.source / file) for file in files)}")
     for status in filter(None, (status_of(home.store, one, or_paused=True) for one in checked)):
         say(f"{status.found.name} {'is still broken' if status.broken else 'works again'}.")
 
