@@ -29,6 +29,21 @@ def queue_report(db: Connection, settings: AlertSettings, clock: Clock, report: 
     _queue(db, clock, report_channels(settings), Event.REPORT, report=report)
 
 
+def queue_untold(home: Home) -> None:
+    """Queue the alert of each open incident that had no channel when it opened, and has one now."""
+    settings = home.settings.alerts
+    if not all_channels(settings):
+        return
+    with home.store.read() as db:
+        if not any(_routed(db, settings, incident) for incident in incidents.untold(db)):
+            return
+    with home.store.write() as db:
+        for incident in incidents.untold(db, lock=True):
+            if _routed(db, settings, incident):
+                alerted = incidents.save(db, replace(incident, alerted_at=home.clock.now()))
+                queue_alert(db, settings, home.clock, alerted, Event.OPENED)
+
+
 def queue_reminders(home: Home) -> None:
     if not (every := home.settings.alerts.remind_every):
         return

@@ -9,7 +9,7 @@ from datetime import timedelta
 from functools import partial
 
 from monitor.alerts.alert_groups import Group, Grouping, is_round_in_progress
-from monitor.alerts.alert_queue import follow_changed_channels, queue_reminders
+from monitor.alerts.alert_queue import follow_changed_channels, queue_reminders, queue_untold
 from monitor.alerts.apprise_client import DeliveryError
 from monitor.alerts.channels import Channel, all_channels
 from monitor.alerts.flag_files import Flags
@@ -59,6 +59,7 @@ class Courier:
         with home.lock("deliver", wait=everything) as held:
             if held:
                 _mark_late(home.store, home.clock, self._unmarked)
+                queue_untold(home)
                 queue_reminders(home)
                 follow_changed_channels(home)
                 _withdraw_told_changes(home)

@@ -152,6 +152,12 @@ def unanswered(db: Connection, alerted_by: datetime, *, lock: bool = False) -> l
     return _select(db, (incidents.c.state == State.OPEN) & (incidents.c.alerted_at <= alerted_by) & ~idle, lock=lock)
 
 
+def untold(db: Connection, *, lock: bool = False) -> list[Incident]:
+    """Return the open incidents that have had no alert, because no channel was set for them."""
+    has_alert = select(outbox.c.id).where(outbox.c.incident_id == incidents.c.id).exists()
+    return _select(db, (incidents.c.state == State.OPEN) & ~has_alert, lock=lock)
+
+
 def undelivered(db: Connection) -> dict[int | None, Incident]:
     """Those with an alert waiting in the outbox, by id."""
     waiting = select(outbox.c.incident_id).where(outbox.c.state == "waiting")

@@ -68,6 +68,15 @@ class Invocation:
         return home, find_pages(home.store, references)
 
 
+def warn_if_no_channel(home: "Home") -> None:
+    """Say that incidents will reach nobody, if that is so."""
+    from monitor.alerts.channels import all_channels
+    from monitor.home import SETTINGS_FILE
+
+    if not all_channels(home.settings.alerts):
+        say(f"No channel is set, so nobody will be told of a problem. Set alerts.urls in {home.path / SETTINGS_FILE}.")
+
+
 def say(message: str) -> None:
     """A message for the user, on standard error."""
     from analysis.base.plain_text import one_line

@@ -3,7 +3,7 @@
 import click
 
 from analysis.base.plain_text import in_bytes
-from monitor.cli.base.invocation import Invocation, exit_if
+from monitor.cli.base.invocation import Invocation, exit_if, warn_if_no_channel
 from monitor.cli.base.output import format_option, print_record
 
 
@@ -17,8 +17,10 @@ def status(invocation: Invocation, form: str) -> None:
     """
     from monitor.health.status import home_status
 
-    record = home_status(invocation.home())
+    home = invocation.home()
+    record = home_status(home)
     print_record(_for_reading(record) if form == "table" else record, form)
+    warn_if_no_channel(home)
     exit_if(record["attention"])
 
 

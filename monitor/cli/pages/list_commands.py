@@ -10,7 +10,7 @@ import click
 
 from analysis.base.errors import InputError
 from analysis.base.plain_text import counted
-from monitor.cli.base.invocation import BAD_INPUT, Invocation, say
+from monitor.cli.base.invocation import BAD_INPUT, Invocation, say, warn_if_no_channel
 from monitor.cli.base.output import format_option, print_records
 from monitor.cli.base.page_options import needs_browser, with_options
 
@@ -111,6 +111,8 @@ def add_listed(
     added = counted(sum(action == "add" for action, _ in steps(plan)), "page")
     repeats = f"; {listed.repeats:,} repeated in the list" if listed.repeats else ""
     say(f"{'Would add' if dry_run else 'Added'} {added}; {plan.known:,} already watched{repeats}.")
+    if home and not dry_run:
+        warn_if_no_channel(home)
     if problems := listed.problems + listed.skipped + plan.problems:
         say(abridged(problems))
         click.get_current_context().exit(BAD_INPUT)

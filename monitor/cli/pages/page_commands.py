@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from analysis.base.errors import InputError
-from monitor.cli.base.invocation import Invocation, say
+from monitor.cli.base.invocation import Invocation, say, warn_if_no_channel
 from monitor.cli.base.output import format_option, print_record, print_records
 from monitor.cli.base.page_options import needs_browser, page_options, with_options
 from monitor.cli.pages.list_commands import add_listed, dry_run_option
@@ -53,6 +53,7 @@ def add(
         say(f"Added {page.name}" if is_new else f"{page.name} is watched already; `domdrift edit` changes it.")
         if page.options.pushed and not draft.options.pushed:
             say("Its captures are only pushed. To have it fetched, use `domdrift edit --fetched`.")
+    warn_if_no_channel(home)
 
 
 @click.command("list")

@@ -8,7 +8,7 @@ import click
 from analysis.base.errors import InputError
 from monitor.base.clock import Clock
 from monitor.cli.base.arguments import read_side
-from monitor.cli.base.invocation import Invocation, exit_if, say
+from monitor.cli.base.invocation import Invocation, exit_if, say, warn_if_no_channel
 from monitor.cli.base.output import format_option, print_records, progress
 from monitor.cli.scrapers.fix_commands import case, replay
 from monitor.cli.scrapers.push_commands import middleware
@@ -94,6 +94,7 @@ def add(invocation: Invocation, /, file: Path, fields: tuple[str, ...], form: st
         write_file(file, text)
     registered = register(home, file)
     say(f"Registered {registered.name}. Edits to {file} take effect at the next check.")
+    warn_if_no_channel(home)
     exit_if(print_wrapper(home, registered, form))
 
 
@@ -104,6 +105,7 @@ def _add_scraper(invocation: Invocation, file: Path, settings: dict[str, Any], f
     home = invocation.home(create=True)
     with progress("Fetching its pages", None) as advance:
         project = add_project(home, file, settings, say, advance)
+    warn_if_no_channel(home)
     return print_scrapers(home, checked_scrapers(home, scrapers_of(home.store, project)), form)
 
 
