@@ -17,6 +17,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from analysis.base.errors import InputError
 from analysis.base.format_names import sniff_format
 from analysis.base.page_input import PageInput
 from analysis.base.plain_text import in_bytes, one_line
@@ -45,14 +46,14 @@ class Browser:
     def __init__(self, request: Request, settings: FetchSettings) -> None:
         self._request, self._settings, self._rendering = request, settings, request.rendering or Rendering()
         if not find_spec("playwright"):
-            raise _unusable(
-                "the page needs a browser; install domdrift with its extra: pip install 'domdrift[browser]'"
+            raise InputError(
+                "The page needs a browser. Install domdrift with its extra: pip install 'domdrift[browser]'."
             )
         self._program = next(
             filter(None, map(shutil.which, [settings.chromium] if settings.chromium else _PROGRAMS)), None
         )
         if not self._program:
-            raise _unusable("Chromium was not found; install it (apt install chromium), or set fetch.chromium")
+            raise InputError("Chromium was not found. Install it (apt install chromium), or set fetch.chromium.")
         self._state = _read_state(self._rendering.login_state)
 
     def first_request(self) -> Request:
@@ -203,7 +204,7 @@ def _read_state(path: str | None) -> dict[str, Any]:
             return dict(state)
     except (OSError, ValueError, TypeError, KeyError):
         pass
-    raise _unusable(f"{path} is not a login state; save one with `playwright open --save-storage FILE URL`")
+    raise InputError(f"{path} is not a login state. Save one with `playwright open --save-storage FILE URL`.")
 
 
 def _kill(process: subprocess.Popen[bytes]) -> None:

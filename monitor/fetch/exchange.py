@@ -119,9 +119,7 @@ def _tls_context(bundle: str, is_legacy: bool) -> ssl.SSLContext:
     try:
         context.load_verify_locations(*((None, path) if path.is_dir() else (path, None)))
     except OSError:
-        raise FetchError(
-            f"no certificates could be read from {bundle}; check fetch.ca_bundle", permanent=True
-        ) from None
+        raise InputError(f"No certificates could be read from {bundle}. Check fetch.ca_bundle.") from None
     return context
 
 

@@ -1,9 +1,11 @@
 """What goes into the fetcher and what comes out."""
 
 from base64 import b64encode
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from urllib.parse import unquote
 
+from analysis.base.errors import InputError
 from monitor.base.secrets import expand
 from monitor.fetch.addresses import AddressPolicy
 from snapshots.tables.pages import Page
@@ -38,7 +40,7 @@ class Request:
     @classmethod
     def for_page(cls, page: Page) -> "Request":
         options = page.options
-        headers = {name: expand(value) for name, value in options.headers.items()}
+        headers = _header_values(options.headers)
         if options.login and "authorization" not in map(str.lower, headers):
             login = expand(unquote(options.login if ":" in options.login else options.login + ":"))
             headers["Authorization"] = "Basic " + b64encode(as_bytes(login)).decode()
@@ -49,7 +51,7 @@ class Request:
             method=options.method,
             body=None if options.body is None else as_bytes(expand(options.body)),
             headers=headers,
-            cookies={name: expand(value) for name, value in options.cookies.items()},
+            cookies=_header_values(options.cookies),
             proxy=expand(options.proxy) if options.proxy else None,
             robots=options.robots,
             reach=AddressPolicy(options.reach) if options.reach else AddressPolicy.ANY,
@@ -73,3 +75,14 @@ class Response:
 def as_bytes(text: str) -> bytes:
     """UTF-8, except that bytes from the environment that are not UTF-8 go out as they came."""
     return text.encode(errors="surrogateescape")
+
+
+def _header_values(templates: Mapping[str, str]) -> dict[str, str]:
+    """Return the headers or cookies with their variables filled in. Raise InputError if one cannot be sent."""
+    values = {name: expand(template) for name, template in templates.items()}
+    for name, value in values.items():
+        if "\r" in value or "\n" in value:
+            raise InputError(
+                f"The value of {name} has a line break, so it cannot be sent. Take it out of the variable."
+            )
+    return values

@@ -10,6 +10,7 @@ import requests
 from requests.cookies import RequestsCookieJar, get_cookie_header
 from requests.structures import CaseInsensitiveDict
 
+from analysis.base.errors import InputError
 from analysis.base.plain_text import one_line
 from monitor.base.secrets import expand
 from monitor.base.urls import host_of, origin_of
@@ -86,7 +87,7 @@ def proxy_for(hop: Request, settings: FetchSettings) -> str | None:
         scheme, host, _ = origin_of(proxy)
         if host and scheme in ("http", "https"):
             return proxy
-    raise FetchError("the proxy is not an HTTP proxy's URL, such as http://HOST:PORT", permanent=True)
+    raise InputError("The proxy is not an HTTP proxy's URL. Write it as http://HOST:PORT.")
 
 
 def _environments_proxy(url: str) -> str | None:

@@ -8,10 +8,8 @@ from urllib.parse import unquote, unquote_plus
 
 from analysis.base.errors import InputError
 from analysis.base.plain_text import one_line
-from analysis.base.times import format_time
 from analysis.base.verdicts import Verdict
-from monitor.base.clock import Clock, StoppingError
-from monitor.base.logs import fault_text
+from monitor.base.clock import StoppingError
 from monitor.base.secrets import conceal, expand
 from monitor.fetch.fetcher import Fetched, Fetcher
 from monitor.fetch.http_messages import Request
@@ -33,32 +31,18 @@ _Wanted = Callable[[Connection], bool]
 
 
 def capture_page(home: Home, fetcher: Fetcher, page: Page, wanted: _Wanted = lambda _: True) -> Capture | None:
-    """The new capture, or None if the page was purged meanwhile, or the capture is no longer `wanted`.
+    """Fetch the page and store its capture. Return None if it was purged meanwhile, or is no longer `wanted`.
 
-    A fault of ours is stored as the check's error, so that the page is alerted, and is not due again at once.
+    Only what the site did is stored. A fault of ours, such as a variable that is not set, is raised.
     """
-    began = home.clock.now()
-    try:
-        return _store(home, page, *_fetch(home.store, home.clock, fetcher, page), wanted)
-    except Exception as error:
-        if stops_every_page(error):
-            raise
-        failed = Fetched((Attempt(format_time(began), 0, page.url, error=fault_text(error)),), None)
-        return _store(home, page, *_capture_of(page, failed, None, home.clock.now()), wanted)
+    held = _held_capture(home.store, page)
+    fetched = fetcher.fetch(replace(Request.for_page(page), validators=_validators(held)))
+    capture, body = _capture_of(page, fetched, held, home.clock.now())
+    return _store(home, page, capture, body, wanted)
 
 
 def stops_every_page(error: Exception) -> bool:
     return isinstance(error, StoppingError) or health.is_out_of_service(error)
-
-
-def _fetch(store: Store, clock: Clock, fetcher: Fetcher, page: Page) -> tuple[Capture, bytes | None]:
-    held = _held_capture(store, page)
-    began = clock.now()
-    try:
-        fetched = fetcher.fetch(replace(Request.for_page(page), validators=_validators(held)))
-    except InputError as error:  # A secret is missing from the environment. The other pages go on.
-        fetched = Fetched((Attempt(format_time(began), 0, page.url, error=str(error)),), None)
-    return _capture_of(page, fetched, held, clock.now())
 
 
 def _store(home: Home, page: Page, capture: Capture, body: bytes | None, wanted: _Wanted) -> Capture | None:

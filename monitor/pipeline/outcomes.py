@@ -20,7 +20,7 @@ from snapshots.tables.incidents import FAULT, Evidence
 from snapshots.tables.pages import Page, State
 
 # As for an outage: nothing is known of the page.
-_FAULT_SEVERITY = 60
+FAULT_SEVERITY = 60
 
 _Advance = Callable[[int], None]
 
@@ -47,7 +47,7 @@ def finish_backlog(home: Home, advance: _Advance = lambda _: None) -> None:
 
 
 def unanalysed(db: Connection) -> list[int]:
-    return [page_id for page_id in captures.backlog_pages(db) if not health.has_ongoing(db, page_id, FAULT)]
+    return [page_id for page_id in captures.backlog_pages(db) if not health.has_ongoing(db, page_id, FAULT, "")]
 
 
 def outcome_of(home: Home, page_id: int, capture_id: int, advance: _Advance = lambda _: None) -> Outcome | None:
@@ -58,7 +58,7 @@ def outcome_of(home: Home, page_id: int, capture_id: int, advance: _Advance = la
     if fault := _analyse(home, page, advance):
         return Outcome(page, capture_id, Verdict.OUTAGE, fault, [])
     with home.store.read() as db:
-        row, had_fault = series.row_of(db, capture_id), health.has_ongoing(db, page_id, FAULT)
+        row, had_fault = series.row_of(db, capture_id), health.has_ongoing(db, page_id, FAULT, "")
         broken = [subject_of(*key) for key, state in wrappers.states_of(db, page_id).items() if state.problem]
         now = pages.with_id(db, page_id) if row and row["verdict"] == Verdict.OUTAGE else page
     if now and now.state is State.REMOVED is not page.state:  # A scraper's sample that had expired.
@@ -80,7 +80,7 @@ def _analyse(home: Home, page: Page, advance: _Advance) -> str | None:
         fault = fault_text(error)
         with home.store.write() as db:
             if pages.lock(db, page.id):
-                raise_incident(db, home.settings.alerts, home.clock, FAULT, Evidence(fault, _FAULT_SEVERITY), page=page)
+                raise_incident(db, home.settings.alerts, home.clock, FAULT, Evidence(fault, FAULT_SEVERITY), page=page)
         advance(1)
         return fault
     return None

@@ -72,5 +72,5 @@ class CheckQueue:
         if not outcomes:
             raise InputError(f"{page.name} was deleted while it was checked.")
         if outcomes[0].capture_id is None:
-            raise InputError(f"{page.name} was {outcomes[0].reason}. Try again then.")
+            raise InputError(f"{page.name} was {outcomes[0].reason}.")
         return outcomes[0]

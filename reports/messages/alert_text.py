@@ -15,6 +15,7 @@ from reports.messages.scraper_text import diff_lines, indented_line, patch_verdi
 from snapshots.tables.incidents import (
     CHANGE,
     FAULT,
+    FETCH,
     LOW_SPACE,
     OUTAGE,
     OVERDUE,
@@ -72,12 +73,16 @@ def headline(incident: Incident, event: Event = Event.OPENED) -> str:
         opened, ended = "broken scraper", "scraper works again"
     if (incident.kind, incident.subject) == (STALE, PUSHES):
         opened, ended = "nothing is arriving", "arriving again"
+    if (incident.kind, incident.subject) == (FAULT, FETCH):
+        opened, ended = "not fetched, through a fault on our side", "fetched again"
     return ended if event is Event.RECOVERED else opened
 
 
 def name_of(incident: Incident) -> str:
     if incident.evidence.findings:
         return incident.subject
+    if incident.kind == FAULT:
+        return incident.evidence.name
     return ", ".join(filter(None, (incident.evidence.name, incident.subject))) or "this monitor"
 
 

@@ -25,6 +25,7 @@ LOW_SPACE = "low-space"
 STORE = "store"
 PAGE_LIST = "page-list"
 PUSHES = "pushes"  # The subject of a stale incident, when it is the pushes that have stopped.
+FETCH = "fetch"  # The subject of a fault incident, when it keeps the page from being fetched.
 _LARGEST_ID = 2**63 - 1
 _ONGOING = select(incidents).where(incidents.c.ongoing == true()).order_by(incidents.c.id).with_for_update()
 _ONGOING_OF_PAGE = Prepared(_ONGOING.where(incidents.c.page_id == bindparam("page")))

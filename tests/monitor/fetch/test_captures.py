@@ -3,6 +3,7 @@ from dataclasses import replace
 import pytest
 from sqlalchemy import update
 
+from analysis.base.errors import InputError
 from monitor.fetch.http_messages import Request
 from monitor.pipeline.capture import capture_page
 from snapshots.db import schema
@@ -115,14 +116,11 @@ def test_a_secret_is_kept_out_of_an_error(site, add, capture, monkeypatch):
 
 
 @pytest.mark.parametrize("option", ["headers", "cookies"])
-@pytest.mark.parametrize(("secret", "reason"), [(None, "KEY is not set"), ("hunter2\r\nX: y", "headers")])
-def test_an_unusable_secret_fails_the_page_only(site, add, capture, monkeypatch, option, secret, reason):
-    monkeypatch.delenv("KEY", raising=False)
-    if secret:
-        monkeypatch.setenv("KEY", secret)
-    stored, _ = capture(add(**{option: {"key": "${KEY}"}}))
-    assert reason in stored.error
-    assert "hunter2" not in repr(stored)
+def test_an_unusable_secret_is_neither_sent_nor_quoted(site, add, capture, monkeypatch, option):
+    monkeypatch.setenv("KEY", "hunter2\r\nX: y")
+    with pytest.raises(InputError, match="has a line break") as failure:
+        capture(add(**{option: {"key": "${KEY}"}}))
+    assert "hunter2" not in str(failure.value)
     assert not site.requests
 
 
