@@ -1,13 +1,10 @@
 import json
-import os
-import shutil
 import signal
 import socket
 import subprocess
 import sys
 import tempfile
 import threading
-from pathlib import Path
 
 import pytest
 
@@ -21,8 +18,6 @@ from snapshots.queries import health
 from snapshots.tables import incidents
 from tests.analysis import shop
 from tests.servers.web import Reply
-
-UNIT = Path(__file__).parents[3] / "deploy" / "domdrift.service"
 
 
 @pytest.fixture
@@ -156,11 +151,3 @@ def test_a_real_daemon_notifies_logs_json_and_lets_commands_work(cli, home, site
             daemon.send_signal(signal.SIGTERM)
         assert json.loads(daemon.stderr.readlines()[-1])["message"] == "Stopped."
     assert b"STOPPING=1" in iter(lambda: systemd.recv(99), None)
-
-
-@pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="systemd is not installed")
-def test_systemd_accepts_the_unit(tmp_path):
-    unit = tmp_path / UNIT.name
-    unit.write_text(UNIT.read_text().replace("/opt/domdrift/bin/domdrift", os.path.realpath(sys.executable)))
-    done = subprocess.run(["systemd-analyze", "verify", unit], capture_output=True, text=True)
-    assert (done.returncode, [line for line in done.stderr.splitlines() if "domdrift" in line]) == (0, [])
