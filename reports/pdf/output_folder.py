@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from uuid import uuid4
 
+from analysis.base.errors import InputError
 from reports.figures.sheet import Sheet
 from snapshots.tables.pages import Page
 
@@ -15,6 +16,8 @@ PDF_FILE = "report.pdf"
 CSV_FILE = "pages.csv"
 # A PNG's text chunks come before its pixels, and so within this many bytes.
 _HEADER_BYTES = 1024
+# What shows that a file under one of a report's fixed names was written by an earlier report.
+_SIGNS = {PDF_FILE: b"/Creator (domdrift)", CSV_FILE: b"page,url,site,state,status,checks,"}
 _PARTIAL = re.compile(r"\..+\.(?:png|pdf|csv)\.[0-9a-f]{8}\.tmp")
 _ABANDONED_SECONDS = 600
 
@@ -28,6 +31,13 @@ class Folder:
             with suppress(OSError):
                 if _PARTIAL.fullmatch(partial.name) and time.time() - partial.stat().st_mtime > _ABANDONED_SECONDS:
                     partial.unlink()
+
+    def refuse_others_files(self) -> None:
+        """Raise InputError if the PDF or the CSV would replace a file that no report wrote, such as a page list."""
+        for name, sign in _SIGNS.items():
+            file = self._path / name
+            if file.is_file() and sign not in file.read_bytes():
+                raise _not_ours(file)
 
     def write(self, name: str, content: bytes) -> Path:
         """A reader sees the old file or the new one, never a part."""
@@ -43,6 +53,9 @@ class Folder:
             partial.unlink(missing_ok=True)
 
     def write_png(self, name: str, sheet: Sheet) -> None:
+        file = self._path / name
+        if file.is_file() and not _is_ours(file):
+            raise _not_ours(file)
         self.write(name, sheet.png(comment=_stamp(name)))
 
     def remove_stale_pngs(self) -> None:
@@ -78,6 +91,10 @@ def _png_name(start: str, name: str) -> str:
 def _stamp(name: str) -> str:
     """It holds the file's name, so that a copy that someone kept under another name is theirs."""
     return f"domdrift report file [{name}]"
+
+
+def _not_ours(file: Path) -> InputError:
+    return InputError(f"{file} is not from a report, so it was not replaced. Move it, or give --out another folder.")
 
 
 def _is_ours(path: Path) -> bool:

@@ -44,6 +44,7 @@ def write_report(
 
 
 def _write(store: Store, contents: Contents, folder: Folder) -> Path:
+    folder.refuse_others_files()
     document = BytesIO()
     metadata = {"Title": f"domdrift report, {period(contents.since, contents.until)}", "Creator": "domdrift"}
     with PdfPages(document, metadata=metadata) as pdf:

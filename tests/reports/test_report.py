@@ -143,6 +143,14 @@ def test_writing_again_removes_only_its_own_stale_pictures(home, tmp_path):
     assert {path.name for path in tmp_path.glob("*.png")} == {"summary.png", "kept.png"}
 
 
+@pytest.mark.parametrize("name", ["pages.csv", "report.pdf", "summary.png"])
+def test_a_users_file_under_a_reports_name_is_not_replaced(home, tmp_path, name):
+    (tmp_path / name).write_text("url,name\nhttps://example.org/,mine\n")
+    with pytest.raises(InputError, match=f"{name} is not from a report"):
+        write_report(home.store, tmp_path, SINCE, UNTIL)
+    assert (tmp_path / name).read_text().endswith("mine\n")
+
+
 def test_bad_range_or_folder(home, tmp_path):
     with pytest.raises(InputError, match="ends before it starts"):
         write_report(home.store, tmp_path, UNTIL, SINCE)
