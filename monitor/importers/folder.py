@@ -1,5 +1,6 @@
 """A folder of pages saved under their dates."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
@@ -24,6 +25,7 @@ _PAGE_SUFFIXES = (
     ".atom",
     ".kml",
 )
+_WITH_CHARSET = re.compile(r"\.(charset=[\w.:-]+)\.(html|json|xml)(?:\.gz)?$")
 
 
 @dataclass(frozen=True)
@@ -59,10 +61,20 @@ def read_files(files: Iterable[tuple[datetime, Path]], max_body: int, skipped: l
     """A file that cannot be read whole is added to `skipped`, and the rest go on."""
     for captured_at, file in files:
         try:
-            yield Saved(captured_at, read_page_file(file, max_body))
+            yield Saved(captured_at, read_page_file(file, max_body), content_type=_content_type(file.name))
         except InputError as error:
             skipped.append(str(error))
 
 
 def _is_page(name: str) -> bool:
     return name.lower().removesuffix(".gz").endswith(_PAGE_SUFFIXES)
+
+
+def _content_type(name: str) -> str | None:
+    """Return the content type of a file that is named as `20250311T003648Z.charset=koi8-r.html`, or else None."""
+    match = _WITH_CHARSET.search(name)
+    if match is None:
+        return None
+    charset, format_name = match.groups()
+    media_type = "text/html" if format_name == "html" else f"application/{format_name}"
+    return f"{media_type}; {charset}"

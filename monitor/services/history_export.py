@@ -9,11 +9,13 @@ from itertools import groupby
 from pathlib import Path
 from typing import IO
 
+from analysis.base.content_types import charset_of
 from analysis.base.errors import InputError
 from analysis.base.format_names import sniff_format
 from analysis.base.page_input import PageInput
 from analysis.base.times import format_time
 from analysis.detection.fetch_failures import failed_fetch
+from analysis.dom.html_parser import decode
 from monitor.home import Home
 from monitor.pages.lookup import input_of
 from snapshots.archives.warc_writer import WarcWriter
@@ -49,15 +51,15 @@ class Export:
         written = 0
         # As a bare file, an error page would pass for the page itself.
         good = (
-            (capture.captured_at, page_input.body)
+            (capture.captured_at, page_input.body, page_input.content_type)
             for capture, page_input in self._history(page)
             if page_input.body is not None
             and (not failed_fetch(page_input) or failed_fetch(PageInput(page_input.body)))
         )
-        for at, same_second in groupby(good, lambda pair: pair[0]):
-            for number, (_, body) in enumerate(same_second, start=1):
+        for at, same_second in groupby(good, lambda saved: saved[0]):
+            for number, (_, body, content_type) in enumerate(same_second, start=1):
                 suffix = f"_{number:03}" if number > 1 else ""
-                ending = sniff_format(body) or "html"
+                ending = _ending(body, content_type)
                 _write_once(folder / f"{at.astimezone(UTC):%Y%m%dT%H%M%SZ}{suffix}.{ending}", body)
                 written += 1
         return written
@@ -78,6 +80,15 @@ class Export:
                     )
                 self.advance(1)
             position = batch[-1].position
+
+
+def _ending(body: bytes, content_type: str | None) -> str:
+    """Return the end of a file's name, such as `html`. It names a charset that only the header gave."""
+    format_name = sniff_format(body) or "html"
+    charset = charset_of(content_type)
+    if charset and decode(body, content_type) != decode(body, None):
+        return f"charset={charset}.{format_name}"
+    return format_name
 
 
 def _write_once(file: Path, body: bytes) -> None:

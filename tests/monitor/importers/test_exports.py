@@ -22,6 +22,18 @@ def test_a_folder_round_trips_without_failed_checks(cli, home, site, clock, tmp_
     assert "holds something else" in cli("export", "folder", tmp_path / "out", "copy", status=2).stderr
 
 
+def test_a_charset_that_only_the_header_gave_survives_the_folder(cli, home, site, tmp_path):
+    body = "<main><h1>Tea</h1><p>A tin costs 5 €</p></main>".encode("iso-8859-15")
+    site["/"] = Reply(body, headers={"Content-Type": "text/html; charset=iso-8859-15"})
+    cli("add", site.url(), "--name=shop")
+    cli("check")
+    cli("export", "folder", tmp_path / "out", "shop")
+    cli("import", "folder", tmp_path / "out", "--url=https://example.org/", "--name=copy")
+    cli("wrapper", "add", tmp_path / "tea.yaml", "--page=copy", "--field=price=p::text")
+    assert "5 €" in cli("extract", "tea").stdout
+    assert cli.json("series", "copy")[0]["captured_at"] == cli.json("series", "shop")[0]["captured_at"]
+
+
 def test_series_of_every_page(cli, home, site):
     assert cli.json("series") == []
     site["/a"] = site["/b"] = shop(1)
