@@ -16,6 +16,7 @@ class FailureKind(StrEnum):
     LIMIT = "limit"  # It took too much time or memory, or gave too much.
     OUTPUT = "output"  # What it gave is not items.
     CONNECTION = "connection"  # It tried to make a connection that is not allowed.
+    WRITE = "write"  # It tried to write to a real file that is not among those that it may.
     UNCAPTURED = "uncaptured"  # It asked for a URL of which there is no capture yet.
     SETUP = "setup"  # It does not import, or its interpreter or source is gone. That says nothing about any site.
 

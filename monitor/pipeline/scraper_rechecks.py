@@ -6,7 +6,7 @@ from dataclasses import replace
 from monitor.home import Home
 from monitor.pages.lookup import capture_with_id
 from monitor.pipeline.analyser import analyse_page
-from monitor.scrapers.source_folder import source_digest
+from monitor.scrapers.source_folder import look_at
 from monitor.wrappers.project_faults import tell_changed_faults
 from monitor.wrappers.projects import RegisteredScraper, all_projects, scrapers_of, scrapers_on
 from monitor.wrappers.scraper_checks import ScraperCheck, check_scraper, missing_part, record_check
@@ -81,7 +81,7 @@ def _behind(home: Home, status: ScraperStatus) -> list[Page]:
 
     A page that works waits for its next capture: the source may have been changed for a layout that we have not seen.
     """
-    digest, faults, behind = source_digest(status.found.scraper.source), status.found.row.faults, []
+    digest, faults, behind = look_at(status.found.scraper).digest, status.found.row.faults, []
     with home.store.read() as db:
         for page in status.pages.values() if home.machine not in faults else ():
             state = status.states.get(page.id)

@@ -11,10 +11,11 @@ from pathlib import Path
 from analysis.items.output import FailureKind, ScraperOutput
 from analysis.items.trace import Place
 from monitor.base.clock import Clock
-from monitor.scrapers import limited_process as limited
-from monitor.scrapers.limited_process import ScraperError
+from monitor.scrapers import process_limits as limited
+from monitor.scrapers.process_limits import ScraperError
 from monitor.scrapers.runner.failures import RunError
 from monitor.scrapers.runner.results import MOST_BYTES, TOO_MUCH, Results
+from monitor.scrapers.sandbox.sandbox import Sandbox, stop
 from monitor.scrapers.scraper import Scraper, ScraperResponse
 
 _KEPT_ERRORS = 16_000
@@ -28,28 +29,29 @@ _PLACE = re.compile(r"""([^\s"'():]+\.\w+)(?::|", line | line | on line )(\d{1,7
 _SPACE = re.compile(r"\s*")
 
 
-def run_command(scraper: Scraper, response: ScraperResponse, clock: Clock | None) -> ScraperOutput:
+def run_command(scraper: Scraper, sandbox: Sandbox, response: ScraperResponse, clock: Clock | None) -> ScraperOutput:
     results = Results()
     try:
-        status, printed, errors = _communicate(scraper, response, clock)
+        status, printed, errors = _communicate(scraper, sandbox, response, clock)
         if status:
-            raise _error_of(scraper, status, limited.without_secrets(errors.decode(errors="replace"), scraper))
-        _read_items(limited.without_secrets(printed.decode("utf-8-sig", "replace"), scraper), results)
+            raise _error_of(scraper, sandbox, status, sandbox.with_real_paths(errors.decode(errors="replace")))
+        _read_items(printed.decode("utf-8-sig", "replace"), results)
     except ScraperError as error:
         return ScraperOutput(results.items, failure=error.failure)
     return ScraperOutput(results.items)
 
 
-def _communicate(scraper: Scraper, response: ScraperResponse, clock: Clock | None) -> tuple[int, bytes, bytes]:
+def _communicate(
+    scraper: Scraper, sandbox: Sandbox, response: ScraperResponse, clock: Clock | None
+) -> tuple[int, bytes, bytes]:
     variables = {
         "DOMDRIFT_URL": response.final_url or response.request.url,
         "DOMDRIFT_CONTENT_TYPE": (response.content_type or "").replace("\0", ""),
-        "PYTHONDONTWRITEBYTECODE": "1",
     }
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     deadline, unsent = time.monotonic() + scraper.timeout, memoryview(response.body)
     printed, errors = bytearray(), bytearray()
-    process = limited.start_limited(scraper, ["/bin/sh", "-c", scraper.target], variables, bufsize=0, **pipes)
+    process = sandbox.start(["/bin/sh", "-c", scraper.target], variables, bufsize=0, **pipes)
     with process, selectors.DefaultSelector() as streams:
         assert process.stdin and process.stdout and process.stderr
         os.set_blocking(process.stdin.fileno(), False)
@@ -58,8 +60,6 @@ def _communicate(scraper: Scraper, response: ScraperResponse, clock: Clock | Non
         streams.register(process.stderr, selectors.EVENT_READ)
         try:
             while streams.get_map():
-                if process.poll() is not None:  # What it left running may hold its pipes open.
-                    limited.end_group(process.pid)
                 for stream in limited.ready_streams(streams, deadline, clock):
                     if stream is process.stdin:
                         try:
@@ -80,16 +80,17 @@ def _communicate(scraper: Scraper, response: ScraperResponse, clock: Clock | Non
         except (TimeoutError, subprocess.TimeoutExpired):
             raise limited.out_of_time(scraper) from None
         finally:
-            limited.end_group(process.pid)
+            stop(process)
 
 
-def _error_of(scraper: Scraper, status: int, errors: str) -> ScraperError:
+def _error_of(scraper: Scraper, sandbox: Sandbox, status: int, errors: str) -> ScraperError:
     place = _place_in(errors, scraper.source)
     if _NO_MEMORY.search(errors):
         return limited.out_of_memory(scraper, place)
     named = [found[0] for found in _ERROR_LINE.finditer(errors)]
     said = (named or errors.strip().splitlines() or [""])[-1]
     kind = FailureKind.SETUP if status in _CANNOT_RUN or _NO_MODULE.search(errors) else FailureKind.EXCEPTION
+    kind = sandbox.refusal_in(said) or kind
     return ScraperError(kind, limited.how_it_ended(status) + (f": {said}" if said else ""), place)
 
 

@@ -16,7 +16,7 @@ from monitor.base.subprocesses import python_running
 from monitor.scrapers.diagnosis import Diagnosis
 from monitor.scrapers.scraper import Scraper, ScraperInput, ScraperKind, ScraperResponse
 from monitor.scrapers.secret_values import concealed_request, revealed_request, without_secrets
-from monitor.scrapers.source_folder import source_files
+from monitor.scrapers.source_folder import look_at
 from monitor.scrapers.trials import TrialPage
 from reports.messages.scraper_text import finding_lines
 from snapshots.tables.item_expectations import read_expectation, stored_expectation
@@ -38,10 +38,10 @@ def write_case(folder: Path, scraper: Scraper, diagnosis: Diagnosis, findings: F
     folder.mkdir(parents=True, exist_ok=True)
     asked = [*diagnosis.old.requests, *diagnosis.new.requests] if scraper.kind is ScraperKind.CALL else []
     sides = {"old": diagnosis.page.last_good, "new": diagnosis.page.inputs[0]}
-    landmarks = [line.place.rpartition(":")[0] for line in findings.lines] or source_files(scraper.source)
+    landmarks = [line.place.rpartition(":")[0] for line in findings.lines] or look_at(scraper).files
     described = {
         "version": _VERSION,
-        "scraper": asdict(scraper),
+        "scraper": asdict(replace(scraper, writable=(), home=None)),
         "landmark": next(iter(landmarks), ""),
         "domdrift": python_running("monitor.cli"),
         "expectation": stored_expectation(diagnosis.page.expectation),
@@ -70,7 +70,9 @@ def read_case(folder: Path) -> Case:
             raise InputError(f"{folder} was written by a later release. Upgrade domdrift.")
         told = kept["scraper"]
         paths = {name: Path(told[name]) if told[name] else None for name in ("source", "python")}
-        scraper = Scraper(**told | paths | {"kind": ScraperKind(told["kind"]), "env": tuple(told["env"])})
+        scraper = Scraper(
+            **told | paths | {"kind": ScraperKind(told["kind"]), "env": tuple(told["env"]), "writable": ()}
+        )
         old = _read_input(folder, kept["old"]) if kept["old"] else None
         page = TrialPage(
             "the new page", (_read_input(folder, kept["new"]),), read_expectation(kept["expectation"]), old

@@ -4,8 +4,6 @@ import os
 import re
 import subprocess
 from dataclasses import replace
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from analysis.items.findings import Findings
 from analysis.items.item_checks import judge_items
@@ -15,10 +13,11 @@ from analysis.patches.patch import make_patch
 from monitor.config.limits import Limits
 from monitor.scrapers.diagnosis import Diagnosis
 from monitor.scrapers.failing_case import write_case
-from monitor.scrapers.limited_process import how_it_ended
+from monitor.scrapers.process_limits import how_it_ended
 from monitor.scrapers.runner_process import Runner
+from monitor.scrapers.sandbox.source_copy import Links, SourceCopy
 from monitor.scrapers.scraper import Scraper, ScraperInput
-from monitor.scrapers.source_folder import source_copy
+from monitor.scrapers.source_folder import look_at
 from monitor.scrapers.trials import TrialPage, read_sources, text_of
 from monitor.scrapers.unsteady_fields import unsteady_fields
 from reports.messages.scraper_text import problem_text
@@ -32,12 +31,17 @@ def mended_by(
     command: str, scraper: Scraper, diagnosis: Diagnosis, findings: Findings, limits: Limits
 ) -> Diagnosis | str:
     """The diagnosis with the command's patch, or why that was rejected. The command itself has no limits."""
-    with source_copy(scraper.source) as copy, TemporaryDirectory(prefix="domdrift-case-") as case:
-        before = read_sources(copy)
-        write_case(Path(case), replace(scraper, source=copy), diagnosis, findings)
-        variables = os.environ | {"DOMDRIFT_CASE": case, "PYTHONDONTWRITEBYTECODE": "1"}
-        done = subprocess.run(command, shell=True, cwd=copy, env=variables, stdout=_STANDARD_ERROR, check=False)
-        after = read_sources(copy)
+    source, copy = look_at(scraper), SourceCopy(Links.NONE)
+    try:
+        copy.update(source)
+        copied, case = replace(scraper, source=copy.folder), copy.top / "case"
+        before = read_sources(look_at(copied))
+        write_case(case, copied, diagnosis, findings)
+        variables = os.environ | {"DOMDRIFT_CASE": str(case), "PYTHONDONTWRITEBYTECODE": "1"}
+        done = subprocess.run(command, shell=True, cwd=copy.folder, env=variables, stdout=_STANDARD_ERROR, check=False)
+        after = read_sources(look_at(copied))
+    finally:
+        copy.remove()
     if done.returncode:
         return how_it_ended(done.returncode)
     patch = make_patch(before, after, before.keys() - after.keys())
@@ -46,11 +50,10 @@ def mended_by(
     page = diagnosis.page
     given, last_good = given, last_good = page.inputs[0], page.last_good or page.inputs[0]
     # In a new copy, so that only what the patch carries can count.
-    with source_copy(scraper.source) as copy, Runner(replace(scraper, source=copy)) as runner:
+    with Runner(scraper, source, is_trial=True) as runner:
         fields = list(values_by_field(diagnosis.old.items))[:_FIELDS_PROBED]
         was_read = [field for field in fields if _is_read(runner, last_good, diagnosis.old, field)]
-        for file in patch.digests:
-            _put(copy / file, after.get(file))
+        runner.edit({file: after.get(file) for file in patch.digests})
         runner.close()
         output = runner.run(given, clock=limits.clock)
         if objection := objection_to(page, diagnosis.old, output, limits):
@@ -76,11 +79,3 @@ def _is_read(runner: Runner, given: ScraperInput, output: ScraperOutput, field: 
     body = pattern.sub(lambda found: found[0].translate(_SCRAMBLED), given.response.body)
     other = runner.run(replace(given, response=replace(given.response, body=body)))
     return not values or values_by_field(other.items).get(field) != values
-
-
-def _put(file: Path, content: bytes | None) -> None:
-    if content is None or file.is_symlink():
-        file.unlink(missing_ok=True)
-    if content is not None:
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_bytes(content)

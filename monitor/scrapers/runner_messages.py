@@ -8,7 +8,8 @@ from analysis.base.format_names import sniff_format
 from analysis.dom.html_parser import decode, sniff_encoding
 from analysis.items.output import FailureKind, ScraperRequest
 from analysis.items.trace import Place
-from monitor.scrapers.limited_process import ScraperError, out_of_memory, without_secrets
+from monitor.scrapers.process_limits import ScraperError, out_of_memory
+from monitor.scrapers.sandbox.sandbox import Sandbox
 from monitor.scrapers.scraper import Scraper, ScraperInput, ScraperKind, ScraperResponse
 
 Message = dict[str, Any]
@@ -43,8 +44,9 @@ def read_request(message: Message) -> ScraperRequest:
     return ScraperRequest(**message)
 
 
-def read_failure(message: Message, scraper: Scraper) -> ScraperError:
+def read_failure(message: Message, scraper: Scraper, sandbox: Sandbox) -> ScraperError:
     place = Place(**message["place"]) if message["place"] else None
     if message["kind"] == "memory":
         return out_of_memory(scraper, place)
-    return ScraperError(FailureKind(message["kind"]), without_secrets(message["message"], scraper), place)
+    text = sandbox.with_real_paths(message["message"])
+    return ScraperError(sandbox.refusal_in(text) or FailureKind(message["kind"]), text, place)

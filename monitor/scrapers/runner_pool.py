@@ -10,8 +10,8 @@ from analysis.base.errors import InputError
 from analysis.items.output import Failure, FailureKind, ScraperOutput
 from monitor.base.clock import Clock
 from monitor.scrapers.runner_process import Runner
-from monitor.scrapers.scraper import Scraper, ScraperInput, ScraperKind
-from monitor.scrapers.source_folder import source_digest
+from monitor.scrapers.scraper import Scraper, ScraperInput
+from monitor.scrapers.source_folder import Source, look_at
 
 MOST_RUNNERS = 4
 # A project gets a second runner only when its first has been busy for so long, as it is when a spider hangs.
@@ -34,14 +34,11 @@ def run_scraper(
     scraper: Scraper, input: ScraperInput, trace: bool = False, *, clock: Clock | None = None, digest: str = ""
 ) -> ScraperOutput:
     """Runs the source as it is now, whose `digest` the caller may have at hand. Any thread may call this."""
-    if scraper.kind is ScraperKind.COMMAND:
-        with _places:
-            return Runner(scraper).run(input, clock=clock)
     try:
-        digest = digest or source_digest(scraper.source)
+        source = look_at(scraper)
     except InputError as error:
         return ScraperOutput(failure=Failure(FailureKind.SETUP, str(error)))
-    with _places, _runner_for(scraper, trace, digest) as runner:
+    with _places, _runner_for(scraper, trace, source) as runner:
         output = runner.run(input, trace, target=scraper.target, clock=clock)
         # After a failed import, the cure may be a library that is installed meanwhile.
         if runner.size > scraper.memory / 2 or (output.failure and output.failure.kind is FailureKind.SETUP):
@@ -52,7 +49,7 @@ def run_scraper(
 @contextmanager
 def project_runner(scraper: Scraper, *, fresh: bool) -> Iterator[Runner]:
     """The one that its checks will use. A fresh one imports the project again, although the source is the same."""
-    with _places, _runner_for(scraper, False, source_digest(scraper.source)) as runner:
+    with _places, _runner_for(scraper, False, look_at(scraper)) as runner:
         if fresh:
             runner.close()
         yield runner
@@ -63,11 +60,12 @@ def close_runners() -> None:
     """Ends the runners that are idle."""
     with _lock:
         while _idle:
-            _idle.pop().runner.close()
+            _idle.pop().runner.remove()
 
 
 @contextmanager
-def _runner_for(scraper: Scraper, tracing: bool, digest: str) -> Iterator[Runner]:
+def _runner_for(scraper: Scraper, tracing: bool, source: Source) -> Iterator[Runner]:
+    digest = source.digest
     project = scraper.project, tracing
     with _lock:
         _lock.wait_for(
@@ -75,13 +73,13 @@ def _runner_for(scraper: Scraper, tracing: bool, digest: str) -> Iterator[Runner
         )
         for stale in [one for one in _idle if one.project[0] == project[0] and one.digest != digest]:
             _idle.remove(stale)
-            stale.runner.close()
+            stale.runner.remove()
         if found := next((one for one in _idle if one.project == project), None):
             _idle.remove(found)
-        runner = found.runner if found else Runner(scraper, tracing)
+        runner = found.runner if found else Runner(scraper, source, tracing)
         _busy[runner] = project
         while _idle and len(_idle) + len(_busy) > MOST_RUNNERS:
-            _idle.pop(0).runner.close()
+            _idle.pop(0).runner.remove()
     try:
         yield runner
     except BaseException:

@@ -12,13 +12,15 @@ from typing import Any, NamedTuple, Self
 
 from analysis.items.output import FailureKind, ScraperOutput, ScraperRequest
 from monitor.base.clock import Clock
-from monitor.scrapers import limited_process as limited
+from monitor.scrapers import process_limits as limited
 from monitor.scrapers.command_run import run_command
 from monitor.scrapers.interpreters import find_python
-from monitor.scrapers.limited_process import ScraperError
+from monitor.scrapers.process_limits import ScraperError
 from monitor.scrapers.runner.results import MOST_BYTES, TOO_MUCH
 from monitor.scrapers.runner_messages import Message, input_message, read_failure, read_request, response_message
+from monitor.scrapers.sandbox.sandbox import Edited, Sandbox, stop
 from monitor.scrapers.scraper import Scraper, ScraperInput, ScraperKind, ScraperResponse
+from monitor.scrapers.source_folder import Source
 from monitor.scrapers.trace_reader import read_trace
 
 _START_FILE = Path(__file__).parent / "runner" / "__main__.py"
@@ -34,8 +36,11 @@ class Description(NamedTuple):
 class Runner:
     """Whatever the scraper does, `run` gives an output, and the next run starts afresh. For one thread at a time."""
 
-    def __init__(self, scraper: Scraper, tracing: bool = False) -> None:
+    def __init__(self, scraper: Scraper, source: Source, tracing: bool = False, *, is_trial: bool = False) -> None:
         self.scraper = scraper
+        self.sandbox = Sandbox(scraper, is_trial=is_trial)
+        self.sandbox.use(source)
+        self.source = source
         self.size = 0  # The megabytes that its process has grown to.
         self._tracing = tracing
         self._process: _Process | None = None
@@ -46,15 +51,20 @@ class Runner:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.remove()
+
+    def remove(self) -> None:
         self.close()
+        self.sandbox.remove()
 
     def close(self) -> None:
         if process := self._process:
             self._process, self.size = None, 0
             process.stop()
 
-    def reload(self) -> None:
-        """The next run imports the source folder's modules again, but not the libraries."""
+    def edit(self, edited: Edited) -> None:
+        """The next run imports the source folder's modules again, with these edits, but not the libraries."""
+        self.sandbox.use(self.source, edited)
         self._edited = True
 
     def run(
@@ -62,7 +72,7 @@ class Runner:
     ) -> ScraperOutput:
         """`target` names another function or spider of the same project. `clock` says when the daemon is stopping."""
         if self.scraper.kind is ScraperKind.COMMAND:
-            return run_command(self.scraper, input.response, clock)
+            return run_command(self.scraper, self.sandbox, input.response, clock)
         if trace and not self._tracing:
             self.close()
             self._tracing = True
@@ -72,7 +82,7 @@ class Runner:
             output = self._call(message, input, clock)
         except ScraperError as error:
             return ScraperOutput(failure=error.failure)
-        failure = read_failure(output["failure"], self.scraper).failure if output["failure"] else None
+        failure = read_failure(output["failure"], self.scraper, self.sandbox).failure if output["failure"] else None
         requests, traced = [read_request(one) for one in output["requests"]], output["trace"]
         return ScraperOutput(output["items"], requests, failure, read_trace(traced) if traced else None)
 
@@ -84,7 +94,7 @@ class Runner:
         """Raises ScraperError if it cannot be used."""
         output = self._call({"do": "describe", "target": target}, None, clock)
         if output["failure"]:
-            raise read_failure(output["failure"], self.scraper)
+            raise read_failure(output["failure"], self.scraper, self.sandbox)
         about = output["about"]
         requests = list(map(read_request, about.get("requests", ())))
         if about.get("has_own_url"):
@@ -102,6 +112,8 @@ class Runner:
             self.close()
             raise
         self.size = ended["size"] // 1024
+        if not self.sandbox.throw_away_writes():
+            self.close()
         if output is None:
             raise ScraperError(FailureKind.EXCEPTION, f"{limited.how_it_ended(ended['ended'])} before it had finished")
         self._imported = output["imported"]
@@ -119,18 +131,18 @@ class Runner:
                     answer = input.response_to(read_request(said["ask"])) if input else None
                     deadline += time.monotonic() - asked_at
                     process.send({"response": answer and response_message(answer)}, deadline)
-                process.run_group = said.get("group", process.run_group)
                 output = said.get("output", output)
         except TimeoutError:
             raise limited.out_of_time(self.scraper) from None
         except EOFError as error:
             raise ScraperError(FailureKind.EXCEPTION, str(error)) from None
-        process.run_group = None
         return output, said
 
     def _load(self, target: str, clock: Clock | None) -> Message:
+        if self.sandbox.is_outdated:
+            self.close()
         was_used, edited = self._process is not None, self._edited
-        process = self._process = self._process or _Process(self.scraper, self._tracing)
+        process = self._process = self._process or _Process(self.scraper, self.sandbox, self._tracing)
         message = {"do": "load", "target": target, "reload": edited and was_used, "imported": self._imported}
         self._edited, self._imported = False, []
         seconds = max(self.scraper.timeout, _LEAST_IMPORT_SECONDS)
@@ -152,21 +164,21 @@ class Runner:
             if edited and was_used:  # Some modules cannot be imported twice in one process.
                 self.close()
                 return self._load(target, clock)
-            raise read_failure(said["failure"], self.scraper)
+            raise read_failure(said["failure"], self.scraper, self.sandbox)
+        self.sandbox.keep_writes()
         return said
 
 
 class _Process:
-    def __init__(self, scraper: Scraper, tracing: bool) -> None:
+    def __init__(self, scraper: Scraper, sandbox: Sandbox, tracing: bool) -> None:
         self.python = (scraper.python or find_python(scraper.source)).absolute()
-        self.run_group: int | None = None
         self._unread = bytearray()
         if scraper.source.is_dir() and not os.access(self.python, os.X_OK):
             raise ScraperError(FailureKind.SETUP, f"the interpreter {self.python} is not on this machine")
         self._socket, theirs = socket.socketpair()
         options = {
             "channel": theirs.fileno(),
-            "source": str(scraper.source.resolve()),
+            "source": str(sandbox.folder),
             "kind": scraper.kind,
             "network": scraper.network,
             "tracing": tracing,
@@ -175,7 +187,7 @@ class _Process:
         streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
         with theirs:
             try:
-                self._popen = limited.start_limited(scraper, command, {}, pass_fds=[theirs.fileno()], **streams)
+                self._popen = sandbox.start(command, {}, pass_fds=[theirs.fileno()], **streams)
             except ScraperError:
                 self._socket.close()
                 raise
@@ -196,8 +208,7 @@ class _Process:
                     return message
 
     def stop(self) -> None:
-        for group in filter(None, (self.run_group, self._popen.pid)):
-            limited.end_group(group)
+        stop(self._popen)
         with self._popen, self._socket, self._streams:
             pass
 
@@ -222,7 +233,7 @@ class _Process:
     def _last_words(self) -> str:
         with suppress(subprocess.TimeoutExpired):
             self._popen.wait(1)
-        limited.end_group(self._popen.pid)
+        stop(self._popen)
         assert self._popen.stderr is not None
         os.set_blocking(self._popen.stderr.fileno(), False)
         said = (self._popen.stderr.read(1 << 16) or b"").decode(errors="replace").strip().splitlines()

@@ -26,6 +26,8 @@ class Scraper:
     network: bool = False  # It may make connections of its own.
     timeout: float = 60  # Seconds for one capture.
     memory: int = 2_048  # Megabytes.
+    writable: tuple[Path, ...] = ()  # The real folders that it may write to.
+    home: Path | None = None  # It may not read this.
 
     @property
     def project(self) -> "Scraper":

@@ -8,10 +8,10 @@ from pathlib import Path
 from analysis.base.errors import InputError, nearest_hint
 from monitor.base.clock import Clock
 from monitor.scrapers.interpreters import find_python
-from monitor.scrapers.limited_process import ScraperError
+from monitor.scrapers.process_limits import ScraperError
 from monitor.scrapers.runner_pool import project_runner
 from monitor.scrapers.scraper import Scraper, ScraperKind
-from monitor.scrapers.source_folder import source_files
+from monitor.scrapers.source_folder import look_at
 
 _FUNCTION = re.compile(r"[^\s:]+:[^\W\d][\w.]*")
 _SCRAPY_FILE = "scrapy.cfg"
@@ -48,7 +48,7 @@ def checked_scraper(kind: ScraperKind, target: str, source: Path, python: str | 
         near = [*(up for up in source.parents if (up / _SCRAPY_FILE).is_file()), *source.glob(f"*/{_SCRAPY_FILE}")]
         hint = f" Did you mean {str(near[0]).removesuffix(f'/{_SCRAPY_FILE}')}?" if near else ""
         raise InputError(f"{source} has no {_SCRAPY_FILE}. Give the folder of the Scrapy project that has one.{hint}")
-    source_files(source)  # It refuses a folder that is too large.
+    look_at(Scraper(kind, target, source))  # It refuses a folder that is too large.
     if kind is ScraperKind.COMMAND:
         if python:
             raise InputError("A command has no --python. Name the interpreter in the command itself.")

@@ -1,69 +1,96 @@
-"""The files of a scraper's source folder: which they are, whether they have changed, and a copy to try edits on."""
+"""The files of a scraper's source folder: which they are, and whether they have changed."""
 
 import hashlib
 import os
-import shutil
 import time
 import tokenize
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from functools import lru_cache
+from contextlib import suppress
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import cached_property, lru_cache
 from itertools import islice
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 from analysis.base.errors import InputError
 from analysis.items.trace import Place
+from monitor.scrapers.sandbox.scratch_folders import PREFIX as SCRATCH_PREFIX
+from monitor.scrapers.scraper import Scraper
 
-MOST_FILES = 20_000
-_LARGEST_FILE = 2_000_000
+MOST_FILES = 100_000
+_MOST_DATA_FILES = 10_000  # In one folder.
+_LARGEST_SOURCE = 2_000_000
 _LONGEST_LINE = 300
-_CACHES = {".git", ".hg", ".svn", "__pycache__", ".scrapy", ".tox", ".nox", ".idea", ".vscode", ".cache"}
-# What marks a Python or conda environment, and a home of domdrift's own.
-_NOT_SOURCE = ("pyvenv.cfg", "conda-meta", "domdrift.db")
+_CACHES = {"__pycache__", ".scrapy", ".tox", ".nox", ".idea", ".vscode", ".cache"}
+_HISTORIES = {".git", ".hg", ".svn"}
+_ENVIRONMENT_MARKS = {"pyvenv.cfg", "conda-meta"}
+_STORE = "domdrift.db"
+_HOME_FILES = ("domdrift.", "web-token", "push-token", "reports", "backups", "locks")
+_CODE = (".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", ".php", ".sh", ".go", ".r", ".R", ".jq")
 # What scrapers write, so that a crawl does not count as a commit.
 _OUTPUT = (
-    *(".log", ".jl", ".jsonl", ".ndjson", ".db", ".sqlite", ".sqlite3", "-wal", "-shm", "-journal", ".parquet"),
-    *(".gz", ".zip", ".warc", ".pdf", ".png", ".jpg", ".jpeg", ".gif", ".webp", ".pyc", ".swp", ".pid"),
+    *(".csv", ".tsv", ".xlsx", ".log", ".jl", ".jsonl", ".ndjson", ".parquet", ".pickle", ".pkl", ".out"),
+    *(".db", ".sqlite", ".sqlite3", "-wal", "-shm", "-journal", ".pyc", ".swp", ".pid", ".lock"),
+    *(".gz", ".zip", ".warc", ".pdf", ".png", ".jpg", ".jpeg", ".gif", ".webp"),
 )
 
 
-def source_files(folder: Path) -> list[str]:
-    """Relative paths, with forward slashes, in order."""
-    return sorted(name for name, _, is_source in _entries(folder) if is_source)
+class Role(Enum):
+    SOURCE = auto()  # A change of it is a change of the scraper.
+    DATA = auto()
+    FOLDER = auto()
+    BULK = auto()  # A folder that is not looked into, as it holds history or a great many files of data.
+    LIBRARIES = auto()
 
 
-def source_digest(folder: Path) -> str:
-    """It depends on the files' names and bytes alone, so it is the same on each machine."""
-    digest, recent = hashlib.sha256(), time.time() - 2
-    for name in source_files(folder):
-        with suppress(OSError):
-            status = os.stat(file := f"{folder}/{name}")  # noqa: PTH116 (This runs for each file on each check.)
+class Entry(NamedTuple):
+    role: Role
+    size: int = 0
+    version: tuple[int, int] = (0, 0)  # A file's inode, and when it last changed.
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """A source folder as it was at one moment. One look serves any number of runs."""
+
+    folder: Path  # With its links followed.
+    entries: dict[str, Entry]  # By relative path. A folder comes before what it holds.
+
+    @cached_property
+    def files(self) -> list[str]:
+        return sorted(name for name, entry in self.entries.items() if entry.role is Role.SOURCE)
+
+    @cached_property
+    def digest(self) -> str:
+        """It depends on the files' names and bytes alone, so it is the same on each machine."""
+        digest, recent = hashlib.sha256(), time.time_ns() - 2_000_000_000
+        for name in self.files:
+            entry = self.entries[name]
             # A file's times are too coarse to show a second edit straight after the first.
-            read = _file_digest.__wrapped__ if status.st_ctime > recent else _file_digest
-            digest.update(os.fsencode(name) + b"\0" + read(file, status.st_ino, status.st_ctime_ns, status.st_size))
-    return digest.hexdigest()
+            read = _file_digest.__wrapped__ if entry.version[1] > recent else _file_digest
+            with suppress(OSError):
+                digest.update(os.fsencode(name) + b"\0" + read(f"{self.folder}/{name}", entry))
+        return digest.hexdigest()
 
 
-@contextmanager
-def source_copy(folder: Path) -> Iterator[Path]:
-    """A temporary copy. Environments, node_modules and large files are links, and caches and history are left out."""
-    folder = folder.resolve()
-    with TemporaryDirectory(prefix="domdrift-", ignore_cleanup_errors=True) as scratch:
-        (copy := Path(scratch).resolve() / (folder.name or "source")).mkdir()
-        for name, entry, is_source in list(_entries(folder)):
-            (copy / name).parent.mkdir(parents=True, exist_ok=True)
-            with suppress(FileNotFoundError, PermissionError):
-                if is_source:
-                    shutil.copyfile(entry, copy / name)
-                    (copy / name).chmod(entry.stat().st_mode | 0o200)
-                else:
-                    (copy / name).symlink_to(entry.path)
-        yield copy
+def look_at(scraper: Scraper) -> Source:
+    """List the scraper's source folder. Raises InputError if it is too large."""
+    if not (folder := scraper.source.resolve()).is_dir():
+        cure = "Put it there, or run `domdrift wrapper add` again."
+        raise InputError(f"The source folder {scraper.source} is not on this machine. {cure}")
+    entries = dict(islice(_entries(folder, "", scraper.home and scraper.home.resolve(), (folder,)), MOST_FILES + 1))
+    if len(entries) > MOST_FILES:
+        raise InputError(f"{folder} has more than {MOST_FILES:,} files. Name the scraper's own folder with --source.")
+    for writable in (path.resolve() for path in scraper.writable):
+        for name, entry in entries.items():
+            if entry.role is Role.SOURCE and not name.endswith(_CODE) and (folder / name).is_relative_to(writable):
+                entries[name] = entry._replace(role=Role.DATA)
+    return Source(folder, entries)
 
 
 def source_line(folder: Path, place: Place) -> str | None:
-    """The line without its indentation, or nothing if there is no such line."""
+    """Return the line without its indentation, or nothing if there is no such line."""
     file = folder / place.file
     if place.line < 1 or not Path(os.path.normpath(file.absolute())).is_relative_to(
         os.path.normpath(folder.absolute())
@@ -77,38 +104,48 @@ def source_line(folder: Path, place: Place) -> str | None:
     return line and line.strip()[:_LONGEST_LINE]
 
 
-@lru_cache(maxsize=2 * MOST_FILES)
-def _file_digest(file: str, *_version: int) -> bytes:
+@lru_cache(maxsize=40_000)
+def _file_digest(file: str, _entry: Entry) -> bytes:
     return hashlib.sha256(Path(file).read_bytes()).digest()
 
 
-def _entries(folder: Path) -> Iterator[tuple[str, os.DirEntry[str], bool]]:
-    """Each has its relative path, and whether it is source. The others are data and libraries."""
-    pending, count = [""], 0
-    while pending:
-        prefix = pending.pop()
-        try:
-            entries = list(os.scandir(folder / prefix))
-        except OSError:
+def _entries(top: Path, prefix: str, home: Path | None, above: tuple[Path, ...]) -> Iterator[tuple[str, Entry]]:
+    """Yield what is in one folder and below it. `above` has the real paths of that folder and those that led to it."""
+    try:
+        found = list(os.scandir(top / prefix))
+    except OSError:
+        return
+    names = {entry.name for entry in found}
+    is_home = above[-1] == home or _STORE in names
+    if prefix:
+        if is_home:
+            return
+        role = _folder_role(above[-1].name, names)
+        yield prefix[:-1], Entry(role)
+        if role is not Role.FOLDER:
+            return
+    for entry in found:
+        if _is_left_out(entry.name) or (is_home and entry.name.startswith(_HOME_FILES)):
             continue
-        for entry in entries:
-            if entry.name in _CACHES or (entry.name.startswith(".") and entry.name.endswith("_cache")):
-                continue
-            if not entry.is_dir():
-                with suppress(OSError):
-                    is_source = entry.is_file() and entry.stat().st_size <= _LARGEST_FILE
-                    is_source = is_source and not entry.name.endswith(_OUTPUT)
-                    count += is_source
-                    yield prefix + entry.name, entry, is_source
-            elif entry.is_symlink() or entry.name == "node_modules" or _is_marked(entry.path):
-                yield prefix + entry.name, entry, False
-            else:
-                pending.append(f"{prefix}{entry.name}/")
-        if count > MOST_FILES:
-            raise InputError(
-                f"{folder} has more than {MOST_FILES:,} files. Name the scraper's own folder with --source."
-            )
+        with suppress(OSError):
+            if entry.is_dir():
+                real = Path(entry.path).resolve() if entry.is_symlink() else above[-1] / entry.name
+                if not any(folder.is_relative_to(real) for folder in above):
+                    yield from _entries(top, f"{prefix}{entry.name}/", home, (*above, real))
+            elif entry.is_file():
+                status = entry.stat()
+                is_source = status.st_size <= _LARGEST_SOURCE and not entry.name.endswith(_OUTPUT)
+                role = Role.SOURCE if is_source else Role.DATA
+                yield prefix + entry.name, Entry(role, status.st_size, (status.st_ino, status.st_ctime_ns))
 
 
-def _is_marked(folder: str) -> bool:
-    return any(os.access(f"{folder}/{name}", os.F_OK) for name in _NOT_SOURCE)
+def _folder_role(name: str, holds: set[str]) -> Role:
+    if name == "node_modules" or holds & _ENVIRONMENT_MARKS:
+        return Role.LIBRARIES
+    if name in _HISTORIES or (len(holds) > _MOST_DATA_FILES and not any(inner.endswith(_CODE) for inner in holds)):
+        return Role.BULK
+    return Role.FOLDER
+
+
+def _is_left_out(name: str) -> bool:
+    return name in _CACHES or name.startswith(SCRATCH_PREFIX) or (name.startswith(".") and name.endswith("_cache"))

@@ -1,9 +1,8 @@
 """Runs a scraper with edits, in a copy of its source."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, replace
-from pathlib import Path
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 
 from analysis.base.page_input import PageInput
 from analysis.items.item_checks import ItemExpectation, ItemProblem, judge_items
@@ -13,7 +12,7 @@ from analysis.patches.query_repair import shown_text
 from monitor.config.limits import Limits
 from monitor.scrapers.runner_process import Runner
 from monitor.scrapers.scraper import Scraper, ScraperInput
-from monitor.scrapers.source_folder import source_copy, source_files
+from monitor.scrapers.source_folder import Source, look_at
 from monitor.scrapers.unsteady_fields import unsteady_fields
 from monitor.workers.process_pool import LimitError, run_in_sandbox
 
@@ -37,11 +36,11 @@ class TrialPage:
 
 
 class Trials:
-    def __init__(self, scraper: Scraper, copy: Path, limits: Limits) -> None:
-        self.sources = read_sources(copy, ".py")
+    def __init__(self, scraper: Scraper, source: Source, limits: Limits) -> None:
+        self.sources = read_sources(source, ".py")
         self.count = 0
-        self._scraper, self._copy, self._limits = scraper, copy, limits
-        self._written: Edited = {}
+        self._scraper, self._source, self._limits = scraper, source, limits
+        self._written: dict[Scraper, Edited] = {}
         self._runners: dict[Scraper, Runner] = {}
         self._outputs: dict[tuple[object, ...], ScraperOutput] = {}
 
@@ -49,10 +48,9 @@ class Trials:
         self, edited: Edited, given: ScraperInput, *, trace: bool = False, sibling: Scraper | None = None
     ) -> ScraperOutput:
         if (key := (frozenset(edited.items()), id(given), trace, sibling)) not in self._outputs:
-            self._write(edited)
             self.count += 1
-            scraper = replace(sibling or self._scraper, source=self._copy)
-            runner = self._runners.setdefault(scraper.project, Runner(scraper, tracing=True))
+            scraper = sibling or self._scraper
+            runner = self._runner_with(scraper.project, edited)
             self._outputs[key] = runner.run(given, trace, target=scraper.target, clock=self._limits.clock)
         return self._outputs[key]
 
@@ -82,28 +80,33 @@ class Trials:
             runner.close()
         self._outputs = {key: output for key, output in self._outputs.items() if not key[0]}
 
-    def _write(self, edited: Edited) -> None:
-        if edited != self._written:
-            for file in {*edited, *self._written}:
-                (self._copy / file).write_bytes(edited.get(file, self.sources[file]))
-            self._written = edited
-            for runner in self._runners.values():
-                runner.reload()
+    def remove(self) -> None:
+        for runner in self._runners.values():
+            runner.remove()
+
+    def _runner_with(self, project: Scraper, edited: Edited) -> Runner:
+        if project not in self._runners:
+            self._runners[project] = Runner(project, self._source, tracing=True, is_trial=True)
+        if edited != self._written.get(project, {}):
+            self._runners[project].edit(edited)
+            self._written[project] = edited
+        return self._runners[project]
 
 
 @contextmanager
 def trials_of(scraper: Scraper, limits: Limits) -> Iterator[Trials]:
-    with source_copy(scraper.source) as copy, ExitStack() as stack:
-        trials = Trials(scraper, copy, limits)
-        stack.callback(trials.start_afresh)
+    trials = Trials(scraper, look_at(scraper), limits)
+    try:
         yield trials
+    finally:
+        trials.remove()
 
 
-def read_sources(folder: Path, ending: str = "") -> dict[str, bytes]:
+def read_sources(source: Source, ending: str = "") -> dict[str, bytes]:
     sources = {}
-    for file in source_files(folder):
+    for file in source.files:
         with suppress(OSError):
-            sources.update({file: (folder / file).read_bytes()} if file.endswith(ending) else {})
+            sources.update({file: (source.folder / file).read_bytes()} if file.endswith(ending) else {})
     return sources
 
 

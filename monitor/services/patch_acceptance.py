@@ -9,6 +9,7 @@ from analysis.patches.query_spans import query_spans, spans_on_lines
 from monitor.base.whole_files import write_whole
 from monitor.home import Home
 from monitor.pipeline.scraper_rechecks import recheck_scraper
+from monitor.scrapers.source_folder import look_at
 from monitor.scrapers.trials import read_sources, trials_of
 from monitor.wrappers.projects import RegisteredScraper, all_scrapers
 from monitor.wrappers.scraper_offers import trial_page
@@ -30,7 +31,7 @@ def offered_patch(chosen: list[RegisteredScraper], patch_id: str | None) -> tupl
 
 def patched_files(found: RegisteredScraper, offer: Offer) -> dict[str, bytes]:
     """Return the new text of each file in the patch. Raise InputError if one has changed since the patch was made."""
-    sources = read_sources(found.scraper.source, ".py")
+    sources = read_sources(look_at(found.scraper), ".py")
     files = patched(Patch(offer.findings.diff or "", offer.digests or {}), sources)
     return {file: text or b"" for file, text in files.items()}
 

@@ -13,11 +13,12 @@ from monitor.config.limits import Limits
 from monitor.scrapers.diagnosis import Diagnosis, diagnose
 from monitor.scrapers.failing_case import Case
 from monitor.scrapers.findings import findings_of
-from monitor.scrapers.limited_process import ScraperError
 from monitor.scrapers.outside_edits import mended_by, objection_to
+from monitor.scrapers.process_limits import ScraperError
 from monitor.scrapers.runner_process import Runner
 from monitor.scrapers.scraper import Scraper, ScraperInput, ScraperKind, ScraperResponse
 from monitor.scrapers.scraper_setup import cannot_run, check_spider, loaded_spiders
+from monitor.scrapers.source_folder import look_at
 from monitor.scrapers.trials import TrialPage
 
 
@@ -105,7 +106,7 @@ def _one_spider(scraper: Scraper, limits: Limits) -> Scraper:
 
 def _spiders_request(scraper: Scraper, old: PageInput, request: ScraperRequest, limits: Limits) -> ScraperRequest:
     """Unless it is named or is a start page's, the callback is the one that reads most from the old page."""
-    with Runner(scraper) as runner:
+    with Runner(scraper, look_at(scraper)) as runner:
         try:
             starts, callbacks = runner.describe(scraper.target, limits.clock)
         except ScraperError as error:

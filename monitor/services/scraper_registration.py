@@ -9,6 +9,7 @@ from monitor.home import Home
 from monitor.pages.watchlist import add_page, draft_page
 from monitor.pipeline.rounds import run_round
 from monitor.pipeline.scraper_rechecks import recheck_scraper
+from monitor.scrapers.sandbox.sandbox import sandbox_gaps
 from monitor.wrappers.project_registration import register_project
 from monitor.wrappers.projects import Project, scrapers_of
 from monitor.wrappers.start_pages import MOST_START_PAGES, follow_project
@@ -21,6 +22,8 @@ def add_project(
     project = register_project(home, file, settings)
     python = f", with {project.row.code.python}" if project.row.code.python else ""
     tell(f"Registered {project.name}. It runs in {project.row.code.source}{python}.")
+    for gap in sandbox_gaps():
+        tell(gap)
     for name, number in follow_project(home, project).items():
         tell(f"{name} has {number:,} start requests. The first {MOST_START_PAGES} are watched.")
     wanted = _add_named_urls(home, project)

@@ -14,7 +14,7 @@ from monitor.scrapers.runner_process import Runner
 from monitor.scrapers.scraper import ScraperInput
 from monitor.scrapers.scraper_setup import cannot_run
 from monitor.scrapers.secret_values import concealed
-from monitor.scrapers.source_folder import source_digest
+from monitor.scrapers.source_folder import look_at
 from monitor.scrapers.unsteady_fields import unsteady_fields
 from monitor.wrappers.projects import RegisteredScraper
 from monitor.wrappers.scraper_inputs import scraper_input
@@ -50,7 +50,7 @@ def replay(
     scraper = replace(found.scraper, source=source or found.scraper.source)
     with home.store.read() as db:
         runs = scraper_runs.of_scraper(db, found.name)
-    with Runner(scraper) as runner:
+    with Runner(scraper, look_at(scraper)) as runner:
 
         def read(given: ScraperInput) -> ScraperOutput:
             output = concealed(runner.run(given, clock=home.clock), scraper)
@@ -58,7 +58,7 @@ def replay(
                 raise cannot_run(scraper, output.failure.text)
             return output
 
-        digest = source_digest(scraper.source)
+        digest = look_at(scraper).digest
         for trail, before in runs:
             capture = capture_with_id(home.store, trail[-1].capture_id)
             if not capture or (since and capture.captured_at < since):

@@ -19,6 +19,8 @@ from monitor.wrappers.wrapper_files import Text, Texts, read_yaml
 
 # What decides which code is run. `wrapper add` fixes these.
 CODE_KEYS = (*(kind.value for kind in ScraperKind), "source", "python")
+# What the code may do is fixed with it.
+FIXED_KEYS = (*CODE_KEYS, "writable")
 _VARIABLE = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 
 
@@ -36,6 +38,7 @@ class ProjectFile(Section):
     tags: Texts = ()
     urls: Texts = ()
     env: Texts = ()
+    writable: Texts = ()
     network: bool = False
     pushed: bool = False
     timeout: Annotated[Duration, Constraint(gt=0, le=3_600)] = Scraper.timeout
@@ -66,7 +69,7 @@ def parse_project(text: str, file: Path) -> ProjectFile:
         raise InputError(f"{file}: a command has no `python`. Name the interpreter in the command itself.")
     if read.spiders and not read.scrapy:
         raise InputError(f"{file}: only a Scrapy project has `spiders`. Remove them.")
-    if "\0" in "".join(getattr(read, key) or "" for key in CODE_KEYS):
+    if "\0" in "".join((*(getattr(read, key) or "" for key in CODE_KEYS), *read.writable)):
         raise InputError(f"{file} has a NUL character in a path or a command. Remove it.")
     if not all(map(_VARIABLE.fullmatch, read.env)):
         raise InputError(f"{file}: `env` takes only the names of variables. Set their values for domdrift itself.")
@@ -77,7 +80,7 @@ def parse_project(text: str, file: Path) -> ProjectFile:
 def changed_code(before: str, now: str, file: Path) -> list[str]:
     """The keys that differ between two texts of the file, whatever else may be wrong with the second."""
     old, new = read_yaml(before, file), read_yaml(now, file)
-    return [key for key in CODE_KEYS if old.get(key) != new.get(key)] if isinstance(new, dict) else []
+    return [key for key in FIXED_KEYS if old.get(key) != new.get(key)] if isinstance(new, dict) else []
 
 
 def path_in(file: Path, written: str) -> Path:
@@ -87,9 +90,15 @@ def path_in(file: Path, written: str) -> Path:
 def as_written(file: Path, settings: dict[str, Any]) -> dict[str, Any]:
     """Paths that were typed are from the working folder. Those near the file are written as seen from it."""
     written, folder = dict(settings), path_in(file, ".")
+
+    def from_file(typed: str) -> str:
+        path = absolute(Path(typed).expanduser())
+        return os.path.relpath(path, folder) if path.is_relative_to(folder) else str(path)
+
     for key in ("scrapy", "source", "python"):
         if (typed := settings.get(key)) and (key != "python" or os.sep in str(typed)):
-            path = absolute(typed)
-            near = os.path.relpath(path, folder) if path.is_relative_to(folder) else str(path)
+            near = from_file(typed)
             written[key] = near if key != "python" or os.sep in near else f".{os.sep}{near}"
+    if settings.get("writable"):
+        written["writable"] = [from_file(typed) for typed in settings["writable"]]
     return written

@@ -29,7 +29,8 @@ def register_project(home: Home, file: Path, settings: Mapping[str, Any] | None 
     text = _with_settings(file, {key: value for key, value in (settings or {}).items() if value})
     read = parse_project(text, file)
     row = ProjectRow(str(read.name), str(file), text, _code_of(read, file), home.machine)
-    _check_it_imports(home, Project(row, read))
+    _check_writable(home, [path_in(file, written) for written in read.writable])
+    _check_it_imports(home, Project(row, read, home.path))
     with home.store.read() as db:
         _check_name_is_free(db, row)
         replaced = [one for one in wrappers.registered(db) if one.path == row.path or one.name == row.name]
@@ -50,7 +51,7 @@ def register_project(home: Home, file: Path, settings: Mapping[str, Any] | None 
             scrapers.save_scraper(db, replace(scraper, faults={}))
         if read.kind is not ScraperKind.SCRAPY:
             _keep_only(db, home, row.name, [ScraperRow(row.name, row.name, row.code.target)])
-    return Project(row, read)
+    return Project(row, read, home.path)
 
 
 def set_spiders(db: Connection, home: Home, project: str, spiders: Mapping[str, str | None]) -> dict[str, str]:
@@ -121,6 +122,14 @@ def _code_of(read: ProjectFile, file: Path) -> Code:
     python = str(path_in(file, read.python)) if read.python and os.sep in read.python else read.python
     scraper = checked_scraper(read.kind, read.command or read.call or "", source, python)
     return Code(scraper.kind.value, scraper.target, str(source), str(scraper.python) if scraper.python else None)
+
+
+def _check_writable(home: Home, paths: list[Path]) -> None:
+    for path in paths:
+        if not path.exists():
+            raise InputError(f"{path} is to be writable, but is not there. Make the folder first.")
+        if home.path.resolve().is_relative_to(path.resolve()):
+            raise InputError(f"{path} holds domdrift's home, so it cannot be writable. Name a folder inside it.")
 
 
 def _check_it_imports(home: Home, project: Project) -> None:

@@ -8,7 +8,7 @@ from analysis.base.errors import InputError
 from monitor.config.validation import read_text
 from monitor.home import Home
 from monitor.scrapers.scraper import Scraper, ScraperKind
-from monitor.wrappers.project_files import ProjectFile, changed_code, parse_project
+from monitor.wrappers.project_files import ProjectFile, changed_code, parse_project, path_in
 from monitor.wrappers.registry import find_wrapper
 from snapshots.db.store import Store
 from snapshots.tables import pages, scraper_pages, scrapers
@@ -21,6 +21,7 @@ from snapshots.tables.scrapers import ProjectRow, ScraperRow
 class Project:
     row: ProjectRow
     settings: ProjectFile
+    home: Path
     fault: str | None = None  # Why its file cannot be used. Its settings are then as they last were.
 
     @property
@@ -42,6 +43,8 @@ class Project:
             settings.network,
             settings.timeout,
             settings.memory,
+            tuple(path_in(self.file, written) for written in settings.writable),
+            self.home,
         )
 
 
@@ -143,18 +146,18 @@ def pages_read_by(store: Store, found: RegisteredScraper) -> list[Page]:
 def _refreshed(home: Home, row: ProjectRow) -> Project:
     """A project that came from SQLite belongs to no machine, until one can read its file."""
     file = Path(row.path)
-    stored = Project(row, parse_project(row.text, file))
+    stored = Project(row, parse_project(row.text, file), home.path)
     if row.machine and row.machine != home.machine:
         return stored
     again = f"Run `domdrift wrapper add {file}` if that is meant."
     try:
         if changed := changed_code(row.text, text := read_text(file), file):
             fault = f"{file} has another `{changed[0]}` than was registered, so nothing is run. {again}"
-            now = Project(replace(row, halted=True), stored.settings, fault)
+            now = Project(replace(row, halted=True), stored.settings, home.path, fault)
         elif (settings := parse_project(text, file)).name != row.name:
             raise InputError(f"{file} now names the wrapper {settings.name!r}. {again}")
         else:
-            now = Project(replace(row, text=text, machine=home.machine, halted=False), settings)
+            now = Project(replace(row, text=text, machine=home.machine, halted=False), settings, home.path)
     except InputError as error:
         return replace(stored, fault=str(error) if row.machine == home.machine else None)
     if now.row != row:

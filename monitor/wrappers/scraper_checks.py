@@ -15,7 +15,7 @@ from monitor.pages.lookup import capture_with_id
 from monitor.scrapers.runner_pool import run_scraper
 from monitor.scrapers.scraper import Scraper, ScraperKind
 from monitor.scrapers.secret_values import concealed
-from monitor.scrapers.source_folder import source_digest
+from monitor.scrapers.source_folder import look_at
 from monitor.wrappers.page_samples import MOST_REQUESTED, Leads, follow_leads, leads_of
 from monitor.wrappers.project_faults import set_fault
 from monitor.wrappers.projects import RegisteredScraper
@@ -94,7 +94,7 @@ def _present_digest(scraper: Scraper) -> str:
         raise InputError(f"The source folder {scraper.source} is not on this machine. {cure}")
     if scraper.python and not scraper.python.exists():
         raise InputError(f"The interpreter {scraper.python} is not on this machine. {cure}")
-    return source_digest(scraper.source)
+    return look_at(scraper).digest
 
 
 @dataclass(frozen=True)

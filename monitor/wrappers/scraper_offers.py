@@ -13,7 +13,7 @@ from analysis.items.scraper_state import ScraperState
 from monitor.home import Home
 from monitor.scrapers.diagnosis import Diagnosis, diagnose
 from monitor.scrapers.findings import findings_of
-from monitor.scrapers.source_folder import source_digest
+from monitor.scrapers.source_folder import look_at
 from monitor.scrapers.trials import TrialPage
 from monitor.wrappers.projects import all_scrapers
 from monitor.wrappers.scraper_inputs import scraper_input, with_latest_parents
@@ -53,7 +53,7 @@ def _key_of(status: ScraperStatus) -> str:
         (page_id, sorted((one.field or "", one.symptom.value) for one in state.problems))
         for page_id, state in status.broken.items()
     )
-    return sha256(json.dumps([source_digest(status.found.scraper.source), symptoms]).encode()).hexdigest()[:16]
+    return sha256(json.dumps([look_at(status.found.scraper).digest, symptoms]).encode()).hexdigest()[:16]
 
 
 def diagnosis_of(home: Home, status: ScraperStatus, chosen: dict[int, str] | None = None) -> Diagnosis | None:

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 from analysis.items.output import ScraperRequest
 from monitor.home import Home
-from monitor.scrapers.limited_process import ScraperError
+from monitor.scrapers.process_limits import ScraperError
 from monitor.scrapers.runner_pool import project_runner
 from monitor.scrapers.runner_process import Runner
 from monitor.scrapers.scraper import ScraperKind
-from monitor.scrapers.source_folder import source_digest
+from monitor.scrapers.source_folder import look_at
 from monitor.wrappers.project_faults import set_fault
 from monitor.wrappers.project_registration import set_spiders
 from monitor.wrappers.projects import Project, all_projects, scrapers_of
@@ -63,7 +63,7 @@ def follow_project(home: Home, project: Project, *, fresh: bool = False) -> dict
 
 def _version(home: Home, project: Project) -> str:
     settings = project.settings
-    return f"{source_digest(project.scraper('').source)} {home.clock.now():%F} {settings.spiders} {settings.env}"
+    return f"{look_at(project.scraper('')).digest} {home.clock.now():%F} {settings.spiders} {settings.env}"
 
 
 def _start_requests(home: Home, runner: Runner, target: str) -> list[ScraperRequest] | str:

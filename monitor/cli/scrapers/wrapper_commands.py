@@ -43,6 +43,7 @@ def wrapper() -> None:
 @code_options
 @click.option("--spider", "spiders", multiple=True, metavar="NAME", help="With --scrapy: only this spider.")
 @click.option("--pushed", is_flag=True, help="With --scrapy: its crawls push its pages, and they are never fetched.")
+@click.option("--writable", multiple=True, metavar="DIR", help="A real folder that the scraper may write to.")
 @click.option("--field", "fields", multiple=True, metavar="NAME=SELECTOR", help="A field to write into the file.")
 @click.option("--page", "pages", multiple=True, help="For a new file: a page that it reads.")
 @click.option("--tag", "tags", multiple=True, help="For a new file: a tag of the pages that it reads.")
@@ -72,6 +73,8 @@ def add(invocation: Invocation, /, file: Path, fields: tuple[str, ...], form: st
             raise InputError("A wrapper is either selectors or code. Leave out --field and --engine, or the code.")
         exit_if(_add_scraper(invocation, file, listed, form))
         return
+    if listed["writable"]:
+        raise InputError("--writable is for a scraper's code. Name that with --scrapy, --call or --command.")
     if listed["spiders"] or listed["pushed"]:
         raise InputError("--spider and --pushed are for a Scrapy project. Give its folder with --scrapy.")
     if file.exists() and any(settings.values()):

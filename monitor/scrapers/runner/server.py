@@ -70,7 +70,6 @@ class Server:
             try:
                 gc.freeze()  # The collector would touch, and so copy, every page of the parent's memory.
                 os.setpgid(0, 0)
-                self._channel.send({"group": os.getpid()})
                 self._channel.send({"output": self._run(message)})
             finally:
                 os._exit(0)

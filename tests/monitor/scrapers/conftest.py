@@ -1,12 +1,16 @@
 import json
 import subprocess
+import sys
+from pathlib import Path
 from textwrap import dedent
 
 import pytest
 
 from monitor.scrapers.runner_pool import close_runners
+from monitor.scrapers.scraper import Scraper, ScraperKind
 from tests.conftest import QUICK_SETTINGS
 from tests.monitor.alerts.conftest import Receiver
+from tests.monitor.scrapers.readers import ADAPTERS
 
 NAMES = ["Assam", "Bancha", "Ceylon", "Darjeeling", "Earl Grey", "Formosa", "Genmaicha", "Hojicha", "Ivan", "Jasmine"]
 FRAME = """<html><head><title>{title}</title></head><body><nav><a href="/">Home</a><a href="/about">About us</a></nav>
@@ -105,3 +109,12 @@ def shop(cli, home, site, new_site, clock, source, scrapy_python, monkeypatch):
         f'{QUICK_SETTINGS}[alerts]\nconfirm_after = 0\nurls = ["{receiver.url()}"]\n'
     )
     return TeaShop(cli, site, clock, source, receiver, scrapy_python)
+
+
+@pytest.fixture(params=[ScraperKind.CALL, ScraperKind.COMMAND])
+def scraper(request, source):
+    kind = request.param
+    if kind is ScraperKind.CALL:
+        return Scraper(kind, "reader:read", source, Path(sys.executable))
+    (source / "adapter.py").write_text(dedent(ADAPTERS[kind]))
+    return Scraper(kind, f"{sys.executable} -S adapter.py", source)

@@ -1,49 +1,13 @@
 """What every kind of scraper must do in the runner."""
 
 import os
-import sys
 from dataclasses import replace
-from pathlib import Path
-from textwrap import dedent, indent
 
-import pytest
-
-from analysis.items.output import FailureKind, ScraperRequest
+from analysis.items.output import FailureKind
 from monitor.scrapers.runner_pool import run_scraper
 from monitor.scrapers.runner_process import Runner
-from monitor.scrapers.scraper import Scraper, ScraperInput, ScraperKind, ScraperResponse
-
-URL = "https://shop.example/tea"
-# Each kind calls `read(html, url)` in reader.py.
-ADAPTERS = {
-    ScraperKind.COMMAND: """
-        import json, os, sys
-        out, sys.stdout = sys.stdout, sys.stderr
-        from reader import read
-        for item in read(sys.stdin.read(), os.environ["DOMDRIFT_URL"]):
-            print(json.dumps(item), file=out)
-    """,
-}
-
-
-def page(body="<p>thé</p>", url=URL, content_type="text/html; charset=utf-8"):
-    body = body if isinstance(body, bytes) else body.encode()
-    return ScraperInput(ScraperResponse(ScraperRequest(url), body, content_type))
-
-
-def write_reader(source, code):
-    head = "import os, subprocess, sys, time\nseen = []\ndef read(html, url):\n"
-    (source / "reader.py").write_text(head + indent(dedent(code), "    "))
-
-
-@pytest.fixture(params=[ScraperKind.CALL, ScraperKind.COMMAND])
-def scraper(request, source):
-    kind = request.param
-    if kind is ScraperKind.CALL:
-        return Scraper(kind, "reader:read", source, Path(sys.executable))
-    (source / "adapter.py").write_text(dedent(ADAPTERS[kind]))
-    return Scraper(kind, f"{sys.executable} -S adapter.py", source)
-
+from monitor.scrapers.source_folder import look_at
+from tests.monitor.scrapers.readers import URL, page, write_reader
 
 MISBEHAVING = """
     if html == "raise":
@@ -73,7 +37,7 @@ def test_each_failure_costs_only_its_own_run(scraper, source, monkeypatch):
         "flood": (FailureKind.LIMIT, "32 MB"),
         "words": (FailureKind.OUTPUT, "type str"),
     }
-    with Runner(replace(scraper, env=("GIVEN",))) as runner:
+    with Runner(replace(scraper, env=("GIVEN",)), look_at(scraper)) as runner:
         for body, (kind, words) in expected.items():
             failure = runner.run(page(body)).failure
             assert (failure.kind, words in failure.message) == (kind, True), failure
@@ -86,10 +50,11 @@ def test_each_failure_costs_only_its_own_run(scraper, source, monkeypatch):
 
 
 def test_a_hang_is_ended_with_all_that_it_started(scraper, source):
-    os.mkfifo(source / "held")
-    write_reader(source, "subprocess.Popen(['sleep', '600'], stdout=open('held', 'w'))\nwhile True: time.sleep(9)")
-    held = os.open(source / "held", os.O_RDONLY | os.O_NONBLOCK)
-    with Runner(replace(scraper, timeout=0.5)) as runner:
+    os.mkfifo(fifo := source.parent / "held")
+    started = f"subprocess.Popen(['sleep', '600'], stdout=open('{fifo}', 'w'), start_new_session=True)"
+    write_reader(source, f"{started}\nwhile True: time.sleep(9)")
+    held = os.open(fifo, os.O_RDONLY | os.O_NONBLOCK)
+    with Runner(replace(scraper, timeout=0.5, writable=(fifo,)), look_at(scraper)) as runner:
         failure = runner.run(page()).failure
         os.set_blocking(held, True)
         assert os.read(held, 1) == b""  # It returns once no process has the other end.
@@ -98,12 +63,10 @@ def test_a_hang_is_ended_with_all_that_it_started(scraper, source):
 
 
 def test_an_edit_is_seen_though_it_keeps_the_files_size_and_time(scraper, source):
-    with Runner(scraper) as runner:
-        for number in (1, 2):
-            write_reader(source, f"return [{{'n': {number}}}]")
-            os.utime(source / "reader.py", (0, 0))
-            runner.reload()
-            assert runner.run(page()).items == run_scraper(scraper, page()).items == [{"n": number}]
+    for number in (1, 2):
+        write_reader(source, f"return [{{'n': {number}}}]")
+        os.utime(source / "reader.py", (0, 0))
+        assert run_scraper(scraper, page()).items == [{"n": number}]
 
 
 def test_what_cannot_be_started_is_the_wrappers_own_fault(scraper, source):

@@ -90,7 +90,8 @@ def test_a_project_is_imported_once_however_many_spiders_and_pages_it_has(cli, s
             made = {{"name": f"s{{n}}", "start_urls": [f"SHOPtea/{{n % 10}}"], "parse": parse, "__module__": __name__}}
             globals()[f"S{{n}}"] = type(f"S{{n}}", (scrapy.Spider,), made)
     """
-    shop.add_spiders(many=many)
+    (tmp_path / "imports").touch()
+    shop.add_spiders("--writable", tmp_path / "imports", many=many)
     assert len(shop.watched()) == 10 and (tmp_path / "imports").read_text() == "."
     shop.stock(price="cost")
     assert shop.day() == [] and (tmp_path / "imports").read_text() == ".."  # Once a day, for start URLs with dates.
