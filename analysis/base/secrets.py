@@ -4,7 +4,7 @@ import base64
 import html
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import Any
 from urllib.parse import unquote, unquote_plus
@@ -18,6 +18,7 @@ SecretValues = Iterable[str] | Mapping[str, str]
 # Anything shorter would be found, and hidden, all over ordinary text.
 _SHORTEST_VALUE = 4
 _SHORTEST_CREDENTIAL = 6
+_SHORTEST_CUT_VALUE = 6
 _SHORTEST_RANDOM_TEXT = 16
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
@@ -38,8 +39,11 @@ _DOUBTFUL_NAME = re.compile(r"key|pass|sig|signature|credentials?|cookies?|sid|(
 
 _SCHEME = r"(?:Bearer|Basic|Token|OAuth|Digest)"
 _NAME = r"(?<![\w.-])(?P<name>[\w.-]{1,80})"
+# Every pattern below needs one of these. Most names, numbers and plain URLs have none, and are passed over quickly.
+_SIGN_OF_A_NAME = re.compile(r"""[=@"']|: |%3[Dd]|Bearer""")
 _URL_LOGIN = re.compile(r"(?<=://)[^\s/?#\"<>]{1,500}(?=@)")
-_PARAMETER_NAME = re.compile(r"[?&;#](?P<name>[\w.%\[\]-]{1,80})=")
+# "==" compares, as in the JMESPath `rows[?key=='price']`.
+_PARAMETER_NAME = re.compile(r"[?&;#](?P<name>[\w.%\[\]-]{1,80})=(?!=)")
 # Punctuation at the end belongs to the sentence around the URL.
 _PARAMETER_VALUE = re.compile(r"(?:[^\s&#\"<>]*[^\s&#\"'<>.,:;)\]\\`”])?")
 _ENCODED_PARAMETER = re.compile(r"(?i)%(?:3F|26)(?P<name>[\w.-]{1,80})%3D(?P<value>(?:(?!%26)[\w%.~*+-])+)")
@@ -51,10 +55,8 @@ _QUOTED_PAIRS = (
     # After "[" or "@" it is an attribute in a selector.
     re.compile(rf"(?<![\[@]){_NAME}(?:: ?str)? *[:=] *{_STRING}", re.MULTILINE),
 )
-_BARE_PAIR = re.compile(
-    r"(?<![\w.@\[?&;#%-])(?P<name>(?i:(?:api|access|secret) )?[\w.-]{1,80})(?P<sign>=|: )"
-    r"(?=(?P<value>[\w~+/%!@$^*=-]++(?:\.[\w~+/%=-]++)*+)(?![(\[{]))"
-)
+_BARE_NAME = re.compile(r"(?<![\w.@\[?&;#%-])(?P<name>(?i:(?:api|access|secret) )?[\w.-]{1,80})(?P<sign>=(?!=)|: )")
+_BARE_VALUE = re.compile(r"[\w~+/%!@$^*=-]+(?:\.[\w~+/%=-]+)*")
 _HEADER_LINE = re.compile(
     rf"(?i)\b(?:authorization: (?={_SCHEME} )|cookie: (?=[\w.-]+=))(?P<value>[^\n\"']*[^\s\"'])",
 )
@@ -66,6 +68,7 @@ _MULTIPART_FIELD = re.compile(r'; name="([^"\r\n]+)"\r\n(?:[^\r\n]+\r\n)*\r\n([^
 _STAND_IN = re.compile(rf"(?:{_SCHEME} )?(?:{VARIABLE.pattern}|{re.escape(HIDDEN)}|:)*")
 
 
+@lru_cache(maxsize=4096)
 def is_secret_name(name: str) -> bool:
     """Tell whether a parameter, header, cookie or field of this name holds a secret.
 
@@ -78,6 +81,14 @@ def is_secret_name(name: str) -> bool:
 def has_secret(url: str) -> bool:
     """Tell whether a URL holds a login, a secret parameter or a variable, hidden already or not."""
     return hide(url) != url or HIDDEN in url or bool(VARIABLE.search(url))
+
+
+def is_missing_a_secret(text: str) -> bool:
+    """Tell whether the text has `***` in a secret's place: `/?key=***` does, and `/?stars=***` does not."""
+    if HIDDEN not in text:
+        return False
+    filler = "0f" * _SHORTEST_RANDOM_TEXT
+    return hide(text.replace(HIDDEN, filler)).count(filler) < text.count(HIDDEN)
 
 
 def credentials_in(url: str, headers: Iterable[tuple[str, str]] = (), body: bytes | None = None) -> set[str]:
@@ -96,7 +107,7 @@ def hide(text: str, values: SecretValues = ()) -> str:
     `/prices?api_key=abc&page=2` becomes `/prices?api_key=***&page=2`. A `${VARIABLE}` is no secret, and stays.
     """
     text = hide_values(text, values)
-    if not any(sign in text for sign in ("=", ":", "%3", "(", "Bearer")):
+    if not _SIGN_OF_A_NAME.search(text):
         return text
     pieces = []
     position = 0
@@ -110,8 +121,14 @@ def hide(text: str, values: SecretValues = ()) -> str:
 
 
 def hide_values(text: str, values: SecretValues) -> str:
-    """Return the text without the given values, however a URL, JSON or HTML has escaped them."""
+    """Return the text without the given values, however a URL, JSON or HTML has escaped them.
+
+    The start of a value is hidden too, where the text was cut short with "…".
+    """
     stand_ins = _stand_ins(values)
+    if "…" in text:
+        for value in stand_ins:
+            text = _without_cut_value(text, value)
     suspects = [value for value in stand_ins if len(value) >= _SHORTEST_VALUE and _plain_part(value) in text]
     if not suspects:
         return text
@@ -127,31 +144,56 @@ def hide_values(text: str, values: SecretValues) -> str:
     return re.sub(rf"{spellings}|\$\{{\w+\}}", stand_in, text)
 
 
-def hide_in(json_value: Any, values: SecretValues = ()) -> Any:
-    """Return a copy of a JSON-like structure with every text in it hidden, and every field that has a secret's name."""
+def hide_in(json_value: Any, values: SecretValues = (), *, keep: Collection[str] = ()) -> Any:
+    """Return a copy of a JSON-like structure with every text in it hidden, and every field that has a secret's name.
+
+    The text of a field that `keep` names stays as it is.
+    """
+    return _hidden_field("", json_value, _stand_ins(values), keep)
+
+
+def hide_texts(json_value: Any, values: SecretValues = ()) -> Any:
+    """Return a copy of a JSON-like structure with every text in it hidden, whatever its fields are called.
+
+    This is for the data that a user asked for, where a `token` can as well be a coin.
+    """
     stand_ins = _stand_ins(values)
     if isinstance(json_value, str):
         return hide(json_value, stand_ins)
     if isinstance(json_value, list):
-        return [hide_in(element, stand_ins) for element in json_value]
-    if isinstance(json_value, tuple):
-        return tuple(hide_in(element, stand_ins) for element in json_value)
+        return [hide_texts(element, stand_ins) for element in json_value]
     if isinstance(json_value, Mapping):
-        return {hide_in(name, stand_ins): _hidden_field(name, value, stand_ins) for name, value in json_value.items()}
+        return {hide_texts(name, stand_ins): hide_texts(value, stand_ins) for name, value in json_value.items()}
     return json_value
 
 
-def _hidden_field(name: object, value: Any, stand_ins: Mapping[str, str]) -> Any:
-    if not isinstance(name, str):
-        return hide_in(value, stand_ins)
+def _hidden_field(name: object, value: Any, stand_ins: Mapping[str, str], keep: Collection[str]) -> Any:
+    if isinstance(value, str):
+        if name in keep:
+            return value
+        if name and isinstance(name, str) and _is_secret_field(name, value):
+            shown = hide_values(value, stand_ins)
+            return shown if _is_stand_in(shown) else HIDDEN
+        return hide(value, stand_ins)
     if isinstance(value, list):
-        return [_hidden_field(name, element, stand_ins) for element in value]
-    if isinstance(value, Mapping) and name.lower() == "cookies":
-        return {cookie: _hidden_field("secret", content, stand_ins) for cookie, content in value.items()}
-    if isinstance(value, str) and _is_secret_field(name, value):
-        shown = hide_values(value, stand_ins)
-        return shown if _is_stand_in(shown) else HIDDEN
-    return hide_in(value, stand_ins)
+        return [_hidden_field(name, element, stand_ins, keep) for element in value]
+    if isinstance(value, tuple):
+        return tuple(_hidden_field(name, element, stand_ins, keep) for element in value)
+    if not isinstance(value, Mapping):
+        return value
+    are_cookies = str(name).lower() == "cookies"
+    hidden = {}
+    for key, inner in value.items():
+        shown_key = hide(key, stand_ins) if isinstance(key, str) else key
+        hidden[shown_key] = _hidden_field("secret" if are_cookies else key, inner, stand_ins, keep)
+    return hidden
+
+
+def _without_cut_value(text: str, value: str) -> str:
+    if len(value) <= _SHORTEST_CUT_VALUE:
+        return text
+    start = rf"{re.escape(value[:_SHORTEST_CUT_VALUE])}[^…]{{0,{len(value) - _SHORTEST_CUT_VALUE - 1}}}(?=…)"
+    return re.sub(start, lambda match: HIDDEN if value.startswith(match[0]) else match[0], text)
 
 
 @lru_cache(maxsize=4096)
@@ -173,6 +215,10 @@ def _could_be_random(value: str) -> bool:
 
 def _is_no_word(value: str) -> bool:
     return len(value) >= 8 and " " not in value and not value.isalpha()
+
+
+def _may_be_secret_name(name: str) -> bool:
+    return is_secret_name(name) or bool(_DOUBTFUL_NAME.fullmatch(_words_of(name)))
 
 
 def _is_secret_field(name: str, value: str) -> bool:
@@ -198,11 +244,7 @@ def _named_spans(text: str) -> Iterator[tuple[int, int]]:
         for match in _overlapping_matches(pattern, text):
             if _is_secret_field(match["name"], match["value"]):
                 yield match.span("value")
-    for match in _BARE_PAIR.finditer(text):
-        # In a sentence, a colon is followed by ordinary words.
-        is_value = match["sign"] == "=" or _is_no_word(match["value"])
-        if is_value and _is_secret_field(match["name"], match["value"]):
-            yield match.span("value")
+    yield from _bare_spans(text)
     for pattern in (_HEADER_LINE, _BEARER, _LOGIN_PAIR):
         for match in pattern.finditer(text):
             yield match.span("value")
@@ -219,11 +261,27 @@ def _overlapping_matches(pattern: re.Pattern[str], text: str) -> Iterator[re.Mat
         match = pattern.search(text, match.start("value"))
 
 
+def _bare_spans(text: str) -> Iterator[tuple[int, int]]:
+    position = 0
+    for match in _BARE_NAME.finditer(text):
+        if match.end() < position or not _may_be_secret_name(match["name"]):
+            continue
+        value = _BARE_VALUE.match(text, match.end())
+        if value is None:
+            continue
+        position = value.end()
+        is_code = text.startswith(("(", "[", "{"), position)
+        # In a sentence, a colon is followed by ordinary words.
+        is_value = match["sign"] == "=" or _is_no_word(value[0])
+        if is_value and not is_code and _is_secret_field(match["name"], value[0]):
+            yield value.span()
+
+
 def _parameter_spans(text: str) -> Iterator[tuple[int, int]]:
     position = 0
     for match in _PARAMETER_NAME.finditer(text):
         name = match["name"]
-        if match.end() < position or not (is_secret_name(name) or _DOUBTFUL_NAME.fullmatch(_words_of(name))):
+        if match.end() < position or not _may_be_secret_name(name):
             continue
         value = _PARAMETER_VALUE.match(text, match.end())
         if value and value[0] and _is_secret_parameter(name, value[0]):

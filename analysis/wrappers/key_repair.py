@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from analysis.base.page_input import PageInput
+from analysis.base.plain_text import one_line
 from analysis.dom.element_query import split_selector
 from analysis.extraction.json_values import embedded_json, jmespath_in
 from analysis.repair.key_moves import KeyMoves, Move, Records
@@ -107,7 +108,7 @@ def _whole(steps: list[str], language: PathLanguage, is_relative: bool) -> str:
 
 
 def _described(moves: KeyMoves, move: Move, language: PathLanguage) -> str:
-    shown = " | ".join(value[:40] for value in moves.new.values(move.path)[:3])
+    shown = " | ".join(one_line(value, 40) for value in moves.new.values(move.path)[:3])
     return f"{joined(moves.new.steps(move.path), language)}: {shown}"
 
 

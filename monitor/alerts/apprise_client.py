@@ -8,6 +8,7 @@ from typing import Any
 
 from analysis.base.errors import DomdriftError
 from analysis.base.plain_text import one_line
+from analysis.base.secrets import hide
 from monitor.config.service_urls import apprise_service
 from reports.messages.alert_text import fitted
 
@@ -43,13 +44,13 @@ def notify(url: str, title: str, body: str, tone: str, attachment: Attachment | 
     from apprise.attachment.memory import AttachMemory
 
     service = apprise_service(url)
-    title = one_line(title, service.title_maxlen or service.body_maxlen // 3)
+    title = one_line(hide(title), service.title_maxlen or service.body_maxlen // 3)
     title = title.replace("=?", "= ?")  # A mail reader would decode what looks like an encoded word.
     if (
         service.resolve_format(NotifyFormat.TEXT) != NotifyFormat.TEXT
     ):  # Apprise escapes the body, not always the title.
         title = title.translate(str.maketrans("<>[]", "‹›()"))
-    body = fitted(body, _room(service, title))
+    body = fitted(hide(body), _room(service, title))
     attach = attachment and AttachMemory(attachment.content, attachment.name, attachment.media_type)  # type: ignore[no-untyped-call]
     with Apprise(service).notify(
         body, title, tone, NotifyFormat.TEXT, attach=attach, log_level=logging.DEBUG

@@ -5,9 +5,10 @@ from datetime import datetime, timedelta
 from math import ceil
 
 from analysis.base.errors import InputError
+from analysis.base.secrets import hide_in
 from monitor.alerts.alert_queue import queue_alert
 from monitor.base.clock import Clock
-from monitor.base.secrets import conceal
+from monitor.base.page_secrets import secrets_of
 from monitor.config.settings import AlertSettings
 from snapshots.db import locks
 from snapshots.db.store import Connection
@@ -72,7 +73,7 @@ def end_incident(
 
 
 def about_page(evidence: Evidence, page: Page) -> Evidence:
-    reason, *details = (conceal(text, page.request_text) for text in (evidence.reason, *evidence.details))
+    reason, *details = hide_in([evidence.reason, *evidence.details], secrets_of(page))
     return replace(evidence, reason=reason, details=tuple(details), name=page.name, url=page.url, site=page.site)
 
 

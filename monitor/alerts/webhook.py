@@ -9,6 +9,7 @@ from datetime import datetime
 import requests
 from requests.cookies import RequestsCookieJar
 
+from analysis.base.secrets import hide_in
 from analysis.base.times import format_time
 from monitor.alerts.apprise_client import Attachment, DeliveryError
 from monitor.alerts.channels import Channel
@@ -38,7 +39,7 @@ def incident_fields(incident: Incident) -> dict[str, object]:
 def post(
     channel: Channel, fields: dict[str, object], attachment: Attachment | None, settings: Settings, now: datetime
 ) -> None:
-    payload = {"version": FORMAT_VERSION, "sent_at": now, **fields}
+    payload = {"version": FORMAT_VERSION, "sent_at": now, **hide_in(fields)}
     if attachment:
         content = b64encode(attachment.content).decode()
         payload["attachment"] = {"name": attachment.name, "media_type": attachment.media_type, "base64": content}

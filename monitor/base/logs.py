@@ -8,13 +8,14 @@ from traceback import extract_tb
 
 from analysis.base.errors import DomdriftError
 from analysis.base.plain_text import one_line
+from analysis.base.secrets import hide, hide_in
 from analysis.base.times import format_time
 
 
 class _PlainFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         line = f"{_time(record)} {record.levelname.lower()}: {one_line(record.getMessage())}"
-        return f"{line}\n{self.formatException(record.exc_info)}" if record.exc_info else line
+        return hide(f"{line}\n{self.formatException(record.exc_info)}" if record.exc_info else line)
 
 
 class _JsonFormatter(logging.Formatter):
@@ -24,7 +25,7 @@ class _JsonFormatter(logging.Formatter):
         entry = {"time": _time(record), "level": record.levelname.lower(), "message": record.getMessage()}
         if record.exc_info:
             entry["traceback"] = self.formatException(record.exc_info)
-        return json.dumps(entry | getattr(record, "fields", {}))
+        return json.dumps(hide_in(entry | getattr(record, "fields", {})))
 
 
 def start_logging(level: int, form: str = "plain") -> None:

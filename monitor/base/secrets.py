@@ -2,14 +2,16 @@
 
 import os
 import re
-from urllib.parse import quote
+from collections.abc import Mapping
+from typing import Any
 
 from analysis.base.errors import InputError
+from analysis.base.secrets import HIDDEN, VARIABLE, hide_in, hide_texts, hide_values
 
-VARIABLE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
-HIDDEN = "***"
-# Anything shorter would be found, and hidden, all over ordinary text.
-_SHORTEST_SECRET = 4
+# A reader copies or applies these, so a part that only looks like a secret must stay.
+_USED_AS_WRITTEN = frozenset({"selector", "repair", "sturdier", "region", "ignore", "wait_for", "patch"})
+# What a wrapper read, as `extract` prints it.
+_DATA = frozenset({"values", "items"})
 
 
 def expand(text: str) -> str:
@@ -20,23 +22,27 @@ def expand(text: str) -> str:
         raise InputError(f"The environment variable {missing.args[0]} is not set. Set it for domdrift.") from None
 
 
+def variable_values(template: str) -> dict[str, str]:
+    """Return the value of each variable that the template names, with its `${NAME}`."""
+    return {os.environ[name]: f"${{{name}}}" for name in VARIABLE.findall(template) if name in os.environ}
+
+
 def conceal(text: str, template: str) -> str:
-    """The text with the values of the template's variables turned back into their names."""
-    for name in VARIABLE.findall(template):
-        if len(value := os.environ.get(name, "")) >= _SHORTEST_SECRET:
-            for spelling in {value, quote(os.fsencode(value)), quote(os.fsencode(value), safe="")}:
-                text = text.replace(spelling, f"${{{name}}}")
-    return text
+    """Return the text with the values of the template's variables turned back into their names."""
+    return hide_values(text, variable_values(template))
+
+
+def hidden_record(record: Any) -> Any:
+    """Return a record as a command prints it and the API sends it."""
+    hidden = hide_in(record, keep=_USED_AS_WRITTEN)
+    if isinstance(record, Mapping):
+        hidden |= {name: hide_texts(record[name]) for name in _DATA if name in record}
+    return hidden
 
 
 def inert_url(url: str) -> str:
     """The same address, spelt so that a stranger's `${NAME}` in it cannot send out an environment variable."""
     return VARIABLE.sub(r"$%7B\1%7D", url)
-
-
-def masked(value: str) -> str:
-    """For showing a value that may be secret: only the names of its variables."""
-    return " ".join(found[0] for found in VARIABLE.finditer(value)) or HIDDEN
 
 
 def fit_to_quote(typed: str) -> str:

@@ -13,9 +13,9 @@ from pydantic import Field, model_validator
 
 from analysis.base.errors import InputError, nearest_hint
 from analysis.base.page_input import MAX_NODES, Parser
+from analysis.base.secrets import VARIABLE
 from analysis.base.times import parse_duration
 from monitor.base.page_files import DEFAULT_MAX_BODY
-from monitor.base.secrets import VARIABLE
 from monitor.config.schedule import Adaptive, parse_schedule
 from monitor.config.service_urls import check_http_url, check_service_url
 from monitor.config.validation import Section, read_by, read_text, validated

@@ -8,6 +8,7 @@ from itertools import zip_longest
 from analysis.base.errors import InputError
 from analysis.discovery.keyqueries import TOP, Query, keyqueries
 from analysis.discovery.textrank import key_phrases
+from monitor.base.page_secrets import HARMLESS_HEADERS
 from monitor.discovery.candidates import Find, key_of
 from monitor.discovery.crawler import last_good_input
 from monitor.discovery.search_engines import (
@@ -21,7 +22,6 @@ from monitor.discovery.search_engines import (
 )
 from monitor.fetch.fetcher import Fetcher
 from monitor.home import Home
-from monitor.pages.page_details import HARMLESS_HEADERS
 from monitor.search.indexer import update_index
 from monitor.search.page_search import similar
 from monitor.workers.process_pool import LimitError, run_in_sandbox

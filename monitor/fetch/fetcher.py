@@ -8,9 +8,9 @@ from email.utils import parsedate_to_datetime
 from requests.cookies import RequestsCookieJar
 
 from analysis.base.plain_text import one_line
+from analysis.base.secrets import HIDDEN
 from analysis.base.times import format_time
 from monitor.base.clock import Clock
-from monitor.base.secrets import HIDDEN
 from monitor.base.urls import host_of
 from monitor.config.settings import FetchSettings
 from monitor.fetch.addresses import AddressPolicy, is_public, resolve_if_possible

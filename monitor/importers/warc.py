@@ -10,6 +10,7 @@ from urllib.parse import unquote
 
 from analysis.base.content_types import media_type_of
 from analysis.base.errors import InputError
+from analysis.base.secrets import hide, is_missing_a_secret
 from analysis.base.times import format_time
 from monitor.base.clock import Clock
 from monitor.base.secrets import inert_url
@@ -91,7 +92,7 @@ def _page_for(
 ) -> Page:
     with store.read() as db:
         namesake = pages.named(db, name) if name else None
-    if namesake and _spelled(namesake.url) in (url, inert_url(url)):
+    if namesake and {_spelled(namesake.url), _spelled(hide(namesake.url))} & {url, inert_url(url)}:
         return namesake
     if len(watched) > 1 or (name and last_named and last_named.id in [page.id for page in watched]):
         cure = f"Add {name!r} with its own request" if name else "Remove all but one"
@@ -101,7 +102,8 @@ def _page_for(
     free_name = name if name and not namesake else ""
     # The file supplied the URL, so it is trusted no further than a sitemap on disk.
     options = Options(reach=AddressPolicy.NOT_LINK_LOCAL.value)
-    return add_page(store, clock, replace(draft_page(inert_url(url)), name=free_name, options=options))[0]
+    state = State.PAUSED if is_missing_a_secret(url) else State.ACTIVE  # Without its key it cannot be fetched.
+    return add_page(store, clock, replace(draft_page(inert_url(url)), name=free_name, options=options, state=state))[0]
 
 
 def _history(

@@ -11,7 +11,7 @@ from wayback.exceptions import BlockedByRobotsError, BlockedSiteError, WaybackEx
 
 from analysis.base.errors import InputError
 from analysis.base.plain_text import one_line
-from monitor.base.secrets import VARIABLE
+from analysis.base.secrets import VARIABLE
 from monitor.fetch.fetch_errors import FetchError
 from monitor.importers.capture_import import Saved, Skip, store_history
 from monitor.pages.watchlist import draft_page

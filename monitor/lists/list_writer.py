@@ -4,34 +4,15 @@ import csv
 import json
 import re
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import TextIO
 
 import yaml
 
-from monitor.base.secrets import HIDDEN, VARIABLE
 from monitor.lists.cells import LABELS, to_cell, to_text
 from monitor.lists.entries import FIELDS, OPTION_FIELDS
-from monitor.pages.page_details import HARMLESS_HEADERS
-from snapshots.tables.pages import DEFAULT_OPTIONS, Options, Page
+from snapshots.tables.pages import DEFAULT_OPTIONS, Page
 
 _DUMPER = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
-_PROXY_LOGIN = re.compile(r"(?<=//)[^/]*(?=@)")
-
-
-def without_secrets(options: Options) -> Options:
-    """What was typed out is hidden. A value that uses a variable stays as it was written."""
-    return replace(
-        options,
-        headers={
-            name: value if name.lower() in HARMLESS_HEADERS else _hidden(value)
-            for name, value in options.headers.items()
-        },
-        cookies={name: _hidden(value) for name, value in options.cookies.items()},
-        body=options.body and _hidden(options.body),
-        login=options.login and _hidden_login(options.login),
-        proxy=options.proxy and _PROXY_LOGIN.sub(lambda found: _hidden_login(found[0]), options.proxy),
-    )
 
 
 def write_list(pages: Iterable[Page], form: str, out: TextIO) -> None:
@@ -68,11 +49,3 @@ def _cell(name: str, value: object) -> str:
     if name == "tags" and isinstance(value, list) and all(re.fullmatch(r"\w[\w .:/-]*", tag) for tag in value):
         return ", ".join(value)
     return to_cell(value)
-
-
-def _hidden(value: str) -> str:
-    return value if VARIABLE.search(value) else HIDDEN
-
-
-def _hidden_login(login: str) -> str:
-    return login if VARIABLE.search(login.partition(":")[2] or login) else HIDDEN

@@ -12,7 +12,7 @@ from typing import Any
 from analysis.base.errors import InputError, nearest_hint
 from analysis.base.format_names import FORMAT_NAMES
 from analysis.base.plain_text import one_line
-from monitor.base.secrets import VARIABLE
+from analysis.base.secrets import VARIABLE
 from monitor.base.urls import host_of
 from monitor.fetch.addresses import AddressPolicy
 from monitor.lists.entries import OPTION_FIELDS, TITLE, bare_url, trimmed

@@ -9,7 +9,9 @@ from typing import NamedTuple
 
 from analysis.base.errors import InputError, LineError
 from analysis.base.plain_text import one_line
-from monitor.base.secrets import VARIABLE, conceal, without_login
+from analysis.base.secrets import VARIABLE
+from monitor.base.page_secrets import lacks_secrets
+from monitor.base.secrets import conceal, without_login
 from monitor.base.urls import host_of
 from monitor.fetch.addresses import AddressPolicy, address_policy_of, resolve_if_possible
 from monitor.fetch.fetcher import Fetcher
@@ -38,7 +40,7 @@ class Row(NamedTuple):
 class PageList:
     label: str
     key: str  # The same for each reading of one source, and free of its secrets.
-    rows: dict[str, Row] = field(default_factory=dict)  # By request.
+    rows: dict[str, Row] = field(default_factory=dict)  # By request, and by name too where secrets are left out.
     repeats: int = 0
     problems: list[str] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)  # A sitemap's bad URLs, which its reader cannot correct.
@@ -132,7 +134,9 @@ class _Reader:
                 raise InputError("A remote list may not choose another site to send a secret to. Add the page by hand.")
         check_page(draft)
         row = Row(place, draft, columns, one_line(str(entry.values.get(TITLE) or ""), _LONGEST_TITLE))
-        self.found.repeats += self.found.rows.setdefault(draft.request_key, row) is not row
+        # Rows that look alike without their secrets can be different pages, which only their names tell apart.
+        key = f"{draft.request_key} {draft.name}" if lacks_secrets(draft) else draft.request_key
+        self.found.repeats += self.found.rows.setdefault(key, row) is not row
 
     def _follow(self, entry: Entry, place: str, trust: Trust, depth: int) -> None:
         if depth > _DEEPEST_INDEX or len(self.followed) >= _MOST_SITEMAPS:

@@ -4,12 +4,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 from analysis.base.errors import InputError
-from monitor.base.secrets import HIDDEN
+from analysis.base.secrets import HIDDEN, hide
+from monitor.base.page_secrets import hidden_page, lacks_secrets
 from monitor.lists.entries import OPTION_FIELDS
-from monitor.lists.list_writer import without_secrets
 from monitor.lists.page_drafts import HARMLESS
 from monitor.lists.sources import PageList, Row
 from monitor.pages.watchlist import default_name, draft_page
@@ -132,7 +133,7 @@ class _Planner:
         matches = []
         for key, row in self._listed.rows.items():
             with self.reporting(row):
-                if _lacks_secrets(row.draft):
+                if lacks_secrets(row.draft):
                     row = row._replace(draft=self._with_secrets(row.draft))
                     key = row.draft.request_key
                 matches.append((row, self._by_request.get(key)))
@@ -165,20 +166,24 @@ class _Planner:
             name = f"{plain}-{self._numbers[plain] + 1}"
         return name
 
+    @cached_property
+    def _by_hidden_name(self) -> dict[str, list[Page]]:
+        """The pages by their names as an export writes them, since a name can be a URL."""
+        by_name = defaultdict(list)
+        for page in self.named.values():
+            by_name[hide(page.name)].append(page)
+        return by_name
+
     def _with_secrets(self, draft: Page) -> Page:
         """In the home that it came from, an export still means the secrets that it left out."""
-        known = self.named.get(draft.name)
-        if known and known.url == draft.url:
-            shown = without_secrets(known.options)
+        namesakes = [self.named[draft.name]] if draft.name in self.named else self._by_hidden_name[draft.name]
+        namesakes = [page for page in namesakes if draft.url in (page.url, hide(page.url))]
+        if len(namesakes) == 1:
+            known = namesakes[0]
+            shown = hidden_page(known).options
             same = [name for name in _SECRET_FIELDS if getattr(shown, name) == getattr(draft.options, name)]
             kept: dict[str, Any] = {name: getattr(known.options, name) for name in same}
-            draft = replace(draft, options=replace(draft.options, **kept))
-        if _lacks_secrets(draft):
+            draft = replace(draft, name=known.name, url=known.url, options=replace(draft.options, **kept))
+        if lacks_secrets(draft):
             raise InputError(f"{HIDDEN} stands for a secret. Write it as ${{VARIABLE}}, or export --with-secrets.")
         return draft
-
-
-def _lacks_secrets(page: Page) -> bool:
-    options = page.options
-    values = (*options.headers.values(), *options.cookies.values(), options.body, options.login)
-    return HIDDEN in values or f"//{HIDDEN}@" in (options.proxy or "")

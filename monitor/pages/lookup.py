@@ -1,12 +1,13 @@
 """Finds what a user means by PAGE and by PAGE@TIME."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 
 from analysis.base.errors import InputError, nearest_hint
 from analysis.base.page_input import PageInput
+from analysis.base.secrets import HIDDEN, hide
 from analysis.base.times import format_time, parse_time
-from monitor.base.secrets import conceal, fit_to_quote
+from monitor.base.page_secrets import without_secrets
+from monitor.base.secrets import fit_to_quote
 from monitor.base.urls import split_url
 from monitor.home import Home
 from snapshots.db.store import Connection, Store
@@ -117,11 +118,10 @@ def input_of(home: Home, capture: Capture) -> PageInput | None:
         return None
 
 
-def without_secrets(page_input: PageInput, page: Page) -> PageInput:
-    """A page can repeat its request, and a reason can quote the page."""
-    if page_input.body is None or "${" not in (template := page.request_text):
-        return page_input
-    return replace(page_input, body=conceal(page_input.body.decode("latin-1"), template).encode("latin-1"))
+def shown_input(home: Home, page: Page, capture_id: int) -> PageInput | None:
+    """Return a capture without the secrets of its request. None if it is gone, or its body is damaged."""
+    page_input = stored_input(home, capture_id)
+    return page_input and without_secrets(page_input, page)
 
 
 def _with_id(db: Connection, text: str) -> Capture | None:
@@ -137,6 +137,9 @@ def _page_or_none(db: Connection, reference: str, *, exact: bool = False) -> Pag
         return None
     routed = pages.at_url(db, split_url(reference, keep_fragment=True)[0])
     found = [] if exact and login else routed or pages.at_url(db, url)
+    if not found and HIDDEN in url:  # It was copied from something that we printed.
+        everything = pages.listed(db, states=tuple(State))
+        found = [page for page in everything if hide(page.url) in (url, reference) or hide(page.name) == reference]
     found = [page for page in found if page.state is not State.REMOVED] or found
     if len(found) > 1:
         names = ", ".join(repr(page.name) for page in found)

@@ -1,6 +1,7 @@
 """One page's settings and state, with its secrets hidden."""
 
-from monitor.base.secrets import masked, without_login
+from analysis.base.secrets import hide_in
+from monitor.base.page_secrets import hidden_page, secrets_of
 from monitor.config.settings import ScheduleSettings
 from reports.messages.change_rate_text import estimated_rate, rate_of_change, region_lines
 from snapshots.db.store import Store
@@ -8,8 +9,8 @@ from snapshots.queries.page_health import Health, health_by_page
 from snapshots.tables import captures, decisions, pages, series
 from snapshots.tables.pages import Page, State
 
-# These say what is wanted and never who asks, so they can be shown.
-HARMLESS_HEADERS = frozenset({"accept", "accept-language", "content-type", "user-agent"})
+_REQUEST_OPTIONS: tuple[str, ...] = ("method", "headers", "cookies", "body", "login", "proxy", "robots", "browser")
+_REQUEST_OPTIONS += ("wait_for", "login_state", "pushed")
 
 
 def describe_page(store: Store, settings: ScheduleSettings, page: Page) -> dict[str, object]:
@@ -22,10 +23,11 @@ def describe_page(store: Store, settings: ScheduleSettings, page: Page) -> dict[
         row = (series.row_of(db, last.id) if last else None) or {}
         stored = captures.count(db, page.id)
     region_stats, rate = page_state.region_stats, page_state.change_rate.per_day
-    return {
-        **{name: getattr(page, name) for name in ("name", "id", "url", "site", "tags", "rank", "state")},
+    shown = hidden_page(page)
+    details = {
+        **{name: getattr(shown, name) for name in ("name", "id", "url", "site", "tags", "rank", "state")},
         "schedule": page.options.schedule or settings.check,
-        **_request(page),
+        **{name: getattr(shown.options, name) for name in _REQUEST_OPTIONS},
         **{name: getattr(page.options, name) for name in ("region", "ignore", "sensitivity", "owner", "stale_after")},
         "read_as": page.options.read_as,
         "captures": stored,
@@ -44,19 +46,6 @@ def describe_page(store: Store, settings: ScheduleSettings, page: Page) -> dict[
         "regions": region_lines(region_stats),
         "decisions": [f"{made.kind} on capture {made.capture_id} {made.note}".strip() for made in decided],
     }
-
-
-def _request(page: Page) -> dict[str, object]:
-    options = page.options
-    return {
-        "method": options.method,
-        "headers": {
-            name: value if name.lower() in HARMLESS_HEADERS else masked(value)
-            for name, value in options.headers.items()
-        },
-        "cookies": {name: masked(value) for name, value in options.cookies.items()},
-        "body": options.body and masked(options.body),
-        "login": options.login and masked(options.login),
-        "proxy": options.proxy and without_login(options.proxy),
-        **{name: getattr(options, name) for name in ("robots", "browser", "wait_for", "login_state", "pushed")},
-    }
+    # A redirect can move a credential to where its name no longer shows what it is.
+    secrets = secrets_of(page)
+    return details | {name: hide_in(details[name], secrets) for name in ("reason", "final_url")}

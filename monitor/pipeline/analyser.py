@@ -14,9 +14,10 @@ from analysis.detection.page_state import PageState
 from analysis.wrappers.definition import Wrapper
 from analysis.wrappers.field_checks import States
 from monitor.alerts.incident_rules import observe
+from monitor.base.page_secrets import without_secrets
 from monitor.home import Home
 from monitor.pages.due_times import adapt_next_check
-from monitor.pages.lookup import input_of, without_secrets
+from monitor.pages.lookup import input_of
 from monitor.workers.process_pool import LimitError, run_in_sandbox
 from monitor.workers.thread_pool import in_parallel, workers_for
 from monitor.wrappers.checker import check_wrappers

@@ -11,7 +11,7 @@ from analysis.text.near_duplicates import text_sketch
 from analysis.text.page_text import TEXT_VERSION, read_page
 from analysis.text.terms import Terms, terms_of
 from monitor.home import Home
-from monitor.pages.lookup import stored_input
+from monitor.pages.lookup import shown_input
 from monitor.workers.process_pool import LimitError, run_in_sandbox
 from snapshots.db.store import Store
 from snapshots.tables import pages, texts
@@ -102,7 +102,7 @@ def _readings(home: Home, item: Stale) -> dict[int, _Reading]:
     readings = {}
     for body_id, capture_id in {s.body_id: s.capture_id for s in (item.text, item.sketches) if s}.items():
         home.clock.raise_if_stopping()
-        if (page_input := stored_input(home, capture_id)) is None:
+        if (page_input := shown_input(home, item.page, capture_id)) is None:
             continue
         try:
             text, structure = run_in_sandbox(

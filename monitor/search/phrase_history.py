@@ -9,7 +9,7 @@ from analysis.base.page_input import PageInput
 from analysis.base.verdicts import Verdict
 from analysis.text.query_parser import Query, snippet_in
 from monitor.home import Home
-from monitor.pages.lookup import stored_input
+from monitor.pages.lookup import shown_input
 from monitor.workers.process_pool import LimitError, run_in_sandbox
 from snapshots.tables import series
 from snapshots.tables.pages import Page
@@ -51,7 +51,10 @@ def _snippets(
         rows = [(row["capture_id"], row["captured_at"], row["verdict"]) for row in series.rows(db, page.id)]
     for capture_id, at, verdict in rows:
         advance(1)
-        if verdict not in (None, Verdict.OUTAGE) and (page_input := stored_input(home, capture_id)) and page_input.body:
+        if verdict in (None, Verdict.OUTAGE):
+            continue
+        page_input = shown_input(home, page, capture_id)
+        if page_input and page_input.body:
             try:
                 yield at, look(page_input.body, page_input.content_type)
             except LimitError:

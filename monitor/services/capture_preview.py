@@ -7,8 +7,7 @@ from analysis.formats.registry import refuse_if_too_large
 from analysis.viewing.highlights import Highlights, edit_highlights, field_highlights
 from analysis.viewing.sanitised_page import sanitised
 from monitor.home import Home
-from monitor.pages.lookup import without_secrets
-from monitor.services.captures import readable_sample
+from monitor.services.captures import shown_sample
 from monitor.workers.process_pool import LimitError, run_in_sandbox
 from monitor.wrappers.registry import wrappers_on
 from snapshots.tables import stylesheets
@@ -17,7 +16,7 @@ from snapshots.tables.pages import Page
 
 
 def viewable(home: Home, page: Page, capture: Capture) -> PageInput:
-    page_input = without_secrets(readable_sample(home, capture), page)
+    page_input = shown_sample(home, page, capture)
     refuse_if_too_large(page_input, AnalysisOptions(max_nodes=home.settings.analysis.max_nodes))
     return page_input
 

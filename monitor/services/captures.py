@@ -6,6 +6,7 @@ from typing import Any
 from analysis.base.errors import InputError
 from analysis.base.page_input import PageInput
 from analysis.base.times import format_time
+from monitor.base.page_secrets import without_secrets
 from monitor.home import Home
 from monitor.pages.lookup import input_of
 from snapshots.db.store import Store
@@ -48,8 +49,14 @@ def capture_body(store: Store, capture: Capture) -> bytes:
 
 
 def readable_sample(home: Home, capture: Capture) -> PageInput:
+    """Return a capture with its exact body, or raise InputError."""
     if capture.body_id is None:
         raise InputError(f"Capture {capture.id} has no body: {capture.error or 'nothing came'}. Choose another.")
     if (page_input := input_of(home, capture)) is None:
         raise InputError(f"The body of capture {capture.id} is damaged. `domdrift verify` says more.")
     return page_input
+
+
+def shown_sample(home: Home, page: Page, capture: Capture) -> PageInput:
+    """Return a capture without the secrets of its request, or raise InputError."""
+    return without_secrets(readable_sample(home, capture), page)

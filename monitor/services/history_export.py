@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from itertools import groupby
 from pathlib import Path
@@ -13,9 +13,11 @@ from analysis.base.content_types import charset_of
 from analysis.base.errors import InputError
 from analysis.base.format_names import sniff_format
 from analysis.base.page_input import PageInput
+from analysis.base.secrets import hide_in
 from analysis.base.times import format_time
 from analysis.detection.fetch_failures import failed_fetch
 from analysis.dom.html_parser import decode
+from monitor.base.page_secrets import hidden_page, secrets_of
 from monitor.home import Home
 from monitor.pages.lookup import input_of
 from snapshots.archives.warc_writer import WarcWriter
@@ -34,14 +36,16 @@ class Export:
     damaged: Callable[[str], None]  # Told of each capture whose body cannot be read.
     advance: Callable[[int], None]
 
-    def to_warc(self, chosen: Iterable[Page], file: Path) -> int:
+    def to_warc(self, chosen: Iterable[Page], file: Path, *, with_secrets: bool) -> int:
         """How many captures were written."""
         written = 0
         with _whole(file) as out:
             writer = WarcWriter(out, file.name)
             for page in chosen:
+                shown = page if with_secrets else hidden_page(page)
+                secrets = secrets_of(page)
                 for capture, page_input in self._history(page):
-                    writer.write(page, capture, page_input.body)
+                    writer.write(shown, replace(capture, error=hide_in(capture.error, secrets)), page_input.body)
                     written += 1
         return written
 

@@ -11,6 +11,7 @@ from monitor.alerts.lifecycle import confirmable_at, find_incident
 from monitor.alerts.sender import program_of
 from monitor.home import Home
 from reports.messages.alert_text import command_line, name_of
+from reports.messages.scraper_text import shown_patch
 from snapshots.db.store import Store
 from snapshots.queries import pagination
 from snapshots.tables import incidents, outbox
@@ -64,6 +65,9 @@ def describe_incident(home: Home, incident_id: int) -> dict[str, object]:
         rows = outbox.of_incident(db, incident_id)
     evidence = incident.evidence
     unrouted = ["none: no channel was set for it"] if incident.opened_at else []
+    findings = findings_record(evidence.findings) if evidence.findings else {}
+    if evidence.findings and evidence.findings.diff:
+        findings["patch"] = shown_patch(evidence.findings.diff)
     return (
         incident_record(incident)
         | {
@@ -77,7 +81,7 @@ def describe_incident(home: Home, incident_id: int) -> dict[str, object]:
             "command": command_line(program_of(home.path), *evidence.command) if evidence.command else None,
             "alerts": [_standing(row) for row in rows] or unrouted,
         }
-        | (findings_record(evidence.findings) if evidence.findings else {})
+        | findings
     )
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from analysis.base.page_input import PageInput
 from analysis.base.plain_text import one_line
+from analysis.base.secrets import hide_texts
 from analysis.base.verdicts import Verdict
 from analysis.dom.element_query import Language
 from analysis.extraction.engines import EngineName
@@ -15,6 +16,7 @@ from analysis.wrappers.definition import Field, Wrapper
 from analysis.wrappers.extractor import extract, read_fields
 from analysis.wrappers.field_checks import FieldState, is_missing, updated_state
 from analysis.wrappers.suggestions import alternatives, suggest
+from monitor.base.page_secrets import secrets_of
 from monitor.home import Home
 from monitor.pages.lookup import stored_input
 from monitor.services.page_history import page_series
@@ -40,12 +42,13 @@ def good_inputs(
 def values_over_time(
     home: Home, page: Page, wrapper: Wrapper, since: datetime | None, until: datetime | None
 ) -> Iterator[dict[str, Any]]:
+    secrets = secrets_of(page)
     for captured_at, page_input in good_inputs(home, page, since, until):
         yield {
             "page": page.name,
             "capture_id": page_input.capture_id,
             "captured_at": captured_at,
-            "values": extract(wrapper, page_input),
+            "values": hide_texts(extract(wrapper, page_input), secrets),
         }
 
 

@@ -16,7 +16,7 @@ from monitor.health.liveness import liveness_of
 from monitor.pages import watchlist
 from monitor.pipeline.push import store_push
 from monitor.search.page_search import search
-from monitor.services.captures import capture_record, readable_sample
+from monitor.services.captures import capture_record, shown_sample
 from monitor.services.field_records import field_records
 from monitor.services.incident_actions import act_on, actions_for, add_note
 from monitor.services.incident_records import (
@@ -128,7 +128,7 @@ def show_capture(capture_id: int) -> Record:
 def matches(capture_id: int) -> Record:
     selector, engine = request.args.get("selector", ""), request_params.choice("engine", ENGINES, "parsel")
     home = current_home()
-    return asdict(try_selector(home.limits, readable_sample(home, capture_with(capture_id)[1]), selector, engine))
+    return asdict(try_selector(home.limits, shown_sample(home, *capture_with(capture_id)), selector, engine))
 
 
 @routes.get("/captures/<id:capture_id>/change/<id:old_id>")

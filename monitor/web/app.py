@@ -10,11 +10,13 @@ from flask.json.provider import DefaultJSONProvider
 from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException
 from werkzeug.routing import IntegerConverter
+from werkzeug.sansio.response import Response
 
 from analysis.base.errors import DomdriftError, InputError
 from analysis.base.times import format_time
 from monitor.alerts.dashboard_links import home_tag
 from monitor.base.clock import StoppingError
+from monitor.base.secrets import hidden_record
 from monitor.home import Home
 from monitor.services.check_queue import CheckQueue
 from monitor.services.push_analyser import PushAnalyser
@@ -49,6 +51,10 @@ class _Json(DefaultJSONProvider):
     def dumps(self, obj: Any, **kwargs: Any) -> str:
         return json.dumps(obj, default=format_time, **kwargs)
 
+    def response(self, *args: Any, **kwargs: Any) -> Response:
+        """Make every JSON answer. Secrets are hidden here and not in `dumps`, which also writes the session."""
+        return super().response(*map(hidden_record, args), **hidden_record(kwargs))
+
 
 def create_app(home: Home) -> Flask:
     app, settings = Flask(__name__), home.settings.web
@@ -57,6 +63,7 @@ def create_app(home: Home) -> Flask:
     app.json = _Json(app)
     app.url_map.converters["id"] = _Id
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
+    app.jinja_env.finalize = template_filters.without_secrets
     app.jinja_env.filters.update(template_filters.FILTERS)
     app.jinja_env.globals.update(template_filters.GLOBALS)
     Access(home, token_of(home), push_token_of(home)).guard(app)

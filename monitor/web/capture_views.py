@@ -6,7 +6,7 @@ from flask.typing import ResponseReturnValue
 from analysis.base.errors import InputError
 from analysis.dom.html_parser import decode
 from monitor.services.capture_preview import capture_view
-from monitor.services.captures import capture_record, readable_sample
+from monitor.services.captures import capture_record, readable_sample, shown_sample
 from monitor.web.picker import Picker
 from monitor.web.request_params import capture_with, current_home
 
@@ -55,7 +55,7 @@ def body(capture_id: int) -> ResponseReturnValue:
 def capture_screen(picker: Picker, **told: object) -> str:
     home, capture, content = current_home(), picker.capture, b""
     try:
-        content = readable_sample(home, capture).body or b"" if capture.body_id else b""
+        content = shown_sample(home, picker.page, capture).body or b"" if capture.body_id else b""
     except InputError as damage:
         told["error"] = str(damage)
     return render_template(

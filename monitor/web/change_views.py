@@ -6,7 +6,7 @@ from flask.typing import ResponseReturnValue
 from analysis.base.errors import InputError
 from monitor.pages.lookup import capture_of_page
 from monitor.services.capture_preview import outlines
-from monitor.services.captures import capture_record, readable_sample
+from monitor.services.captures import capture_record, shown_sample
 from monitor.services.comparisons import PageDiff, compare_pages
 from monitor.services.page_history import accepted_ids, page_series
 from monitor.web import charts
@@ -60,9 +60,9 @@ def show(page_id: int) -> ResponseReturnValue:
 
 def diff_of(page: Page, old: Capture, new: Capture) -> PageDiff:
     home = current_home()
-    return compare_pages(
-        home.limits, readable_sample(home, old), readable_sample(home, new), home.analysis_options(page)
-    )
+    # Either can be another page's capture.
+    before, after = (shown_sample(home, page_with(capture.page_id), capture) for capture in (old, new))
+    return compare_pages(home.limits, before, after, home.analysis_options(page))
 
 
 def _form(rows: list[SeriesRow], chosen: dict[str, Capture]) -> dict[str, object]:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from flask import url_for
 
 from analysis.base.plain_text import one_line
+from analysis.base.secrets import hide
 from analysis.base.times import format_time
 from reports.data.scraper_history import ScraperHistory
 from snapshots.tables.incidents import Incident
@@ -166,7 +167,7 @@ def _capture_stop(page_id: int, x: float, row: SeriesRow) -> Stop:
     reason = (
         "accepted as the new normal"
         if mark == "accepted"
-        else f"{row['verdict']}: {one_line(row['reason'] or '', 160)}"
+        else f"{row['verdict']}: {one_line(hide(row['reason'] or ''), 160)}"
     )
     return Stop(x, f"{_minute(row['captured_at'])}, {reason}", capture_url(page_id, row), mark)
 

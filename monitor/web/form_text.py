@@ -3,12 +3,16 @@
 import csv
 from io import StringIO
 
+from monitor.base.page_secrets import hidden_page
 from monitor.web.page_forms import editable_values
 from snapshots.tables.pages import Page
 
 
 def as_text(page: Page) -> dict[str, str]:
-    values = editable_values(page) | {"tags": _tags_text(page.tags), "ignore": "\n".join(page.options.ignore)}
+    values = editable_values(hidden_page(page)) | {
+        "tags": _tags_text(page.tags),
+        "ignore": "\n".join(page.options.ignore),
+    }
     return {name: tidied(str(value or "")) for name, value in values.items() if name != "site"}
 
 

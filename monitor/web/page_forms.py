@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from analysis.base.errors import InputError, nearest_hint
-from monitor.base.secrets import VARIABLE
+from analysis.base.secrets import HIDDEN, VARIABLE, is_missing_a_secret
+from monitor.base.page_secrets import HARMLESS_HEADERS, hidden_page
 from monitor.fetch.addresses import AddressPolicy
 from monitor.home import Home
 from monitor.lists.page_drafts import Trust, draft_of
 from monitor.pages.lookup import page_with_request
-from monitor.pages.page_details import HARMLESS_HEADERS
 from monitor.pages.watchlist import add_page, draft_page, save_page
 from snapshots.tables.pages import Page, State
 
@@ -49,7 +49,11 @@ def edit_over_web(home: Home, page: Page, given: Mapping[str, object]) -> Page:
     """What is not given stays as it is, and an empty value is the default. Only a new URL changes what it may reach."""
     if refusal := why_not_editable(page):
         raise InputError(refusal)
-    values = editable_values(page) | dict(given)
+    shown = editable_values(hidden_page(page))
+    # What comes back as it was shown still means the secret that was hidden in it.
+    values = editable_values(page) | {
+        name: value for name, value in given.items() if name not in shown or value != shown[name]
+    }
     if values["site"] == page.site == draft_page(page.url).site:
         values["site"] = None  # It follows the URL.
     stays = isinstance(url := values["url"], str) and url and draft_page(url, page.options.browser).url == page.url
@@ -74,6 +78,8 @@ def _draft(allow_private: bool, given: Mapping[str, object], *, browser: bool = 
             raise InputError("${VARIABLE} cannot be used over the web. Use `domdrift add` or `domdrift edit`.")
     if not (url := given.get("url")) or not isinstance(url, str):
         raise InputError("The page has no URL. Give one, such as https://example.org/shop.")
+    if is_missing_a_secret(url):
+        raise InputError(f"{HIDDEN} stands for a secret that is not shown. Type the secret in its place.")
     if draft_page(url).options.login:
         raise InputError("A URL cannot hold a login over the web. Use `domdrift add` or `domdrift edit`.")
     return draft_of(dict(given), Trust(AddressPolicy.PUBLIC, allow_private), browser=browser)

@@ -11,16 +11,25 @@ from flask import request
 from markupsafe import Markup, escape
 
 from analysis.base.plain_text import counted, in_bytes, one_line
+from analysis.base.secrets import hide, hide_in
 from analysis.base.times import format_time
 from monitor.web.charts import capture_url, sparkline
 from monitor.web.request_params import current_home
 from reports.messages.alert_text import headline, name_of, severity_word
-from reports.messages.scraper_text import BLAME, diff_lines, patch_verdict
+from reports.messages.scraper_text import BLAME, diff_lines, patch_verdict, shown_patch
+
+
+def without_secrets(value: Any) -> Any:
+    """Hide the secrets in whatever a template writes.
+
+    Markup is left alone. So a filter that makes it hides for itself, and `| e` keeps what a form must send back whole.
+    """
+    return value if isinstance(value, Markup) else hide_in(value)
 
 
 def worded(sentence: str | None) -> Markup:
     """What is between backticks becomes code. Everything is escaped."""
-    parts = one_line(sentence or "").split("`")
+    parts = hide(one_line(sentence or "")).split("`")
     return Markup().join(Markup("<code>{}</code>").format(p) if at % 2 else escape(p) for at, p in enumerate(parts))
 
 
@@ -30,6 +39,7 @@ def sentence(text: str | None) -> Markup:
 
 def marked(snippet: str) -> Markup:
     """A snippet has its match in square brackets."""
+    snippet = hide(snippet)
     found = re.fullmatch(r"([^\[]*)\[([^\[\]]*)\]([^\[]*)", snippet)
     return Markup("{}<mark>{}</mark>{}").format(*found.groups()) if found else escape(snippet)
 
@@ -66,7 +76,8 @@ FILTERS: dict[str, Callable[..., Any]] = {
     **{one.__name__: one for one in (headline, name_of, severity_word, marked, sparkline, patch_verdict)},
     "blame": lambda findings: BLAME[findings.blame],
     "diff_lines": diff_lines,
-    "pretty_json": lambda item: json.dumps(item, indent=2, ensure_ascii=False),
+    "shown_patch": shown_patch,
+    "pretty_json": lambda item: json.dumps(hide_in(item), indent=2, ensure_ascii=False),
     "thousands": "{:,}".format,
 }
 GLOBALS: dict[str, Any] = {"capture_url": capture_url, "here": here, "query_with": query_with}

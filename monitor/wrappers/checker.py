@@ -5,12 +5,14 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 from analysis.base.page_input import PageInput
+from analysis.base.secrets import hide_in
 from analysis.repair.repairer import Status
 from analysis.wrappers.definition import Field, Wrapper
 from analysis.wrappers.extractor import read_fields
 from analysis.wrappers.field_checks import FieldState, States, is_missing, judge_fields, without_problem
 from analysis.wrappers.field_repair import FieldRepair, repair_field, values_of
 from analysis.wrappers.readings import ExtractedValues
+from monitor.base.page_secrets import secrets_of
 from monitor.home import Home
 from monitor.pages.lookup import capture_with_id, input_of, stored_input
 from monitor.workers.process_pool import LimitError, run_in_sandbox
@@ -32,7 +34,14 @@ def check_wrappers(
     if page_input is None:
         return states if wrappers else {}
     checks = (_Check(home, page, wrapper, capture, page_input, redesigned) for wrapper in wrappers)
-    return {key: state for check in checks for key, state in check.run(states).items()}
+    secrets = secrets_of(page)
+    return {key: _hidden_state(state, secrets) for check in checks for key, state in check.run(states).items()}
+
+
+def _hidden_state(state: FieldState, secrets: dict[str, str]) -> FieldState:
+    """Return the state without secrets in what it quotes from the page. The selectors have read the exact bytes."""
+    repair = state.repair and FieldRepair(**hide_in(vars(state.repair), secrets, keep=("selector",)))
+    return replace(state, problem=hide_in(state.problem, secrets), values=hide_in(state.values, secrets), repair=repair)
 
 
 @dataclass(frozen=True)

@@ -3,10 +3,12 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from analysis.base.secrets import hide, hide_in
 from analysis.wrappers.definition import Wrapper
 from analysis.wrappers.field_checks import States, first_values
 from analysis.wrappers.offers import UNREAD, Offer, PageStates, Planner, RepairPlan, own_repairs, read_variants
 from analysis.wrappers.readings import ExtractedValues
+from monitor.base.page_secrets import secrets_of
 from monitor.home import Home
 from monitor.pages.lookup import stored_input
 from monitor.workers.process_pool import LimitError, run_in_sandbox
@@ -18,6 +20,8 @@ class RepairOffers:
 
     def __init__(self, home: Home, wrapper: Wrapper, checked: Iterable[tuple[Page, States]]) -> None:
         self._home, self._wrapper = home, wrapper
+        checked = list(checked)
+        self._watched = {page.name: page for page, _ in checked}
         keys = {one.path: wrapper.key_of(one) for one in wrapper.walk()}
         own = {
             page.name: {
@@ -59,8 +63,10 @@ class RepairOffers:
         for path, offer in self.on(page).items():
             state, served = self.pages[page][path], self.best(page).served[path]
             if repair := state.repair:
-                repair = replace(repair, selector=offer.selector, new_values=first_values(served[page]))
-                repair = replace(repair, new_label=served[page].label)
+                secrets = secrets_of(self._watched[page])
+                new_values = hide_in(first_values(served[page]), secrets)
+                new_label = hide(served[page].label, secrets)
+                repair = replace(repair, selector=offer.selector, new_values=new_values, new_label=new_label)
                 if len(self.pages) > 1:  # The other pages may have changed since it was tried on them.
                     repair = replace(repair, passed=[name for name in served if name != page], failed=[])
                 shown[self._wrapper.name, path] = replace(state, repair=repair)

@@ -3,9 +3,10 @@
 from dataclasses import replace
 
 from analysis.base.errors import InputError
+from analysis.base.secrets import VARIABLE
 from analysis.items.output import ScraperRequest
 from monitor.alerts.lifecycle import end
-from monitor.base.secrets import VARIABLE, inert_url
+from monitor.base.secrets import inert_url
 from monitor.home import Home
 from monitor.pages.watchlist import check_page, draft_page, insert_page
 from monitor.scrapers.scraper import Scraper

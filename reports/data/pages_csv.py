@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from io import StringIO
 
 from analysis.base.plain_text import one_line
+from analysis.base.secrets import hide
 from analysis.base.times import format_time
 from analysis.base.verdicts import Verdict
 from reports.data.csv_cells import safe_cell
@@ -25,7 +26,7 @@ def pages_csv(digests: list[Digest], health: Mapping[int, Health]) -> bytes:
 def _row(digest: Digest) -> list[object]:
     page = digest.page
     return [
-        *(safe_cell(one_line(text)) for text in (page.name, page.url, page.site)),
+        *(safe_cell(hide(one_line(text))) for text in (page.name, page.url, page.site)),
         page.state,
         digest.status,
         digest.checks,

@@ -9,6 +9,7 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.ft2font import FT2Font
 
 from analysis.base.plain_text import one_line
+from analysis.base.secrets import hide
 
 BASE_FAMILY = "DejaVu Sans"  # It comes with matplotlib.
 _CJK_FAMILIES = (
@@ -37,7 +38,7 @@ _LONGEST_LINE = 300
 
 def fit(text: str, width: float, size: float, *, bold: bool = False) -> str:
     """One line at most `width` points wide. A character that no font has is spelled out as its code point."""
-    if len(text := one_line(text)) > 2 * _LONGEST_LINE:
+    if len(text := hide(one_line(text))) > 2 * _LONGEST_LINE:
         text = text[:_LONGEST_LINE] + text[-_LONGEST_LINE:]
     pieces = [char if _advance(char, bold) is not None else f"<{ord(char):04X}>" for char in text]
     ends = list(accumulate(width_of(piece, size, bold=bold) for piece in pieces))

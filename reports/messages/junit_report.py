@@ -5,6 +5,7 @@ from typing import NamedTuple
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from analysis.base.plain_text import one_line
+from analysis.base.secrets import hide
 from analysis.extraction.engines import NOT_XML
 
 
@@ -32,4 +33,4 @@ def junit_report(cases: Iterable[JunitCase]) -> bytes:
 
 
 def _plain(text: str) -> str:
-    return NOT_XML.sub(" ", one_line(text))
+    return NOT_XML.sub(" ", hide(one_line(text)))

@@ -1,8 +1,12 @@
 """What is said of a broken scraper, in an alert and on the command line."""
 
 import json
+import re
+from collections.abc import Iterator
+from itertools import groupby
 
 from analysis.base.plain_text import counted, one_line
+from analysis.base.secrets import hide, hide_in
 from analysis.items.findings import Findings
 from analysis.items.item_checks import ItemProblem
 from analysis.items.output import Item
@@ -12,6 +16,7 @@ from reports.messages.offer_text import page_names
 _MOST_PROBLEMS = 8
 _ITEMS_SHOWN = 2
 _LONGEST_ITEM = 300
+_HUNK_HEADER = re.compile(r"@@ -(?P<old>\d+)(?:,(?P<old_size>\d+))? \+(?P<new>\d+)(?:,(?P<new_size>\d+))? @@")
 BLAME = {
     Blame.SITE: "The site changed: the scraper read the page's last good capture.",
     Blame.SOURCE: "A change to the source broke it: it now fails on the last good capture too.",
@@ -55,8 +60,25 @@ def patch_verdict(findings: Findings) -> str:
     return f"This patch was run, and its items passed. {old}{left}"
 
 
+def shown_patch(diff: str) -> str:
+    """Return a patch as `diff -U0` would write it, with its secrets hidden.
+
+    The lines around a change are left out, as one of them can hold a key that nothing marks as such.
+    """
+    shown: list[str] = []
+    lines = iter(diff.removesuffix("\n").split("\n"))
+    for line in lines:
+        hunk = _HUNK_HEADER.match(line)
+        if hunk:
+            shown += _changes_in(hunk, lines)
+        elif not line.startswith("\\"):
+            shown.append(line)
+    return "".join(f"{hide(line)}\n" for line in shown)
+
+
 def diff_lines(diff: str) -> list[str]:
-    return [indented_line(line.expandtabs(4)) for line in diff.removesuffix("\n").split("\n")]
+    """Return the lines of `shown_patch`, safe to print."""
+    return [indented_line(line.expandtabs(4)) for line in shown_patch(diff).removesuffix("\n").split("\n")]
 
 
 def indented_line(line: str) -> str:
@@ -65,7 +87,42 @@ def indented_line(line: str) -> str:
 
 
 def item_text(item: Item, limit: int = _LONGEST_ITEM) -> str:
-    return one_line(json.dumps(item, ensure_ascii=False), limit)
+    return one_line(json.dumps(hide_in(item), ensure_ascii=False), limit)
+
+
+def _changes_in(hunk: re.Match[str], lines: Iterator[str]) -> Iterator[str]:
+    """Take one hunk from the lines, and yield each run of its changed lines under a header of its own."""
+    old_size = int(hunk["old_size"] or 1)
+    new_size = int(hunk["new_size"] or 1)
+    # An empty range is named by the line before it.
+    old_line = int(hunk["old"]) + (old_size == 0)
+    new_line = int(hunk["new"]) + (new_size == 0)
+    for is_change, group in groupby(_hunk_body(lines, old_size, new_size), lambda line: line.startswith(("-", "+"))):
+        run = list(group)
+        old_count = sum(not line.startswith("+") for line in run)
+        new_count = sum(not line.startswith("-") for line in run)
+        if is_change:
+            yield f"@@ -{_line_range(old_line, old_count)} +{_line_range(new_line, new_count)} @@"
+            yield from run
+        old_line += old_count
+        new_line += new_count
+
+
+def _hunk_body(lines: Iterator[str], old_size: int, new_size: int) -> Iterator[str]:
+    for line in lines:
+        if line.startswith("\\"):  # "No newline at end of file"
+            continue
+        yield line
+        old_size -= not line.startswith("+")
+        new_size -= not line.startswith("-")
+        if old_size <= 0 and new_size <= 0:
+            return
+
+
+def _line_range(first: int, count: int) -> str:
+    if count == 0:
+        return f"{first - 1},0"
+    return str(first) if count == 1 else f"{first},{count}"
 
 
 def _items(label: str, items: list[Item]) -> list[str]:

@@ -9,6 +9,7 @@ from pathlib import Path
 from uuid import uuid4
 
 from analysis.base.errors import InputError
+from analysis.base.secrets import hide
 from reports.figures.sheet import Sheet
 from snapshots.tables.pages import Page
 
@@ -83,7 +84,7 @@ def scraper_png_name(incident_id: int, name: str) -> str:
 
 
 def _png_name(start: str, name: str) -> str:
-    letters = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode().lower()
+    letters = unicodedata.normalize("NFKD", hide(name)).encode("ascii", "ignore").decode().lower()
     slug = re.sub(r"[^a-z0-9]+", "-", letters)[:60].strip("-")
     return f"{start}-{slug}.png" if slug else f"{start}.png"
 

@@ -1,6 +1,7 @@
 import base64
 import html
 import json
+import time
 from urllib.parse import quote, quote_plus
 
 import pytest
@@ -82,6 +83,7 @@ def test_a_short_value_is_hidden_only_by_its_name():
         "sorted(rows, key=lambda row: row.price)",
         "password: nothing was found",
         "Bearer bonds are back",
+        "rows[?key=='price' && token==`1`].value",
     ],
 )
 def test_ordinary_text_and_variables_stay(text):
@@ -137,3 +139,14 @@ def test_a_structure_is_hidden_deeply():
         "rows": [{"url": "/?key=***", "password": "***", "price": 3, "note": "***"}],
         "cookies": {"visit": "***"},
     }
+
+
+def test_the_start_of_a_value_is_hidden_where_the_text_was_cut():
+    assert hide("It says made-up-sec… and made-up-story…", ["made-up-secret"]) == "It says ***… and made-up-story…"
+
+
+@pytest.mark.parametrize("unit", ["a=", "token=b.", "?key=", 'token="', "cookies={"])
+def test_a_long_text_of_one_repeated_piece_is_not_slow(unit):
+    began = time.process_time()
+    hide(unit * 40_000 + "(")
+    assert time.process_time() - began < 5

@@ -28,17 +28,26 @@ class Skips:
         return f"; skipped {counted(self.count, noun)}" if self.count else ""
 
 
-def read_side(invocation: Invocation, reference: str) -> tuple["PageInput", "AnalysisOptions | None"]:
-    """A file, or else a capture with the way that its page is looked at."""
+def read_side(
+    invocation: Invocation, reference: str, *, to_show: bool = False
+) -> tuple["PageInput", "AnalysisOptions | None"]:
+    """A file, or else a capture with the way that its page is looked at.
+
+    A capture that is `to_show` comes without the secrets of its request.
+    """
     from analysis.base.page_input import PageInput
     from monitor.base.page_files import is_file, read_page_file
 
     if is_file(reference):
         return PageInput(read_page_file(Path(reference))), None
+    from monitor.base.page_secrets import without_secrets
     from monitor.services.captures import capture_sample
 
     try:
         home, page, capture = invocation.home_and_capture(reference)
-        return capture_sample(home.store, capture), home.analysis_options(page)
+        page_input = capture_sample(home.store, capture)
     except InputError as error:
         raise InputError(f"{reference} is not a file, and not a capture either. {error}") from None
+    if to_show:
+        page_input = without_secrets(page_input, page)
+    return page_input, home.analysis_options(page)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, cast
 
 import click
 
+from analysis.base.secrets import hide
 from monitor.base.clock import Clock
 
 if TYPE_CHECKING:
@@ -81,7 +82,7 @@ def say(message: str) -> None:
     """A message for the user, on standard error."""
     from analysis.base.plain_text import one_line
 
-    click.echo("\n".join(one_line(line) for line in message.split("\n")), err=True)
+    click.echo("\n".join(hide(one_line(line)) for line in message.split("\n")), err=True)
 
 
 def exit_if(needs_attention: object) -> None:

@@ -10,7 +10,9 @@ from datetime import datetime
 import click
 
 from analysis.base.plain_text import one_line, without_controls
+from analysis.base.secrets import hide
 from analysis.base.times import format_time
+from monitor.base.secrets import hidden_record
 from reports.data.csv_cells import safe_cell
 
 Record = Mapping[str, object]
@@ -24,8 +26,9 @@ format_option = click.option(
 
 def print_records(records: Iterable[Record], columns: Sequence[str], form: str, brief: Sequence[str] = ()) -> None:
     """A table shows only the `brief` columns, where they are given."""
+    records = map(hidden_record, records)
     if form == "json":
-        print_json([{name: record[name] for name in columns} for record in records])
+        _print_json([{name: record[name] for name in columns} for record in records])
     elif form == "csv":
         writer = csv.writer(sys.stdout, lineterminator="\n")
         writer.writerow(columns)
@@ -36,8 +39,9 @@ def print_records(records: Iterable[Record], columns: Sequence[str], form: str, 
 
 
 def print_record(record: Record, form: str) -> None:
+    record = hidden_record(record)
     if form == "json":
-        print_json(record)
+        _print_json(record)
     elif form == "csv":
         print_records([record], list(record), form)
     else:
@@ -49,10 +53,10 @@ def print_record(record: Record, form: str) -> None:
 
 
 def print_lines(lines: Iterable[str]) -> None:
-    click.echo("\n".join(map(one_line, lines)))
+    click.echo("\n".join(hide(one_line(line)) for line in lines))
 
 
-def print_json(value: object) -> None:
+def _print_json(value: object) -> None:
     click.echo(json.dumps(value, indent=2, default=_text))
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from analysis.base.errors import InputError
+from analysis.base.secrets import hide
 from analysis.base.verdicts import Verdict
 from monitor.cli.base.arguments import read_side
 from monitor.cli.base.invocation import Invocation, exit_if
@@ -48,7 +49,8 @@ def diff(
     from reports.diffs.comparison_html import comparison_page
     from reports.diffs.comparison_text import as_record, strategy_table
 
-    (before, old_options), (after, new_options) = read_side(invocation, old), read_side(invocation, new)
+    before, old_options = read_side(invocation, old, to_show=True)
+    after, new_options = read_side(invocation, new, to_show=True)
     analysis_options = new_options or old_options or AnalysisOptions()
     analysis_options = replace(
         analysis_options, region=region or analysis_options.region, ignore=analysis_options.ignore + ignore
@@ -61,7 +63,7 @@ def diff(
         raise InputError(str(error)) from None
     comparison = found.comparison
     if html:
-        html.write_text(comparison_page(comparison, found.rows, old, new), encoding="utf-8")
+        html.write_text(comparison_page(comparison, found.rows, hide(old), hide(new)), encoding="utf-8")
     if form == "table":
         print_lines([f"{comparison.verdict}: {comparison.reason}", *comparison.details, ""])
         if found.tree:

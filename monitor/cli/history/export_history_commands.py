@@ -34,9 +34,16 @@ def _choices(command: Callable[..., None]) -> Callable[..., None]:
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
 @_choices
 @click.option("--force", is_flag=True, help="Replace FILE if it exists.")
+@click.option("--with-secrets", is_flag=True, help="Include the keys that were typed into URLs.")
 @click.pass_obj
 def warc(
-    invocation: Invocation, /, file: Path, references: tuple[str, ...], force: bool, **choices: str | None
+    invocation: Invocation,
+    /,
+    file: Path,
+    references: tuple[str, ...],
+    force: bool,
+    with_secrets: bool,
+    **choices: str | None,
 ) -> None:
     """Write captures as a WARC file, by default those of every page.
 
@@ -45,7 +52,7 @@ def warc(
     if file.exists() and not (force and file.is_file()):
         raise InputError(f"{file} exists. Give another name, or --force to replace a file.")
     with _exporting(invocation, references, **choices) as (export, chosen):
-        written = export.to_warc(chosen, file)
+        written = export.to_warc(chosen, file, with_secrets=with_secrets)
         say(f"Wrote {counted(written, 'capture')} of {counted(len(chosen), 'page')} to {file}.")
 
 

@@ -10,6 +10,7 @@ import click
 
 from analysis.base.errors import InputError
 from analysis.base.times import format_time, period
+from monitor.base.secrets import hidden_record
 from monitor.cli.base.invocation import Invocation
 from monitor.cli.base.output import Record, format_option, print_records
 
@@ -63,7 +64,7 @@ def _print_in_turn(each: Iterable[Sequence[Record]], columns: Sequence[str], for
     elif form == "json":
         click.echo("[", nl=False)
         for number, row in enumerate(chain.from_iterable(each)):
-            text = indent(json.dumps(row, indent=2, default=format_time), "  ")
+            text = indent(json.dumps(hidden_record(row), indent=2, default=format_time), "  ")
             sys.stdout.write(f"{',' if number else ''}\n{text}")
         click.echo("\n]")
     else:

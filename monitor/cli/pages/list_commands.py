@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -63,17 +62,18 @@ def sync(invocation: Invocation, source: str | None, everything: bool, dry_run: 
 @click.option("--out", metavar="FILE", type=click.Path(dir_okay=False, path_type=Path), help="Where to write it.")
 @click.option("--tag", help="Only the pages with this tag.")
 @click.option("--all", "everything", is_flag=True, help="Removed pages too.")
-@click.option("--with-secrets", is_flag=True, help="Include typed-out headers, cookies, bodies and passwords.")
+@click.option("--with-secrets", is_flag=True, help="Include typed-out keys, headers, cookies, bodies and passwords.")
 @click.pass_obj
 def export_pages(
     invocation: Invocation, form: str | None, out: Path | None, tag: str | None, everything: bool, with_secrets: bool
 ) -> None:
     """Write the pages and their settings as a list that `add --from` and `sync` read."""
-    from monitor.lists.list_writer import without_secrets, write_list
+    from monitor.base.page_secrets import hidden_page
+    from monitor.lists.list_writer import write_list
     from monitor.pages.lookup import listed_pages
 
     stored = listed_pages(invocation.home().store, tag, with_removed=everything)
-    shown = stored if with_secrets else [replace(page, options=without_secrets(page.options)) for page in stored]
+    shown = stored if with_secrets else [hidden_page(page) for page in stored]
     form = form or {".json": "json", ".yaml": "yaml", ".yml": "yaml"}.get(out.suffix.lower() if out else "", "csv")
     if out:
         out.touch(0o600 if with_secrets else 0o666)

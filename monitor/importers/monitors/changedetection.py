@@ -7,7 +7,7 @@ from posixpath import dirname, join
 
 from analysis.base.errors import InputError
 from analysis.base.plain_text import counted, one_line
-from monitor.base.secrets import VARIABLE
+from analysis.base.secrets import VARIABLE
 from monitor.importers.capture_import import Saved, Skip
 from monitor.importers.monitors.changedetection_backup import LARGEST_ENTRY, Backup
 from monitor.importers.monitors.changedetection_settings import Settings, holding, left_over

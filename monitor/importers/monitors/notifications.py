@@ -8,7 +8,7 @@ from tomlkit.exceptions import TOMLKitError
 from tomlkit.items import Array
 
 from analysis.base.errors import InputError
-from monitor.base.secrets import VARIABLE
+from analysis.base.secrets import VARIABLE
 from monitor.config.service_urls import check_service_url
 from monitor.config.settings import Settings
 from monitor.config.validation import read_text, validated

@@ -10,8 +10,9 @@ from urllib.parse import unquote
 from analysis.base.errors import InputError
 from analysis.base.format_names import sniff_format
 from analysis.base.plain_text import one_line
+from analysis.base.secrets import VARIABLE
 from analysis.dom.element_query import check_selector
-from monitor.base.secrets import VARIABLE, inert_url
+from monitor.base.secrets import inert_url
 from monitor.importers.capture_import import Saved, Skip
 from monitor.pages.watchlist import draft_page
 from snapshots.tables.pages import Options, Page, State
