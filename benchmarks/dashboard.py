@@ -16,6 +16,7 @@ from sqlalchemy import bindparam, insert, update
 
 from monitor.home import Home, create_home
 from monitor.web.server import serving
+from monitor.web.tokens import token_of
 from snapshots.db import schema
 from snapshots.tables import incidents, pages
 from snapshots.tables.incidents import Evidence, Incident, State
@@ -50,9 +51,10 @@ def fill(home: Home, size: int, days: int) -> None:
             incidents.add(db, Incident("change", n, now, evidence, state=State.OPEN, opened_at=now))
 
 
-def milliseconds(url: str) -> float:
+def milliseconds(url: str, token: str) -> float:
+    headers = {"Authorization": f"Bearer {token}"}
     began = time.perf_counter()
-    requests.get(url, timeout=60, proxies={"http": ""}).raise_for_status()
+    requests.get(url, headers=headers, timeout=60, proxies={"http": ""}).raise_for_status()
     return (time.perf_counter() - began) * 1000
 
 
@@ -73,7 +75,7 @@ def main(size: int = 10_000, days: int = 30) -> bool:
             medians = {}
             with serving(home, 0) as port:
                 for path in (*overviews, "/incidents", "/api/v1/pages", "/metrics", "/healthz"):
-                    times = [milliseconds(f"http://127.0.0.1:{port}{path}") for _ in range(TRIES)]
+                    times = [milliseconds(f"http://127.0.0.1:{port}{path}", token_of(home)) for _ in range(TRIES)]
                     medians[path] = median(times)
                     print(f"{path:30}{medians[path]:9.0f}{max(times):12.0f}")
     return all(medians[path] < LIMIT_MS for path in overviews)

@@ -30,6 +30,7 @@ from monitor.pipeline.push_watch import watch_pushes
 from monitor.pipeline.scheduler import Scheduler
 from monitor.search.indexer import stale_parts
 from monitor.web.server import serving
+from monitor.web.tokens import token_of
 from snapshots.tables import batches, incidents
 from snapshots.tables.incidents import Evidence, Incident, State
 from tests.servers.postgres import Postgres, find_programs
@@ -88,9 +89,11 @@ def cost(work, tries=3, before=lambda: None):
 def costs(stack, postgres, size):
     home, db = filled(stack, postgres, size)
     daemon, port = Daemon(home), stack.enter_context(serving(home, 0))
+    headers = {"Authorization": f"Bearer {token_of(home)}"}
 
     def screen(path):
-        requests.get(f"http://127.0.0.1:{port}{path}", timeout=60, proxies={"http": ""}).raise_for_status()
+        url = f"http://127.0.0.1:{port}{path}"
+        requests.get(url, headers=headers, timeout=60, proxies={"http": ""}).raise_for_status()
 
     def fill_queues():
         Scheduler(home, Fetcher(home.settings.fetch, home.clock), DuePages(home))._refill()

@@ -28,7 +28,7 @@ def dashboard_url(home: Home) -> str | None:
     settings = home.settings.web
     if settings.url or (port := _served_port(home)):
         return settings.url or base_url(settings, port)
-    return base_url(settings) if _is_free(settings.host, settings.port) else None
+    return base_url(settings) if is_port_free(settings.host, settings.port) else None
 
 
 def incidents_url(home: Home) -> str | None:
@@ -53,8 +53,9 @@ def _served_port(home: Home) -> int | None:
     return None
 
 
-def _is_free(host: str, port: int) -> bool:
-    """It binds without listening, which keeps no server from starting meanwhile."""
+def is_port_free(host: str, port: int) -> bool:
+    """Tell whether a server could listen there."""
+    # It binds without listening, which keeps no server from starting meanwhile.
     with suppress(OSError), socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET) as probe:
         probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         probe.bind((host, port))

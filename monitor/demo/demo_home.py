@@ -1,8 +1,11 @@
 """Chooses the demo's home, and clears an earlier demo from it."""
 
+import socket
 from pathlib import Path
 
 from analysis.base.errors import InputError
+from monitor.alerts.dashboard_links import is_port_free
+from monitor.config.settings import WebSettings
 from monitor.demo.sites import SITES
 from monitor.home import DATABASE_FILE, SETTINGS_FILE, STORE_SIGN, create_home
 from snapshots.db.store import Store
@@ -24,6 +27,9 @@ timezone = "UTC"
 
 [fetch]
 host_delay = 0
+
+[web]
+port = {port}
 """
 _WRAPPER = """\
 # Selectors can be watched without a scraper, too.
@@ -65,12 +71,21 @@ def prepare_home(folder: Path) -> Path:
     # First, so that an interrupted demo is known for one.
     (path / MARKER_FILE).write_text("`domdrift demo` made this home, and replaces it when it runs again.\n")
     create_home(path)
-    (path / SETTINGS_FILE).write_text(_SETTINGS)
+    (path / SETTINGS_FILE).write_text(_SETTINGS.format(port=_dashboard_port()))
     (path / WRAPPER_FILE).write_text(_WRAPPER)
     (path / API_WRAPPER_FILE).write_text(_API_WRAPPER)
     (path / SOURCE_FILE).parent.mkdir(exist_ok=True)
     (path / SOURCE_FILE).write_text(_SOURCE, "utf-8")
     return path
+
+
+def _dashboard_port() -> int:
+    """Return the usual port, or a free one if another program has it, such as the user's own daemon."""
+    usual = WebSettings()
+    if is_port_free(usual.host, usual.port):
+        return usual.port
+    with socket.create_server((usual.host, 0)) as listener:
+        return int(listener.getsockname()[1])
 
 
 def _is_free(path: Path) -> bool:

@@ -14,6 +14,7 @@ from werkzeug.exceptions import Unauthorized
 from monitor.base.urls import host_of
 from monitor.home import Home
 from monitor.services.sign_outs import SESSION_LIFETIME, is_signed_out, sign_out
+from monitor.web.template_filters import here
 from monitor.web.tokens import PUSH_TOKEN_FILE, is_loopback
 
 _HEADERS = {
@@ -28,6 +29,7 @@ _READING = ("GET", "HEAD", "OPTIONS")
 _WITHOUT_STORE = ("monitoring.healthz", "static")
 _OPEN_TO_ALL = (*_WITHOUT_STORE, "sign_in")
 _PUSHING = "api.push_capture"
+_METRICS = "monitoring.metrics"
 _PROXY_HEADERS = ("Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Real-IP")
 
 
@@ -69,13 +71,17 @@ class Access:
         if (given := request.authorization) and given.type == "bearer" and _same(given.token or "", self._push_token):
             if request.endpoint != _PUSHING:
                 abort(403, "The push token can only push captures, with POST /api/v1/captures.")
-        elif request.method in _READING:
-            if not g.csrf and (not self._is_local or any(name in headers for name in _PROXY_HEADERS)):
-                raise _unauthorized()
+        elif self._asks_for_metrics_on_loopback():
+            return
         elif not g.csrf:
+            _remember_wanted_screen()
             raise _unauthorized()
-        elif not _same(request.form.get("csrf", ""), g.csrf):
+        elif request.method not in _READING and not _same(request.form.get("csrf", ""), g.csrf):
             abort(403, "The form is out of date, or came from another site. Load it again.")
+
+    def _asks_for_metrics_on_loopback(self) -> bool:
+        is_proxied = any(name in request.headers for name in _PROXY_HEADERS)
+        return request.endpoint == _METRICS and self._is_local and not is_proxied
 
     def _is_our_host(self) -> bool:
         """Another site can point a name of its own at us, but cannot make an address its origin."""
@@ -94,11 +100,13 @@ class Access:
         return given.type == "bearer" and _same(given.token or "", self._token)
 
     def _sign_in(self) -> ResponseReturnValue:
-        given, onward = request.values.get("token"), request.values.get("next", "")
+        given = request.values.get("token")
+        onward = request.values.get("next") or session.get("wanted_screen", "")
         if given and "/sign-in?token=" in given:  # The whole link was pasted.
             given = unquote_plus(given.partition("token=")[2])
         if given is None or not _same(given.strip(), self._token):
             return render_template("sign_in.html", onward=onward, wrong=given is not None), 401 if given else 200
+        session.pop("wanted_screen", None)
         session.permanent = True
         session.setdefault("csrf", secrets.token_urlsafe(24))
         is_ours = onward.startswith("/") and not onward.startswith("//") and "\\" not in onward and onward.isprintable()
@@ -112,6 +120,13 @@ class Access:
 
     def _derived(self, purpose: str) -> str:
         return hmac.new(self._token.encode(errors="replace"), purpose.encode(), "sha256").hexdigest()
+
+
+def _remember_wanted_screen() -> None:
+    """Note where a browser was going, so that the sign-in link leads on to it, also from another tab."""
+    # A browser asks for icons and data too, but names HTML only when it opens a screen.
+    if request.method == "GET" and request.endpoint and "text/html" in request.headers.get("Accept", ""):
+        session["wanted_screen"] = here()
 
 
 def _unauthorized() -> Unauthorized:

@@ -2,7 +2,7 @@ openapi: 3.1.0
 info:
   title: domdrift
   version: "1"
-  description: Writing needs the token. Reading needs it too, except on loopback with no web.url. Times are UTC.
+  description: Reading and writing both need the token. Times are UTC.
 security: [{token: []}]
 paths:
   /openapi.json:

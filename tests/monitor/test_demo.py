@@ -1,19 +1,24 @@
 import json
 import os
+import re
 import subprocess
 import sys
 from datetime import UTC, datetime, timedelta
+from urllib.parse import urlsplit
 
 import pytest
+import requests
 from pypdf import PdfReader
 
 from analysis.base.errors import InputError
+from monitor.config.settings import WebSettings
 from monitor.demo.demo_home import SUBFOLDER, prepare_home
 from monitor.demo.shop import REDESIGN_DAY, SALE_DAYS
 from monitor.demo.simulation import DAYS, run_demo
 from monitor.demo.sites import NEW_LEVEL_DAY, OUTAGE_DAYS, SITES
 from monitor.home import DATABASE_FILE, Home
 from monitor.pages.watchlist import add_page, draft_page
+from monitor.web.server import serving
 from snapshots.tables import captures, outbox, pages, series
 from snapshots.tables.pages import State
 
@@ -58,6 +63,16 @@ def test_the_demo_tells_its_story(tmp_path, monkeypatch, site, caplog):
     assert prepare_home(result.home) == result.home
     assert (result.home / "notes.txt").exists()
     assert not (result.home / DATABASE_FILE).exists() and not result.report.parent.exists()
+
+
+def test_the_demos_link_signs_in_even_if_the_usual_port_is_taken(cli, tmp_path, site, monkeypatch):
+    taken = WebSettings(port=urlsplit(site.origin).port)
+    monkeypatch.setattr("monitor.demo.demo_home.WebSettings", lambda: taken)
+    monkeypatch.setattr("monitor.demo.simulation.DAYS", 2)
+    link = re.search(r"http://\S+/sign-in\S+", cli("demo", tmp_path / "demo").stdout)[0]
+    with Home(tmp_path / "demo") as home, serving(home):
+        overview = requests.get(link, timeout=20).text
+    assert "Sign out" in overview and "forum" in overview
 
 
 def upheavals(rows):

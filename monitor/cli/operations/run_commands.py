@@ -30,6 +30,8 @@ _CHECK_COLUMNS = ("name", "url", "capture_id", "verdict", "reason", "broken_fiel
 def demo(folder: Path) -> None:
     """Watch made-up sites and an API on this machine for 150 simulated days, and report."""
     from monitor.demo.simulation import DAYS, run_demo
+    from monitor.home import Home
+    from monitor.web.tokens import sign_in_link
 
     say(f"Watching made-up sites and an API for {DAYS} simulated days.")
     with progress("Days", DAYS) as advance:
@@ -41,7 +43,9 @@ def demo(folder: Path) -> None:
     here = f"{_program()} --home {shlex.quote(str(result.home))}"
     click.echo("Look around, apply the scraper's patch, and accept the selector's repair:")
     click.echo(f"  {here} list\n  {here} wrapper accept cookware\n  {here} wrapper accept prices\n")
-    click.echo(f"Open the dashboard, which the alerts link to:\n  {here} serve\n")
+    with Home(result.home) as home:
+        link = sign_in_link(home, home.settings.web.port)
+    click.echo(f"Serve the dashboard, which the alerts link to, and then sign in:\n  {here} serve\n  {link}\n")
     click.echo(f"Watch your own pages:\n  {_program()} add https://example.org/\n  {_program()} run")
 
 

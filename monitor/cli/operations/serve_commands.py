@@ -2,6 +2,7 @@
 
 import logging
 import signal
+import sys
 import time
 
 import click
@@ -16,7 +17,7 @@ from monitor.cli.base.invocation import Invocation, say
 def serve(invocation: Invocation, port: int | None, link: bool) -> None:
     """Serve the dashboard and the API, without the scheduler.
 
-    It prints a link that signs you in. On loopback, reading needs no sign-in.
+    It prints its address. On a terminal, it also prints a link that signs you in.
     """
     from monitor.base.logs import start_logging
     from monitor.config.settings import base_url
@@ -31,7 +32,12 @@ def serve(invocation: Invocation, port: int | None, link: bool) -> None:
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: home.clock.stopping.set())
     with serving(home, port) as bound:
-        say(f"The dashboard is at {base_url(home.settings.web, bound)}/ until Ctrl-C. To make changes, sign in:")
-        click.echo(sign_in_link(home, bound))
+        click.echo(base_url(home.settings.web, bound))
+        # A file or a service's journal keeps what is printed, and other people may read it.
+        if sys.stdout.isatty():
+            say("The dashboard is served until Ctrl-C. This link signs you in:")
+            click.echo(sign_in_link(home, bound))
+        else:
+            say("The dashboard is served until Ctrl-C. `domdrift serve --link` prints a link that signs you in.")
         while not home.clock.stopping.is_set():
             time.sleep(0.2)  # Not the event's wait: a signal handler could deadlock on its lock.

@@ -27,8 +27,16 @@ def configure(home, text):
     home.reload_settings()
 
 
-def visitor(home):
+def stranger(home):
+    """Return a client that has no token."""
     return create_app(home).test_client()
+
+
+def visitor(home):
+    """Return a client that sends the token with each request."""
+    client = stranger(home)
+    client.environ_base["HTTP_AUTHORIZATION"] = bearer(home)["Authorization"]
+    return client
 
 
 def bearer(home):
@@ -38,7 +46,7 @@ def bearer(home):
 @pytest.fixture
 def browser(home):
     """A client that has signed in. `submit` posts a form, and follows the redirect."""
-    client = visitor(home)
+    client = stranger(home)
     text = client.get(f"/sign-in?token={token_of(home)}", follow_redirects=True).text
     csrf = re.search(r'name="csrf" value="([^"]+)"', text)[1]
     client.submit = lambda path, **form: client.post(path, data=form | {"csrf": csrf}, follow_redirects=True)

@@ -54,8 +54,9 @@ def test_from_a_mailed_alert_with_an_unsure_repair_to_a_working_field(cli, home,
         (text,) = [message.get_body(["plain"]).get_content() for message in mail.messages]
         assert "Repair:" not in text and "token" not in text
         tab = context.new_page()
-        tab.goto(sign_in_link(home))
         tab.goto(re.search(r"Dashboard: (\S+)", text)[1])
+        tab.get_by_label("The link, or its token").fill(sign_in_link(home))
+        tab.get_by_role("button", name="Sign in").click()
         tab.get_by_role("link", name="Point at the value").click()
         tab.frame_locator(".view").get_by_text("£32.20").click()
         best = tab.locator(".choice").first

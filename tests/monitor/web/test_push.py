@@ -10,7 +10,7 @@ from monitor.pipeline.push import Push, store_push
 from monitor.pipeline.push_watch import watch_pushes
 from monitor.web.server import serving
 from monitor.web.tokens import PUSH_TOKEN_FILE, push_token_of
-from tests.monitor.web.conftest import WRAPPER, configure, visitor
+from tests.monitor.web.conftest import WRAPPER, configure, stranger, visitor
 
 URL = "https://shop.test/pans?page=2&sort=price"
 
@@ -21,7 +21,7 @@ def pusher(home):
 
 @pytest.fixture
 def push(home):
-    client = visitor(home)
+    client = stranger(home)
 
     def send(body="<p>a", expected=201, headers=None, **query):
         headers = pusher(home) | {"Content-Type": "text/html"} | (headers or {})
@@ -158,7 +158,7 @@ def test_a_bad_push_is_explained_and_leaves_nothing(push, cli, home, given, stat
 
 
 def test_the_push_token_can_do_nothing_else(home):
-    client, refused = visitor(home), 0
+    client, refused = stranger(home), 0
     assert (home.path / PUSH_TOKEN_FILE).stat().st_mode & 0o777 == 0o600
     assert client.get(f"/sign-in?token={push_token_of(home)}").status_code == 401
     for rule in client.application.url_map.iter_rules():

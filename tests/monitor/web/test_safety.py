@@ -3,7 +3,7 @@ import pytest
 from monitor.web.tokens import TOKEN_FILE, token_of
 from snapshots.tables import pages
 from snapshots.tables.pages import Options
-from tests.monitor.web.conftest import bearer, configure, visitor
+from tests.monitor.web.conftest import bearer, configure, stranger, visitor
 from tests.snapshots.records import add_capture, add_page
 
 
@@ -13,7 +13,7 @@ def stored(home):
 
 
 def test_every_write_needs_the_token_or_a_form_of_ours(home, browser):
-    anyone, basic = visitor(home), ("", token_of(home))
+    anyone, basic = stranger(home), ("", token_of(home))
     rules = [rule for rule in anyone.application.url_map.iter_rules() if rule.endpoint != "sign_in"]
     tried = set()
     for rule in rules:
@@ -28,13 +28,41 @@ def test_every_write_needs_the_token_or_a_form_of_ours(home, browser):
     assert {"POST /pages/new", "POST /incidents/1/resolve", "POST /api/v1/pages", "PATCH /api/v1/pages/1"} <= tried
 
 
+def test_on_loopback_only_what_names_no_page_can_be_read_without_the_token(home):
+    with home.store.write() as db:
+        add_capture(db, add_page(db, "Payroll"), 0, b"<p>Payroll")
+    client = stranger(home)
+    statuses = {}
+    for rule in client.application.url_map.iter_rules():
+        if "GET" in rule.methods:
+            path = rule.build(dict.fromkeys(rule.arguments, "1") | {"filename": "style.css"}, append_unknown=False)[1]
+            with client.get(path) as answer:
+                assert "Payroll" not in answer.text
+                statuses[path] = answer.status_code
+    assert statuses["/captures/1/body"] == statuses["/api/v1/pages"] == statuses["/feed.atom"] == 401
+    open_paths = {path: status for path, status in statuses.items() if status != 401}
+    assert open_paths == dict.fromkeys(["/healthz", "/metrics", "/sign-in", "/static/style.css"], 200)
+    assert "Payroll" in client.get("/captures/1/body", headers=bearer(home)).text
+
+
+def test_the_sign_in_link_leads_once_to_the_screen_that_was_wanted(home):
+    client = stranger(home)
+    link = f"/sign-in?token={token_of(home)}"
+    assert client.get("/incidents/7?home=abc", headers={"Accept": "text/html,*/*"}).status_code == 401
+    client.get("/favicon.ico", headers={"Accept": "text/html,*/*"})
+    client.get("/api/v1/pages", headers={"Accept": "*/*"})
+    assert client.get("/incidents").status_code == 401
+    assert client.get(link).location == "/incidents/7?home=abc"
+    assert client.get(link).location == "/"
+
+
 @pytest.mark.parametrize(
     ("settings", "headers"),
     [('host = "0.0.0.0"', {}), ('url = "https://watch.test"', {}), ("", {"X-Forwarded-For": "127.0.0.9"})],
 )
-def test_beyond_loopback_reading_needs_the_token(home, settings, headers):
+def test_beyond_loopback_the_metrics_need_the_token_too(home, settings, headers):
     configure(home, f"[web]\n{settings}\n")
-    client = visitor(home)
+    client = stranger(home)
     for path in ("/", "/metrics", "/feed.atom", "/api/v1/pages"):
         assert client.get(path, headers=headers).status_code == 401
         assert client.get(path, headers=headers | bearer(home)).status_code == 200
@@ -52,7 +80,7 @@ def test_other_hosts_and_sites_are_refused(home):
 
 
 def test_signing_in(home, monkeypatch):
-    client, token = visitor(home), token_of(home)
+    client, token = stranger(home), token_of(home)
     assert (home.path / TOKEN_FILE).stat().st_mode & 0o777 == 0o600
     assert client.get("/sign-in?token=wrong").status_code == 401
     for onward, place in {"/incidents": "/incidents", "//other.test": "/", "/\\other.test": "/", "/\t/x": "/"}.items():
@@ -65,7 +93,7 @@ def test_signing_in(home, monkeypatch):
 @pytest.mark.parametrize("passed", ["/watch", ""])
 def test_under_a_prefix(home, passed):
     configure(home, '[web]\nurl = "https://tools.test/watch/"\n')
-    client = visitor(home)
+    client = stranger(home)
     answer = client.get(f"https://tools.test{passed}/sign-in?token={token_of(home)}")
     assert answer.location == "/watch/" and "Secure; HttpOnly; Path=/watch" in answer.headers["Set-Cookie"]
     text = client.get(f"https://tools.test{passed}/incidents", headers=bearer(home)).text

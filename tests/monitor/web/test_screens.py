@@ -13,7 +13,6 @@ from playwright.sync_api import expect
 from monitor.pages.watchlist import draft_page
 from snapshots.tables import pages
 from tests.analysis import shop
-from tests.monitor.web.conftest import configure
 from tests.servers.web import Reply
 
 
@@ -257,8 +256,7 @@ def test_a_cookie_is_worth_nothing_after_signing_out(home, open_tab):
     assert tab.request.post("/pages/new", form={"csrf": csrf, "url": "https://shop.test/"}).status == 401
 
 
-def test_any_web_url_makes_reading_need_the_token(home, open_tab):
-    configure(home, '[web]\nurl = "http://127.0.0.1:8080"\n')
+def test_a_browser_that_has_not_signed_in_is_asked_to(open_tab):
     expect(open_tab("/", signed_in=False).get_by_role("heading")).to_have_text("Sign in")
 
 

@@ -1,15 +1,17 @@
 import logging
+import os
 import socket
 import subprocess
 import sys
+from contextlib import contextmanager
 
 import pytest
 import requests
 
 from monitor.alerts.dashboard_links import incidents_url
 from monitor.web.server import beside_daemon, serving
-from monitor.web.tokens import sign_in_link
-from tests.monitor.web.conftest import configure
+from monitor.web.tokens import sign_in_link, token_of
+from tests.monitor.web.conftest import bearer, configure
 
 
 def free_port():
@@ -17,18 +19,47 @@ def free_port():
         return listener.getsockname()[1]
 
 
-@pytest.mark.parametrize("command", ["serve", "run"])
-def test_the_commands_serve_until_they_are_stopped(home, command):
-    configure(home, f"[web]\nport = {(port := free_port())}\n")
-    with subprocess.Popen([sys.executable, "-m", "monitor.cli", command], stderr=subprocess.PIPE, text=True) as process:
+@contextmanager
+def running(*words, **streams):
+    """Run a command until the block ends, and check that it then stops cleanly."""
+    with subprocess.Popen([sys.executable, "-m", "monitor.cli", *words], text=True, **streams) as process:
         try:
-            assert any("The dashboard is at" in line for line in process.stderr)
-            for path in ("/", "/healthz", "/metrics", "/api/v1/pages"):
-                assert requests.get(f"http://127.0.0.1:{port}{path}", timeout=20).status_code == 200
-            assert "Sign out" in requests.get(sign_in_link(home), timeout=20).text
+            yield process
         finally:
             process.terminate()
     assert process.returncode == 0
+
+
+@pytest.mark.parametrize("command", ["serve", "run"])
+def test_the_commands_serve_until_they_are_stopped_and_log_no_token(home, command):
+    configure(home, f"[web]\nport = {(port := free_port())}\n")
+    address = f"http://127.0.0.1:{port}"
+    with running(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
+        printed = []
+        for line in process.stdout:
+            printed.append(line)
+            if "serve --link" in line:
+                break
+        for path, status in {"/": 401, "/api/v1/pages": 401, "/healthz": 200, "/metrics": 200}.items():
+            assert requests.get(address + path, timeout=20).status_code == status
+            assert requests.get(address + path, headers=bearer(home), timeout=20).status_code == 200
+        assert "Sign out" in requests.get(sign_in_link(home), timeout=20).text
+        process.terminate()
+        printed += process.stdout
+        process.wait()
+    assert token_of(home) not in "".join(printed)
+    if command == "serve":
+        assert printed[0] == f"{address}\n"
+
+
+def test_on_a_terminal_serve_prints_its_address_and_then_the_link(home):
+    screen, terminal = os.openpty()
+    with os.fdopen(screen) as shown, running("serve", "--port=0", stdout=terminal, stderr=subprocess.DEVNULL):
+        os.close(terminal)
+        address = shown.readline().strip()
+        link = shown.readline().strip()
+        assert link == f"{address}/sign-in?token={token_of(home)}"
+        assert "Sign out" in requests.get(link, timeout=20).text
 
 
 def test_a_port_that_is_taken_stops_serve_but_not_the_daemon(cli, home, site, caplog, monkeypatch):
@@ -62,9 +93,9 @@ def test_two_homes_never_link_to_each_others_dashboard(cli, home, new_home):
         with serving(other):
             assert incidents_url(other) == f"http://127.0.0.1:{port}/incidents"
             assert incidents_url(home) is None
-            assert "another home" in requests.get(idle_link, timeout=20).text
+            assert "another home" in requests.get(idle_link, headers=bearer(other), timeout=20).text
             with serving(home, 0) as own_port:
                 assert incidents_url(home) == f"http://127.0.0.1:{own_port}/incidents"
                 assert f":{own_port}/" in sign_in_link(home)
     with serving(home):
-        assert requests.get(idle_link, timeout=20).status_code == 200
+        assert requests.get(idle_link, headers=bearer(home), timeout=20).status_code == 200

@@ -13,7 +13,7 @@ from snapshots.queries.pagination import PageFilter
 from snapshots.tables import incidents, pages, series
 from snapshots.tables.incidents import Evidence, Incident, State
 from tests.conftest import START
-from tests.monitor.web.conftest import REPAIR, bearer, configure, visitor
+from tests.monitor.web.conftest import REPAIR, bearer, configure, stranger, visitor
 from tests.snapshots.records import add_capture, add_page
 
 
@@ -113,7 +113,7 @@ def test_the_feed_and_the_metrics(home, redesign):
 def test_health_fails_only_while_a_daemon_has_stalled(home, clock):
     with home.store.write() as db:
         add_page(db)
-    client = visitor(home)
+    client = stranger(home)
     with home.lock("daemon"):
         assert client.get("/healthz").status_code == 200
         clock.sleep(3600)
