@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from urllib.parse import quote, unquote, urlsplit
 
 from analysis.base.errors import InputError
+from monitor.base.page_privacy import without_credentials
 from monitor.base.secrets import conceal
 from monitor.base.urls import host_of, origin_of, split_url
 from monitor.fetch.addresses import AddressPolicy
@@ -25,11 +26,18 @@ class CandidateUrl:
     depth: int = 0
     # Whether only the page's own origin led here. No other site may choose where its cookies are sent.
     trusted: bool = False
+    # Whether the user let the crawl use the page's credentials. Some sites act on a plain GET.
+    with_credentials: bool = False
+
+    def is_within(self, seed: Page) -> bool:
+        """Tell whether this URL, and every page that led to it, is on the seed's origin."""
+        return self.trusted and origin_of(self.url) == origin_of(seed.url)
 
     def draft(self, seed: Page) -> Page:
+        """Return the page that this URL would become, with those of the seed's options that it may share."""
         page = draft_page(self.url)
-        is_own = self.trusted and origin_of(self.url) == origin_of(seed.url)
-        shared = {name: getattr(seed.options, name) for name in _SHARED_WITHIN_ORIGIN if is_own}
+        options = seed.options if self.with_credentials else without_credentials(seed.options)
+        shared = {name: getattr(options, name) for name in _SHARED_WITHIN_ORIGIN if self.is_within(seed)}
         return replace(page, options=replace(page.options, reach=self.reach.value, **shared))
 
 

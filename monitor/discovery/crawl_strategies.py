@@ -13,7 +13,7 @@ from monitor.discovery.candidates import Find, key_of, plain_url, same_domain, s
 from monitor.discovery.crawler import Crawler, Visit
 from monitor.workers.process_pool import LimitError, run_in_sandbox
 
-# The crawl carries the page's cookies, and some sites act on a plain GET.
+# Some sites act on a plain GET, and the crawl can carry the page's cookies.
 _ACTION = re.compile(r"(?<![a-z])((log|sign)[-_]?(out|off)|delete|unsubscribe|add[-_]to[-_]cart)(?![a-z])", re.I)
 
 

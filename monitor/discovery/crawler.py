@@ -10,9 +10,12 @@ from urllib.parse import urlsplit
 from analysis.base.errors import DomdriftError
 from analysis.base.page_input import AnalysisOptions, PageInput
 from analysis.base.plain_text import counted
+from analysis.base.secrets import has_secret, hide_values
 from analysis.discovery.frontier import Frontier, Order
 from analysis.discovery.link_extractor import Link, PageLinks, page_links
 from analysis.text.minhash import VALUE_BYTES, resemblance
+from monitor.base.page_privacy import why_private
+from monitor.base.page_secrets import secrets_of
 from monitor.base.secrets import conceal
 from monitor.base.urls import host_of, origin_of
 from monitor.discovery.candidates import CandidateUrl, key_of, plain_url
@@ -24,7 +27,8 @@ from monitor.fetch.robots import ROBOTS_REFUSAL
 from monitor.home import Home
 from monitor.pages.lookup import stored_input
 from monitor.workers.process_pool import LimitError, run_in_sandbox
-from snapshots.tables import series
+from snapshots.tables import captures, series
+from snapshots.tables.captures import Capture
 from snapshots.tables.pages import Page
 
 _DUPLICATE = 0.9
@@ -45,6 +49,7 @@ class Bounds:
     depth: int
     seconds: float
     order: Order = "breadth"
+    with_credentials: bool = False
 
 
 @dataclass(frozen=True)
@@ -67,13 +72,16 @@ class Crawler:
         self._bodies: set[bytes] = set()
         self._bands: dict[tuple[int, bytes], list[bytes]] = defaultdict(list)
         self._skipped: Counter[str] = Counter()
+        self._signed_links: set[str] = set()
         self._too_deep = False
         self._tried = 0
 
     def start(self) -> Visit:
         """The page is fetched anew, since only the address that answers tells how far its links may lead."""
         request = Request.for_page(self.seed)
-        candidate = CandidateUrl(self.seed.url, request.reach, trusted=True)
+        candidate = CandidateUrl(
+            self.seed.url, request.reach, trusted=True, with_credentials=self._bounds.with_credentials
+        )
         try:
             if self.seed.options.pushed:
                 raise VisitError("it is only pushed, and never fetched")
@@ -104,11 +112,15 @@ class Crawler:
 
     def follow(self, visit: Visit, links: Iterable[Link], how: str = "linked from") -> None:
         source, candidates = visit.candidate, []
-        trusted = source.trusted and origin_of(source.url) == origin_of(self.seed.url)
+        trusted = source.is_within(self.seed)
         for link in links:
             if (url := plain_url(link.url, self.seed)) and not _NOT_A_PAGE.search(urlsplit(url).path):
                 why = f"{how} {source.url if source.depth else 'the page'}" + f" as “{link.text}”" * bool(link.text)
-                candidates.append((key_of(url), CandidateUrl(url, source.reach, why, source.depth + 1, trusted)))
+                candidate = replace(source, url=url, why=why, depth=source.depth + 1, trusted=trusted)
+                if self._would_act_as_user(candidate):
+                    self._signed_links.add(url)
+                else:
+                    candidates.append((key_of(url), candidate))
         if source.depth >= self._bounds.depth:  # They still count towards the rank of pages that are known.
             known = [pair for pair in candidates if self._frontier.knows(pair[0])]
             self._too_deep, candidates = self._too_deep or len(known) < len(candidates), known
@@ -126,7 +138,15 @@ class Crawler:
             told += f" It stopped at {limit}, with {counted(len(self._frontier), 'link')} left."
         if self._too_deep:
             told += f" Some links lay beyond --max-depth ({self._bounds.depth})."
+        if self._signed_links:
+            told += f" It left out {counted(len(self._signed_links), 'link')} with a key in the URL."
         return [*self.notes, told, *(f"  Skipped {count}: {cause}" for cause, count in self._skipped.most_common(5))]
+
+    def _would_act_as_user(self, candidate: CandidateUrl) -> bool:
+        """Tell whether a link has a key that a private page gave to the user, and that the crawl may not use."""
+        if not why_private(self.seed) or (candidate.with_credentials and candidate.is_within(self.seed)):
+            return False
+        return has_secret(candidate.url) or hide_values(candidate.url, secrets_of(self.seed)) != candidate.url
 
     def _limit_met(self) -> str | None:
         if self._tried >= self._bounds.pages:
@@ -183,7 +203,12 @@ class Crawler:
         return True
 
 
-def last_good_input(home: Home, page: Page) -> PageInput | None:
+def last_good_capture(home: Home, page: Page) -> Capture | None:
     with home.store.read() as db:
-        capture_id = next(iter(series.good_ids(db, page.id, 1)), None)
-    return stored_input(home, capture_id)
+        capture_ids = series.good_ids(db, page.id, 1)
+        return captures.with_id(db, capture_ids[0]) if capture_ids else None
+
+
+def last_good_input(home: Home, page: Page) -> PageInput | None:
+    capture = last_good_capture(home, page)
+    return stored_input(home, capture.id if capture else None)

@@ -8,7 +8,6 @@ from itertools import zip_longest
 from analysis.base.errors import InputError
 from analysis.discovery.keyqueries import TOP, Query, keyqueries
 from analysis.discovery.textrank import key_phrases
-from monitor.base.page_secrets import HARMLESS_HEADERS
 from monitor.discovery.candidates import Find, key_of
 from monitor.discovery.crawler import last_good_input
 from monitor.discovery.search_engines import (
@@ -42,9 +41,14 @@ def neighbours(home: Home, page: Page, tell: Tell) -> list[Find]:
     return [watched(hit.page, f"cosine {hit.score:.2f} ({hit.snippet})") for hit in near]
 
 
-def by_keyqueries(home: Home, fetcher: Fetcher, page: Page, seconds: float, tell: Tell) -> list[Find]:
-    """The best result of each keyquery, then the second of each, and so on."""
-    page_input, instance = last_good_input(home, page), home.settings.discover.searxng
+def by_keyqueries(
+    home: Home, fetcher: Fetcher, page: Page, instance: str | None, seconds: float, tell: Tell
+) -> list[Find]:
+    """Return the best result of each keyquery, then the second of each, and so on.
+
+    The queries go to the SearXNG instance if one is given, and otherwise to our own index.
+    """
+    page_input = last_good_input(home, page)
     try:
         phrases = (
             run_in_sandbox(home.limits, "timeout", key_phrases, page_input, home.analysis_options(page))
@@ -54,9 +58,6 @@ def by_keyqueries(home: Home, fetcher: Fetcher, page: Page, seconds: float, tell
     except LimitError as error:
         tell(f"The page's key phrases were not found: {error}.")
         return []
-    if instance and _is_confidential(page):
-        tell("The page is fetched with credentials, so its phrases went to our own index and not to SearXNG.")
-        instance = None
     if not instance:
         update_index(home)
     ask = partial(ask_searxng, fetcher, instance, page) if instance else partial(ask_index, home)
@@ -88,9 +89,3 @@ def by_keyqueries(home: Home, fetcher: Fetcher, page: Page, seconds: float, tell
 
 def _is_itself(find: Find, page: Page) -> bool:
     return find.page.id == page.id if find.page else key_of(find.candidate.url) == key_of(page.url)
-
-
-def _is_confidential(page: Page) -> bool:
-    options = page.options
-    has_own_headers = not HARMLESS_HEADERS.issuperset(map(str.lower, options.headers))
-    return bool(options.login or options.cookies or options.login_state or has_own_headers or "${" in page.url)

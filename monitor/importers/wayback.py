@@ -12,6 +12,7 @@ from wayback.exceptions import BlockedByRobotsError, BlockedSiteError, WaybackEx
 from analysis.base.errors import InputError
 from analysis.base.plain_text import one_line
 from analysis.base.secrets import VARIABLE
+from monitor.base.page_privacy import why_private
 from monitor.fetch.fetch_errors import FetchError
 from monitor.importers.capture_import import Saved, Skip, store_history
 from monitor.pages.watchlist import draft_page
@@ -43,10 +44,18 @@ class Span:
         return (self.period_of(self.until) - self.period_of(self.since)).days // self.days + 1
 
 
-def import_page(store: Store, client: Any, page: Page, span: Span, skip: Skip, advance: Callable[[int], None]) -> int:
-    """How many captures were new. A period that has a capture already costs no download."""
+def import_page(
+    store: Store, client: Any, page: Page, span: Span, skip: Skip, advance: Callable[[int], None], *, is_named: bool
+) -> int:
+    """Import a page's copies, and return how many were new. A period that has a capture already costs no download.
+
+    The archive is sent a private page's URL only if the user named that page.
+    """
     if page.options.method != "GET" or page.options.login or VARIABLE.search(page.url):
         skip(f"{page.name} needs a login, a secret or a POST, so the archive was not asked for it.")
+        return 0
+    if not is_named and (reason := why_private(page)):
+        skip(f"{page.name} {reason}, so the archive was not asked for it. Name the page to send its URL.")
         return 0
     added, done = 0, 0
     try:

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from analysis.base.errors import InputError, nearest_hint
 from analysis.base.secrets import HIDDEN, VARIABLE, is_missing_a_secret
-from monitor.base.page_secrets import HARMLESS_HEADERS, hidden_page
+from monitor.base.page_privacy import without_credentials
+from monitor.base.page_secrets import hidden_page
 from monitor.fetch.addresses import AddressPolicy
 from monitor.home import Home
 from monitor.lists.page_drafts import Trust, draft_of
@@ -86,7 +87,4 @@ def _draft(allow_private: bool, given: Mapping[str, object], *, browser: bool = 
 
 
 def _holds_secrets(page: Page) -> bool:
-    options = page.options
-    return bool(
-        options.login or options.cookies or options.body or set(map(str.lower, options.headers)) - HARMLESS_HEADERS
-    )
+    return bool(page.options.body) or without_credentials(page.options) != page.options

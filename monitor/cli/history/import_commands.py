@@ -133,7 +133,8 @@ def wayback(
     """Import copies from the Wayback Machine.
 
     A URL is added if it is not watched yet, and a page's name will do for it. With none, the archive is asked for every
-    watched page. Days or weeks that have a capture are passed over, so running it again goes on where it stopped.
+    watched page, except those that have a key in their URL, need credentials or are pushed. Days or weeks that have a
+    capture are passed over, so running it again goes on where it stopped.
     """
     from monitor.base.urls import split_url
     from monitor.importers.wayback import Span, import_page
@@ -153,7 +154,7 @@ def wayback(
     with wayback_client(home.settings.fetch, home.clock, origin) as client:
         for number, page in enumerate(chosen, start=1):
             with progress(f"Page {number} of {len(chosen)}", span.periods) as advance:
-                added = import_page(home.store, client, page, span, skips, advance)
+                added = import_page(home.store, client, page, span, skips, advance, is_named=bool(urls))
             _analyse(home, [page], added)
             total += added
     say(f"Imported {counted(total, 'new capture')} of {counted(len(chosen), 'page')}{skips.clause('item')}.")

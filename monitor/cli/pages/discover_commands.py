@@ -33,6 +33,12 @@ _COUNT = click.IntRange(min=1)
 @click.option("--max-pages", type=_COUNT, metavar="N", default=100, help="Pages that a crawl may try.  [default: 100]")
 @click.option("--max-depth", type=_COUNT, metavar="N", help="Links from the page.  [default: 2, or 4 within its site]")
 @click.option("--max-time", metavar="DURATION", default="5m", show_default=True, help="For each strategy.")
+@click.option(
+    "--with-credentials",
+    is_flag=True,
+    help="With --same-template, follow links with the page's cookies, headers and login. A link can then act as you.",
+)
+@click.option("--share", is_flag=True, help="Send SearXNG and OpenAlex the phrases and the DOI even of a private page.")
 @click.option("--limit", type=_COUNT, metavar="N", help="Keep only the best N.")
 @click.option("--add", is_flag=True, help="Watch those that are new.")
 @click.option("--tag", "tags", multiple=True, help="A tag for the pages that are added. Repeatable.")
@@ -48,6 +54,8 @@ def discover(
     max_pages: int,
     max_depth: int | None,
     max_time: str,
+    with_credentials: bool,
+    share: bool,
     limit: int | None,
     add: bool,
     tags: tuple[str, ...],
@@ -62,6 +70,10 @@ def discover(
 
     if same_template and strategies:
         raise InputError("--same-template is a search of its own. Leave out either it or --strategy.")
+    if with_credentials and not same_template:
+        raise InputError("--with-credentials is for a crawl of the page's own site. Give --same-template too.")
+    if share and same_template:
+        raise InputError("--same-template asks no outside service. Leave out --share.")
     if tags and not add:
         raise InputError("--tag is for the pages that are added. Give --add too.")
     if not (seconds := parse_duration(max_time)):
@@ -70,10 +82,10 @@ def discover(
     if "citations" in strategies and not home.settings.discover.openalex_key:
         raise InputError("Citing papers come from OpenAlex, which needs a key. Set discover.openalex_key.")
     check_page(replace(page, tags=tags))  # Before the crawl, which a bad tag would waste.
-    bounds = Bounds(max_pages, max_depth or (4 if same_template else 2), seconds, order)
+    bounds = Bounds(max_pages, max_depth or (4 if same_template else 2), seconds, order, with_credentials)
     with progress("Crawling", max_pages) as advance:
         chosen = ("template",) if same_template else strategies or _STRATEGIES
-        found, notes = page_finder.discover(home, page, chosen, bounds, advance)
+        found, notes = page_finder.discover(home, page, chosen, bounds, advance, share=share)
     found = found[:limit]
     new = sum(suggestion.page is None for suggestion in found)
     if add:

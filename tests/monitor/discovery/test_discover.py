@@ -5,6 +5,7 @@ import pytest
 
 from monitor.home import SETTINGS_FILE
 from tests.conftest import QUICK_SETTINGS
+from tests.monitor.web.conftest import visitor
 from tests.servers.web import Reply
 
 KETTLES = "Copper kettles boil fast. We sell copper kettles, and the lids of copper kettles."
@@ -64,12 +65,38 @@ def test_pages_of_the_same_template(cli, home, site, other, order):
     for number, name in enumerate(("kettle", "pan", "ladle"), 1):
         site[f"/p/{number}"] = product(name)
     cli("add", site.url("/p/1"), "--header=X-Key: secret", "--cookie=id=7")
-    found = cli.json("discover", site.url("/p/1"), "--same-template", f"--order={order}", "--add")
+    found = cli.json("discover", site.url("/p/1"), "--same-template", "--with-credentials", f"--order={order}", "--add")
     assert [row["url"] for row in found] == [site.url("/p/2"), site.url("/p/3")]
     cli("check")
     assert [seen.headers["x-key"] for seen in site.seen("/p/2")] == ["secret"] * 2
     assert not site.seen("/logout") and not other.seen("/p")
     assert not any({"x-key", "cookie"} & set(seen.headers) for seen in other.requests)
+
+
+def test_links_are_followed_and_added_without_the_pages_credentials(cli, home, site):
+    site["/p/1"] = product("kettle") + "<a href=/orders/7/cancel>Cancel</a><a href=/p/2>Next</a>"
+    site["/p/2"] = product("pan")
+    credentials = "--header=X-Key: made-up", "--cookie=session=made-up", "--header=Accept-Language: de"
+    cli("add", site.url("/p/1").replace("//", "//ana:made-up@"), "--name=kettle", *credentials)
+    assert "--with-credentials" in cli("discover", "kettle", "--same-template", "--add").stderr
+    cli("check")
+    assert len(site.seen("/orders/7/cancel")) == 1
+    assert [seen.headers["accept-language"] for seen in site.seen("/p/2")] == ["de", "de"]
+    signed_in = {seen.path for seen in site.requests if {"x-key", "cookie", "authorization"} & set(seen.headers)}
+    assert signed_in == {"/p/1"}
+
+
+def test_a_private_pages_links_that_hold_a_key_are_left_out(cli, home, site, other):
+    own_links = ["/stop?token=for-ana-only", "/v1/made-up-key-1/reset"]
+    foreign_links = [other.url("/leave?token=for-ana-only"), other.url("/?from=made-up-key-1")]
+    site["/p?api_key=made-up-key-1"] = article(KETTLES, *own_links, *foreign_links, "/plain", other.url("/plain"))
+    cli("add", site.url("/p?api_key=made-up-key-1"), "--name=mine")
+    for option in ("--same-template", "--strategy=links"):
+        assert "2 links with a key" in cli("discover", "mine", option).stderr
+    assert site.seen("/plain") and not any(map(site.seen, own_links))
+    cli("discover", "mine", "--same-template", "--with-credentials")
+    assert all(map(site.seen, own_links))
+    assert {seen.path for seen in other.requests} == {"/robots.txt", "/plain"}
 
 
 @pytest.mark.parametrize(("limit", "days"), [("--max-pages=3", 2), ("--max-depth=3", 3), ("--max-time=45", 2)])
@@ -123,15 +150,48 @@ def test_keyqueries_on_searxng(cli, home, site, other, new_site):
     assert [(row["url"], row["title"]) for row in cli.json(*ask)] == [(other.url("/x"), "X")]
     answers.append(Reply("Forbidden", 403))
     assert "search.formats" in cli(*ask).stderr
-    cli("edit", "shop", "--cookie=id=7")
-    engine.requests.clear()
-    assert "credentials" in cli(*ask).stderr and not engine.requests
+
+
+@pytest.mark.parametrize(
+    ("entry", "afterwards", "reason"),
+    [
+        ({"url": "/?api_key=made-up"}, None, "has a key in its URL"),
+        ({"cookies": {"id": "7"}}, None, "is fetched with credentials"),
+        ({"headers": {"X-Customer": "7"}}, None, "is fetched with credentials"),
+        ({"body": "account=7"}, None, "is fetched with a request body"),
+        ({"pushed": True}, "push", "is pushed"),
+        ({}, "push", "had its last good capture pushed"),
+        ({"url": "/?api_key=made-up"}, "edit", "had its last good capture fetched with another request"),
+    ],
+)
+def test_outside_services_hear_of_a_private_page_only_if_it_is_shared(
+    cli, home, site, other, clock, entry, afterwards, reason
+):
+    paper = '<meta name="citation_doi" content="10.1234/kettles">' + article(KETTLES)
+    site["/"] = site["/?api_key=made-up"] = paper
+    cli("add", "--from=-", stdin=json.dumps([entry | {"name": "paper", "url": site.url(entry.get("url", "/"))}]))
+    cli("check")
+    clock.sleep(60)
+    if afterwards == "push":
+        pushing = {"query_string": {"url": site.url()}, "data": paper + "<p>For Ana", "content_type": "text/html"}
+        assert visitor(home).post("/api/v1/captures", **pushing).status_code == 201
+    if afterwards == "edit":
+        cli("edit", "paper", "--url", site.url())
+    settle(home, f'[discover]\nsearxng = "{other.url()}"\nopenalex_key = "k"\nopenalex_url = "{other.url()}"')
+
+    told = cli("discover", "paper").stderr
+    assert f"{reason}, so SearXNG was not asked" in told and f"{reason}, so OpenAlex was not asked" in told
+    assert other.requests == []
+    cli("discover", "paper", "--share")
+    assert [seen.path.partition("?")[0] for seen in other.requests] == ["/search", "/works/doi:10.1234/kettles"]
 
 
 def test_bad_input(cli, home, site):
     cli("add", site.url(), "--name=shop")
     for options, said in {
         "--tag=x": "Give --add too",
+        "--with-credentials": "Give --same-template too",
+        "--same-template --share": "Leave out --share",
         "--max-time=0": "leaves no time",
         "--max-time=soon": "not a duration",
         "--same-template --strategy=links": "a search of its own",

@@ -1,5 +1,6 @@
 """The real client, against a loopback server that answers as the CDX and Memento documents say."""
 
+import json
 import re
 from urllib.parse import parse_qsl, urlsplit
 
@@ -88,7 +89,30 @@ def test_a_rate_limit_is_waited_out_or_stops_the_run_and_it_resumes(archive, bod
     assert "1 new capture" in archive.run(URL)
 
 
-def test_private_pages_are_not_asked_for_and_bad_dates_are_refused(cli, archive):
+@pytest.mark.parametrize(
+    "entry",
+    [
+        {"url": "https://example.org/mine?api_key=made-up"},
+        {"headers": {"Authorization": "Bearer made-up"}},
+        {"cookies": {"session": "made-up"}},
+        {"pushed": True},
+    ],
+)
+def test_a_private_page_is_asked_for_only_when_it_is_named(cli, archive, entry):
+    def asked_urls():
+        return {dict(parse_qsl(urlsplit(request.path).query))["url"] for request in archive.requests}
+
+    entry = {"url": "https://example.org/mine", "name": "mine", "tags": ["shops"]} | entry
+    cli("add", "--from=-", stdin=json.dumps([entry]))
+    cli("edit", "shop", "--header=Accept-Language: de")
+    assert "Name the page" in archive.run()
+    assert "Name the page" in archive.run("--tag=shops")
+    assert asked_urls() == {URL}
+    archive.run("mine")
+    assert asked_urls() == {URL, entry["url"]}
+
+
+def test_a_page_with_a_login_is_never_asked_for_and_bad_dates_are_refused(cli, archive):
     cli("add", "https://me:pass@example.org/mine", "--name=mine")
     assert "needs a login" in archive.run("mine")
     assert "earlier date" in archive.run("--until=2024-01-01", status=2)
