@@ -12,6 +12,8 @@ _HEAD_BYTES = 4_096
 # Servers that do not know send the last four.
 _MAY_BE_HTML = frozenset({"text/html", "application/xhtml+xml", "", "*/*", "unknown/unknown", "application/unknown"})
 _JSON = re.compile(r'\{\s*(?:["}]|$)|\[\s*(?:[\]\[{"]|$|(?:-?\d[\d.eE+-]*|true|false|null)\s*(?:,|\]\s*$))')
+# What can stand before JSON: a guard such as `)]}',` or `while(1);`, or the call of JSONP.
+JSON_PREAMBLE = re.compile(r"""\s*(?:\)\]\}'?,?|\{\}\s*&&|[\w$/][^{\[<]{0,200}[(;/])\s*(?=[{\[])""")
 _JSON_SCALAR = re.compile(r'(?:"(?:[^"\\]|\\.)*"|null|true|false)\s*')
 _ROOT = re.compile(r"(?s)(?:<\?.*?>\s*|<!--.*?-->\s*)*+<(!doctype\s+)?([^\s<>/!\[]+)([^>]*)", re.IGNORECASE)
 _HTML_TAG = re.compile(
@@ -24,7 +26,8 @@ def sniff_format(body: bytes, content_type: str | None = None) -> FormatName | N
     """None for what is not supported, such as a PDF or plain text."""
     encoding = "utf-16" if body.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig"
     head, media_type = body[:_HEAD_BYTES].decode(encoding, "replace").lstrip(), media_type_of(content_type)
-    if _JSON.match(head) or _JSON_SCALAR.fullmatch(head):
+    preamble = JSON_PREAMBLE.match(head)
+    if _JSON.match(head, preamble.end() if preamble else 0) or _JSON_SCALAR.fullmatch(head):
         return "json"
     if root := _ROOT.match(head):
         return "xml" if _is_xml(root, media_type, body[-200:]) else "html"

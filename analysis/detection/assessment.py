@@ -23,7 +23,7 @@ from analysis.formats.page_format import Change, Difference
 from analysis.formats.registry import FORMATS, format_name_of, parse_page, too_large
 
 # Raise this when measures or verdicts would come out differently: stored series are then rebuilt.
-ANALYSIS_VERSION = 3
+ANALYSIS_VERSION = 4
 OUTAGE_SEVERITY = 60
 _REDIRECT_SEVERITY = 70
 # These are not the page, whatever was asked for.

@@ -10,7 +10,7 @@ from analysis.diff.alignment import Alignment, align
 from analysis.diff.edit_text import Edit
 from analysis.diff.measures import matches
 from analysis.diff.positional_strategies import Match
-from analysis.formats.registry import refuse_if_too_large, tree_of
+from analysis.formats.registry import alignment_of, refuse_if_too_large, tree_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,7 +37,7 @@ def compare(old: PageInput, new: PageInput, options: AnalysisOptions) -> tuple[C
     _, state = assess(old, None, None, PageState(), options)
     assessment, _ = assess(new, old, old, state, options)
     before, after = tree_of(old, options), tree_of(new, options)
-    alignment = align(before, after)
+    alignment = alignment_of(old, new, options)
     comparison = Comparison(
         verdict=assessment.verdict,
         severity=assessment.severity,
@@ -46,6 +46,6 @@ def compare(old: PageInput, new: PageInput, options: AnalysisOptions) -> tuple[C
         old_nodes=len(before),
         new_nodes=len(after),
         edits=tuple(edit_group.edit for edit_group in alignment.edit_groups),
-        **matches(alignment),
+        **matches(align(before, after)),
     )
     return comparison, alignment

@@ -129,7 +129,7 @@ def _stored_template(template: Template) -> _Stored:
         "layout": template.layout,
         "sections": template.sections,
         "paths": {
-            path: [key.parent, key.types, key.is_item, key.number, key.weight, key.had, key.holders]
+            path: [key.parent, key.types, key.is_item, key.number, key.weight, key.had, key.holders, key.once_had]
             for path, key in template.paths.items()
         },
     }
@@ -146,6 +146,7 @@ def _stored_vitals(sizes: PageSizes) -> _Stored:
         "size": sizes.size,
         "closed": sizes.closed,
         "title": sizes.title,
+        "heading": sizes.heading,
         "nodes": sizes.nodes,
         "main_nodes": sizes.main_nodes,
         "characters": sizes.characters,
@@ -160,6 +161,7 @@ def _read_vitals(kept: _Stored) -> PageSizes:
         size=kept["size"],
         closed=kept["closed"],
         title=kept["title"],
+        heading=kept["heading"],
         nodes=kept["nodes"],
         main_nodes=kept["main_nodes"],
         characters=kept["characters"],

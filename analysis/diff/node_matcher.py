@@ -45,6 +45,14 @@ def map_nodes(old: StructureTree, new: StructureTree) -> Mapping:
     return matcher.mapping
 
 
+def map_by_tags(old: StructureTree, new: StructureTree) -> Mapping:
+    """Pair only the nodes that have the same tags from the root down, as suits the keys of JSON and XML."""
+    matcher = _Matcher(Mapping(old, new))
+    matcher.pair(old.root, new.root)
+    matcher.descend_by_tags()
+    return matcher.mapping
+
+
 class _Matcher:
     def __init__(self, mapping: Mapping) -> None:
         self.mapping = mapping
@@ -82,6 +90,11 @@ class _Matcher:
                 if not olds or not news:
                     break
                 olds, news = step(olds, news)
+
+    def descend_by_tags(self) -> None:
+        while self._pending:
+            old, new = self._pending.pop()
+            self._in_order(old.children, new.children, attrgetter("tag"))
 
     def find_moves(self) -> None:
         """Among what is left anywhere in the trees, pair what is alike and has no rival."""

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from analysis.base.content_types import media_type_of
+from analysis.base.format_names import JSON_PREAMBLE
 from analysis.base.outages import Cause, UnreadableError
 from analysis.dom.html_parser import decode
 
@@ -19,11 +20,16 @@ class Lines(list[Any]):
 
 
 def parse_json(body: bytes, content_type: str | None = None, number: Callable[[str], Any] | None = None) -> Any:
-    """`number` makes a value from a number's text. Of a key that is repeated, the last stands, as in most libraries."""
+    """Return the body's value, without any guard or JSONP call around it.
+
+    `number` makes a value from a number's text. Of a key that is repeated, the last stands, as in most libraries.
+    """
     try:
         text = body.decode(json.detect_encoding(body))
     except UnicodeDecodeError:
         text = decode(body, content_type)
+    if preamble := JSON_PREAMBLE.match(text):
+        text = text[preamble.end() :].rstrip(");\r\n\t ")
     decoder = json.JSONDecoder(parse_int=number or _integer, parse_float=number, parse_constant=number, strict=False)
     values, position = Lines(), 0
     try:

@@ -38,6 +38,7 @@ class KeyPath(NamedTuple):
     weight: int  # The same, in the latest capture that had any.
     had: int  # The records that have had it without exception. 0 if it is optional, and less while that is in doubt.
     holders: int  # Its values that hold keys in turn.
+    once_had: int = 0  # The most records that have had it without exception, even if it is optional now.
 
 
 Paths = dict[str, KeyPath]

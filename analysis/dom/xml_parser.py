@@ -1,6 +1,6 @@
 """Bytes to an lxml tree. No entity is expanded, and no DTD or external entity is read."""
 
-import re
+from codecs import BOM_UTF8
 from contextlib import suppress
 from typing import Any
 
@@ -9,37 +9,51 @@ from analysis.base.outages import Cause, UnreadableError
 from analysis.dom.html_parser import decode
 from analysis.dom.json_parser import nested_too_deeply
 
-# Scrapy reads a feed that has a bare &, an entity of HTML's or a control code.
-_FORGIVEN = re.compile(r"ENTITY(?!_LOOP)|NAME_REQUIRED|INVALID_CHAR|INVALID_ENCODING|^NS_|^WAR_|DOCUMENT_END")
-_UNFINISHED = re.compile(r"NOT_FINISHED|DOCUMENT_EMPTY")
-_DECLARES_ENCODING = re.compile(rb"<\?xml[^>]*encoding")
+XML_NAMESPACE = "http://www.w3.org/XML/1998/namespace"
+# A cache can add a comment after the root.
+_TAIL_BYTES = 2_000
 
 
 def parse_xml(body: bytes, content_type: str | None = None) -> Any:
-    """The root element."""
+    """Return the root element, as Scrapy reads it: the header's charset wins, and the parser recovers what it can."""
     from lxml import etree
 
-    encoding, body = None, body.lstrip()
-    if charset_of(content_type) and not _DECLARES_ENCODING.match(body):
-        encoding, body = "utf-8", decode(body, content_type).encode(errors="replace")
+    encoding = None
+    if charset_of(content_type):
+        encoding = "utf-8"
+        body = decode(body, content_type).encode(errors="replace")
+    body = body.removeprefix(BOM_UTF8).lstrip()
     parser = etree.XMLParser(
         encoding=encoding, recover=True, resolve_entities=False, load_dtd=False, no_network=True, remove_comments=True
     )
     try:
         root = etree.fromstring(body, parser)
     except etree.XMLSyntaxError:
-        root = None
-    faults = [error for error in parser.error_log.filter_from_errors() if not _FORGIVEN.search(error.type_name)]
-    if root is not None and not faults:
-        etree.strip_elements(root, etree.Entity, etree.PI, with_tail=False)
-        return root
-    if any("depth" in error.message for error in faults):
+        raise UnreadableError("the XML does not parse") from None
+    errors = parser.error_log.filter_from_errors()
+    if errors or root is None:
+        _check_recovery(root, body, errors)
+    etree.strip_elements(root, etree.Entity, etree.PI, with_tail=False)
+    return root
+
+
+def _check_recovery(root: Any, body: bytes, errors: Any) -> None:
+    """Raise UnreadableError unless what the parser recovered is the document."""
+    from lxml import etree
+
+    if any(error.type_name == "ERR_RESOURCE_LIMIT" and "depth" in error.message for error in errors):
         raise nested_too_deeply()
-    if any(error.type_name in ("ERR_ENTITY_LOOP", "ERR_RESOURCE_LIMIT") for error in faults):
+    if any(error.type_name in ("ERR_ENTITY_LOOP", "ERR_RESOURCE_LIMIT") for error in errors):
         raise UnreadableError("the XML has entities or a text that are too large to read", Cause.OVER_LIMIT)
-    if any(_UNFINISHED.search(error.type_name) for error in faults):
+    if root is None:
+        raise UnreadableError("the XML has no element")
+    body = body.replace(b"\0", b"")  # So that UTF-16 is measured as ASCII is.
+    # The parser stops at the end of the first element, which can be a server's warning.
+    if any(error.type_name == "ERR_DOCUMENT_END" for error in errors):
+        if len(etree.tostring(root)) < len(body) / 2:
+            raise UnreadableError(f"the XML does not parse at line {errors[0].line}")
+    elif f"</{written_name(root.tag, root.prefix)}".encode() not in body[-_TAIL_BYTES:]:
         raise UnreadableError("the XML is cut off", Cause.CUT_OFF)
-    raise UnreadableError("the XML does not parse" + (f" at line {faults[0].line}" if faults else ""))
 
 
 def namespaces_of(root: Any) -> dict[str, str]:

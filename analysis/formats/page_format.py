@@ -10,6 +10,7 @@ from analysis.base.page_input import AnalysisOptions, PageInput
 from analysis.diff.alignment import Alignment, align
 from analysis.dom.parsed_page import ParsedPage
 from analysis.dom.template import Template
+from analysis.dom.tree import StructureTree
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class PageSizes:
     size: int = 0
     closed: bool = False
     title: str = ""
+    heading: str = ""  # The first of its main content.
     nodes: int = 0
     main_nodes: int = 0
     characters: int = 0
@@ -112,6 +114,9 @@ class Format(Protocol):
     def start(self, page_input: PageInput, parsed: ParsedPage) -> Start: ...
 
     def compare(self, change: Change) -> Difference: ...
+
+    def align(self, old: StructureTree, new: StructureTree) -> Alignment:
+        """Return the edits that a user is shown."""
 
     def distance(self, one: Template, other: Template) -> float:
         """About 0 for the same template, and 1 or more for a redesign either way."""

@@ -5,6 +5,7 @@ from functools import lru_cache
 from analysis.base.errors import InputError
 from analysis.base.format_names import FormatName, sniff_format
 from analysis.base.page_input import AnalysisOptions, PageInput
+from analysis.diff.alignment import Alignment
 from analysis.dom.parsed_page import ParsedPage
 from analysis.dom.tree import StructureTree
 from analysis.formats.data.json_format import JsonFormat
@@ -40,6 +41,13 @@ def parse_page(page_input: PageInput, options: AnalysisOptions) -> ParsedPage:
 
 def tree_of(page_input: PageInput, options: AnalysisOptions) -> StructureTree:
     return parse_page(page_input, options).tree
+
+
+def alignment_of(old: PageInput, new: PageInput, options: AnalysisOptions) -> Alignment:
+    """Return the edits between two bodies in their format's terms. Those of different formats are just two trees."""
+    name = format_name_of(old, options)
+    form = FORMATS[name if name == format_name_of(new, options) else "html"]
+    return form.align(tree_of(old, options), tree_of(new, options))
 
 
 # A comparison asks for each of its two more than once.

@@ -11,7 +11,7 @@ from analysis.diff.edits import Kind
 from analysis.dom.tree import Node
 from analysis.extraction.document import Document, ElementInfo
 from analysis.extraction.selector import Selector
-from analysis.formats.registry import tree_of
+from analysis.formats.registry import alignment_of, tree_of
 from analysis.viewing.counterparts import counterparts
 from analysis.viewing.sanitised_page import NUMBER, doctype_of, numbered
 from analysis.wrappers.definition import Wrapper
@@ -27,18 +27,25 @@ def is_html(page_input: PageInput) -> bool:
 
 
 def edit_highlights(old: PageInput, new: PageInput, options: AnalysisOptions) -> tuple[Highlights, Highlights]:
-    if not is_html(old) or not is_html(new):
+    kind = sniff_format(old.body or b"", old.content_type)
+    if kind is None or kind != sniff_format(new.body or b"", new.content_type):
         return {}, {}
+    if kind == "html":
+        alignment = align(*(tree_of(_with_numbers(one), options) for one in (old, new)))
+    else:  # Their nodes are numbered by their places in the whole tree.
+        alignment = alignment_of(old, new, replace(options.whole, format=kind))
     before, after = defaultdict[str, list[Node]](list), defaultdict[str, list[Node]](list)
-    for change in align(*(tree_of(_with_numbers(one), options) for one in (old, new))).changes:
+    for change in alignment.changes:
         if change.kind in (Kind.GREW, Kind.WRAPPED, Kind.INSERTED):
             after["added"] += change.others or [change.node]
         elif change.kind in (Kind.SHRANK, Kind.UNWRAPPED, Kind.DELETED):
             before["removed"] += change.others or [change.node]
-        elif change.old and change.new:
-            before[kind := "moved" if change.kind is Kind.MOVED else "changed"].append(change.old)
-            after[kind].append(change.new)
-    return _numbers_of(before), _numbers_of(after)
+        else:
+            mark = "moved" if change.kind is Kind.MOVED else "changed"
+            before[mark] += filter(None, [change.old])
+            after[mark] += filter(None, [change.new])
+    numbers_of = _numbers_of if kind == "html" else _indexes_of
+    return numbers_of(before), numbers_of(after)
 
 
 def field_highlights(wrappers: Sequence[Wrapper], page_input: PageInput) -> Highlights:
@@ -67,3 +74,7 @@ def _numbers_of(nodes: dict[str, list[Node]]) -> Highlights:
         kind: [int(number) for node in some[:_MOST] if (number := node.element.attr(NUMBER))]
         for kind, some in nodes.items()
     }
+
+
+def _indexes_of(nodes: dict[str, list[Node]]) -> Highlights:
+    return {kind: [node.index for node in some[:_MOST]] for kind, some in nodes.items()}

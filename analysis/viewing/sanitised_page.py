@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from html import escape
+from typing import Any
 
 from turbohtml.clean import OnDisallowed, Policy, sanitize
 
@@ -13,6 +14,10 @@ from analysis.base.outages import UnreadableError
 from analysis.base.page_input import PageInput
 from analysis.dom.html_parser import Element, decode, parse
 from analysis.dom.json_parser import parse_json
+from analysis.dom.tree import Node
+from analysis.dom.xml_parser import XML_NAMESPACE, parse_xml, written_name
+from analysis.formats.data.json_tree import json_tree
+from analysis.formats.data.xml_format import xml_tree
 from analysis.viewing.stylesheets import inline_stylesheets, without_requests
 
 # The dashboard's script reads the first, and sets the second.
@@ -35,6 +40,10 @@ _ATTRIBUTES = frozenset(
     cy r rx ry x y x1 x2 y1 y2 points fill stroke stroke-width transform""".split()  # noqa: SIM905
 )
 _PROPERTY = re.compile(r"(?<![\w-])([\w-]{1,80})\s*:")
+_LISTING_STYLE = """
+body, pre { font: 13px/1.4 monospace; white-space: pre-wrap; overflow-wrap: anywhere; }
+div div { margin-left: 2ch; }
+"""
 _OWN_STYLE = f"""
 html, body {{ visibility: visible !important; opacity: 1 !important; }}
 html {{ overflow: auto !important; }}
@@ -51,9 +60,8 @@ def sanitised(page_input: PageInput, stylesheets: Mapping[str, str] | None) -> s
     """With None for `stylesheets`, the page's own styles go too, as they can hide what is sought."""
     body = page_input.body or b""
     if (kind := sniff_format(body, page_input.content_type)) != "html":
-        return (
-            f'<!doctype html><html lang="en"><pre style="white-space: pre-wrap">{escape(_text(page_input, kind))}</pre>'
-        )
+        style = f"<style>{_LISTING_STYLE}{_OWN_STYLE}</style>"
+        return f'<!doctype html><html lang="en">{style}{_listing(page_input, kind)}'
     root = numbered(page_input)
     inline_stylesheets(root, stylesheets or {})
     styles = [element.attr("style") or "" for element in root.select("[style]")]
@@ -100,11 +108,64 @@ def _in_order(root: Element) -> Iterator[Element]:
         pending += reversed([child for child in element if type(child) is Element])
 
 
-def _text(page_input: PageInput, kind: str | None) -> str:
+def _listing(page_input: PageInput, kind: str | None) -> str:
+    """Return the markup for a body that is not HTML. Each node of JSON or XML carries its index in the tree."""
     body = page_input.body or b""
     with suppress(UnreadableError, RecursionError):
         if kind == "json":
-            return json.dumps(parse_json(body, page_input.content_type), indent=2, ensure_ascii=False)
+            data = parse_json(body, page_input.content_type)
+            return _json_markup(data, json_tree(data).root)
+        if kind == "xml":
+            root = parse_xml(body, page_input.content_type)
+            return _xml_markup(root, xml_tree(root).root)
     if b"\0" in body[:1_000] or body.startswith(b"%PDF"):
-        return "This body is not text. Download it to see it."
-    return decode(body, page_input.content_type)
+        text = "This body is not text. Download it to see it."
+    else:
+        text = decode(body, page_input.content_type)
+    return f"<pre>{escape(text)}</pre>"
+
+
+def _json_markup(value: Any, node: Node, label: str = "", comma: str = "", key: Node | None = None) -> str:
+    """Return a block for a value. `node` is that of an object or an array, and `key` that of the key which holds it."""
+    if not isinstance(value, dict | list) or not value:
+        return _block(key or node, f"{label}{_json_text(value)}{comma}")
+    commas = [","] * (len(value) - 1) + [""]
+    inside = []
+    if isinstance(value, dict):
+        keys = {child.tag: child for child in node.children}
+        for (name, inner), after in zip(value.items(), commas, strict=True):
+            own = keys[name]
+            inside.append(_json_markup(inner, next(iter(own.children), own), f"{_json_text(name)}: ", after, own))
+    else:
+        items = iter(node.children)
+        for inner, after in zip(value, commas, strict=True):
+            if isinstance(inner, dict | list):
+                inside.append(_json_markup(inner, next(items), comma=after))
+            else:
+                inside.append(f"<div>{_json_text(inner)}{after}</div>")
+    opening, closing = ("{", "}") if isinstance(value, dict) else ("[", "]")
+    return _block(key or node, f"{label}{opening}{''.join(inside)}{closing}{comma}")
+
+
+def _json_text(value: Any) -> str:
+    return escape(json.dumps(value, ensure_ascii=False), quote=False)
+
+
+def _xml_markup(element: Any, node: Node) -> str:
+    prefixes = {uri: prefix for prefix, uri in element.nsmap.items()} | {XML_NAMESPACE: "xml"}
+    inherited = element.getparent().nsmap if node.parent else {}
+    attributes = {}
+    for prefix, uri in element.nsmap.items():
+        if inherited.get(prefix) != uri:
+            attributes[f"xmlns:{prefix}" if prefix else "xmlns"] = uri
+    for name, value in element.items():
+        attributes[written_name(name, prefixes.get(name[1:].rpartition("}")[0]))] = value
+    opening = node.tag + "".join(f' {name}="{value}"' for name, value in attributes.items())
+    inside = [escape((element.text or "").strip())]
+    for child, child_node in zip(element.iterchildren("*"), node.children, strict=True):
+        inside += [_xml_markup(child, child_node), escape((child.tail or "").strip())]
+    return _block(node, f"{escape(f'<{opening}>')}{''.join(inside)}{escape(f'</{node.tag}>')}")
+
+
+def _block(node: Node, markup: str) -> str:
+    return f'<div {NUMBER}="{node.index}">{markup}</div>'

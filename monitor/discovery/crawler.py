@@ -24,6 +24,7 @@ from monitor.fetch.fetch_errors import Failure
 from monitor.fetch.fetcher import Fetcher
 from monitor.fetch.http_messages import Request
 from monitor.fetch.robots import ROBOTS_REFUSAL
+from monitor.fetch.sessions import session_of
 from monitor.home import Home
 from monitor.pages.lookup import stored_input
 from monitor.workers.process_pool import LimitError, run_in_sandbox
@@ -85,7 +86,7 @@ class Crawler:
         try:
             if self.seed.options.pushed:
                 raise VisitError("it is only pushed, and never fetched")
-            visit = self._fetch(candidate, request)
+            visit = self._fetch_in_session(candidate, request)
         except VisitError as error:
             if (page_input := last_good_input(self.home, self.seed)) is None:
                 raise DomdriftError(f"{self.seed.name!r} cannot be read: {error}. Check its URL.") from None
@@ -100,7 +101,7 @@ class Crawler:
         self._tried += 1
         self._frontier.close(key_of(candidate.url))
         try:
-            visit = self._fetch(candidate, Request.for_page(candidate.draft(self.seed)))
+            visit = self._fetch_in_session(candidate, Request.for_page(candidate.draft(self.seed)))
             if not self._is_new(candidate, visit):
                 raise VisitError("a duplicate")
         except VisitError as error:
@@ -153,6 +154,10 @@ class Crawler:
             return f"--max-pages ({self._bounds.pages})"
         is_late = (self.home.clock.now() - self._began).total_seconds() >= self._bounds.seconds
         return f"--max-time ({self._bounds.seconds:g} s)" if is_late else None
+
+    def _fetch_in_session(self, candidate: CandidateUrl, request: Request) -> Visit:
+        with session_of(self.home, self.seed) as own:
+            return self._fetch(candidate, replace(request, renewed_cookies=own.renewed_cookies))
 
     def _fetch(self, candidate: CandidateUrl, request: Request) -> Visit:
         fetched, template = self._fetcher.fetch(request), f"{self.seed.url} {self.seed.options}"

@@ -82,6 +82,8 @@ def _read_body(raw: urllib3.HTTPResponse, guard: Guard, max_body: int, keep_byte
         raise FetchError(f"the body is compressed with {min(unasked)}; {_ASK_PLAINLY}", permanent=True)
     # Servers put anything there, such as a charset, and urllib3 would take it for deflate.
     known = raw.headers["content-encoding"] = ", ".join(coding for coding in codings if coding in _DECODED)
+    # A compressed stream marks its own end, and some servers state the length that the body had before.
+    raw.enforce_content_length = not known
     body = bytearray()
     while guard.seconds_left > 0 and (chunk := raw.read1(_CHUNK_BYTES, decode_content=bool(known))):
         body += chunk
@@ -89,7 +91,7 @@ def _read_body(raw: urllib3.HTTPResponse, guard: Guard, max_body: int, keep_byte
             return bytes(body[:keep_bytes])
         if keep_bytes is None and len(body) > max_body:
             raise FetchError(f"the body is larger than fetch.max_body ({in_bytes(max_body)})", permanent=True)
-    if raw.length_remaining is None and not raw.chunked and _ends_early(raw):
+    if raw.length_remaining != 0 and not raw.chunked and _ends_early(raw):
         raise IncompleteRead(b"")
     try:  # We do not ask for it, but archives and caches replay it.
         return decoded(bytes(body), "zstd" * ("zstd" in codings), max_body)
@@ -98,8 +100,13 @@ def _read_body(raw: urllib3.HTTPResponse, guard: Guard, max_body: int, keep_byte
 
 
 def _ends_early(raw: urllib3.HTTPResponse) -> bool:
-    """With no length and no chunks, only the decompressor can tell a cut from the end, and urllib3 does not ask it."""
-    stream: Any = getattr(getattr(raw, "_decoder", None), "_obj", None)
+    """Tell whether a compressed stream was cut. Only the decompressor knows, and urllib3 does not ask it."""
+    decoder = getattr(raw, "_decoder", None)
+    if getattr(decoder, "_state", None):  # A whole gzip stream was read, and a browser ignores what follows it.
+        return False
+    stream: Any = getattr(decoder, "_obj", None)
+    if stream is None:  # No byte came, or there are several codings.
+        return bool(raw.length_remaining)
     return not (stream.is_finished() if hasattr(stream, "is_finished") else getattr(stream, "eof", True))
 
 

@@ -11,14 +11,14 @@ from analysis.base.plain_text import one_line
 from analysis.base.secrets import HIDDEN
 from analysis.base.times import format_time
 from monitor.base.clock import Clock
-from monitor.base.urls import host_of
+from monitor.base.urls import host_of, origin_of
 from monitor.config.settings import FetchSettings
 from monitor.fetch.addresses import AddressPolicy, is_public, resolve_if_possible
 from monitor.fetch.exchange import exchange, out_of_time
 from monitor.fetch.fetch_errors import Failure, FetchError
 from monitor.fetch.http_messages import Request, Response
 from monitor.fetch.meta_refresh import refresh_of
-from monitor.fetch.redirects import next_hop, prepare, proxy_for
+from monitor.fetch.redirects import next_hop, prepare, proxy_for, renew_cookies
 from monitor.fetch.robots import LONGEST_CRAWL_DELAY, ROBOTS_BYTES, ROBOTS_REDIRECTS, Robots
 from monitor.fetch.throttle import HostGates
 from snapshots.tables.captures import Attempt
@@ -98,7 +98,10 @@ class Fetcher:
         response = self._follow(browser.first_request(), trail, None)
 
         def fetch_part(part: Request) -> Response:
-            return self._follow(replace(part, reach=self._policy_after(request, response, part.url)), [part.url], None)
+            reach = self._policy_after(request, response, part.url)
+            if origin_of(part.url) == origin_of(request.url):
+                part = replace(part, renewed_cookies=request.renewed_cookies)
+            return self._follow(replace(part, reach=reach), [part.url], None)
 
         return browser.render(response, fetch_part)
 
@@ -121,6 +124,7 @@ class Fetcher:
                 response = exchange(
                     prepared, settings, jar=jar, proxy=proxy, reach=reach, seconds=left, keep_bytes=keep_bytes
                 )
+            renew_cookies(hop, prepared, jar)
             spent += response.seconds
             refresh = None if keep_bytes or request.time_left else refresh_of(response, trail)
             if response.body is not None and not refresh:

@@ -36,6 +36,8 @@ class Request:
     rendering: Rendering | None = None
     # For a part of a page that a browser is loading: the seconds that the page has left. It takes no pause.
     time_left: float | None = None
+    # By name, the `name=value` with which the site has replaced a cookie of ours. Each answer updates them in place.
+    renewed_cookies: dict[str, str] = field(default_factory=dict)
 
     @classmethod
     def for_page(cls, page: Page) -> "Request":

@@ -35,7 +35,7 @@ def prepare(hop: Request, settings: FetchSettings, jar: RequestsCookieJar) -> re
     headers.update({name: _as_sent(value) for name, value in hop.headers.items()})
     headers.setdefault("Accept-Encoding", ACCEPT_ENCODING)
     headers["Connection"] = "close"
-    typed_cookies = [headers.pop("Cookie", None), *(_as_sent(f"{name}={value}") for name, value in hop.cookies.items())]
+    headers.pop("Cookie", None)
     prepared = requests.PreparedRequest()
     try:
         prepared.prepare_method(hop.method)
@@ -47,10 +47,42 @@ def prepare(hop: Request, settings: FetchSettings, jar: RequestsCookieJar) -> re
         raise FetchError("the URL or one of the headers is not valid", permanent=True) from None
     if hop.validators and hop.method == "GET" and _is_requested_as(hop.validators[0], prepared.url):
         prepared.headers.update(hop.validators[1])
-    earned = get_cookie_header(jar, prepared) if jar else None  # type: ignore[no-untyped-call, unused-ignore]
-    if cookies := "; ".join(filter(None, (*typed_cookies, earned))):
-        prepared.headers["Cookie"] = cookies
+    typed = _typed_cookies(hop)
+    cookies = [hop.renewed_cookies.get(name, cookie) for name, cookie in typed.items()]
+    cookies += [cookie for name, cookie in _earned_cookies(jar, prepared).items() if name not in typed]
+    if cookies:
+        prepared.headers["Cookie"] = "; ".join(cookies)
     return prepared
+
+
+def renew_cookies(hop: Request, prepared: requests.PreparedRequest, jar: RequestsCookieJar) -> None:
+    """Note the new values that the site has given to the request's own cookies."""
+    typed = _typed_cookies(hop)
+    if not typed:
+        return
+    for name, cookie in _earned_cookies(jar, prepared).items():
+        if cookie == typed.get(name):  # It can be a variable's value, which is never to be stored.
+            hop.renewed_cookies.pop(name, None)
+        elif name in typed:
+            hop.renewed_cookies[name] = cookie
+
+
+def _typed_cookies(hop: Request) -> dict[str, str]:
+    headers = [value for name, value in hop.headers.items() if name.lower() == "cookie"]
+    return _by_name(_as_sent("; ".join([*headers, *(f"{name}={value}" for name, value in hop.cookies.items())])))
+
+
+def _earned_cookies(jar: RequestsCookieJar, prepared: requests.PreparedRequest) -> dict[str, str]:
+    if not jar:
+        return {}
+    bare = requests.Request("GET", prepared.url).prepare()  # A jar adds nothing to a request that has cookies.
+    return _by_name(get_cookie_header(jar, bare) or "")  # type: ignore[no-untyped-call, unused-ignore]
+
+
+def _by_name(header: str) -> dict[str, str]:
+    """Split a Cookie header: `a=1; b=2` gives `{"a": "a=1", "b": "b=2"}`."""
+    cookies = filter(None, (cookie.strip(" ") for cookie in header.split(";")))
+    return {cookie.partition("=")[0]: cookie for cookie in cookies}
 
 
 def next_hop(first: Request, hop: Request, response: Response, refreshed_to: str | None = None) -> Request:

@@ -12,7 +12,7 @@ from analysis.base.verdicts import Verdict
 from monitor.base.clock import StoppingError
 from monitor.base.secrets import conceal, expand
 from monitor.fetch.fetcher import Fetched, Fetcher
-from monitor.fetch.http_messages import Request
+from monitor.fetch.sessions import session_of
 from monitor.home import Home
 from monitor.pages.clock_steps import time_in_order
 from monitor.pages.due_times import plan_next_check
@@ -36,7 +36,8 @@ def capture_page(home: Home, fetcher: Fetcher, page: Page, wanted: _Wanted = lam
     Only what the site did is stored. A fault of ours, such as a variable that is not set, is raised.
     """
     held = _held_capture(home.store, page)
-    fetched = fetcher.fetch(replace(Request.for_page(page), validators=_validators(held)))
+    with session_of(home, page) as request:
+        fetched = fetcher.fetch(replace(request, validators=_validators(held)))
     capture, body = _capture_of(page, fetched, held, home.clock.now())
     return _store(home, page, capture, body, wanted)
 

@@ -20,6 +20,7 @@ from monitor.fetch.addresses import AddressPolicy
 from monitor.fetch.fetch_errors import is_timeout
 from monitor.fetch.fetcher import Fetcher
 from monitor.fetch.http_messages import Request
+from monitor.fetch.sessions import session_of
 from monitor.home import Home
 from monitor.pages.lookup import input_of
 from monitor.pipeline.host_holds import HostHolds
@@ -97,17 +98,17 @@ class _HostFetch:
         sheets: dict[str, str] = {}
         tried = 0
         for href in hrefs:
-            with suppress(ValueError):  # It is no URL.
-                request = self._request(page, final_url, urldefrag(urljoin(urljoin(final_url, base), href)).url)
+            with suppress(ValueError), session_of(self._home, page) as own:  # A ValueError says that it is no URL.
+                request = self._request(own, final_url, urldefrag(urljoin(urljoin(final_url, base), href)).url)
                 text = self._text_at(request) if request and (tried := tried + 1) <= _MOST_SHEETS else None
                 if text and sum(map(len, sheets.values())) + len(text) <= _MOST_CHARACTERS:
                     sheets[href] = text
                     hrefs += [other for other in imports_of(href, text)[:_MOST_SHEETS] if other not in hrefs]
         return sheets
 
-    def _request(self, page: Page, final_url: str, url: str) -> Request | None:
+    def _request(self, own: Request, final_url: str, url: str) -> Request | None:
         """Only the page's own origin gets its credentials, and only its own host may be a private one."""
-        own, parts, host = Request.for_page(page), urlsplit(url), host_of(url)
+        parts, host = urlsplit(url), host_of(url)
         site = host_of(final_url).removeprefix("www.")
         is_same_site = f".{host}".endswith(f".{site}") and parts.port in (None, urlsplit(final_url).port)
         if parts.scheme not in ("http", "https") or not host or "@" in parts.netloc:
@@ -119,7 +120,12 @@ class _HostFetch:
             return request
         headers = {name: value for name, value in own.headers.items() if name.lower() not in ("accept", "content-type")}
         return replace(
-            request, headers=headers | request.headers, cookies=own.cookies, robots=own.robots, reach=own.reach
+            request,
+            headers=headers | request.headers,
+            cookies=own.cookies,
+            renewed_cookies=own.renewed_cookies,
+            robots=own.robots,
+            reach=own.reach,
         )
 
     def _text_at(self, request: Request) -> str | None:

@@ -16,7 +16,7 @@ from sqlalchemy import ColumnElement, Connection, Row, bindparam, delete, func, 
 
 from snapshots.db.prepared_statements import Prepared, row_by, rows_by
 from snapshots.db.schema import captures, page_tags, pages
-from snapshots.tables import bodies, stylesheets
+from snapshots.tables import bodies, marks, stylesheets
 
 # Well under both databases' limits on the values in one statement.
 _IDS_PER_QUERY = 5_000
@@ -136,8 +136,14 @@ def purge(db: Connection, page_id: int) -> None:
     """Delete the page and its whole history."""
     used = set(db.scalars(select(captures.c.body_id).where(captures.c.page_id == page_id))) - {None}
     db.execute(delete(pages).where(pages.c.id == page_id))
+    marks.remove(db, cookie_mark(page_id))
     bodies.drop_unused(db, used)
     stylesheets.drop_unused(db)
+
+
+def cookie_mark(page_id: int) -> str:
+    """Return the name of the mark that holds the cookies which the page's site has renewed."""
+    return f"cookies {page_id}"
 
 
 def lock(db: Connection, page_id: int) -> bool:

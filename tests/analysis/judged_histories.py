@@ -27,6 +27,7 @@ CHALLENGE = bare('<div id="challenge"><p>Un instant…</p></div><script src="/cf
 LOGIN = '<form class="signin"><input name="u"><input type="password"><button>Entrar</button></form>'
 COOKIES = "<form><p>" + "Wir verwenden Cookies, um Inhalte anzupassen. " * 30 + "</p><button>OK</button></form>"
 SMALL = page('<div class="teaser"><p class="soon">New lamps soon.</p></div>')
+SHORT = page(f'<div class="card">{re.findall("<h1.*</h1>", INTRO)[0]}<span class="from">From 12.00</span></div>')
 LONG = page(INTRO + products(120) + REVIEWS)
 TABLE = bare("<table>" + "<tr><td>Desk lamp<td>12.00" * 20 + "</table>")
 
@@ -93,6 +94,7 @@ SECOND_DAYS = {
     "a wordy login wall": page(LOGIN + f'<p class="why">{"Members see our prices. " * 30}</p>'),
     "a consent wall": bare(COOKIES),
     "an app shell": SHELL,
+    "a short page under the same heading": SHORT,
     "placeholders": re.sub(r">[^<]+<", "><", page()),
 }
 FIRST_DAYS = {
@@ -210,6 +212,7 @@ HISTORIES = {
         api(key="a"),
     ),
     "XML": ({}, feed(), feed([]), "<error>later</error>", feed()[:199], feed(price="<cost>{}</cost>"), feed(item="a")),
+    "a key that fades": ({}, *(api([*teas(range(n), sale=1), *teas(range(n, 6))]) for n in (6, 3, 0))),
     "the reference parser": ({"parser": "html5lib"}, page(), REDESIGNED),
 }
 

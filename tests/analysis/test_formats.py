@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from analysis.base.format_names import sniff_format
 from analysis.base.outages import Cause
 from analysis.base.page_input import AnalysisOptions, PageInput
+from analysis.detection.comparison import compare
 from analysis.formats.registry import FORMATS, parse_page
 from analysis.text.page_text import read_text
 from tests.analysis import shop
@@ -79,6 +80,8 @@ def wrapped(items):
 @pytest.mark.parametrize("between", [(), (api([]),)], ids=["at once", "after an empty list"])
 def test_a_break_is_told_in_the_formats_own_words(body, reason, between):
     found = last(api(), *between, body)
+    if between and reason.startswith("`items[]"):  # There are no values left to tell a successor by.
+        reason = reason.partition(";")[0]
     assert (found.verdict, found.reason) == ("major", reason)
 
 
@@ -187,7 +190,8 @@ LAUGHS = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(12))
         (PageInput(api().encode("utf-16")), None),
         (PageInput(feed().replace('"1.0"', '"1.0" encoding="UTF-16"').encode("utf-16")), None),
         ("<rss><item>Tea &nbsp; & cake \x01</item></rss>", None),
-        ("<rss><a></b></rss>", Cause.MALFORMED),
+        (PageInput(b"<br/><b>Warning</b>: no zone" + feed().encode(), content_type="text/xml"), Cause.MALFORMED),
+        (feed().replace("Assam", "<br>")[:-90], Cause.CUT_OFF),
         (f'<?xml version="1.0"?><!DOCTYPE a [<!ENTITY e0 "ha">{LAUGHS}]><a>&e12;</a>', Cause.OVER_LIMIT),
     ],
     ids=lambda value: value.name if isinstance(value, Cause) else "",
@@ -224,3 +228,74 @@ def test_any_json_has_its_tree_and_the_order_of_keys_means_nothing(one, other):
     first, same, _ = replay({}, accepted, shuffled, json.dumps(other))
     assert first.measures["structure_nodes"] == structure_nodes(one)
     assert same.verdict == "content"
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        ")]}',\nX",
+        ")]}'\nX",
+        "while(1);X",
+        "for (;;);X",
+        "{}&&X",
+        "jQuery12_3(X);\n",
+        "/**/ typeof a.b === 'function' && a.b(X)",
+    ],
+)
+def test_json_behind_a_guard_or_in_a_call_is_read(form):
+    days = [form.replace("X", body) for body in (api(), api()[:-30], api(without(teas(), "price")))]
+    assert verdicts(*days) == ["first", "outage", "major"]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "\ufeff\n" + feed(),
+        "<!-- cached -->\n" + feed(),
+        feed().replace("Ceylon", "Ceylon<br>"),
+        feed() + "\n<p>0.2 s</p>",
+    ],
+    ids=["a mark and a blank line", "a comment first", "a bare br", "something after the root"],
+)
+def test_a_feed_that_scrapy_reads_is_read_whole(body):
+    assert verdicts(body) == ["first"]
+    assert "Formosa" in read_text(PageInput(body.encode()), AnalysisOptions()).body
+
+
+def test_the_headers_charset_wins_over_the_declaration():
+    body = '<?xml version="1.0" encoding="utf-8"?><rss><title>Café</title></rss>'.encode("latin-1")
+    assert read_text(PageInput(body, content_type="text/xml; charset=iso-8859-1"), AnalysisOptions()).body == "Café"
+
+
+def with_stock_in(number):
+    return api([*teas(range(number)), *without(teas(range(number, 8)), "stock")])
+
+
+def test_a_key_that_every_record_once_had_is_major_when_it_has_faded_to_none():
+    assert verdicts(*map(with_stock_in, (8, 5, 2, 0, 0))) == ["first", "minor", "minor", "major", "unchanged"]
+    assert last(*map(with_stock_in, (8, 5, 0))).reason == "`items[].stock` is gone from all 8 records"
+    assert verdicts(*map(with_stock_in, (7, 5, 2, 0))) == ["first", "minor", "minor", "minor"]
+
+
+def test_the_values_say_which_key_took_anothers_place():
+    items = [item | {"pieces": 1_000 + item["id"]} for item in renamed_key(teas(), "price", "cost")]
+    assert "; `items[].cost` is new" in last(api(), api(items)).reason
+    assert last(api(), api(without(items, "cost"))).reason == "`items[].price` is gone from all 6 records"
+
+
+def edits(old, new):
+    return {
+        edit.description
+        for edit in compare(PageInput(old.encode()), PageInput(new.encode()), AnalysisOptions())[0].edits
+    }
+
+
+def test_edits_are_told_by_path():
+    delayed = api([*teas([0], delay=5), *teas(range(1, 6))])
+    assert edits(delayed, api(renamed_key(teas(range(7)), "price", "fare"))) == {
+        "`items[].price` became `items[].fare`",
+        "`items[].delay` is gone",
+        "`items[]` went from 6 to 7 items",
+    }
+    assert edits(api(), api([])) == {"`items[]` went from 6 to 0 items"}
+    assert edits(feed(), feed(price="<cost>{}</cost>")) == {"`/feed/entry/g:price` became `/feed/entry/cost`"}

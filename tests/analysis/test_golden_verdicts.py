@@ -10,11 +10,21 @@ import pytest
 
 from analysis.base.outages import Cause
 from analysis.detection.assessment import ANALYSIS_VERSION
-from tests.analysis.judged_histories import FIRST_DAYS, GOLDEN, HISTORIES, SECOND_DAYS, SMALL, judged, replay, served
+from tests.analysis.judged_histories import (
+    FIRST_DAYS,
+    GOLDEN,
+    HISTORIES,
+    SECOND_DAYS,
+    SHORT,
+    SMALL,
+    judged,
+    replay,
+    served,
+)
 from tests.analysis.shop import page
 
 # By version. Replace one only after adding histories, when no line that the file had has changed.
-DIGESTS = {2: "f8897290bab6020f", 3: "e17d245bd941c964"}
+DIGESTS = {2: "f8897290bab6020f", 3: "e17d245bd941c964", 4: "d5274200a057c43b"}
 
 
 def test_verdicts_and_reasons_are_those_of_this_version():
@@ -61,3 +71,22 @@ def test_a_title_that_a_reason_quotes_decides_nothing(title):
     variant = SMALL.replace("<title>Lamps", f"<title>{title}")
     assert list(replay({}, page(), variant))[1].verdict == "outage"
     assert list(replay({}, served(SMALL, accepted=True), page(), variant))[2].verdict == "minor"
+
+
+STORY = '<div class="story">' + "<p>It is made by hand, and lasts a lifetime.</p>" * 40 + "</div>"
+FACTS = '<dl class="facts"><dt>Model<dd class="model">Arc 200<dt>Price<dd class="price">129.00 EUR</dl>'
+
+
+@pytest.mark.parametrize("options", [{}, {"sensitivity": "low"}, {"region": ".products, .story"}], ids=str)
+@pytest.mark.parametrize(
+    ("old", "new", "verdict"),
+    [
+        (page(), SHORT, "major"),
+        (page(FACTS + STORY), page("<ul class='card'><li>Arc 200<li>129.00 EUR</ul>"), "major"),
+        (page(FACTS + STORY), page(FACTS), "outage"),
+        (page(), SHORT.replace("<title>Lamps", "<title>Service unavailable"), "outage"),
+    ],
+    ids=["its heading", "its values in other markup", "only a part of it came", "an error under its heading"],
+)
+def test_a_short_page_is_a_redesign_if_it_keeps_what_is_the_pages_own(old, new, verdict, options):
+    assert list(replay(options, old, new))[1].verdict == verdict

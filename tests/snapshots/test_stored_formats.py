@@ -105,7 +105,7 @@ def test_a_page_state():
         "spellings": {3: 0.3},
         "layout": {4: 0.4},
         "sections": [(5, 0.5, 6, 7)],
-        "paths": {"items[]": KeyPath("items", ("object",), True, 1, 2, 3, 4)},
+        "paths": {"items[]": KeyPath("items", ("object",), True, 1, 2, 3, 4, 5)},
     }
     facts = {"since": "2025-03-03", "accepted": True, "has_returned": False, "left_at": 11}
     variants = [{"id": number, "template": template, **facts} for number in (8, 9)]
@@ -114,6 +114,7 @@ def test_a_page_state():
         "size": 1,
         "closed": True,
         "title": "Lamps",
+        "heading": "Our lamps",
         "nodes": 2,
         "main_nodes": 3,
         "characters": 4,

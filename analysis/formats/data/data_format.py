@@ -2,17 +2,22 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from functools import cache, partial
 
 from analysis.base.outages import Outage, UnreadableError
 from analysis.base.page_input import AnalysisOptions, PageInput
 from analysis.base.plain_text import counted, one_line
+from analysis.diff.alignment import Alignment
+from analysis.diff.node_matcher import map_by_tags
 from analysis.dom.main_content import Content
 from analysis.dom.parsed_page import ParsedPage
 from analysis.dom.template import Paths, Template
-from analysis.dom.tree import StructureTree
+from analysis.dom.tree import Node, StructureTree
 from analysis.dom.tree_arrays import Columns, StartTag
 from analysis.formats.data.error_replies import error_alone, error_in_place
 from analysis.formats.data.key_changes import KeyChanges
+from analysis.formats.data.key_edits import KeyAlignment, key_edits
+from analysis.formats.data.key_moves import KeyMoves, KeyValues
 from analysis.formats.page_format import Change, Difference, Loss, PageSizes, PageText, Start
 
 _MOST_LINES = 5
@@ -28,6 +33,10 @@ class DataFormat(ABC):
     @abstractmethod
     def paths(self, tree: StructureTree, known: Paths) -> Paths:
         """`known` are the page's usual ones, which settle what one capture leaves in doubt."""
+
+    @abstractmethod
+    def nodes_at(self, tree: StructureTree, paths: Paths, path: str) -> list[Node]:
+        """Return the nodes at a path. For a value that is no node, such as an attribute, return those that hold it."""
 
     def parse(self, body: bytes, content_type: str | None, options: AnalysisOptions) -> ParsedPage:
         try:
@@ -53,7 +62,7 @@ class DataFormat(ABC):
         if change.same_form and len(change.after.tree) > 80:
             return Difference(change.usual_sizes)
         tree, usual = change.after.tree, change.usual.paths
-        changes = KeyChanges(usual, self.paths(tree, usual), self.omits_empty_lists)
+        changes = self._key_changes(change.before.tree, tree, usual)
         if found := error_in_place(tree, changes):
             return Difference(change.usual_sizes, outage=found)
         template, breaks = Template(paths=changes.remembered()), changes.breaks()
@@ -82,6 +91,28 @@ class DataFormat(ABC):
     def details(self, change: Change) -> tuple[str, ...]:
         return ()
 
+    def align(self, old: StructureTree, new: StructureTree) -> Alignment:
+        changes = self._key_changes(old, new, self.paths(old, {}))
+        nodes = partial(self.nodes_at, old, changes.old), partial(self.nodes_at, new, changes.new)
+        return KeyAlignment(map_by_tags(old, new), key_edits(changes, *nodes))
+
+    def _key_changes(self, old: StructureTree, new: StructureTree, usual: Paths) -> KeyChanges:
+        paths = self.paths(new, usual)
+        moves = KeyMoves(self._key_values(old, usual), self._key_values(new, paths))
+        return KeyChanges(usual, paths, self.omits_empty_lists, moves)
+
+    def _key_values(self, tree: StructureTree, paths: Paths) -> KeyValues:
+        @cache
+        def values(path: str) -> list[str]:
+            if "/@" in path:  # The tree has an element's attributes as one text.
+                return []
+            return [node.text for node in self.nodes_at(tree, paths, path)]
+
+        # A list that is empty for now still stands for the keys that it is remembered to hold.
+        parents = {stats.parent for stats in paths.values() if stats.parent is not None}
+        emptied = {path: paths[path]._replace(holders=1) for path in parents if not paths[path].holders}
+        return KeyValues(paths | emptied, values)
+
     def _without_region(self, change: Change) -> Difference:
         """The rest of the answer tells a new schema from an outage."""
         if change.before.region_missing:
@@ -90,8 +121,7 @@ class DataFormat(ABC):
             self.parse(one.body or b"", one.content_type, change.options.whole).tree
             for one in (change.previous, change.page_input)
         )
-        usual = self.paths(old, {})
-        changes = KeyChanges(usual, self.paths(new, usual), self.omits_empty_lists)
+        changes = self._key_changes(old, new, self.paths(old, {}))
         if found := error_in_place(new, changes):
             return Difference(change.usual_sizes, outage=found)
         if not changes.breaks():

@@ -5,17 +5,18 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 from analysis.base.page_input import AnalysisOptions
 from analysis.dom.json_parser import parse_json
 from analysis.dom.template import Paths
-from analysis.dom.tree import StructureTree
+from analysis.dom.tree import Node, StructureTree
 from analysis.dom.tree_arrays import Columns
 from analysis.extraction.json_values import PREFIX, search
 from analysis.formats.data.data_format import DataFormat
 from analysis.formats.data.json_tree import Number, json_tree
-from analysis.formats.data.key_paths import Alike, Found, key_paths
+from analysis.formats.data.key_paths import Alike, Found, ancestry, key_paths
 
 _PLAIN_KEY = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 _LAST_KEY = re.compile(r'(?:(.*)\.)?(\w+|"(?:[^"\\]|\\.)*")', re.DOTALL)
@@ -49,6 +50,22 @@ class JsonFormat(DataFormat):
         else:
             _note(columns, root, 0, 1)
         return key_paths(columns, "", root, partial(_below, known))
+
+    def nodes_at(self, tree: StructureTree, paths: Paths, path: str) -> list[Node]:
+        nodes = values = [tree.root]
+        for parent, step in pairwise(reversed(list(ancestry(paths, path)))):
+            if step == f"{parent}[]":
+                # A list of plain values has no nodes in it, and a single line of JSON Lines is in no list.
+                nodes = values = [item for one in values for item in (one.tag == "array" and one.children) or [one]]
+                continue
+            keys = [key for value in values if value.tag == "object" for key in value.children]
+            named = {tag: step_to(parent, tag) for tag in {key.tag for key in keys}}
+            if step == step_to(parent, "*"):
+                nodes = [key for key in keys if named[key.tag] not in paths]
+            else:
+                nodes = [key for key in keys if named[key.tag] == step]
+            values = [value for key in nodes for value in key.children]
+        return nodes
 
 
 def step_to(path: str, key: str) -> str:

@@ -1,17 +1,19 @@
 """Which keys of JSON or XML are gone, renamed or of another type, in the format's own words."""
 
 from dataclasses import dataclass
-from difflib import SequenceMatcher
 from functools import cached_property
 
 from analysis.base.plain_text import counted, one_line
 from analysis.dom.template import KeyPath, Paths
+from analysis.formats.data.key_moves import KeyMoves
 from analysis.formats.data.key_paths import NO_VALUE, ancestry, is_in_list, key_name, leaves
 
 _MOST_REMEMBERED = 3_000
 # One record with a key, and then one without, show nothing.
 _ENOUGH_RECORDS = 3
 _MANY_RECORDS = 10
+# An optional key is seldom in so many records running.
+_RECORDS_OF_A_RULE = 5
 # A few keys beside the records, such as a cursor or a timestamp, are an envelope, and come and go.
 _KEYS_OF_AN_ENVELOPE = 5
 
@@ -21,6 +23,7 @@ class KeyChanges:
     old: Paths  # All that is remembered, which includes what a list held before it was empty.
     new: Paths
     omits_empty_lists: bool = False  # As XML does, where a list is only its items.
+    moves: KeyMoves | None = None  # It needs the values. Without it, no key is said to have taken another's place.
 
     @cached_property
     def added(self) -> list[str]:
@@ -34,15 +37,17 @@ class KeyChanges:
 
     @cached_property
     def successors(self) -> dict[str, str]:
-        """For each absent path that has one, the new path that took its place."""
-        fresh = [path for path, stats in self.new.items() if path not in self.old and stats.had]
-        gone = [path for path in self.absent if self.old[path].had or self.old[path].number][:100]
-        scored = [(self._likeness(old, new), old, new) for old in gone for new in fresh[:300]]
-        found: dict[str, str] = {}
-        for likeness, old, new in sorted(scored, key=lambda pair: -pair[0]):
-            if likeness and old not in found and new not in found.values():
-                found[old] = new
-        return found
+        """For each absent path that every record had, the new path that took its place, if that is clear."""
+        if self.moves is None:
+            return {}
+        lost = [path for path in self.absent if self.old[path].had > 0 or path in self.gone][:100]
+        moves = {path: self.moves.destination(path) for path in lost}
+        return {path: move.path for path, move in moves.items() if move and move.path in self._fresh}
+
+    @cached_property
+    def _fresh(self) -> list[str]:
+        """The new paths that every record has."""
+        return [path for path, stats in self.new.items() if path not in self.old and stats.had][:300]
 
     @cached_property
     def gone(self) -> list[str]:
@@ -67,27 +72,26 @@ class KeyChanges:
 
     def breaks(self) -> list[str]:
         """A clause for each. None if the change is minor."""
-        retyped = [
-            f"{self._quoted(path)} holds {_types(self.new[path])}, and held {_types(self.old[path])}"
-            for path in self.retyped
-        ]
-        return retyped + list(map(self._went, self.gone))
+        return [*map(self.retyping, self.retyped), *map(self._went, self.gone)]
+
+    def retyping(self, path: str) -> str:
+        return f"{quoted(path)} holds {_types(self.new[path])}, and held {_types(self.old[path])}"
 
     def lesser(self) -> list[str]:
         """The same, for what breaks nothing."""
         old, new, moved = self.old, self.new, {*map(self.successors.get, self.gone)}
-        told = [f"{self._quoted(path)} is new" for path in self.added if path not in moved and not new[path].is_item]
+        told = [f"{quoted(path)} is new" for path in self.added if path not in moved and not new[path].is_item]
         for path in (path for path in {**old, **new} if (old.get(path) or new[path]).is_item):
             was, now = (paths[path].number if path in paths else 0 for paths in (old, new))
             paths = old if path in old else new
             has_moved = not {*self.gone, *moved}.isdisjoint(ancestry(paths, path))
             if was != now and not has_moved and not is_in_list(paths, paths[path].parent):
-                told.append(f"{self._quoted(path)} went from {was:,} to {counted(now, 'item')}")
+                told.append(f"{quoted(path)} went from {was:,} to {counted(now, 'item')}")
         absent = (path for path in self.absent if old[path].number and not old[path].is_item and path not in self.gone)
-        told += [f"{self._quoted(path)} is absent" for path in absent]
+        told += [f"{quoted(path)} is absent" for path in absent]
         for path in (path for path in new if path in old and old[path].number and not new[path].is_item):
             if "null" in new[path].types and "null" not in old[path].types:
-                told.append(f"{self._quoted(path)} can now be null")
+                told.append(f"{quoted(path)} can now be null")
         return told
 
     def remembered(self) -> Paths:
@@ -107,8 +111,9 @@ class KeyChanges:
             is_tentative = 0 < now.had < _ENOUGH_RECORDS and path in self.added and is_in_list(self.new, now.parent)
             return now._replace(had=-_ENOUGH_RECORDS * 3) if is_tentative else now
         had = min((known.had + now.had) or 1, 1_000) if known.had and now.had else 0
+        once_had = max(known.once_had, now.had, had)
         types = now.types if path in self.retyped else tuple(sorted({*known.types, *now.types}))
-        return now._replace(types=types, is_item=now.is_item or known.is_item, had=had)
+        return now._replace(types=types, is_item=now.is_item or known.is_item, had=had, once_had=once_had)
 
     def _could_hold(self, parent: str | None) -> bool:
         if parent is None:
@@ -130,15 +135,24 @@ class KeyChanges:
         holders = 1 if stats.parent is None else self.new[stats.parent].holders
         if stats.parent is not None and stats.number >= self.old[stats.parent].holders >= _MANY_RECORDS <= holders:
             return not stats.is_item and self._is_counted_on(stats.parent)  # Even if some record once lacked it.
+        if self._has_faded(path, holders):
+            return True
         if not holders or not self._is_counted_on(path):
             return False
-        if stats.parent is None or (path in self.successors and stats.had > 0):
+        if stats.parent is None or (stats.had > 0 and any(self._could_stand_for(path, new) for new in self._fresh)):
             return True
         if stats.is_item or self._may_be_empty_list(path):
             return False
         if is_in_list(self.old, path) or is_in_list(self.new, stats.parent):
             return stats.had + holders >= _ENOUGH_RECORDS and not self._is_in_optional_list(path, holders)
         return not self._is_envelope or any(path in ancestry(self.old, leaf) for leaf in self._in_records)
+
+    def _has_faded(self, path: str, holders: int) -> bool:
+        """Tell whether a key that no record has now was once in all of them, and then in some."""
+        stats = self.old[path]
+        if stats.had > 0 or stats.is_item or not is_in_list(self.old, path):
+            return False
+        return stats.once_had >= _RECORDS_OF_A_RULE and holders >= _ENOUGH_RECORDS and self._is_counted_on(stats.parent)
 
     def _is_in_optional_list(self, path: str, holders: int) -> bool:
         """Such as a record's attachments, of which a few may be of any kind."""
@@ -161,32 +175,30 @@ class KeyChanges:
         whole = sum(self.old[path].weight for path in leaves(self.old))
         return sum(self.old[path].weight for path in paths) / max(whole, 1)
 
-    def _likeness(self, old: str, new: str) -> float:
+    def _could_stand_for(self, old: str, new: str) -> bool:
+        """Tell by the paths alone, which is all that is known of an earlier template, whether it may be a new name."""
         was, now = self.old[old], self.new[new]
         if _kinds(was) and _kinds(now) and _kinds(was).isdisjoint(_kinds(now)):
-            return 0.0
-        spelled = SequenceMatcher(None, key_name(self.old, old).lower(), key_name(self.new, new).lower()).ratio()
-        inside = [_names_in(paths, path) for paths, path in ((self.old, old), (self.new, new))]
-        if all(inside):
-            shared = len(inside[0] & inside[1]) / len(inside[0] | inside[1])
-            return shared + spelled if shared > 0.3 or was.parent == now.parent else 0.0
-        if any(inside):
-            return 0.0
-        return 2.0 if spelled == 1 else (0.5 + spelled) * (was.parent == now.parent)
+            return False
+        had, has = _names_in(self.old, old), _names_in(self.new, new)
+        if had and has:
+            return was.parent == now.parent or len(had & has) > 0.3 * len(had | has)
+        is_same_name = key_name(self.old, old).lower() == key_name(self.new, new).lower()
+        return not had and not has and (was.parent == now.parent or is_same_name)
 
     def _went(self, path: str) -> str:
         stats, successor = self.old[path], self.successors.get(path)
         records = self.new[stats.parent].holders if stats.parent is not None else 1
-        gone = f"{self._quoted(path)} is gone" + f" from all {records:,} records" * (records > 1)
+        gone = f"{quoted(path)} is gone" + f" from all {records:,} records" * (records > 1)
         if successor is None:
             return gone
         if key_name(self.old, path) == key_name(self.new, successor):
-            return f"{self._quoted(path)} has moved to {self._quoted(successor)}"
-        return f"{gone}; {self._quoted(successor)} is new and holds the same kind of value"
+            return f"{quoted(path)} has moved to {quoted(successor)}"
+        return f"{gone}; {quoted(successor)} is new and holds the same kind of value"
 
-    @staticmethod
-    def _quoted(path: str) -> str:
-        return f"`{one_line(path, 120)}`" if path else "the whole answer"
+
+def quoted(path: str) -> str:
+    return f"`{one_line(path, 120)}`" if path else "the whole answer"
 
 
 def _kinds(stats: KeyPath | None) -> set[str]:

@@ -37,9 +37,9 @@ def key_paths(columns: Columns, root: str, at_root: Found, step: Step) -> Paths:
     for path, parent, found, parents in pending:
         found.inner = _each_once(columns, found.inner)
         holders, below = step(columns, path, found) if found.inner else (0, {})
-        is_everywhere = found.holders >= parents
+        had = parents if found.holders >= parents else 0
         types = tuple(sorted(found.types))
-        paths[path] = KeyPath(parent, types, found.is_item, found.count, found.count, parents * is_everywhere, holders)
+        paths[path] = KeyPath(parent, types, found.is_item, found.count, found.count, had, holders, had)
         room = max(_MOST_PATHS - len(pending), 0)
         pending += [(inner, path, values, holders) for inner, values in list(below.items())[:room]]
     return paths

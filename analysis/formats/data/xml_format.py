@@ -9,13 +9,18 @@ from analysis.base.page_input import AnalysisOptions
 from analysis.dom.element_query import split_selector
 from analysis.dom.html_parser import too_many_nodes
 from analysis.dom.template import Paths
-from analysis.dom.tree import StructureTree
+from analysis.dom.tree import Node, StructureTree
 from analysis.dom.tree_arrays import Columns, StartTag, depths_and_sizes
-from analysis.dom.xml_parser import drop_default_namespaces, namespaces_of, parse_xml, written_name, xpath_nodes
+from analysis.dom.xml_parser import (
+    XML_NAMESPACE,
+    drop_default_namespaces,
+    namespaces_of,
+    parse_xml,
+    written_name,
+    xpath_nodes,
+)
 from analysis.formats.data.data_format import DataFormat
 from analysis.formats.data.key_paths import Found, key_paths
-
-_XML = "http://www.w3.org/XML/1998/namespace"
 
 
 class XmlFormat(DataFormat):
@@ -46,6 +51,16 @@ class XmlFormat(DataFormat):
     def paths(self, tree: StructureTree, known: Paths) -> Paths:
         return key_paths(tree.columns, f"/{tree.root.tag}", Found(False, 1, 1, {"element"}, [(0, 1)]), _below)
 
+    def nodes_at(self, tree: StructureTree, paths: Paths, path: str) -> list[Node]:
+        _, root, *steps = path.split("/")
+        nodes = [tree.root] if tree.root.tag == root else []
+        for step in steps:
+            if step.startswith("@"):
+                nodes = [node for node in nodes if step in node.names]
+            else:
+                nodes = [child for node in nodes for child in node.children if child.tag == step]
+        return nodes
+
 
 def xml_tree(root: Any) -> StructureTree:
     """An element's names are those of its attributes, and their values count as its text."""
@@ -55,7 +70,7 @@ def xml_tree(root: Any) -> StructureTree:
     numbers = [table[element.tag, element.prefix, *element.keys()] for element in elements]
     parents = [indexes.get(element.getparent(), -1) for element in elements]
     texts = [" ".join((*element.values(), element.text or "")).strip() for element in elements]
-    prefixes = {uri: prefix for prefix, uri in namespaces_of(root).items()} | {_XML: "xml"}
+    prefixes = {uri: prefix for prefix, uri in namespaces_of(root).items()} | {XML_NAMESPACE: "xml"}
     starts = [_start_tag(written_name(tag, prefix), keys, prefixes) for tag, prefix, *keys in table]
     content = int(root.xpath("count(.//text()[normalize-space()])"))
     return StructureTree(Columns(starts, numbers, parents, *depths_and_sizes(parents), texts), content)

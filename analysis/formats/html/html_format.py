@@ -8,13 +8,14 @@ from analysis.base.errors import InputError
 from analysis.base.outages import Cause, Outage
 from analysis.base.page_input import AnalysisOptions, PageInput
 from analysis.base.plain_text import one_line
+from analysis.diff.alignment import Alignment, align
 from analysis.diff.edit_text import name
 from analysis.dom.element_query import select_elements
 from analysis.dom.html_parser import Element, parse, too_many_nodes
 from analysis.dom.main_content import main_content
 from analysis.dom.parsed_page import ParsedPage
 from analysis.dom.template import Template, template_of
-from analysis.dom.tree import build_tree
+from analysis.dom.tree import StructureTree, build_tree
 from analysis.formats.html import explanation
 from analysis.formats.html.empty_lists import emptied_list
 from analysis.formats.html.html_text import text_of
@@ -24,6 +25,8 @@ from analysis.formats.page_format import Change, Difference, Loss, PageText, Sta
 
 # No sensitivity takes a smaller loss for a redesign.
 _NOTABLE = 0.5
+# Every sensitivity takes this one for a redesign.
+_SHORTENED = Loss(1.4, "it has become a short page")
 
 
 class HtmlFormat:
@@ -67,7 +70,14 @@ class HtmlFormat:
         found = check.against(change.usual_sizes, 0 if change.same_form else loss.strength)
         plain = Difference(check.sizes, template, loss, found)
         is_missing = found.cause is Cause.CONTENT_MISSING if found else loss.strength >= _NOTABLE or change.was_empty
-        return (_with_empty_list(change, plain, check.sizes.title) if is_missing else None) or plain
+        if is_missing and (emptied := _with_empty_list(change, plain, check.sizes.title)):
+            return emptied
+        if found and is_missing and template and check.is_short_redesign(change.usual_sizes, before.content):
+            return Difference(check.sizes, template, max(loss, _SHORTENED))
+        return plain
+
+    def align(self, old: StructureTree, new: StructureTree) -> Alignment:
+        return align(old, new)
 
     def distance(self, one: Template, other: Template) -> float:
         return distance(one, other)
@@ -93,7 +103,10 @@ class HtmlFormat:
             SoftErrorCheck.of(one, self.parse(one.body or b"", one.content_type, change.options.whole))
             for one in (change.previous, change.page_input)
         )
-        return new.against(old.sizes, template_loss(template_of(old.content), template_of(new.content), {}).strength)
+        found = new.against(old.sizes, template_loss(template_of(old.content), template_of(new.content), {}).strength)
+        if found and found.cause is Cause.CONTENT_MISSING and new.is_short_redesign(old.sizes, old.content):
+            return None
+        return found
 
 
 def _with_empty_list(change: Change, plain: Difference, title: str) -> Difference | None:

@@ -42,6 +42,7 @@ _LONGEST_SOFT_ERROR = 3_000
 _LONGEST_NOTICE = 700
 # A redesign keeps most of the page's text. Those seen kept a quarter or more, and soft errors an eighth or less.
 _COLLAPSE = 0.2
+_HEADINGS_TRIED = 3
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,7 @@ class SoftErrorCheck:
             size=len(body),
             closed=any(body.rfind(tag) > len(body) / 2 for tag in _END_TAGS),
             title=one_line(" ".join(title.split()), 80),
+            heading=_heading_of(content),
             nodes=len(tree),
             main_nodes=len(content.indexes),
             characters=content.characters,
@@ -106,6 +108,15 @@ class SoftErrorCheck:
             left = f"{counted(now.characters, 'character')} of main text, down from {usual.characters:,}"
             return self._kind(usual).followed_by(f": {left}" if text < 0.6 else "")
         return None
+
+    def is_short_redesign(self, usual: PageSizes, before: Content) -> bool:
+        """Tell whether what little it has is the page's own: its heading and more, or its values in other markup."""
+        now = self.sizes
+        if usual.heading and now.heading == usual.heading and now.characters > len(now.heading) + 2:
+            return True
+        places = _places_of_texts(before)
+        carried = [text for text, place in _places_of_texts(self.content).items() if places.get(text, place) != place]
+        return len(carried) >= 2 and sum(map(len, carried)) > now.characters / 3
 
     def _is_cut_off(self, usual: PageSizes) -> bool:
         now = self.sizes
@@ -211,3 +222,17 @@ class SoftErrorCheck:
     def _is_blank(self) -> bool:
         body = self.tree.body
         return not body.children and not body.text and not body.element.select_one("img, svg")
+
+
+def _heading_of(content: Content) -> str:
+    root, elements = content.tree.root.element, content.tree.columns.elements
+    for tag in ("h1", "h2"):
+        for heading in root.select(tag)[:_HEADINGS_TRIED]:
+            if heading.parent in elements and content.is_main[elements.index(heading.parent)]:
+                return one_line(" ".join(heading.text.split()), 80)
+    return ""
+
+
+def _places_of_texts(content: Content) -> dict[str, tuple[str, str]]:
+    """Return each text with the markup around it, which is the same in the frame that an error page keeps."""
+    return {node.text: (node.label, node.parent.label) for node in content.nodes if node.text and node.parent}

@@ -97,3 +97,30 @@ def test_old_ciphers_and_a_missing_issuer_name_their_settings(new_site, fetch, t
     assert "fetch.legacy_tls" in error_of(fetch(old.url(), ca_bundle=bundle))
     assert "fetch.ca_bundle" in error_of(fetch(old.url(), legacy_tls=["127.0.0.1"]))
     assert fetch(old.url(), ca_bundle=bundle, legacy_tls=["127.0.0.1"]).response.body == b"page"
+
+
+PACKED = gzip.compress(b"page" * 500)
+
+
+@pytest.mark.parametrize(
+    ("length", "body", "is_whole"),
+    [(2_000, PACKED, True), (None, PACKED + b"\n", True), (2_000, PACKED[:-12], False), (2_000, b"", False)],
+    ids=["the length before packing", "a newline after it", "cut", "cut before its first byte"],
+)
+def test_gzip_marks_its_own_end(site, fetch, length, body, is_whole):
+    stated = b"Content-Length: %d\r\n" % length if length else b""
+    site["/"] = raw(OK + stated + b"Content-Encoding: gzip\r\n\r\n" + body)
+    fetched = fetch(site.url())
+    assert fetched.response.body == b"page" * 500 if is_whole else "cut off" in error_of(fetched)
+
+
+@pytest.mark.parametrize("option", ["--cookie=sid=${SID}", "--header=Cookie: sid=${SID}"])
+def test_a_cookie_that_the_site_renews_is_sent_until_the_user_gives_another(cli, home, site, monkeypatch, option):
+    site["/"] = lambda _: redirect("/account", **{"Set-Cookie": f"sid=a{len(site.seen('/'))}"})
+    site["/account"] = Reply(shop.page(), headers={"Set-Cookie": "visits=1"})
+    cli("add", site.url(), option)
+    for typed in ("first", "first", "second"):
+        monkeypatch.setenv("SID", typed)
+        cli("check")
+    sent = [seen.headers["cookie"] for seen in site.requests if seen.path != "/robots.txt"]
+    assert sent == ["sid=first", "sid=a1", "sid=a1", "sid=a2", "sid=second", "sid=a3"]
