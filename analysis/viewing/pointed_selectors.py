@@ -1,8 +1,9 @@
 """Selectors for an element that a user points at, and for the lists that it is in."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, zip_longest
 
 from analysis.extraction.document import Document, ElementInfo
 from analysis.extraction.selector import Selector
@@ -11,6 +12,8 @@ from analysis.repair.selector_generator import write_selectors
 
 _FOR_EACH_GROUP = 2
 _LEVELS = 6
+# Where an image keeps its address until a script moves it to `src`.
+_LAZY_ADDRESS = re.compile(r"data-(?:[\w-]*src(?:set)?|original|lazy(?:load)?|image|url)")
 
 
 def selectors_at(
@@ -20,7 +23,8 @@ def selectors_at(
     element, manner = _reading(document, element, old)
     groups = [group for group in _groups(document, element, scopes) if group]
     groups.sort(key=lambda group: max(len(group) / max(expected, 1), expected / len(group)))
-    return _written(document, groups, manner, scopes)
+    each = [_written(document, groups, one, scopes) for one in _with_lazy_addresses(element, manner)]
+    return [selector for alike in zip_longest(*each) for selector in alike if selector]
 
 
 def row_selectors_at(
@@ -47,6 +51,10 @@ def _written(
 
 def _reading(document: Document, element: ElementInfo, old: Selector) -> tuple[ElementInfo, Selector]:
     """A click lands on the words of a link, when it is the link's address that is read."""
+    if element.tag == "img" and (not old.attribute or _is_address(old.attribute)):
+        own = [name for name in (old.attribute, "src", *element.attributes) if name and _is_address(name)]
+        if name := next(filter(element.attr, own), None):
+            return element, old.reading(name)
     if old.attribute:
         near = [*islice(element.ancestry(), _LEVELS), *document.model.inside(element)]
         if holder := next((one for one in near if one.attr(old.attribute) is not None), None):
@@ -56,6 +64,18 @@ def _reading(document: Document, element: ElementInfo, old: Selector) -> tuple[E
     if not element.children:
         return element, replace(old, ending="::text" if old.language == "css" else "/text()", written="")
     return element, old.reading(None)
+
+
+def _with_lazy_addresses(element: ElementInfo, manner: Selector) -> list[Selector]:
+    """Return the ways to read an image's address. Its `src` is a placeholder if it is loaded late, so it comes last."""
+    if manner.attribute not in ("src", "srcset"):
+        return [manner]
+    lazy = [name for name, value in element.attributes.items() if value and _LAZY_ADDRESS.fullmatch(name)]
+    return [*map(manner.reading, lazy), manner]
+
+
+def _is_address(attribute: str) -> bool:
+    return attribute in ("src", "srcset") or bool(_LAZY_ADDRESS.fullmatch(attribute))
 
 
 def _squeezed(text: str | None) -> str:

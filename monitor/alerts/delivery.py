@@ -13,6 +13,7 @@ from monitor.alerts.alert_queue import follow_changed_channels, queue_reminders,
 from monitor.alerts.apprise_client import DeliveryError
 from monitor.alerts.channels import Channel, all_channels
 from monitor.alerts.flag_files import Flags
+from monitor.alerts.lifecycle import end_for_removed_pages
 from monitor.alerts.sender import Sender, in_background
 from monitor.base.clock import Clock
 from monitor.home import Home
@@ -59,6 +60,8 @@ class Courier:
         with home.lock("deliver", wait=everything) as held:
             if held:
                 _mark_late(home.store, home.clock, self._unmarked)
+                # A page can also be removed by expiring, or while it is being checked.
+                end_for_removed_pages(home.store, home.clock)
                 queue_untold(home)
                 queue_reminders(home)
                 follow_changed_channels(home)

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from analysis.base.plain_text import counted, one_line
+from analysis.base.plain_text import counted
 from analysis.base.times import format_time, parse_duration
 from analysis.base.verdicts import Verdict
 from analysis.detection.assessment import OUTAGE_SEVERITY, Assessment
@@ -16,7 +16,17 @@ from snapshots.db.store import Connection
 from snapshots.queries import alert_context
 from snapshots.tables import captures, decisions, incidents, series, stylesheets
 from snapshots.tables.captures import Capture
-from snapshots.tables.incidents import CHANGE, OUTAGE, STALE, UNRESOLVED, Ending, Evidence, Incident, State
+from snapshots.tables.incidents import (
+    CHANGE,
+    OUTAGE,
+    STALE,
+    UNRESOLVED,
+    Ending,
+    Evidence,
+    Incident,
+    State,
+    page_command,
+)
 from snapshots.tables.pages import Page
 
 # A page that gives old news ranks below one that gives nothing.
@@ -30,7 +40,9 @@ def observe(
     if capture.status is not None:
         uncover_timeouts(db, clock, page, OUTAGE_SEVERITY)
     if assessment.verdict is Verdict.OUTAGE:
-        evidence = Evidence(assessment.reason, assessment.severity, assessment.details, _command("show", page, ""))
+        evidence = Evidence(
+            assessment.reason, assessment.severity, assessment.details, page_command("show", page.name, "")
+        )
         if not is_timeout(capture.error) or not cover_timeout(db, settings, clock, page, capture, evidence):
             raise_incident(db, settings, clock, OUTAGE, evidence, page=page, capture=capture, confirm=True)
         return
@@ -134,7 +146,7 @@ def _is_told(about_template: list[Incident]) -> bool:
 
 
 def _shown_by(change: Incident, page: Page, capture: Capture) -> Incident:
-    command = _command("diff", page, f"@{change.baseline_id}", f"@{capture.id}")
+    command = page_command("diff", page.name, f"@{change.baseline_id}", f"@{capture.id}")
     if not command and change.baseline_id:
         command = ("diff", str(change.baseline_id), str(capture.id))
     return replace(change, capture_id=capture.id, evidence=replace(change.evidence, command=command))
@@ -157,14 +169,7 @@ def _follow_text(
             end(db, settings, clock, stale, "a new baseline began" if anew else "the content changed", quietly=anew)
     elif limit and 0 < parse_duration(limit) <= (capture.captured_at - changed_at).total_seconds():
         reason = f"the main text has been the same since {format_time(changed_at)}, and the limit is {limit}"
-        evidence = Evidence(reason, _STALE_SEVERITY, command=_command("series", page, ""))
+        evidence = Evidence(reason, _STALE_SEVERITY, command=page_command("series", page.name, ""))
         raise_incident(db, settings, clock, STALE, evidence, page=page, capture=capture)
     elif stale:
         end(db, settings, clock, stale, "its limit was changed", quietly=True)
-
-
-def _command(name: str, page: Page, *suffixes: str) -> tuple[str, ...]:
-    """Empty if the page's name would not survive being printed."""
-    if one_line(page.name) != page.name:
-        return ()
-    return (name, *(["--"] if page.name.startswith("-") else []), *(page.name + suffix for suffix in suffixes))

@@ -11,7 +11,7 @@ from monitor.base.clock import Clock
 from monitor.base.page_secrets import secrets_of
 from monitor.config.settings import AlertSettings
 from snapshots.db import locks
-from snapshots.db.store import Connection
+from snapshots.db.store import Connection, Store
 from snapshots.tables import incidents, outbox, stylesheets
 from snapshots.tables.captures import Capture
 from snapshots.tables.incidents import UNRESOLVED, Ending, Evidence, Incident, State, Step
@@ -22,6 +22,7 @@ _USUAL_NOTES: dict[str, str] = {
     Ending.ACCEPTED: "accepted as the new normal",
     Ending.FALSE_ALARM: "labelled a false alarm",
     Ending.RESOLVED: "resolved by hand",
+    Ending.REMOVED: "the page was removed",
 }
 
 
@@ -103,6 +104,18 @@ def end(
             queue_alert(db, settings, clock, resolved, Event.RECOVERED)
     else:
         incidents.save(db, ended)
+
+
+def end_for_removed_pages(store: Store, clock: Clock) -> None:
+    """End the incidents of the pages that have been removed. Nothing more is sent about them."""
+    with store.read() as db:
+        if not incidents.of_removed_pages(db):
+            return
+    with store.write() as db:
+        for incident in incidents.of_removed_pages(db, lock=True):
+            ended = resolve(db, clock, replace(incident, ongoing=False), Ending.REMOVED, "")
+            if incident.state is State.PENDING:  # Nobody was told of it, so the same change is still news later.
+                incidents.save(db, replace(ended, state=State.DISMISSED))
 
 
 def resolve(db: Connection, clock: Clock, incident: Incident, ending: Ending, note: str) -> Incident:

@@ -13,7 +13,7 @@ from monitor.base.page_secrets import hidden_page, lacks_secrets
 from monitor.lists.entries import OPTION_FIELDS
 from monitor.lists.page_drafts import HARMLESS
 from monitor.lists.sources import PageList, Row
-from monitor.pages.watchlist import default_name, draft_page
+from monitor.pages.watchlist import added_again, default_name, draft_page
 from snapshots.tables.pages import DEFAULT_OPTIONS, Page, State
 
 _SECRET_FIELDS = ("headers", "cookies", "body", "login", "proxy")
@@ -37,11 +37,7 @@ def plan_adding(stored: list[Page], listed: PageList) -> Plan:
             if known is None:
                 planner.add(row, row.draft)
                 continue
-            page = known
-            if known.state is State.REMOVED:
-                page = replace(page, state=row.draft.state)
-            if row.draft.name and (known.state is State.REMOVED or known.name == default_name(known.url)):
-                page = replace(page, name=row.draft.name)
+            page = added_again(known, row.draft)
             planner.change(known, page)
             planner.plan.known += page.state is known.state
     return planner.plan

@@ -10,10 +10,12 @@ from analysis.base.errors import InputError
 from analysis.base.plain_text import one_line
 from analysis.base.times import parse_duration
 from analysis.dom.element_query import check_selector
+from monitor.alerts.lifecycle import end_for_removed_pages
 from monitor.base.clock import Clock
 from monitor.base.urls import host_of, origin_of, split_url
 from monitor.config.schedule import parse_schedule
 from monitor.config.settings import check_proxy
+from monitor.home import Home
 from snapshots.db.store import Connection, Store
 from snapshots.tables import pages
 from snapshots.tables.pages import Options, Page, State
@@ -51,19 +53,29 @@ def with_defaults(page: Page, settings: Collection[str]) -> Page:
 
 
 def add_page(store: Store, clock: Clock, draft: Page) -> tuple[Page, bool]:
-    """The stored page, and whether it is newly watched. The same request again makes no duplicate."""
+    """Store a page, and return it and whether it is newly watched.
+
+    The same request again makes no duplicate. A page that was removed keeps its history, and takes the new settings.
+    """
     check_page(draft)
     with store.write() as db:
         known = pages.with_request(db, draft.request_key)
         if known is None:
             return insert_page(db, clock, draft), True
-        page = replace(known, state=State.ACTIVE) if known.state is State.REMOVED else known
-        if draft.name and (known.state is State.REMOVED or known.name == default_name(known.url)):
-            page = replace(page, name=draft.name)
-            _check_name_is_free(db, page)
+        page = added_again(known, draft)
         if page != known:
+            _check_name_is_free(db, page)
             pages.save(db, page)
         return page, known.state is State.REMOVED
+
+
+def added_again(known: Page, draft: Page) -> Page:
+    """Return what a stored page becomes when its request is added again. One that is watched only takes a name."""
+    if known.state is State.REMOVED:
+        return replace(draft, id=known.id, name=draft.name or known.name, due_at=known.due_at)
+    if draft.name and known.name == default_name(known.url):
+        return replace(known, name=draft.name)
+    return known
 
 
 def insert_page(db: Connection, clock: Clock, draft: Page) -> Page:
@@ -91,11 +103,13 @@ def save_page(store: Store, page: Page, was: Page | None = None) -> None:
         pages.save(db, page)
 
 
-def set_state(store: Store, page: Page, state: State) -> Page:
-    """As the user decided by hand, which the page's list does not undo."""
+def set_state(home: Home, page: Page, state: State) -> Page:
+    """Pause, resume or remove a page by hand, which its list does not undo. Removing it ends its incidents."""
     listed_in = None if page.options.paused_by_list and state is State.ACTIVE else page.options.listed_in
     changed = replace(page, state=state, options=replace(page.options, listed_in=listed_in, paused_by_list=False))
-    save_page(store, changed)
+    save_page(home.store, changed)
+    if state is State.REMOVED:
+        end_for_removed_pages(home.store, home.clock)
     return changed
 
 

@@ -2,7 +2,7 @@
 
 import threading
 from collections import defaultdict
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -24,6 +24,7 @@ _MOST_KEPT = 1_000
 
 @dataclass(frozen=True)
 class QueuedCheck:
+    page: Page  # As it was then.
     asked_at: datetime
     result: Future[Outcome]  # It has a capture.
 
@@ -39,16 +40,19 @@ class CheckQueue:
         self._turns: dict[str, threading.Lock] = defaultdict(threading.Lock)
 
     def add(self, page: Page) -> QueuedCheck:
-        """A page whose check is under way gets no second one."""
+        """Begin a check. A page whose check is under way gets a second one only if it has been edited since."""
         with self._guard:
-            if (known := self._checks.get(page.id)) and not known.result.done():
+            known = self._checks.get(page.id)
+            if known and not known.result.done() and (known.page.url, known.page.options) == (page.url, page.options):
                 return known
             if len(self._checks) >= _MOST_KEPT:
                 self._checks = {key: one for key, one in self._checks.items() if not one.result.done()}
             if len(self._checks) >= _MOST_KEPT:
                 raise InputError(f"{_MOST_KEPT:,} checks are waiting already. Try again when they are done.")
             turn = self._turns[server_of(page.url)]
-            self._checks[page.id] = QueuedCheck(self._home.clock.now(), in_background(lambda: self._check(page, turn)))
+            earlier = [known.result] if known else []
+            result = in_background(lambda: self._check(page, turn, earlier))
+            self._checks[page.id] = QueuedCheck(page, self._home.clock.now(), result)
             return self._checks[page.id]
 
     def of(self, page: Page) -> QueuedCheck | None:
@@ -60,7 +64,8 @@ class CheckQueue:
             if (known := self._checks.get(page.id)) and known.result.done():
                 del self._checks[page.id]
 
-    def _check(self, page: Page, turn: threading.Lock) -> Outcome:
+    def _check(self, page: Page, turn: threading.Lock, earlier: list[Future[Outcome]]) -> Outcome:
+        wait(earlier)  # Or its result could come last, and stand for the page as it now is.
         with turn, self._alarm.armed(self._home):
             self._fetcher.begin_round(self._home.settings.fetch)
             outcomes = list(check_now(self._home, self._fetcher, self._alarm, [page]))

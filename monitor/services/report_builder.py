@@ -18,6 +18,7 @@ from reports.data.pages_csv import pages_csv
 from reports.messages.alert_text import report_text
 from snapshots.db import locks
 from snapshots.queries.page_health import health_by_page
+from snapshots.queries.pagination import PageFilter, all_page_ids
 from snapshots.tables import incidents, marks, pages, report_files
 from snapshots.tables.marks import Mark
 from snapshots.tables.outbox import Report
@@ -52,11 +53,12 @@ def make_report(home: Home, since: datetime, until: datetime, tag: str | None = 
     )
 
 
-def weeks_pages_csv(home: Home, tag: str | None) -> bytes:
-    """The `pages.csv` that a report would have now."""
+def weeks_pages_csv(home: Home, wanted: PageFilter) -> bytes:
+    """Return the `pages.csv` that a report would have now, for the pages that pass the filter."""
     since, until = report_range(home.clock, None, None)
     with home.store.read() as db:
-        digests = [digest_of(db, page, since, until) for page in pages.listed(db, tag)]
+        chosen = pages.with_ids(db, all_page_ids(db, wanted))
+        digests = [digest_of(db, page, since, until) for page in chosen]
         return pages_csv(by_importance(digests), health_by_page(db))
 
 

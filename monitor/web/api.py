@@ -76,7 +76,7 @@ def edit_page(page_id: int) -> Record:
 
 @routes.post("/pages/<id:page_id>/<any(pause,resume,remove):action>")
 def set_state(page_id: int, action: str) -> Record:
-    return _page(watchlist.set_state(current_home().store, page_with(page_id), page_forms.STATE_AFTER[action]))
+    return _page(watchlist.set_state(current_home(), page_with(page_id), page_forms.STATE_AFTER[action]))
 
 
 @routes.post("/pages/<id:page_id>/check")

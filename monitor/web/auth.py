@@ -3,7 +3,7 @@
 import hmac
 import secrets
 from ipaddress import ip_address
-from urllib.parse import unquote_plus, urlsplit
+from urllib.parse import parse_qsl, quote, unquote_plus, urlencode, urlsplit
 
 from flask import Flask, abort, g, redirect, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
@@ -57,7 +57,7 @@ class Access:
         app.add_url_rule("/sign-in", "sign_in", self._sign_in, methods=["GET", "POST"])
         app.add_url_rule("/sign-out", "sign_out", self._sign_out, methods=["POST"])
 
-    def _admit(self) -> None:
+    def _admit(self) -> ResponseReturnValue | None:
         if not self._is_our_host():
             abort(400, "This host name is not the dashboard's. Put the address that you use in web.url.")
         headers = request.headers
@@ -67,17 +67,36 @@ class Access:
             session.clear()
         g.csrf = session.get("csrf")
         if request.endpoint in _OPEN_TO_ALL or self._has_token():
-            return
+            return None
         if (given := request.authorization) and given.type == "bearer" and _same(given.token or "", self._push_token):
             if request.endpoint != _PUSHING:
                 abort(403, "The push token can only push captures, with POST /api/v1/captures.")
         elif self._asks_for_metrics_on_loopback():
-            return
+            return None
         elif not g.csrf:
+            if unsent := self._unsent_form():
+                screen = render_template("sign_in.html", onward=quote(request.path), unsent=unsent)
+                return screen, 401, {"WWW-Authenticate": 'Bearer realm="domdrift"'}
             _remember_wanted_screen()
             raise _unauthorized()
         elif request.method not in _READING and not _same(request.form.get("csrf", ""), g.csrf):
+            if unsent := self._unsent_form():
+                return _offer_to_resend(quote(request.path), unsent), 403
             abort(403, "The form is out of date, or came from another site. Load it again.")
+        return None
+
+    def _unsent_form(self) -> str:
+        """Return what a form of ours has posted under a sign-in that has ended, so that its input is not lost."""
+        is_a_screens = request.endpoint not in (None, "sign_out") and request.blueprint != "api"
+        if is_a_screens and "csrf" in request.form and self._is_from_our_screen():
+            return urlencode(list(request.form.items(multi=True)))
+        return ""
+
+    def _is_from_our_screen(self) -> bool:
+        """Tell whether no other site has posted the form. A browser always names the origin of one that does."""
+        if request.origin is None:
+            return True
+        return request.origin.partition("://")[2] in (request.host, self._url.netloc or request.host)
 
     def _asks_for_metrics_on_loopback(self) -> bool:
         is_proxied = any(name in request.headers for name in _PROXY_HEADERS)
@@ -102,14 +121,18 @@ class Access:
     def _sign_in(self) -> ResponseReturnValue:
         given = request.values.get("token")
         onward = request.values.get("next") or session.get("wanted_screen", "")
+        unsent = request.form.get("unsent", "") if self._is_from_our_screen() else ""
         if given and "/sign-in?token=" in given:  # The whole link was pasted.
             given = unquote_plus(given.partition("token=")[2])
         if given is None or not _same(given.strip(), self._token):
-            return render_template("sign_in.html", onward=onward, wrong=given is not None), 401 if given else 200
+            screen = render_template("sign_in.html", onward=onward, unsent=unsent, wrong=given is not None)
+            return screen, 401 if given else 200
         session.pop("wanted_screen", None)
         session.permanent = True
-        session.setdefault("csrf", secrets.token_urlsafe(24))
+        g.csrf = session.setdefault("csrf", secrets.token_urlsafe(24))
         is_ours = onward.startswith("/") and not onward.startswith("//") and "\\" not in onward and onward.isprintable()
+        if unsent and is_ours:
+            return _offer_to_resend(onward, unsent)
         return redirect(request.script_root + (onward if is_ours else "/"), 303)
 
     def _sign_out(self) -> Response:
@@ -127,6 +150,11 @@ def _remember_wanted_screen() -> None:
     # A browser asks for icons and data too, but names HTML only when it opens a screen.
     if request.method == "GET" and request.endpoint and "text/html" in request.headers.get("Accept", ""):
         session["wanted_screen"] = here()
+
+
+def _offer_to_resend(path: str, unsent: str) -> str:
+    fields = [(name, value) for name, value in parse_qsl(unsent, keep_blank_values=True) if name != "csrf"]
+    return render_template("resend.html", action=request.script_root + path, fields=fields)
 
 
 def _unauthorized() -> Unauthorized:

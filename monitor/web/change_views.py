@@ -40,6 +40,9 @@ def show(page_id: int) -> ResponseReturnValue:
         chosen["old"] = old = side(
             request.args.get("old") or str(capture_record(home.store, new)["previous_id"] or new.id)
         )
+        if old.page_id == new.page_id and old.position > new.position:
+            old, new = new, old
+            chosen.update(old=old, new=new)
         diff, marked = diff_of(page, old, new), outlines(home, page, old, new)
     except (InputError, LimitError) as error:
         form = _form(rows, chosen)

@@ -385,7 +385,7 @@ components:
         opened_at: *maybe_time
         closed_at: *maybe_time
         note: *text
-        ending: {enum: [recovered, passed, superseded, accepted, false-alarm, resolved, null]}
+        ending: {enum: [recovered, passed, superseded, removed, accepted, false-alarm, resolved, null]}
     Incident:
       type: object
       properties:

@@ -74,7 +74,7 @@ def find() -> str:
 @routes.get("/pages.csv")
 def pages_csv() -> Response:
     headers = {"Content-Disposition": 'attachment; filename="pages.csv"'}
-    return Response(weeks_pages_csv(current_home(), request.args.get("tag") or None), 200, headers, "text/csv")
+    return Response(weeks_pages_csv(current_home(), request_params.page_filter()), 200, headers, "text/csv")
 
 
 @routes.get("/reports")

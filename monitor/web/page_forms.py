@@ -39,11 +39,7 @@ def watched_already(home: Home, given: Mapping[str, object]) -> Page | None:
 
 def add_over_web(home: Home, given: Mapping[str, object]) -> tuple[Page, bool]:
     """The stored page, and whether it is newly watched."""
-    page, is_new = add_page(home.store, home.clock, _draft(home.settings.fetch.allow_private, given))
-    if is_new and page.options.reach != AddressPolicy.PUBLIC.value:  # It had been removed.
-        page = replace(page, options=replace(page.options, reach=AddressPolicy.PUBLIC.value))
-        save_page(home.store, page)
-    return page, is_new
+    return add_page(home.store, home.clock, _draft(home.settings.fetch.allow_private, given))
 
 
 def edit_over_web(home: Home, page: Page, given: Mapping[str, object]) -> Page:

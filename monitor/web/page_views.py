@@ -1,6 +1,7 @@
 """A page, its form, and checking it now."""
 
 import concurrent.futures
+from contextlib import suppress
 from datetime import timedelta
 
 from flask import Blueprint, flash, redirect, render_template, request, url_for
@@ -15,9 +16,9 @@ from monitor.services.incident_records import opened_by, some_incidents
 from monitor.services.page_history import accepted_ids, page_habits, page_series
 from monitor.services.scraper_records import scrapers_of_page
 from monitor.web import calendars, charts, form_text, page_forms, request_params
-from monitor.web.request_params import check_queue, current_home, current_store, page_with
+from monitor.web.request_params import check_queue, current_home, page_with
 from snapshots.tables import incidents
-from snapshots.tables.pages import Page
+from snapshots.tables.pages import Page, State
 
 routes = Blueprint("pages", __name__)
 
@@ -68,6 +69,7 @@ def add() -> ResponseReturnValue:
         page, _ = page_forms.add_over_web(home, given)
     except InputError as error:
         return render_template("page_form.html", values=typed, error=str(error)), 400
+    _check_soon(page)
     return _back_to(page, f"Added {page.name}.")
 
 
@@ -87,12 +89,14 @@ def edit(page_id: int) -> ResponseReturnValue:
         changed = page_forms.edit_over_web(current_home(), page, form_text.as_settings(typed))
     except InputError as error:
         return _edit_form(page_with(page_id), typed, error=str(error)), 400
+    if _is_judged_otherwise(page, changed):
+        _check_soon(changed)
     return _back_to(page, "Nothing was changed." if changed is page else f"Changed {changed.name}.")
 
 
 @routes.post("/pages/<id:page_id>/<any(pause,resume,remove):action>")
 def set_state(page_id: int, action: str) -> ResponseReturnValue:
-    page = watchlist.set_state(current_store(), page_with(page_id), page_forms.STATE_AFTER[action])
+    page = watchlist.set_state(current_home(), page_with(page_id), page_forms.STATE_AFTER[action])
     kept = " Its history is kept, and Resume watches it again." * (action == "remove")
     return _back_to(page, f"{page.name} is {page.state}.{kept}")
 
@@ -108,6 +112,18 @@ def is_checking(page_id: int) -> ResponseReturnValue:
     """The page's screen asks this until it is false."""
     queued = check_queue().of(page_with(page_id))
     return {"checking": bool(queued and not queued.result.done())}
+
+
+def _is_judged_otherwise(was: Page, now: Page) -> bool:
+    home = current_home()
+    return was.request_key != now.request_key or home.analysis_options(was) != home.analysis_options(now)
+
+
+def _check_soon(page: Page) -> None:
+    """Begin a check, which the page's screen then tells of and waits for."""
+    if page.state is State.ACTIVE and not page.options.pushed:
+        with suppress(InputError):  # The queue is full, so the page waits for its schedule.
+            check_queue().add(page)
 
 
 def _tell_of_check(page: Page) -> object:

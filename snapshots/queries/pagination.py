@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, bindparam, case, func, select, true
+from sqlalchemy import ColumnElement, Connection, bindparam, case, func, select
 
 from snapshots.db.schema import assessments, captures, incidents, page_tags, pages
 from snapshots.queries.page_health import BY_RANK, Health, troubled
@@ -15,6 +15,7 @@ from snapshots.tables.series import SeriesRow
 
 UNCHECKED = "unchecked"
 
+_MOST_WORDS = 50
 _WATCHED = pages.c.state.in_(("active", "paused"))
 _RECENT = (
     select(captures.c.captured_at, assessments.c.verdict, assessments.c.reason, assessments.c.structure_nodes)
@@ -27,7 +28,7 @@ _RECENT = (
 
 @dataclass(frozen=True)
 class PageFilter:
-    text: str = ""  # Part of the name or the URL.
+    text: str = ""  # Each of its words is part of the name or the URL.
     verdict: str = ""  # The latest, or UNCHECKED.
     tag: str = ""
     state: str = ""  # By default, any but removed.
@@ -38,6 +39,10 @@ def page_ids(db: Connection, wanted: PageFilter, offset: int, limit: int) -> tup
     """Those in the range, in the order of their names, and how many there are in all."""
     query = _matching(db, wanted, pages.c.id)
     return list(db.scalars(query.order_by(pages.c.name).offset(offset).limit(limit))), _count(db, query)
+
+
+def all_page_ids(db: Connection, wanted: PageFilter) -> list[int]:
+    return list(db.scalars(_matching(db, wanted, pages.c.id).order_by(pages.c.name)))
 
 
 def recent_rows(db: Connection, page_id: int, most: int) -> list[SeriesRow]:
@@ -64,8 +69,10 @@ def count_states(db: Connection) -> dict[str, int]:
 
 
 def tags_by_use(db: Connection, text: str, offset: int, limit: int) -> tuple[list[tuple[str, int]], int]:
-    """Those in the range with their numbers of pages, the commonest first; and how many there are in all."""
-    query = select(page_tags.c.tag, func.count()).where(_contains(page_tags.c.tag, text)).group_by(page_tags.c.tag)
+    """Those in the range with their numbers of watched pages, the commonest first; and how many there are."""
+    removed = select(pages.c.id).where(pages.c.state == "removed")
+    query = select(page_tags.c.tag, func.count()).where(page_tags.c.page_id.not_in(removed)).group_by(page_tags.c.tag)
+    query = query.where(*(_contains(page_tags.c.tag, word) for word in _words(text)))
     found = db.execute(query.order_by(func.count().desc(), page_tags.c.tag).offset(offset).limit(limit)).all()
     return list(found), offset + len(found) if 0 < len(found) < limit else _count(db, query)
 
@@ -93,8 +100,8 @@ def last_opened(db: Connection, most: int) -> list[Incident]:
 
 def _matching(db: Connection, wanted: PageFilter, *columns: Any) -> Any:
     query = select(*columns).select_from(pages).where(pages.c.state == wanted.state if wanted.state else _WATCHED)
-    if wanted.text:
-        query = query.where(_contains(pages.c.name, wanted.text) | _contains(pages.c.url, wanted.text))
+    for word in _words(wanted.text):
+        query = query.where(_contains(pages.c.name, word) | _contains(pages.c.url, word))
     if wanted.tag:
         query = query.where(pages.c.id.in_(select(page_tags.c.page_id).where(page_tags.c.tag == wanted.tag)))
     if wanted.verdict:
@@ -107,10 +114,15 @@ def _matching(db: Connection, wanted: PageFilter, *columns: Any) -> Any:
     return query
 
 
+def _words(text: str) -> list[str]:
+    """Split a search. Beyond a number of words the rest stays whole, as SQLite limits the depth of a condition."""
+    return text.split(maxsplit=_MOST_WORDS)
+
+
 def _contains(column: ColumnElement[str], text: str) -> ColumnElement[bool]:
     """In any letter case. SQLite's LIKE knows only that of ASCII, and so does PostgreSQL's in the C locale."""
     if text.isascii():
-        return column.icontains(text, autoescape=True) if text else true()
+        return column.icontains(text, autoescape=True)
     spellings = (sorted({letter, letter.lower(), letter.upper(), letter.upper().lower()}) for letter in text)
     return column.regexp_match("".join(f"(?:{'|'.join(map(re.escape, one))})" for one in spellings))
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, bindparam, insert, or_, select, true, update
 
+from analysis.base.plain_text import one_line
 from analysis.base.times import format_time
 from analysis.items.findings import Findings
 from snapshots.db.prepared_statements import Prepared
@@ -47,6 +48,7 @@ class Ending(StrEnum):
     RECOVERED = "recovered"
     PASSED = "passed"  # Before it was confirmed.
     SUPERSEDED = "superseded"  # By another incident, or by a change to what is watched.
+    REMOVED = "removed"  # Its page is no longer watched.
     ACCEPTED = "accepted"
     FALSE_ALARM = "false-alarm"
     RESOLVED = "resolved"  # By hand.
@@ -68,7 +70,7 @@ class Evidence:
     details: tuple[str, ...] = ()
     command: tuple[str, ...] = ()  # The arguments to `domdrift` that show more.
     owner: str | None = None  # Takes the place of the page's owner in routes.
-    # The page as it was then. Empty for an incident with no page.
+    # The page's present name, and its URL and site as they were then. Empty for an incident with no page.
     name: str = ""
     url: str = ""
     site: str = ""
@@ -151,6 +153,33 @@ def unanswered(db: Connection, alerted_by: datetime, *, lock: bool = False) -> l
     """Open, last alerted by then, and not of a page that is no longer checked."""
     idle = select(pages.c.id).where(pages.c.id == incidents.c.page_id, pages.c.state != "active").exists()
     return _select(db, (incidents.c.state == State.OPEN) & (incidents.c.alerted_at <= alerted_by) & ~idle, lock=lock)
+
+
+def of_removed_pages(db: Connection, *, lock: bool = False) -> list[Incident]:
+    """Return the incidents that only a check could end, of pages that get none. A scraper's is about all its pages."""
+    is_removed = select(pages.c.id).where(pages.c.id == incidents.c.page_id, pages.c.state == "removed").exists()
+    found = _select(db, incidents.c.state.in_(UNRESOLVED) & is_removed, lock=lock)
+    return [incident for incident in found if not incident.evidence.findings]
+
+
+def rename_page(db: Connection, page_id: int, old: str, new: str) -> None:
+    """Give a page's new name to its incidents, and to the commands in them."""
+    for incident in _select(db, incidents.c.page_id == page_id, lock=True):
+        evidence = incident.evidence
+        if evidence.name != old:
+            continue
+        command = evidence.command
+        references = [argument for argument in command[1:] if argument != "--"]
+        if command[:1] != ("wrapper",) and references and all(one.startswith(old) for one in references):
+            command = page_command(command[0], new, *(one.removeprefix(old) for one in references))
+        save(db, replace(incident, evidence=replace(evidence, name=new, command=command)))
+
+
+def page_command(command: str, page_name: str, *suffixes: str) -> tuple[str, ...]:
+    """Return a command that names a page once for each suffix. It is empty if the name would not survive printing."""
+    if one_line(page_name) != page_name:
+        return ()
+    return (command, *(["--"] if page_name.startswith("-") else []), *(page_name + suffix for suffix in suffixes))
 
 
 def untold(db: Connection, *, lock: bool = False) -> list[Incident]:

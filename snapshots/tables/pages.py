@@ -16,7 +16,7 @@ from sqlalchemy import ColumnElement, Connection, Row, bindparam, delete, func, 
 
 from snapshots.db.prepared_statements import Prepared, row_by, rows_by
 from snapshots.db.schema import captures, page_tags, pages
-from snapshots.tables import bodies, marks, stylesheets
+from snapshots.tables import bodies, incidents, marks, stylesheets
 
 # Well under both databases' limits on the values in one statement.
 _IDS_PER_QUERY = 5_000
@@ -123,6 +123,7 @@ def add_many(db: Connection, new: Sequence[Page], now: datetime) -> None:
 
 def save(db: Connection, *changed: Page) -> None:
     if changed:
+        _follow_new_names(db, {page.id: page.name for page in changed})
         db.execute(_MOVE, [{"key": page.id, "new_url": page.url} for page in changed])
         db.execute(_RESCHEDULE, [{"key": page.id, "schedule": page.options.schedule} for page in changed])
         db.execute(_UPDATE, [_row(page) | {"key": page.id} for page in changed])
@@ -283,6 +284,14 @@ def _row(page: Page) -> dict[str, Any]:
         "state": page.state,
         "options": options,
     }
+
+
+def _follow_new_names(db: Connection, new_names: dict[int, str]) -> None:
+    remaining = iter(new_names)
+    while batch := list(islice(remaining, _IDS_PER_QUERY)):
+        for page_id, name in db.execute(select(pages.c.id, pages.c.name).where(pages.c.id.in_(batch))).all():
+            if name != new_names[page_id]:
+                incidents.rename_page(db, page_id, name, new_names[page_id])
 
 
 def _tag(db: Connection, tags: dict[int, tuple[str, ...]]) -> None:

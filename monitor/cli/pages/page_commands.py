@@ -155,5 +155,5 @@ def _set_state(invocation: Invocation, references: tuple[str, ...], state: str, 
 
     home, chosen = invocation.home_and_pages(references)
     for page in chosen:
-        set_state(home.store, page, State(state))
+        set_state(home, page, State(state))
         say(message.format(page.name))

@@ -25,10 +25,14 @@ for (const figure of document.querySelectorAll("[data-stops] figure")) {
     for (const [name, value] of [["x1", `${x}%`], ["x2", `${x}%`], ["visibility", "visible"]]) cursor.setAttribute(name, value);
     readOut(readout, [readings[index], text].filter(Boolean).join(" · "), url);
   };
+  // A flag is a few pixels wide among years of checks, so it draws a pointer that is near it.
   const follow = (event) => {
     const box = plot.querySelector(".grid").getBoundingClientRect();
-    const distances = stops.map(([x]) => Math.abs(x - (100 * (event.clientX - box.left)) / box.width));
-    show(distances.indexOf(Math.min(...distances)));
+    const distances = stops.map(([x]) => Math.abs(box.left + (x * box.width) / 100 - event.clientX));
+    const reach = event.pointerType === "mouse" ? 3 : 22;
+    const toFlags = distances.map((distance, index) => (stops[index][3] && distance <= reach ? distance : Infinity));
+    const wanted = toFlags.some(Number.isFinite) ? toFlags : distances;
+    show(wanted.indexOf(Math.min(...wanted)));
   };
   const url = () => stops[current]?.[2];
   plot.addEventListener("pointerdown", follow);

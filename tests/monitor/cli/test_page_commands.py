@@ -3,6 +3,7 @@ import stat
 
 import pytest
 
+from tests.analysis import shop
 from tests.servers.web import Reply
 
 
@@ -133,3 +134,28 @@ def test_another_request_starts_a_new_baseline(cli, home, site):
     cli("check")
     cli("edit", "a", "--url", site.url("/other"))
     assert cli.json("check")[0]["verdict"] == "first"
+
+
+@pytest.mark.parametrize("is_listed", [False, True])
+def test_a_removed_page_that_is_added_again_takes_the_new_settings(cli, site, tmp_path, is_listed):
+    site["/"] = "<main><h1>Lamps</h1><p>Desk lamp</p></main>"
+    cli("add", site.url(), "--name=shop", "--tag=old", "--owner=ana")
+    cli("check")
+    cli("remove", "shop")
+    (tmp_path / "list.txt").write_text(site.url())
+    cli("add", f"--from={tmp_path / 'list.txt'}" if is_listed else site.url(), "--tag=new", "--region=main")
+    shown = cli.json("show", "shop")
+    assert [shown.get(name) for name in ("state", "tags", "region", "owner")] == ["active", ["new"], "main", None]
+    assert shown["captures"] == 1
+
+
+def test_a_renamed_page_has_one_name(cli, site, clock):
+    site["/"] = [shop.page(), shop.REDESIGNED]
+    cli("add", site.url(), "--name=shop")
+    for _ in range(3):
+        clock.sleep(86_400)
+        cli("check", status=None)
+    cli("edit", "shop", "--name=lamps")
+    incident = cli.json("incidents", 1)
+    assert incident["page"] == "lamps"
+    assert incident["command"].endswith("diff lamps@1 lamps@2")

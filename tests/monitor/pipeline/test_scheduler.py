@@ -50,7 +50,7 @@ def test_a_page_that_comes_due_does_not_wait_for_a_host_that_hangs(cli, home, si
 
 def test_pausing_a_page_that_is_queued_takes_effect_at_once(cli, home, site):
     def pause_the_other(_):
-        set_state(home.store, page_named(home.store, "second"), State.PAUSED)
+        set_state(home, page_named(home.store, "second"), State.PAUSED)
         return shop.page()
 
     add(cli, site, pause_the_other, "first", "second")

@@ -87,6 +87,17 @@ def test_a_nested_field_is_chosen_by_keyboard_and_typed_within_its_rows(home, br
     assert "bb" in (home.path / "teas.yaml").read_text()
 
 
+@pytest.mark.parametrize("placeholder", ['src="/blank.gif"', ""])
+def test_a_lazy_loaded_image_offers_its_real_address(broken, open_tab, placeholder):
+    before = listing(lambda n: f'<img class="photo" src="/tea/{n}.jpg">')
+    after = listing(lambda n: f'<img class="lazy" {placeholder} data-src="/new/{n}.webp" alt="Tea {n}">')
+    broken('{photo: "img.photo::attr(src)"}', before, after)
+    tab = open_tab("/captures/2?field=teas.photo")
+    tab.frame_locator(".view").get_by_alt_text("Tea 2").click()
+    expect(tab.locator(".choice").first).to_contain_text(re.compile(r"attr\(data-src\).*/new/0.webp", re.DOTALL))
+    assert ("/blank.gif" in tab.locator("#choices").inner_text()) == bool(placeholder)
+
+
 def test_a_chosen_selector_does_not_silently_break_other_pages(cli, home, site, broken, browser):
     site["/other"] = BEFORE
     cli("add", site.url("/other"), "--tag=tea")

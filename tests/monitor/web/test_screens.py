@@ -11,8 +11,11 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from monitor.pages.watchlist import draft_page
+from monitor.web.tokens import token_of
 from snapshots.tables import pages
 from tests.analysis import shop
+from tests.analysis.feeds import api, feed, renamed_key, teas
+from tests.monitor.web.conftest import configure
 from tests.servers.web import Reply
 
 
@@ -56,7 +59,7 @@ def test_health_outlasts_the_verdict(cli, home, site, clock, redesign, open_tab)
     with tab.expect_download() as download:
         tab.get_by_role("link", name="Download pages.csv").click()
     rows = csv.DictReader(download.value.path().read_text("utf-8-sig").splitlines())
-    assert {row["page"]: row["health"] for row in rows} == expected
+    assert {row["page"]: row["health"] for row in rows} == {"new": "changed"}
 
 
 def test_notes_are_kept_and_an_accepted_redesign_stays_marked(cli, redesign, open_tab):
@@ -110,6 +113,9 @@ def test_captures_of_one_second_can_be_compared_and_stepped_through(history, ope
     tab.get_by_role("combobox", name="From").select_option("1")
     press(tab, "Compare")
     expect(tab.locator(".lead")).to_contain_text("gained 4 items")
+    tab.goto("/pages/1/change?old=4&new=1")
+    expect(tab.locator(".lead")).to_contain_text("gained 4 items")
+    expect(tab.get_by_role("combobox", name="From")).to_have_value("1")
 
 
 def test_a_large_source_is_whole_and_the_before_tree_is_its_own(history, open_tab):
@@ -138,7 +144,7 @@ def test_filters_count_what_they_show_and_cut_nothing(cli, home, open_tab, tmp_p
         pages.add_many(
             db, [*drafts, replace(draft_page("https://shop.test/"), name="Ärztehaus ΩΜΈΓΑ")], home.clock.now()
         )
-    tab = open_tab("/?q=äRZTEHAUS ωμέγα")
+    tab = open_tab("/?q=ωμέγα äRZTEHAUS")
     expect(tab.locator(".pages tbody tr")).to_have_count(1)
     tab.get_by_role("link", name="All 120 tags").click()
     tab.get_by_role("link", name="Next").click()
@@ -167,8 +173,10 @@ def test_only_a_new_url_changes_what_a_page_may_reach_or_its_verdict(cli, home, 
     press(tab, "Save")
     assert cli.json("show", "shop")["tags"] == ["a, b", "c;d|e", "new"]
     assert cli.json("check")[0]["verdict"] == "unchanged"
+    configure(home, "allow_private = true\n")
+    cli("pause", "shop")
     tab.goto("/pages/1/edit")
-    tab.get_by_role("textbox", name=re.compile("^URL")).fill("https://shop.test/other")
+    tab.get_by_role("textbox", name=re.compile("^URL")).fill(site.url("/other"))
     press(tab, "Save")
     expect(tab.locator(".facts")).to_contain_text("Not yet checked")
     cli("reanalyse")
@@ -254,6 +262,93 @@ def test_a_cookie_is_worth_nothing_after_signing_out(home, open_tab):
     press(tab, "Sign out")
     tab.context.add_cookies(cookies)
     assert tab.request.post("/pages/new", form={"csrf": csrf, "url": "https://shop.test/"}).status == 401
+
+
+@pytest.mark.parametrize("is_signed_in_again", [False, True])
+def test_a_form_that_is_sent_after_signing_out_keeps_its_input(cli, home, site, open_tab, is_signed_in_again):
+    cli("add", site.url(), "--name=shop")
+    tab = open_tab("/pages/1/edit")
+    tab.get_by_label("Tags").fill("lamps & more")
+    other = tab.context.new_page()
+    other.goto("/")
+    press(other, "Sign out")
+    if is_signed_in_again:
+        other.goto(f"/sign-in?token={token_of(home)}")
+    press(tab, "Save")
+    for token in () if is_signed_in_again else ("mistyped", token_of(home)):
+        tab.get_by_label("The link, or its token").fill(token)
+        press(tab, "Sign in")
+    expect(tab.get_by_label("Tags")).to_have_value("lamps & more")
+    assert cli.json("show", "shop")["tags"] == []
+    press(tab, "Send it")
+    assert cli.json("show", "shop")["tags"] == ["lamps & more"]
+
+
+def test_a_form_from_another_site_is_never_offered_for_sending(home, browser):
+    theirs = {"Origin": "https://other.test"}
+    for path, form in (
+        ("/pages/1/remove", {"csrf": "old"}),
+        ("/sign-in", {"token": "wrong", "next": "/pages/1/remove", "unsent": "csrf=old"}),
+    ):
+        assert re.search("Send it|unsent", browser.post(path, data=form).text)
+        assert not re.search("Send it|unsent", browser.post(path, data=form, headers=theirs).text)
+
+
+def test_adding_or_correcting_a_page_checks_it_and_shows_the_result(home, site, open_tab):
+    configure(home, "allow_private = true\n")
+    released = threading.Event()
+    site["/typo"] = lambda _: released.wait(60) and Reply(status=404)
+    site["/shop"] = shop.page()
+    tab = open_tab("/pages/new")
+    tab.locator("[name=url]").fill(site.url("/typo"))
+    press(tab, "Add the page")
+    expect(tab.locator(".checking")).to_contain_text("under way")
+    released.set()
+    expect(tab.locator(".facts")).to_contain_text("404")
+    tab.get_by_role("link", name="Edit").click()
+    tab.locator("[name=url]").fill(site.url("/shop"))
+    press(tab, "Save")
+    expect(tab.locator(".facts .badge")).to_have_text(["ok", "first"])
+
+
+def test_a_tap_near_a_flag_snaps_to_it(history, open_tab):
+    history(*[shop.page()] * 20, *[shop.REDESIGNED] * 20)
+    tab = open_tab("/pages/1", has_touch=True, viewport={"width": 375, "height": 700})
+    plot = tab.locator(".plot").first
+    plot.scroll_into_view_if_needed()
+    flag = plot.locator(".flag.major").bounding_box()
+    for beside, verdict in ((18, "major: "), (60, "unchanged")):
+        tab.touchscreen.tap(flag["x"] + beside, flag["y"] + 50)
+        expect(tab.locator(".plots .readout").first).to_contain_text(verdict)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [(api(), api(renamed_key(teas(), "price", "cost"))), (feed(), feed(price="<cost>{}</cost>"))],
+    ids=["JSON", "XML"],
+)
+def test_a_renamed_key_is_outlined_in_both_answers(history, open_tab, old, new):
+    history(old, new)
+    tab = open_tab("/pages/1/change")
+    for side, name in (("Before", "price"), ("After", "cost")):
+        marked = tab.frame_locator(f"[title={side}]").locator("[data-dd-mark]")
+        expect(marked).to_have_text([re.compile(f'^["<](g:)?{name}')] * 6)
+    expect(tab.locator(".trees .moved")).to_have_count(0)
+
+
+def test_a_removed_page_is_counted_nowhere(cli, redesign, open_tab):
+    redesign()
+    cli("edit", "shop", "--tag=lamps")
+    tab = open_tab("/pages/1")
+    press(tab, "Remove")
+    assert [one["ending"] for one in cli.json("incidents", "--all")] == ["removed", "removed"]
+    tab.goto("/?state=")
+    for words in ("No incident is open.", "No scraper is broken.", "0 pages"):
+        expect(tab.locator("main")).to_contain_text(words)
+    expect(tab.get_by_label("Tag").locator("option")).to_have_text(["Any tag"])
+    cli("resume", "shop")
+    cli("check", status=1)
+    assert [one["kind"] for one in cli.json("incidents")] == ["wrapper"]
 
 
 def test_a_browser_that_has_not_signed_in_is_asked_to(open_tab):
