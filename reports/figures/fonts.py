@@ -36,9 +36,25 @@ _CJK_FILES = (
 _LONGEST_LINE = 300
 
 
+def printable(text: str) -> str:
+    """Return a text on one line, without its secrets, and without the backticks that mark code in a reason."""
+    return hide(one_line(text)).replace("`", "")
+
+
+def in_two_lines(text: str, width: float, size: float, *, bold: bool = False) -> list[str]:
+    """Break a text at the last space that fits, if it is too wide for one line. The second line may be any length."""
+    text = printable(text)
+    first = fit(text, width, size, bold=bold)
+    start = first.rpartition(" ")[0]
+    if first == text or not text.startswith(start) or len(start) < len(first) / 2:
+        return [text]
+    return [start, text[len(start) + 1 :]]
+
+
 def fit(text: str, width: float, size: float, *, bold: bool = False) -> str:
-    """One line at most `width` points wide. A character that no font has is spelled out as its code point."""
-    if len(text := hide(one_line(text))) > 2 * _LONGEST_LINE:
+    """Cut a text to one line of at most `width` points. A character that no font has is spelled as its code point."""
+    text = printable(text)
+    if len(text) > 2 * _LONGEST_LINE:
         text = text[:_LONGEST_LINE] + text[-_LONGEST_LINE:]
     pieces = [char if _advance(char, bold) is not None else f"<{ord(char):04X}>" for char in text]
     ends = list(accumulate(width_of(piece, size, bold=bold) for piece in pieces))

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from io import BytesIO
 from typing import Literal
 
+from matplotlib import rc_context
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from matplotlib.text import Text
 
-from reports.figures.fonts import BASE_FAMILY, fit, font_for
+from reports.figures.fonts import BASE_FAMILY, fit, font_for, in_two_lines
 from reports.figures.styles import GRID, INK, MUTED, RULE
 
 WIDTH, HEIGHT = 595.0, 842.0  # A4
@@ -48,8 +49,10 @@ class Sheet:
         return self.figure.text(*position, shown, font=font, color=colour, ha=align, parse_math=False, usetex=False)
 
     def line(self, text: str, *, size: float = BODY_SIZE, bold: bool = False, colour: str = INK) -> None:
-        self.text(LEFT, self.y + size, text, size=size, bold=bold, colour=colour)
-        self.y += size * 1.5
+        """Write a sentence across the sheet. A long one goes on to a second line, and is cut there."""
+        for part in in_two_lines(text, RIGHT - LEFT, size, bold=bold):
+            self.text(LEFT, self.y + size, part, size=size, bold=bold, colour=colour)
+            self.y += size * 1.5
 
     def heading(self, title: str, subtitle: str) -> None:
         self.line(title, size=16, bold=True)
@@ -92,7 +95,10 @@ class Sheet:
 
     def png(self, comment: str | None = None) -> bytes:
         image = BytesIO()
-        self.figure.savefig(image, format="png", dpi=_PNG_DPI, metadata={"Software": "domdrift", "Comment": comment})
+        metadata = {"Software": "domdrift", "Comment": comment}
+        # Hinting snaps small glyphs to pixels, which makes a text wider than the column that it was cut for.
+        with rc_context({"text.hinting": "no_hinting"}):
+            self.figure.savefig(image, format="png", dpi=_PNG_DPI, metadata=metadata)
         return image.getvalue()
 
 

@@ -14,8 +14,6 @@ from reports.figures.styles import ACCENT, MUTED
 _MOST_NAMED = 5
 _NAME_SIZE = 6.5
 _NAME_WIDTH = 95
-# In a PNG, small glyphs are snapped to pixels, which makes a name wider than its font says.
-_HINTING_SLACK = 1.06
 
 
 @dataclass(frozen=True)
@@ -71,7 +69,7 @@ def _name_outliers(sheet: Sheet, axes: Axes, points: list[Point]) -> None:
     spots = axes.transData.transform([(point.x, point.changes) for point in ordered]) * to_points
     taken = [Bbox.from_bounds(x - 2, y - 2, 4, 4) for x, y in spots]
     for point, (x, y) in zip(ordered[:_MOST_NAMED], spots, strict=False):
-        width = _HINTING_SLACK * width_of(fit(point.name, _NAME_WIDTH, _NAME_SIZE), _NAME_SIZE)
+        width = width_of(fit(point.name, _NAME_WIDTH, _NAME_SIZE), _NAME_SIZE)
         for left, middle in ((x + 4.5, y), (x - 4.5 - width, y), (x - width / 2, y + 7.5), (x + 2 - width, y + 7.5)):
             box = Bbox.from_bounds(left, middle - 3.5, width, 7)
             if frame.x0 < box.x0 and box.x1 < frame.x1 and not box.count_overlaps(taken):

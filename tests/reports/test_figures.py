@@ -1,11 +1,16 @@
+from io import BytesIO
+
 import numpy as np
 import pytest
+from matplotlib.image import imread
 
 from reports.data.dataframes import series_frame
 from reports.data.plot_series import plot_series
 from reports.data.timeline import Timeline, in_days
 from reports.figures import fonts
 from reports.figures.fonts import fit, width_of
+from reports.figures.sections import note
+from reports.figures.sheet import RIGHT, WIDTH, Sheet
 from reports.figures.time_plot import TimeAxis
 from reports.messages.phrases import percent
 from snapshots.tables import series
@@ -55,6 +60,23 @@ def test_a_cut_name_keeps_both_ends():
     shown = fit("start/" + "middle/" * 500 + "end", 120, 8)
     assert shown.startswith("start/") and shown.endswith("/end") and shown.count("…") == 1
     assert 105 < width_of(shown, 8) <= 120
+
+
+def test_no_text_is_drawn_past_its_column():
+    sheet = Sheet()
+    for words in ("the server answered 503 Service Unavailable ", "ill it ", "WAVE 1,000 "):
+        note(sheet, words * 50)
+        sheet.line(words * 50)
+    image = imread(BytesIO(sheet.png()))
+    inked = np.flatnonzero((image[:, :, 0] < 0.8).any(axis=0))
+    assert RIGHT - 10 < inked[-1] * WIDTH / image.shape[1] <= RIGHT + 0.5
+
+
+def test_a_long_reason_takes_a_second_line_and_has_no_backticks():
+    sheet, reason = Sheet(), "`items[].price` is gone from all 40 records; " * 4 + "that is all"
+    sheet.line(reason)
+    first, second = (text.get_text() for text in sheet.figure.texts)
+    assert f"{first} {second}" == reason.replace("`", "")
 
 
 def test_chinese_is_drawn_with_a_font_that_has_it():

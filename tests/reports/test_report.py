@@ -2,6 +2,7 @@ import csv
 from itertools import combinations
 
 import pytest
+from matplotlib import rc_context
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from pypdf import PdfReader
 
@@ -28,6 +29,7 @@ def report(store, out, **options):
     return [sheet.extract_text() for sheet in PdfReader(write_report(store, out, SINCE, UNTIL, **options)).pages]
 
 
+@rc_context({"text.hinting": "no_hinting"})  # As in the PDF and the PNGs.
 def assert_legible(sheet):
     renderer = FigureCanvasAgg(sheet.figure).get_renderer()
     placed = [(text.get_text(), text.get_window_extent(renderer)) for text in sheet.figure.texts if text.get_text()]
