@@ -54,7 +54,7 @@ def draw_plots(sheet: Sheet, timeline: Timeline, time: TimeAxis) -> None:
     sheet.text(
         LEFT,
         BOTTOM + 6,
-        "Times are UTC. Only captures whose structure changed have dots.",
+        "Times are UTC. Only changes of structure have dots.",
         size=SMALL_SIZE,
         colour=MUTED,
     )
