@@ -8,13 +8,19 @@ unexport PYTHONDONTWRITEBYTECODE
 demo: .venv/run-ready
 	$(BIN)/domdrift demo
 
-test: .venv/dev-ready .venv/scrapy/ready
+test: .venv/dev-ready .venv/scrapy/ready .venv/scrapy-2.8/ready .venv/scrapy-2.11/ready
 	$(BIN)/pytest -q -n auto
 
 # The environment of the scrapers that the tests run. Like a user's, it has no domdrift in it.
 .venv/scrapy/ready: | $(BIN)/python
 	$(PYTHON) -m venv .venv/scrapy
 	.venv/scrapy/bin/pip install -q --disable-pip-version-check Scrapy beautifulsoup4 requests httpx pytest
+	@touch $@
+
+# Older releases of Scrapy, on the oldest Python that a scraper may have, if this machine has it.
+.venv/scrapy-%/ready: | $(BIN)/python
+	PYENV_VERSION=3.9 python3.9 -m venv $(@D) || $(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install -q --disable-pip-version-check 'Scrapy==$*.*' 'Twisted<23'
 	@touch $@
 
 lint: .venv/dev-ready

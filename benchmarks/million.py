@@ -103,7 +103,7 @@ def costs(stack, postgres, size):
     yield "The watch on the clock", cost(partial(follow_clock, home))
     yield "The watch on the pushes", cost(partial(watch_pushes, home))
     yield "Finding what to index, one part", cost(lambda: next(stale_parts(home)))
-    yield "status", cost(partial(home_status, home))
+    yield "status", cost(partial(home_status, home, {}, []))
     for path in ("/", "/?health=changed", "/?q=s4999", "/metrics", "/healthz"):
         yield f"GET {path}", cost(partial(screen, path))
     for words, last in ((f"{FEW_DUE:,} due", FEW_DUE), ("all due", size)):

@@ -18,9 +18,13 @@ from analysis.detection.assessment import assess
 from analysis.detection.page_state import PageState
 from analysis.items.item_checks import ItemExpectation, judge_items
 from analysis.items.output import ScraperRequest
+from analysis.items.recording import Recording, page_answer
 from benchmarks.wrapper_alarms import wrapper_for
-from monitor.scrapers.runner_process import Runner
-from monitor.scrapers.scraper import Scraper, ScraperInput, ScraperKind, ScraperResponse
+from monitor.base.clock import Clock
+from monitor.scrapers import recorded_answers
+from monitor.scrapers.scraper import Scraper, ScraperKind
+from monitor.scrapers.scraper_runner import Runner
+from monitor.scrapers.source_folder import look_at
 
 SOURCE = """\
 import parsel
@@ -49,24 +53,26 @@ def source_for(page_input):
 class Replay:
     def __init__(self, function, folder):
         self.file, self.checks, self.last = folder / f"{function}.py", 0, None
-        self.runner = Runner(Scraper(ScraperKind.CALL, f"{function}:{function}", folder, Path(sys.executable)))
+        self.scraper = Scraper(ScraperKind.CALL, f"{function}:{function}", folder, Path(sys.executable))
+        self.runner = Runner(self.scraper, look_at(self.scraper))
         self.expectation = ItemExpectation()
+
+    def run(self, given, trace=False):
+        return self.runner.replay(self.scraper, given, trace=trace).output
 
     def check(self, page_input):
         """What its incident would say, if it raises one."""
-        given, told = ScraperInput(ScraperResponse(ScraperRequest("https://site.test/"), page_input.body)), None
+        page = page_answer(ScraperRequest("https://site.test/"), page_input.body, None)
+        given, told = recorded_answers.Replay(Recording(Clock().now(), page=page)), None
         if self.expectation.presence.ever:
             self.checks += 1
-            if not (problems := judge_items(self.expectation, output := self.runner.run(given))):
+            if not (problems := judge_items(self.expectation, output := self.run(given))):
                 self.expectation, self.last = self.expectation.after(output), given
                 return None
-            found = [
-                [one.results for one in self.runner.run(page, True).trace.queries[:4]] for page in (self.last, given)
-            ]
+            found = [[one.results for one in self.run(page, True).trace.queries[:4]] for page in (self.last, given)]
             told = f"{problems[0].field or 'items'}: {problems[0].text} (results {found[0]} -> {found[1]})"
-        self.file.write_text(source_for(page_input))
-        self.runner.reload()
-        self.expectation, self.last = ItemExpectation().after(self.runner.run(given)), given
+        self.runner.edit({self.file.name: source_for(page_input).encode()})
+        self.expectation, self.last = ItemExpectation().after(self.run(given)), given
         return told
 
 
@@ -84,7 +90,7 @@ def replay(history):
                 if told := scraper.check(page_input):
                     incidents.append((assessment.verdict, f"{history.name} {file.stem} {function} {told}"))
         for scraper in scrapers.values():
-            scraper.runner.close()
+            scraper.runner.remove()
     return sum(scraper.checks for scraper in scrapers.values()), incidents
 
 

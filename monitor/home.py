@@ -104,7 +104,8 @@ class Home:
 
     @contextmanager
     def _file_lock(self, name: str, wait: bool, shared: bool) -> Iterator[bool]:
-        descriptor = os.open(self.path / f"{name}.lock", os.O_CREAT | os.O_RDWR, 0o600)
+        (file := self.path / f"{name}.lock").parent.mkdir(exist_ok=True)
+        descriptor = os.open(file, os.O_CREAT | os.O_RDWR, 0o600)
         try:
             try:
                 fcntl.flock(descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | (0 if wait else fcntl.LOCK_NB))

@@ -49,8 +49,10 @@ class Offer:
 
     key: str  # Stands for the source and the symptoms. They are looked into again when it changes.
     made_at: datetime
-    page_id: int
-    capture_id: int
+    part: str  # Of the scraper's work, in which the break was looked into.
+    run_id: int | None
+    page_id: int | None
+    capture_id: int | None
     findings: Findings
     digests: dict[str, str] | None = None  # Of the files that the patch changes, as they were.
     lost: float = 0.0  # The share of the scraper's data.

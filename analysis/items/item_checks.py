@@ -15,6 +15,7 @@ __all__ = ["ItemExpectation", "ItemProblem", "Symptom", "data_lost", "judge_item
 
 # How many times smaller or larger a number must be: with little history, and once its range is known.
 _FEWER_ITEMS = (6, 2.5)
+_FEWER_REQUESTS = (6, 4)
 _FEWER_ENTRIES = (6, 3)
 _SHORTER = (10, 5)
 _LONGER = (12, 6)
@@ -33,6 +34,8 @@ class Symptom(StrEnum):
     NO_ITEMS = "no_items"
     FEW_ITEMS = "few_items"
     NO_REQUESTS = "no_requests"
+    FEW_REQUESTS = "few_requests"
+    DROPPED = "dropped"
     MISSING = "missing"
     FILL_RATE = "fill_rate"
     SHAPE = "shape"
@@ -45,7 +48,8 @@ class ItemProblem:
     field: str | None  # None for the output as a whole.
     symptom: Symptom
     text: str  # About the scraper, or else the field: "it gives no items, and used to give 20".
-    lost: float  # The share of all the page's data, from 0 to 1.
+    lost: float  # The share of the data, from 0 to 1.
+    callback: str | None = None  # A spider's, in which it shows.
 
 
 def judge_items(expectation: ItemExpectation, output: ScraperOutput) -> list[ItemProblem]:
@@ -121,6 +125,11 @@ def _request_problems(expectation: ItemExpectation, now: ItemProfile) -> Iterato
     for place, name in enumerate(gone):
         text = f"it no longer leads to any request for {name}"
         yield ItemProblem(None, Symptom.NO_REQUESTS, text, round(1 / (left + len(gone) - place), 3))
+    for name, number in now.requests.items():
+        usual = expectation.requests.get(name, Range())
+        if _is_far_fewer(usual, number, _FEWER_REQUESTS) and not expectation.callbacks[name].longest_absence:
+            text = f"it leads to {counted(number, 'request')} for {name}, and used to lead to {usual}"
+            yield ItemProblem(None, Symptom.FEW_REQUESTS, text, round((1 - number / usual.least) / left, 3))
 
 
 def _field_problems(expectation: ItemExpectation, now: ItemProfile) -> Iterator[ItemProblem]:

@@ -48,21 +48,23 @@ class ItemExpectation:
     presence: Presence = field(default_factory=Presence)  # Of any item.
     items: Range = field(default_factory=Range)
     fields: dict[str, FieldExpectation] = field(default_factory=dict)
-    callbacks: dict[str, Presence] = field(default_factory=dict)
+    callbacks: dict[str, Presence] = field(default_factory=dict)  # Of any request for each.
+    requests: dict[str, Range] = field(default_factory=dict)  # Their number, by callback.
 
     def after(self, output: ScraperOutput) -> "ItemExpectation":
         """Takes the output for a good one, whatever it lacks. A failure teaches nothing."""
         if output.failure:
             return self
         now = profile_of(output)
-        fields = self._fields_after(now)
+        fields, callbacks = self._fields_after(now), self._callbacks_after(now)
         changed = any(one.checksum != self.fields.get(name, _NOTHING).checksum for name, one in fields.items())
         return ItemExpectation(
             seen=self.seen + 1,
             presence=self.presence.after(now.items > 0),
             items=self.items.after(now.items) if changed else self.items,
             fields=fields,
-            callbacks=self._callbacks_after(now),
+            callbacks=callbacks,
+            requests={name: self.requests.get(name, Range()).after(now.requests[name]) for name in callbacks},
         )
 
     def _fields_after(self, now: ItemProfile) -> dict[str, FieldExpectation]:

@@ -1,8 +1,8 @@
-"""What a scraper made of one capture."""
+"""What a scraper gave in one run."""
 
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any
+from typing import Any, NamedTuple
 
 from analysis.items.trace import Place, Trace
 
@@ -17,8 +17,15 @@ class FailureKind(StrEnum):
     OUTPUT = "output"  # What it gave is not items.
     CONNECTION = "connection"  # It tried to make a connection that is not allowed.
     WRITE = "write"  # It tried to write to a real file that is not among those that it may.
-    UNCAPTURED = "uncaptured"  # It asked for a URL of which there is no capture yet.
-    SETUP = "setup"  # It does not import, or its interpreter or source is gone. That says nothing about any site.
+    METHOD = "method"  # It tried to send a request that its wrapper does not allow.
+    BUDGET = "budget"  # It had used up its requests before it gave an item.
+    UNCAPTURED = "uncaptured"  # It was run on a recording, and asked for something that is not in it.
+    SETUP = "setup"  # It does not import or start, or its interpreter or source is gone.
+
+    @property
+    def is_ours(self) -> bool:
+        """Whether it comes of how domdrift runs the scraper, and so says nothing about the site."""
+        return self not in (FailureKind.EXCEPTION, FailureKind.LIMIT, FailureKind.OUTPUT)
 
 
 @dataclass(frozen=True)
@@ -38,22 +45,42 @@ class ScraperRequest:
 
     url: str
     method: str = "GET"
-    headers: dict[str, str] = field(default_factory=dict)  # Only those that the scraper's own code set.
     body: str | None = None
     callback: str | None = None  # A spider's, by name.
 
     @property
     def sent(self) -> tuple[str, str, str | None]:
-        """Requests that differ only in their headers or their callback are for the same page."""
+        """Requests that differ only in their callback are for the same page."""
         return self.url.partition("#")[0], self.method, self.body
+
+
+class SiteError(NamedTuple):
+    text: str  # Such as "HTTP 403 Forbidden for https://shop.example/tea".
+    kind: str  # The same for the same status on URLs of the same shape.
+
+
+@dataclass(frozen=True)
+class Step:
+    """What came of one of a spider's requests. The run of a function or a command is a single step."""
+
+    request: ScraperRequest
+    output: "ScraperOutput"
+    visit: int | None = None  # Its number among the recording's visits. None if nothing was sent.
+    is_start: bool = False
+    is_reached: bool = True  # An answer came to its callback.
+    site_error: SiteError | None = None
+    dropped: str | None = None  # Why Scrapy let it go, such as "Forbidden by robots.txt".
 
 
 @dataclass(frozen=True)
 class ScraperOutput:
     items: list[Item] = field(default_factory=list)  # With a failure, those that came before it.
-    requests: list[ScraperRequest] = field(default_factory=list)
-    failure: Failure | None = None
+    requests: list[ScraperRequest] = field(default_factory=list)  # All that a spider's callbacks gave, sent or not.
+    failure: Failure | None = None  # What ended it. A crawl goes on after an error in one of its steps.
     trace: Trace | None = None  # If one was asked for, and the scraper is in Python.
+    steps: list[Step] = field(default_factory=list)
+    refusal: Failure | None = None  # The first thing that domdrift would not do for it.
+    is_partial: bool = False  # It was answered from a recording or from pushes, which lack a page that it needs.
 
     @property
     def is_uncaptured(self) -> bool:

@@ -16,11 +16,13 @@ from monitor.home import Home
 from reports.messages.alert_text import NetworkFailure
 from snapshots.db.store import Connection
 from snapshots.queries import alert_context, breaking_changes
-from snapshots.tables import incidents, marks, outbox
+from snapshots.tables import incidents, marks, outbox, scrapers
 from snapshots.tables.incidents import CHANGE, OUTAGE, WRAPPER, Incident
 from snapshots.tables.outbox import Delivery, Event, State
 
 LAST_ROUND = "last_round"
+# The longest that the alert of a broken scraper waits for its patch.
+PATCH_WAIT_SECONDS = 30
 # Outages that begin this close together count as one failure.
 _AT_ONCE = timedelta(minutes=15)
 _NEARLY_ALL = 0.8
@@ -109,9 +111,16 @@ class Grouping:
         if group.event not in (Event.OPENED, Event.RECOVERED) or not queued_at <= now < deadline:
             return False
         worst = group.incidents[0]
+        is_fresh = group.event is Event.OPENED and now < queued_at + timedelta(seconds=PATCH_WAIT_SECONDS)
+        if is_fresh and worst.kind == WRAPPER and worst.subject in self._unsettled:
+            return True
         if worst.page_id is None or group.rows[0].failures:
             return False
-        if worst.kind == CHANGE and not self._awaiting.isdisjoint(incident.id for incident in group.incidents):
+        if (
+            is_fresh
+            and worst.kind == CHANGE
+            and not self._awaiting.isdisjoint(incident.id for incident in group.incidents)
+        ):
             return True
         if in_round and (self._last_round is None or queued_at > self._last_round):
             return True
@@ -147,6 +156,10 @@ class Grouping:
     @cached_property
     def _broken_by(self) -> dict[int, list[int]]:
         return breaking_changes.wrappers_broken_by(self._db)
+
+    @cached_property
+    def _unsettled(self) -> set[str]:
+        return set(scrapers.unsettled(self._db))
 
     @cached_property
     def _awaiting(self) -> set[int]:

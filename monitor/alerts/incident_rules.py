@@ -60,6 +60,8 @@ def observe(
             "the page can be read" if was_up else "the page came back",
             quietly=bool(was_up),
         )
+    if assessment.template_id is None:  # It has no structure to compare.
+        return
     _follow_text(db, settings, clock, page, capture, assessment, ongoing.get((STALE, "")))
     if assessment.verdict is Verdict.FIRST:
         for incident in incidents.listed(db, UNRESOLVED, page.id):

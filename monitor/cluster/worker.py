@@ -8,7 +8,6 @@ from monitor.cluster.settings_check import SettingsCheck
 from monitor.daemon.main_loop import CHECKS_LOCK, Daemon
 from monitor.home import Home
 from monitor.wrappers.registry import watch_files
-from monitor.wrappers.scraper_incidents import settle_scrapers
 from snapshots.tables import batches
 
 _LOOK_SECONDS = 10
@@ -35,11 +34,6 @@ class Worker(Daemon):
         if (began := time.monotonic()) >= self._plan_at:
             plan_batches(self._home)
             self._plan_at = time.monotonic() + (time.monotonic() - began) * _REST_PER_SECOND_PLANNED
-
-    def watch_scrapers(self) -> None:
-        """Also takes up what a worker that lacks the source, or that was lost, has left undone."""
-        super().watch_scrapers()
-        settle_scrapers(self._home)
 
     def check_due_pages(self) -> None:
         home = self._home

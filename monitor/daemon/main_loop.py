@@ -20,6 +20,7 @@ from monitor.alerts.channels import all_channels
 from monitor.alerts.delivery import Courier
 from monitor.daemon.jobs import Job
 from monitor.daemon.overdue_watch import OverdueWatch
+from monitor.daemon.scraper_jobs import ScraperJobs
 from monitor.daemon.store_watch import StoreWatch
 from monitor.daemon.systemd import Watchdog, notify
 from monitor.fetch.fetcher import Fetcher
@@ -34,13 +35,13 @@ from monitor.pipeline.host_holds import HostHolds
 from monitor.pipeline.outcomes import Outcome, finish_backlog
 from monitor.pipeline.page_sources import DuePages, PageSource
 from monitor.pipeline.push_watch import analyse_pushes, watch_pushes
-from monitor.pipeline.rounds import RoundWatch
+from monitor.pipeline.rounds import RoundWatch, end_round
 from monitor.pipeline.scheduler import Scheduler
-from monitor.pipeline.scraper_rechecks import watch_projects
+from monitor.pipeline.scraper_work import watch_projects
 from monitor.pipeline.stylesheet_fetches import fetch_stylesheets
+from monitor.scrapers.sandbox.scratch_folders import remove_abandoned_folders
 from monitor.search.indexer import index_pages, stale_parts
 from monitor.services.report_builder import report_if_due
-from monitor.wrappers.start_pages import follow_projects
 
 _TICK_SECONDS = 0.5
 _LOOK_SECONDS = 30
@@ -74,7 +75,7 @@ class Daemon:
         page_list = ListWatch(home, self._fetcher)
         self._listing: Job = self._job("The page list", lambda: page_list.look(self._listing.advance))
         self._indexing: Job = self._job("The index", self._index, _INDEX_SECONDS)
-        self._scraping: Job = self._job("The watch on the scrapers", self.watch_scrapers, _SCRAPERS_SECONDS)
+        self._scrapers = ScraperJobs(home, self._end_runs)
         self._styling: Job = self._job("Fetching stylesheets", self.fetch_stylesheets, _BACKLOG_SECONDS)
         self._overdue = OverdueWatch(home, self._round)
         pause = min(home.settings.operations.overdue_after / 4, _LOOK_SECONDS) or _LOOK_SECONDS
@@ -88,7 +89,9 @@ class Daemon:
             self._clock_watch,
             self._job("The watch on the store", StoreWatch(home).look, pause),
             self._job("The backlog", self._analyse_pushes, _BACKLOG_SECONDS),
-            self._scraping,
+            self._job("The watch on the scrapers' source", self._scrapers.follow_sources, _SCRAPERS_SECONDS),
+            self._job("Running scrapers", self._scrapers.hand_out),
+            self._job("The watch on the scrapers", lambda: watch_projects(home), _LOOK_SECONDS),
             self._indexing,
             self._styling,
             self._job("The report", lambda: report_if_due(home)),
@@ -151,10 +154,12 @@ class Daemon:
         if self._round.running_since:
             analyse_pushes(self._home)
 
-    def watch_scrapers(self) -> None:
-        """Follows changes to their source, which need not wait for a page to come due."""
-        follow_projects(self._home)
-        watch_projects(self._home, self._scraping.advance)
+    def _end_runs(self, number: int) -> None:
+        """A home may have only spiders, and then no page is ever due."""
+        log.info("Ran %s.", counted(number, "scraper"))
+        if not self._rounds.is_under_way:
+            end_round(self._home)
+            self._round_ended.set()
 
     def fetch_stylesheets(self) -> None:
         fetch_stylesheets(self._home, self._fetcher, self._styling.advance)
@@ -189,6 +194,7 @@ class Daemon:
             log.info("Watching from %s; checks follow the schedule %r.", home.path, home.settings.schedule.check)
             if not all_channels(home.settings.alerts):
                 log.warning("alerts.urls is empty, so incidents show only in `domdrift incidents` and the report.")
+            remove_abandoned_folders()
             if beside:
                 stack.enter_context(beside)
             scheduler, watchdog = self._scheduler(), Watchdog(home, self.jobs)

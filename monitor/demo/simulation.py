@@ -17,7 +17,9 @@ from monitor.demo.sites import SITES
 from monitor.demo.webhook_receiver import receiving
 from monitor.home import Home
 from monitor.pages.watchlist import add_page, draft_page, save_page
+from monitor.pipeline.scraper_work import read_backlog, search_for_patches
 from monitor.services.report_builder import WEEK, make_report
+from monitor.wrappers.project_listing import Sources
 from monitor.wrappers.project_registration import register_project
 from monitor.wrappers.registry import register
 from reports.messages.alert_text import Text
@@ -78,12 +80,14 @@ def _watch(home: Home, clock: SimulatedClock, advance: Callable[[], None]) -> li
         # Not written to the file, where it would be a dead channel once the demo is over.
         inbox = WebhookSettings(url=stack.enter_context(receiving(alerts)), secret="demo")
         home.settings = home.settings.model_copy(update={"alerts": AlertSettings(webhooks=(inbox,))})
-        daemon = Daemon(home)
+        daemon, sources = Daemon(home), Sources()
         for day in range(DAYS):
             clock.moment = start + timedelta(days=day)
             daemon.check_due_pages()
             clock.sleep(home.settings.alerts.confirm_after)
             daemon.check_due_pages()
+            read_backlog(home, sources)
+            search_for_patches(home, sources)
             daemon.deliver_alerts()
             daemon.fetch_stylesheets()
             advance()

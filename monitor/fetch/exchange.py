@@ -58,6 +58,7 @@ def exchange(
             raw: Any = adapter.send(request, stream=True, timeout=seconds, proxies={"all": proxy} if proxy else {})
             with closing(raw):
                 headers = {name.lower(): value for name, value in raw.headers.itermerged()}
+                lines = tuple(raw.headers.iteritems())
                 if "set-cookie" in headers:
                     extract_cookies_to_jar(jar, request, raw)  # type: ignore[no-untyped-call, unused-ignore]
                 if redirected := raw.status in REDIRECTS and "location" in headers:
@@ -69,7 +70,7 @@ def exchange(
         raise out_of_time(settings)
     address = None if proxy else guard.address
     conditional = "If-None-Match" in request.headers or "If-Modified-Since" in request.headers
-    return Response(url, raw.status, headers, body, address, time.monotonic() - began, conditional)
+    return Response(url, raw.status, headers, body, address, time.monotonic() - began, conditional, header_lines=lines)
 
 
 def out_of_time(settings: FetchSettings) -> FetchError:

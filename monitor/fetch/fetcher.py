@@ -18,9 +18,9 @@ from monitor.fetch.exchange import exchange, out_of_time
 from monitor.fetch.fetch_errors import Failure, FetchError
 from monitor.fetch.http_messages import Request, Response
 from monitor.fetch.meta_refresh import refresh_of
-from monitor.fetch.redirects import next_hop, prepare, proxy_for, renew_cookies
+from monitor.fetch.redirects import next_hop, prepare, prepare_as_made, proxy_for, renew_cookies
 from monitor.fetch.robots import LONGEST_CRAWL_DELAY, ROBOTS_BYTES, ROBOTS_REDIRECTS, Robots
-from monitor.fetch.throttle import HostGates
+from monitor.fetch.throttle import gates_for
 from snapshots.tables.captures import Attempt
 
 _WORTH_RETRYING = frozenset({408, 425, 429, 500, 502, 503, 504, 520, 521, 522, 523, 524})
@@ -41,7 +41,7 @@ class Fetcher:
     def __init__(self, settings: FetchSettings, clock: Clock) -> None:
         self.settings = settings
         self._clock = clock
-        self._gates = HostGates(clock)
+        self._gates = gates_for(clock)
         self._robots = Robots(clock, self._download_robots)
 
     def begin_round(self, settings: FetchSettings) -> None:
@@ -69,6 +69,30 @@ class Fetcher:
                 return Fetched(tuple(attempts), response, failure)
             back_off = min(self.settings.retry_delay * 2 ** (len(attempts) - 1), self.settings.max_retry_after)
             self._clock.sleep(max(asked, back_off))
+
+    def send(self, request: Request, pause: float) -> Response:
+        """Send one request as a scraper made it, with no retry, redirect or look at robots.txt. Raises FetchError."""
+        settings = self.settings
+        hop = replace(request, reach=AddressPolicy.ANY) if settings.allow_private else request
+        if request.rendering:
+            return self._render(hop, [hop.url])
+        prepared, proxy = prepare_as_made(hop), self._admitted_proxy(hop)
+        with self._gates.turn(host_of(hop.url), max(pause, settings.host_delay)):
+            return exchange(
+                prepared, settings, jar=RequestsCookieJar(), proxy=proxy, reach=hop.reach, seconds=settings.timeout
+            )
+
+    def wait_for_turn(self, host: str, pause: float) -> None:
+        """Wait as before a request, for a scraper that sends its own."""
+        with self._gates.turn(host, max(pause, self.settings.host_delay)):
+            pass
+
+    def _admitted_proxy(self, hop: Request) -> str | None:
+        proxy, host = proxy_for(hop, self.settings), host_of(hop.url)
+        if proxy and hop.reach is not AddressPolicy.ANY:
+            for address in resolve_if_possible(host, self.settings.timeout):  # The proxy may choose any of them.
+                hop.reach.admitted(host, [address])
+        return proxy
 
     def _attempt(self, request: Request, keep_bytes: int | None) -> tuple[Attempt, Response | Failure, bool]:
         """The record, the answer or why there is none, and whether it is a failure that may pass."""
@@ -113,10 +137,7 @@ class Fetcher:
         while len(trail) <= max(settings.max_redirects, request.least_redirects) + 1:
             prepared = prepare(hop, settings, jar)
             hop = replace(hop, url=str(prepared.url))  # Checks apply to the URL as it is sent, not as it was spelt.
-            proxy, host, reach = proxy_for(hop, settings), host_of(hop.url), hop.reach
-            if proxy and reach is not AddressPolicy.ANY and (known := resolve_if_possible(host, settings.timeout)):
-                for address in known:  # The proxy may choose any of them.
-                    reach.admitted(host, [address])
+            proxy, host, reach = self._admitted_proxy(hop), host_of(hop.url), hop.reach
             pause = self._robots.permit(hop) if hop.robots else 0
             if (left := (request.time_left or settings.timeout) - spent) <= 0:
                 raise out_of_time(settings)

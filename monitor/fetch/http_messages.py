@@ -72,6 +72,7 @@ class Response:
     seconds: float
     conditional: bool = False  # Whether the request carried validators, without which a 304 means nothing.
     moved: bool = False  # Whether a permanent redirect led here.
+    header_lines: tuple[tuple[str, str], ...] = ()  # As they came, with their repeats.
 
 
 def as_bytes(text: str) -> bytes:

@@ -12,7 +12,7 @@ from requests.structures import CaseInsensitiveDict
 
 from analysis.base.errors import InputError
 from analysis.base.plain_text import one_line
-from monitor.base.secrets import expand
+from monitor.base.secrets import expand, without_login
 from monitor.base.urls import host_of, origin_of
 from monitor.config.settings import FetchSettings
 from monitor.fetch.exchange import ACCEPT_ENCODING
@@ -21,6 +21,7 @@ from monitor.fetch.http_messages import Request, Response, as_bytes
 
 USER_AGENT = f"domdrift/{version('domdrift')} (monitors page structure)"
 
+_OF_THE_CONNECTION = ("connection", "content-length", "transfer-encoding", "proxy-authorization")
 _UNDECODED = re.compile("[\udc80-\udcff]+")
 
 
@@ -83,6 +84,22 @@ def _by_name(header: str) -> dict[str, str]:
     """Split a Cookie header: `a=1; b=2` gives `{"a": "a=1", "b": "b=2"}`."""
     cookies = filter(None, (cookie.strip(" ") for cookie in header.split(";")))
     return {cookie.partition("=")[0]: cookie for cookie in cookies}
+
+
+def prepare_as_made(hop: Request) -> requests.PreparedRequest:
+    """Return a scraper's request with its own URL and headers. Those are in Latin-1 already."""
+    headers = {name: value for name, value in hop.headers.items() if name.lower() not in _OF_THE_CONNECTION}
+    prepared = requests.PreparedRequest()
+    try:
+        prepared.prepare_method(hop.method)
+        prepared.prepare_url(url := without_login(hop.url), None)
+        prepared.prepare_headers({**headers, "Connection": "close"})
+        prepared.prepare_body(hop.body or None, None)
+    except (requests.RequestException, ValueError):
+        raise FetchError("the URL or one of the headers is not valid", permanent=True) from None
+    if url.isascii() and " " not in url:  # requests would spell it anew, which spoils a signature.
+        prepared.url = url
+    return prepared
 
 
 def next_hop(first: Request, hop: Request, response: Response, refreshed_to: str | None = None) -> Request:

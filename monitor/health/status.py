@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from collections.abc import Mapping
 from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
@@ -19,7 +20,8 @@ _MOST_NAMED = 5
 _DELIVERY_SLACK_SECONDS = 60
 
 
-def home_status(home: Home) -> dict[str, object]:
+def home_status(home: Home, coverage: Mapping[str, int], sandbox_gaps: list[str]) -> dict[str, object]:
+    """`coverage` has the number of wrappers with each status."""
     settings = home.settings
     signs = vital_signs(home, stuck_after=timedelta(seconds=settings.alerts.group_wait + _DELIVERY_SLACK_SECONDS))
     in_round, free = is_round_in_progress(home), shutil.disk_usage(home.path).free
@@ -53,6 +55,8 @@ def home_status(home: Home) -> dict[str, object]:
         "open_incidents": opened,
         "acknowledged_incidents": unresolved.get(State.ACKNOWLEDGED, 0),
         "pending_incidents": unresolved.get(State.PENDING, 0),
+        **{f"wrappers_{status}": coverage.get(status, 0) for status in ("ok", "broken", "down", "unwatched")},
+        "sandbox_gaps": sandbox_gaps,
         "store_bytes": health.store_bytes(home.store),
         "home_bytes": _bytes_under(home.path),
         "free_bytes": free,

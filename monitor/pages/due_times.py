@@ -15,7 +15,7 @@ _PAGES_PER_COMMIT = 500
 
 
 def is_due(page: Page, clock: Clock) -> bool:
-    is_fetched = page.state is pages.State.ACTIVE and not page.options.pushed
+    is_fetched = page.state is pages.State.ACTIVE and page.options.is_fetched
     return is_fetched and (page.due_at is None or page.due_at <= clock.now())
 
 

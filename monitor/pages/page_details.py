@@ -32,7 +32,7 @@ def describe_page(store: Store, settings: ScheduleSettings, page: Page) -> dict[
         "read_as": page.options.read_as,
         "captures": stored,
         "checked_at": row.get("captured_at"),
-        "due_at": page.due_at if page.state is State.ACTIVE and not page.options.pushed else None,
+        "due_at": page.due_at if page.state is State.ACTIVE and page.options.is_fetched else None,
         "health": health.value,
         "verdict": row.get("verdict"),
         "reason": row.get("reason"),

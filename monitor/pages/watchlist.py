@@ -71,7 +71,7 @@ def add_page(store: Store, clock: Clock, draft: Page) -> tuple[Page, bool]:
 
 def added_again(known: Page, draft: Page) -> Page:
     """Return what a stored page becomes when its request is added again. One that is watched only takes a name."""
-    if known.state is State.REMOVED:
+    if known.state is State.REMOVED or known.options.scraped:  # A scraper's page is the user's own from now on.
         return replace(draft, id=known.id, name=draft.name or known.name, due_at=known.due_at)
     if draft.name and known.name == default_name(known.url):
         return replace(known, name=draft.name)
@@ -79,7 +79,7 @@ def added_again(known: Page, draft: Page) -> Page:
 
 
 def insert_page(db: Connection, clock: Clock, draft: Page) -> Page:
-    page = replace(draft, name=draft.name or _free_name(db, draft.url))
+    page = replace(draft, name=draft.name or free_name(db, draft.url))
     _check_name_is_free(db, page)
     return replace(page, id=pages.add(db, page, clock.now()))
 
@@ -123,7 +123,7 @@ def default_name(url: str) -> str:
     return one_line(url.partition("://")[2].partition("?")[0].removeprefix("www.").rstrip("/"), _LONGEST_DEFAULT_NAME)
 
 
-def _free_name(db: Connection, url: str) -> str:
+def free_name(db: Connection, url: str) -> str:
     plain = default_name(url)
     if not pages.named(db, plain):
         return plain

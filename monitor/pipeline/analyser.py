@@ -11,6 +11,7 @@ from analysis.base.page_input import AnalysisOptions, PageInput
 from analysis.base.verdicts import Verdict
 from analysis.detection.assessment import ANALYSIS_VERSION, Assessment, assess, assess_unparsed, needs_body, outage
 from analysis.detection.page_state import PageState
+from analysis.detection.run_pages import for_a_scraper
 from analysis.wrappers.definition import Wrapper
 from analysis.wrappers.field_checks import States
 from monitor.alerts.incident_rules import observe
@@ -22,22 +23,18 @@ from monitor.workers.process_pool import LimitError, run_in_sandbox
 from monitor.workers.thread_pool import in_parallel, workers_for
 from monitor.wrappers.checker import check_wrappers
 from monitor.wrappers.field_incidents import record_states
-from monitor.wrappers.page_samples import drop_if_expired
-from monitor.wrappers.projects import scrapers_on
 from monitor.wrappers.registry import wrappers_among
-from monitor.wrappers.scraper_checks import ScraperCheck, check_scraper, record_check
-from reports.messages.wrapper_text import STILL_WORKS, status_line
+from monitor.wrappers.scraper_readers import readers_of
+from reports.messages.wrapper_text import status_line
 from snapshots.db.store import Connection, Store
-from snapshots.tables import captures, decisions, packed_trees, pages, scraper_states, scrapers, series, wrappers
-from snapshots.tables.captures import Capture, Position
+from snapshots.tables import captures, decisions, packed_trees, pages, scraper_pages, scrapers, series, wrappers
+from snapshots.tables.captures import BY_SCRAPER, Capture, Position
 from snapshots.tables.decisions import Kind
 from snapshots.tables.pages import Page
 from snapshots.tables.wrappers import Registration
 
 # A crash costs at most this many captures' analysis, and a replay does not wait for the disk at each one.
 _CAPTURES_PER_COMMIT = 50
-# Below that of any broken scraper.
-_HARMLESS_SEVERITY = 35
 
 _repairing = threading.Lock()
 
@@ -47,7 +44,6 @@ class _Step:
     capture: Capture
     assessment: Assessment
     states: States | None = None  # Of the fields of the page's wrappers, if they were checked.
-    checks: tuple[ScraperCheck, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -78,14 +74,15 @@ def analyse_page(home: Home, page: Page, advance: Callable[[int], None] = lambda
     analysis_options = home.analysis_options(page)
     while start := _start(home.store, page, analysis_options):
         steps, page_state = _assess_all(home, page, start, analysis_options)
-        steps = _with_scrapers(home, page, start.fetched, steps) if start.has_scrapers else steps
+        readers = readers_of(home, page) if start.has_scrapers else []
+        steps = [_for_its_scrapers(step, page, bool(readers)) for step in steps]
         attached = wrappers_among(home, start.registrations, page)
         # One at a time, so that a repair is tried on the pages that were committed just before.
         with _repairing if attached else nullcontext():
             steps = list(
                 _with_wrappers(home, page, attached, start.fetched, steps) if attached or start.has_fields else steps
             )
-            is_committed = _commit(home, page, attached, start, steps, page_state)
+            is_committed = _commit(home, page, attached, readers, start, steps, page_state)
         if is_committed:
             advance(len(steps))
             if len(steps) < _CAPTURES_PER_COMMIT:
@@ -182,44 +179,32 @@ def _with_wrappers(
         yield step
 
 
-def _with_scrapers(home: Home, page: Page, fetched: set[int], steps: list[_Step]) -> list[_Step]:
-    if not fetched or not (attached := scrapers_on(home, page)):
-        return steps
-    with home.store.read() as db:
-        states = scraper_states.of_page(db, page.id)
-    checked = []
-    for step in steps:
-        if step.capture.id in fetched and step.assessment.verdict is not Verdict.OUTAGE:
-            checks = tuple(check_scraper(home, found, page, step.capture, states.get(found.name)) for found in attached)
-            states |= {check.found.name: check.state for check in checks if check.state}
-            step = replace(step, checks=checks)
-        checked.append(step)
-    return checked
+def _for_its_scrapers(step: _Step, page: Page, has_readers: bool) -> _Step:
+    """Whether a page that a scraper reads is all right is for its run to say."""
+    is_answer = step.capture.transport == BY_SCRAPER or bool(has_readers and page.options.pushed_from)
+    if step.assessment.cause and not step.capture.error and (is_answer or has_readers):
+        return replace(step, assessment=for_a_scraper(step.assessment, step.capture.status, is_answer=is_answer))
+    return step
 
 
 def _alert(db: Connection, home: Home, page: Page, attached: list[Wrapper], step: _Step) -> None:
     told = step.assessment
     if step.states is not None:
         record_states(db, home, page, attached, step.capture, step.states)
-    if (step.states or step.checks) and told.verdict is Verdict.MAJOR:
-        told = _with_wrappers_told(told, attached if step.states else [], step)
-    if told.verdict is Verdict.OUTAGE and drop_if_expired(db, home, page, step.capture):
-        return
-    observe(db, home.settings.alerts, home.clock, page, step.capture, told)
-
-
-def _with_wrappers_told(change: Assessment, attached: list[Wrapper], step: _Step) -> Assessment:
-    """A change that the page's real scrapers have come through is no emergency."""
-    states, outcomes = step.states or {}, {check.found.name: check.outcome for check in step.checks}
-    change = replace(change, details=(*change.details, status_line(attached, states, outcomes)))
-    if set(outcomes.values()) != {STILL_WORKS} or any(state.problem for state in states.values()):
-        return change
-    reason = f"{change.reason}; its scrapers still work"
-    return replace(change, reason=reason, severity=min(change.severity, _HARMLESS_SEVERITY))
+    if step.states and told.verdict is Verdict.MAJOR:
+        told = replace(told, details=(*told.details, status_line(attached, step.states)))
+    if told.verdict is not Verdict.OUTAGE or step.capture.transport != BY_SCRAPER:  # Its run tells of that.
+        observe(db, home.settings.alerts, home.clock, page, step.capture, told)
 
 
 def _commit(
-    home: Home, page: Page, attached: list[Wrapper], start: _Start, steps: list[_Step], page_state: PageState
+    home: Home,
+    page: Page,
+    attached: list[Wrapper],
+    readers: list[str],
+    start: _Start,
+    steps: list[_Step],
+    page_state: PageState,
 ) -> bool:
     with home.store.write() as db:
         pages.lock(db, page.id)
@@ -230,11 +215,12 @@ def _commit(
         series.save_progress(db, page.id, start.analysis_key, steps[-1].capture.position, page_state)
         if page_state.packed_trees.keys() != start.page_state.packed_trees.keys():
             packed_trees.replace(db, page.id, start.page_state.packed_trees, page_state.packed_trees)
-        for check in (check for step in steps for check in step.checks):
-            record_check(db, home, page, check)
         for step in steps:
             series.record(db, step.capture.id, step.assessment)
             if captures.clear_backlog(db, step.capture.id):
                 _alert(db, home, page, attached, step)
+                for name in readers if step.assessment.verdict is not Verdict.OUTAGE else ():
+                    if scrapers.named(db, name):
+                        scraper_pages.add_to_backlog(db, name, step.capture.id)
                 adapt_next_check(db, home.settings.schedule, page, step.capture.captured_at)
     return True

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from analysis.base.times import format_time
 from monitor.base.urls import server_of
 from monitor.fetch.fetch_errors import is_timeout
-from monitor.fetch.fetcher import retry_after
+from monitor.fetch.fetcher import retry_after as seconds_to_wait
 from monitor.home import Home
 from snapshots.db.store import Connection
 from snapshots.tables import marks
@@ -45,12 +45,20 @@ class HostHolds:
         until = last + min(pause, _LONGEST_BACK_OFF)
         return Hold(until, f"its server has timed out {count} times in a row", False) if last <= now < until else None
 
+    def reason_for(self, url: str) -> str | None:
+        with self._home.store.read() as db:
+            hold = self.on(db, url)
+        return hold.reason if hold else None
+
     def note(self, url: str, capture: Capture) -> None:
+        self.note_answer(url, capture.status, capture.headers.get("retry-after"), capture.error)
+
+    def note_answer(self, url: str, status: int | None, retry_after: str | None, error: str | None) -> None:
         server, now = server_of(url), self._home.clock.now()
         count = self._timeouts.pop(server, (0, now))[0]
-        if is_timeout(capture.error) and len(self._timeouts) < _MOST_SERVERS:
+        if is_timeout(error) and len(self._timeouts) < _MOST_SERVERS:
             self._timeouts[server] = count + 1, now
-        if capture.status in (429, 503) and (seconds := retry_after(capture.headers, now)) > 0:
+        if status in (429, 503) and (seconds := seconds_to_wait({"retry-after": retry_after or ""}, now)) > 0:
             until = now + timedelta(seconds=min(seconds, _LONGEST_WAIT.total_seconds()))
             with self._home.store.write() as db:
                 marks.remove_past(db, _ASKED, now)

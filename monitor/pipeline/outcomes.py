@@ -12,12 +12,11 @@ from monitor.home import Home
 from monitor.pipeline.analyser import analyse_page
 from monitor.pipeline.capture import stops_every_page
 from monitor.wrappers.registry import subject_of, watch_files
-from monitor.wrappers.scraper_incidents import settle_scrapers
 from snapshots.db.store import Connection
 from snapshots.queries import health
 from snapshots.tables import captures, pages, series, wrappers
 from snapshots.tables.incidents import FAULT, Evidence
-from snapshots.tables.pages import Page, State
+from snapshots.tables.pages import Page
 
 # As for an outage: nothing is known of the page.
 FAULT_SEVERITY = 60
@@ -43,7 +42,6 @@ def finish_backlog(home: Home, advance: _Advance = lambda _: None) -> None:
         with round_in_progress(home):
             for page in waiting:
                 _analyse(home, page, advance)
-    settle_scrapers(home, advance=advance)
 
 
 def unanalysed(db: Connection) -> list[int]:
@@ -60,9 +58,6 @@ def outcome_of(home: Home, page_id: int, capture_id: int, advance: _Advance = la
     with home.store.read() as db:
         row, had_fault = series.row_of(db, capture_id), health.has_ongoing(db, page_id, FAULT, "")
         broken = [subject_of(*key) for key, state in wrappers.states_of(db, page_id).items() if state.problem]
-        now = pages.with_id(db, page_id) if row and row["verdict"] == Verdict.OUTAGE else page
-    if now and now.state is State.REMOVED is not page.state:  # A scraper's sample that had expired.
-        return None
     if had_fault:
         with home.store.write() as db:
             end_incident(db, home.settings.alerts, home.clock, FAULT, page=page)

@@ -9,7 +9,7 @@ from monitor.pages.due_times import is_due, to_confirm
 from monitor.pipeline.host_queues import CONFIRMATION, LAST, USUAL, Wanted
 from snapshots.db.store import Connection
 from snapshots.queries import alert_context
-from snapshots.tables import pages, scraper_pages
+from snapshots.tables import pages
 from snapshots.tables.pages import Page, State
 
 
@@ -57,27 +57,21 @@ class DuePages(PageSource):
 
 
 class ChosenPages(PageSource):
-    """Due or not, and with the new pages that scrapers ask for meanwhile. A page that is named may be paused."""
+    """Due or not. A page that is named may be paused."""
 
     def __init__(self, home: Home, urls: dict[int, str], named: Collection[int] = ()) -> None:
         self._home, self._left, self._named = home, dict(urls), set(named)
         with home.store.read() as db:
-            self._linked = {link.page_id for link in scraper_pages.with_parents(db)}
             # Or a few pages that hang would keep their host's others from ever being reached.
             self._last = {page_id for page_id, reason in alert_context.failing(db) if is_timeout(reason)}
 
     def wanted(self) -> Iterator[Wanted]:
-        with self._home.store.read() as db:
-            linked, before = {link.page_id for link in scraper_pages.with_parents(db)}, self._linked
-            new = pages.with_ids(db, linked - before)
-        self._linked = linked
-        self._left |= {page.id: page.url for page in new if page.due_at is None and not page.options.pushed}
         for rank in (USUAL, LAST):
             ours = ((page_id, url) for page_id, url in self._left.items() if (page_id in self._last) == (rank == LAST))
             yield from (Wanted(rank, 0, page_id, url) for page_id, url in ours)
 
     def rank_of(self, db: Connection, page: Page) -> int | None:
-        return USUAL if not page.options.pushed and (page.state is State.ACTIVE or page.id in self._named) else None
+        return USUAL if page.options.is_fetched and (page.state is State.ACTIVE or page.id in self._named) else None
 
     def is_over(self, page_id: int) -> None:
         self._left.pop(page_id, None)

@@ -10,7 +10,6 @@ from analysis.base.verdicts import Verdict
 from monitor.alerts.lifecycle import end, raise_incident
 from monitor.home import Home
 from monitor.pipeline.outcomes import Outcome, outcome_of, unanalysed
-from monitor.wrappers.scraper_incidents import settle_scrapers
 from snapshots.db.store import Connection
 from snapshots.queries import health
 from snapshots.tables import captures, incidents, pages
@@ -47,10 +46,9 @@ def watch_pushes(home: Home) -> None:
 def analyse_pushes(home: Home) -> None:
     with home.store.read() as db:
         latest = [captures.latest(db, page_id) for page_id in unanalysed(db)]
-    if pushed := [capture for capture in latest if capture and capture.source == "pushed"]:
-        for capture in pushed:
+    for capture in latest:
+        if capture and capture.source == "pushed":
             outcome_of(home, capture.page_id, capture.id)
-        settle_scrapers(home)
 
 
 def pushed_outcomes(home: Home, pushed: list[Page]) -> Iterator[Outcome]:

@@ -10,7 +10,6 @@ from monitor.pages.clock_steps import follow_clock
 from monitor.pipeline.outcomes import Outcome, finish_backlog
 from monitor.pipeline.page_sources import ChosenPages
 from monitor.pipeline.scheduler import Scheduler
-from monitor.pipeline.scraper_rechecks import watch_projects
 from monitor.wrappers.registry import watch_files
 from snapshots.queries import health
 from snapshots.tables import marks
@@ -31,7 +30,6 @@ def run_round(
     watch_files(home)
     yield from filter(None, Scheduler(home, fetcher, ChosenPages(home, urls, named), advance=advance).run())
     finish_backlog(home, advance)
-    watch_projects(home, advance)
 
 
 def end_round(home: Home) -> None:
@@ -46,6 +44,10 @@ class RoundWatch:
         self._home = home
         self._due_by: datetime | None = None
         self._unanalysed: set[int] | None = None
+
+    @property
+    def is_under_way(self) -> bool:
+        return self._due_by is not None
 
     def has_ended(self, analysing: set[int]) -> bool:
         """`analysing` are the pages whose captures have been stored, and have yet to be analysed."""

@@ -16,7 +16,6 @@ from monitor.pipeline.host_queues import CONFIRMATION, HostQueues, Wanted
 from monitor.pipeline.outcomes import Outcome, outcome_of
 from monitor.pipeline.page_sources import PageSource
 from monitor.pipeline.page_turns import Turn, take_turn
-from monitor.pipeline.scraper_order import ScraperOrder
 from monitor.workers.thread_pool import Threads, workers_for
 from monitor.wrappers.registry import watch_files
 
@@ -25,7 +24,7 @@ _REFILL_SECONDS = 0.5
 # However many pages are due, reading them gets a tenth of the time at most.
 _REST_PER_SECOND_READ = 9
 _REFRESH_SECONDS = 60
-# A scraper that hangs holds one of these, and no worker. Each can take two of the store's connections.
+# Each can take two of the store's connections.
 _ANALYSES = 4
 # Fetching keeps this near to the analysis, so that a body is still at hand and need not be read back.
 _MOST_UNANALYSED = 32
@@ -46,7 +45,7 @@ class Scheduler:
     ) -> None:
         self._home, self._fetcher, self._source, self._advance = home, fetcher, source, advance
         self._holds = holds or HostHolds(home)
-        self._queues, self._scrapers = HostQueues(), ScraperOrder(home, advance)
+        self._queues = HostQueues()
         self._fetching: set[int] = set()
         self._analysing: set[int] = set()
         self._resting: set[str] = set()
@@ -54,7 +53,6 @@ class Scheduler:
         self._fetchers = Threads(256)
         self._analysts = Threads(_ANALYSES, threading.Semaphore(workers_for(home, 1_000, fetching=True)))
         self._refill_at = self._refresh_at = self._started_at = 0.0
-        self._is_following = False
         self._failure: Exception | None = None
 
     @property
@@ -78,14 +76,13 @@ class Scheduler:
 
     @property
     def _is_busy(self) -> bool:
-        return bool(self._fetching or self._analysing or self._is_following)
+        return bool(self._fetching or self._analysing)
 
     def _step(self) -> bool:
         """False once there is nothing to wait for."""
         self._home.clock.raise_if_stopping()
         if not self._failure:
             try:
-                self._follow_scrapers()
                 if time.monotonic() >= self._refill_at or not (self._is_busy or self._queues):
                     self._refill()
             except Exception as error:  # noqa: BLE001 - a fetch that is left running would be doubled by the next run
@@ -95,7 +92,7 @@ class Scheduler:
     def _refill(self) -> None:
         began, underway = time.monotonic(), self._fetching | self._analysing
         ready = (wanted for wanted in self._source.wanted() if wanted.page_id not in underway)
-        for wanted in self._scrapers.in_order(ready, {*underway, *self._queues}, self._is_following):
+        for wanted in ready:
             if not self._queues.add(wanted) and self._queues.is_full:
                 break
         if self._queues and began >= self._refresh_at:
@@ -136,20 +133,7 @@ class Scheduler:
     def _is_over(self, page_id: int, outcome: Outcome | None) -> Outcome | None:
         self._analysing.discard(page_id)
         self._source.is_over(page_id)
-        if self._scrapers.is_over(page_id):
-            self._refill_at = 0
         return outcome
-
-    def _follow_scrapers(self) -> None:
-        """Beside the checks, as the search for a patch can take minutes."""
-        is_due = self._scrapers.has_rested or not (self._fetching or self._analysing)
-        if is_due and not self._is_following and self._scrapers.has_news:
-            self._is_following = True
-            work = self._scrapers.next_work({*self._fetching, *self._analysing, *self._queues})
-            self._hand_over(self._fetchers, work, self._followed)
-
-    def _followed(self, _: object) -> None:
-        self._is_following = False
 
     def _hand_over(self, threads: Threads, work: Callable[[], object], then: Callable[..., Outcome | None]) -> None:
         """`then` gets the result in our own thread, or None after a failure."""

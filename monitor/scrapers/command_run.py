@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 
 from analysis.items.output import FailureKind, ScraperOutput
+from analysis.items.recording import Answer
 from analysis.items.trace import Place
 from monitor.base.clock import Clock
 from monitor.scrapers import process_limits as limited
@@ -16,7 +17,7 @@ from monitor.scrapers.process_limits import ScraperError
 from monitor.scrapers.runner.failures import RunError
 from monitor.scrapers.runner.results import MOST_BYTES, TOO_MUCH, Results
 from monitor.scrapers.sandbox.sandbox import Sandbox, stop
-from monitor.scrapers.scraper import Scraper, ScraperResponse
+from monitor.scrapers.scraper import Scraper
 
 _KEPT_ERRORS = 16_000
 _CHUNK = 1 << 16
@@ -29,10 +30,10 @@ _PLACE = re.compile(r"""([^\s"'():]+\.\w+)(?::|", line | line | on line )(\d{1,7
 _SPACE = re.compile(r"\s*")
 
 
-def run_command(scraper: Scraper, sandbox: Sandbox, response: ScraperResponse, clock: Clock | None) -> ScraperOutput:
+def run_command(scraper: Scraper, sandbox: Sandbox, page: Answer, clock: Clock | None) -> ScraperOutput:
     results = Results()
     try:
-        status, printed, errors = _communicate(scraper, sandbox, response, clock)
+        status, printed, errors = _communicate(scraper, sandbox, page, clock)
         if status:
             raise _error_of(scraper, sandbox, status, sandbox.with_real_paths(errors.decode(errors="replace")))
         _read_items(printed.decode("utf-8-sig", "replace"), results)
@@ -41,15 +42,13 @@ def run_command(scraper: Scraper, sandbox: Sandbox, response: ScraperResponse, c
     return ScraperOutput(results.items)
 
 
-def _communicate(
-    scraper: Scraper, sandbox: Sandbox, response: ScraperResponse, clock: Clock | None
-) -> tuple[int, bytes, bytes]:
+def _communicate(scraper: Scraper, sandbox: Sandbox, page: Answer, clock: Clock | None) -> tuple[int, bytes, bytes]:
     variables = {
-        "DOMDRIFT_URL": response.final_url or response.request.url,
-        "DOMDRIFT_CONTENT_TYPE": (response.content_type or "").replace("\0", ""),
+        "DOMDRIFT_URL": page.url or page.request.url,
+        "DOMDRIFT_CONTENT_TYPE": (page.header("content-type") or "").replace("\0", ""),
     }
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    deadline, unsent = time.monotonic() + scraper.timeout, memoryview(response.body)
+    deadline, unsent = time.monotonic() + scraper.timeout, memoryview(page.body)
     printed, errors = bytearray(), bytearray()
     process = sandbox.start(["/bin/sh", "-c", scraper.target], variables, bufsize=0, **pipes)
     with process, selectors.DefaultSelector() as streams:

@@ -16,6 +16,7 @@ from analysis.patches.python_source import Sources
 from analysis.patches.shared_code import other_users
 from analysis.patches.suspects import Suspect, SuspectSearch
 from monitor.config.limits import Limits
+from monitor.scrapers.hidden_values import HiddenValues
 from monitor.scrapers.patch_search import PatchSearch
 from monitor.scrapers.scraper import Scraper
 from monitor.scrapers.trials import Edited, TrialPage, Trials, text_of, trials_of
@@ -31,6 +32,7 @@ class Diagnosis:
     new: ScraperOutput
     problems: list[ItemProblem]
     sources: Sources
+    hidden: HiddenValues
     suspects: list[Suspect] = field(default_factory=list)
     patch: Patch | None = None
     patched: ScraperOutput | None = None
@@ -52,6 +54,7 @@ class OpenQueries:
     output: ScraperOutput
     problems: list[ItemProblem]
     suspects: list[Suspect]
+    hidden: HiddenValues
     unwritten: list[int]  # Of the chosen, those that could not be written in, or that changed nothing.
 
 
@@ -74,8 +77,8 @@ def diagnose(
     """
     with trials_of(scraper, limits) as trials:
         if not page.expectation.seen and page.last_good:
-            old, texts = trials.run({}, page.last_good, trace=True), (page.last_good, page.inputs[0])
-            page = replace(page, expectation=expected_after(old, *(text_of(given, limits) for given in texts)))
+            old, pages = trials.run({}, page.last_good, trace=True), (page.last_good.page, page.latest.page)
+            page = replace(page, expectation=expected_after(old, *(text_of(given, limits) for given in pages)))
         return _Diagnoser(trials, page, others, limits, chosen or {}).run()
 
 
@@ -94,13 +97,14 @@ class _Diagnoser:
         suspects = search.suspects(attempt.output) if self._can_search(self._page) else []
         written = {suspect.number for suspect, _ in attempt.changes}
         left = [one for one in suspects if one.number not in written]
-        return OpenQueries(old, attempt.output, search.problems(attempt.output), left, [*self._chosen.keys() - written])
+        problems, unwritten = search.problems(attempt.output), [*self._chosen.keys() - written]
+        return OpenQueries(old, attempt.output, problems, left, self._trials.hidden, unwritten)
 
     def run(self) -> Diagnosis:
         trials, page = self._trials, self._page
         old, new = self._old_output(page), trials.output({}, page, trace=True)
         problems = self._search(page).problems(new) if page.last_good else judge_items(page.expectation, new)
-        found = Diagnosis(page, old, new, problems, trials.sources)
+        found = Diagnosis(page, old, new, problems, trials.sources, trials.hidden)
         if not self._can_search(page):
             return found
         edited: Edited = {}
@@ -117,13 +121,13 @@ class _Diagnoser:
         return edited if edited and has_gained(before, self._trials.output(edited, self._page).items) else {}
 
     def _mend_all(self) -> Edited:
-        """The deepest pages go first, as their requests are rebuilt from the captures that the old source reads."""
+        """The pages are in the order of the crawl, as a later one may be reached only once an earlier is mended."""
         own = [self._page, *(page for page in self._others if not page.sibling and page not in self._working)]
         edited: Edited = {}
         passing = list(self._working)
-        in_order = sorted(filter(self._can_search, own), key=lambda page: -len(page.inputs[0].parents))
-        for page in sorted(in_order, key=lambda page: not (self._chosen and page is self._page)):
-            if self._search(page).problems(self._trials.output(edited, page, trace=True)):
+        for page in filter(self._can_search, own):
+            output = self._trials.output(edited, page, trace=True)
+            if not output.is_uncaptured and self._search(page).problems(output):
                 alike = [other for other in own if other is not page and other.callback == page.callback]
                 edited = (
                     (alike and self._mend(edited, page, passing + alike)) or self._mend(edited, page, passing) or edited
@@ -189,7 +193,10 @@ class _Diagnoser:
         if page not in self._searches:
             old, sandboxed = self._old_output(page), partial(run_in_sandbox, self._limits, "timeout")
             suspects = SuspectSearch(old.trace or Trace(), self._trials.sources, sandboxed)
-            text, may_edit = text_of(page.inputs[0], self._limits), partial(self._may_edit, _files_of(old))
+            text, may_edit = (
+                text_of(self._trials.page_read(page.latest), self._limits),
+                partial(self._may_edit, _files_of(old)),
+            )
             chosen = self._chosen if page is self._page else {}
             self._searches[page] = PatchSearch(self._trials, page, old, suspects, may_edit, text, chosen)
         return self._searches[page]

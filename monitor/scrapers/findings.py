@@ -11,7 +11,6 @@ from analysis.items.trace import Place
 from analysis.patches.suspects import Suspect, place_of
 from monitor.scrapers.diagnosis import Diagnosis
 from monitor.scrapers.scraper import Scraper
-from monitor.scrapers.secret_values import without_secrets
 from monitor.scrapers.source_folder import source_line
 from reports.messages.scraper_text import problem_text
 
@@ -20,14 +19,14 @@ _MOST_UNPATCHED = 4
 
 
 def findings_of(diagnosis: Diagnosis, scraper: Scraper, blame: Blame) -> Findings:
-    failure, patched = diagnosis.new.failure, diagnosis.patched
+    failure, patched, hidden = diagnosis.new.failure, diagnosis.patched, diagnosis.hidden
     places = [*(_suspected(diagnosis) if diagnosis.suspects else _empty_queries(diagnosis, scraper))]
     places += [(failure.place, None, "the error was raised here")] if failure and failure.place else []
     lines: dict[str, SourceLine] = {}
     for place, field, note in places if diagnosis.status != "ok" else ():
-        text = without_secrets(one_line(source_line(scraper.source, place) or ""), scraper)
-        lines.setdefault(str(place), SourceLine(str(place), text, field, note))
-    problems = [one_line(without_secrets(problem_text(problem), scraper), 400) for problem in diagnosis.problems]
+        text = hidden.text(one_line(source_line(scraper.source, place) or ""))
+        lines.setdefault(str(place), SourceLine(str(place), text, field, hidden.text(note)))
+    problems = [one_line(hidden.text(problem_text(problem)), 400) for problem in diagnosis.problems]
     fields = [one.field for one in diagnosis.problems] + [line.field for line in lines.values()]
     return Findings(
         blame=blame,
@@ -35,9 +34,9 @@ def findings_of(diagnosis: Diagnosis, scraper: Scraper, blame: Blame) -> Finding
         problems=problems or ["a query has lost part of what it read"] * bool(patched),
         error=problems[0] if failure else None,
         lines=list(lines.values())[:_MOST_LINES],
-        items_before=sample_of(without_secrets(diagnosis.old.items[:3], scraper)),
-        items_after=sample_of(without_secrets(diagnosis.new.items[:3], scraper)),
-        items_patched=sample_of(without_secrets(patched.items[:3], scraper)) if patched else [],
+        items_before=sample_of(diagnosis.old.items),
+        items_after=sample_of(diagnosis.new.items),
+        items_patched=sample_of(patched.items) if patched else [],
         diff=diagnosis.patch.diff if diagnosis.patch else None,
         works_on_old_page=diagnosis.works_on_old_page,
         left_broken=diagnosis.left_broken,

@@ -26,3 +26,10 @@ def find_python(source: Path) -> Path:
         if (active := os.environ.get(variable)) and os.access(Path(active, "bin/python"), os.X_OK):
             return Path(active, "bin/python").absolute()
     return Path(shutil.which("python3") or sys.executable).absolute()
+
+
+def python_for(source: Path, registered: Path) -> Path:
+    """Return the interpreter for a checkout that may be on another machine: its own, or else the registered one."""
+    found = find_python(source)
+    is_its_own = found.is_relative_to(source.resolve())
+    return found if is_its_own or not os.access(registered, os.X_OK) else registered

@@ -21,9 +21,6 @@ from http.client import HTTPConnection, HTTPSConnection
 from typing import Any
 from urllib.parse import urlencode, urlsplit, urlunsplit
 
-from scrapy import Request, signals
-from scrapy.exceptions import NotConfigured
-
 # In a request's meta: how it is to be pushed, or None. It outlasts redirects and retries.
 MARK = "domdrift_push"
 TIMEOUT_SECONDS = 10
@@ -40,6 +37,7 @@ log = logging.getLogger("domdrift")
 
 
 def without_secrets(url: str) -> str:
+    """Return the URL under which a page is pushed. domdrift imports this too, and so the two agree."""
     parts = urlsplit(url)
     query = "&".join(pair for pair in parts.query.split("&") if not SECRET_PARAMETER.fullmatch(pair.partition("=")[0]))
     path = re.sub(r"(?i);jsessionid=[^/;]*", "", parts.path)
@@ -53,6 +51,8 @@ class PushMiddleware:
     """
 
     def __init__(self, crawler: Any, sender: Sender, starts: int, samples: int) -> None:
+        from scrapy import signals
+
         self._crawler, self._sender, self._starts, self._samples = crawler, sender, starts, samples
         self._taken: dict[object, set[str]] = defaultdict(set)
         crawler.signals.connect(self._scheduled, signals.request_scheduled)
@@ -60,6 +60,8 @@ class PushMiddleware:
 
     @classmethod
     def from_crawler(cls, crawler: Any) -> PushMiddleware:
+        from scrapy.exceptions import NotConfigured
+
         def setting(name: str, default: str = "") -> str:
             value = crawler.settings.get(name)
             return str(os.environ.get(name, default) if value is None else value).strip()
@@ -93,6 +95,8 @@ class PushMiddleware:
             request.meta[MARK] = self._take(request, None, self._starts)
 
     def _marked(self, output: Any, response: Any) -> Any:
+        from scrapy import Request
+
         if isinstance(output, Request):
             parent = response.meta.get(MARK)
             # A CrawlSpider has one callback for all its rules.

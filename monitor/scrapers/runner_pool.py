@@ -1,92 +1,76 @@
-"""Keeps a few runners alive, so that a project is imported once and not for each capture."""
+"""Keeps a few runners alive, so that a project is copied and imported once and not for each run."""
 
 import atexit
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
 
-from analysis.base.errors import InputError
-from analysis.items.output import Failure, FailureKind, ScraperOutput
 from monitor.base.clock import Clock
-from monitor.scrapers.runner_process import Runner
-from monitor.scrapers.scraper import Scraper, ScraperInput
-from monitor.scrapers.source_folder import Source, look_at
+from monitor.scrapers.answers import Answers
+from monitor.scrapers.process_limits import ScraperError
+from monitor.scrapers.run_log import Result
+from monitor.scrapers.scraper import Scraper
+from monitor.scrapers.scraper_runner import Runner
+from monitor.scrapers.source_folder import Source
 
-MOST_RUNNERS = 4
-# A project gets a second runner only when its first has been busy for so long, as it is when a spider hangs.
-_PATIENCE_SECONDS = 5
+_MOST_IDLE = 12
+_MOST_IDLE_MEGABYTES = 1_000
+# A project gets another runner only when each of its others has been at one run for so long, as on a slow site.
+_PATIENCE_SECONDS = 3
 
-
-class _Idle(NamedTuple):
-    project: tuple[Scraper, bool]
-    digest: str
-    runner: Runner
-
-
-_idle: list[_Idle] = []  # The one that was used last is at the end.
-_busy: dict[Runner, tuple[Scraper, bool]] = {}
+_idle: list[tuple[Scraper, Runner]] = []  # With its project. The one that was used last is at the end.
+_busy: dict[object, tuple[Scraper, float]] = {}  # The project of each that is in use, and since when.
 _lock = threading.Condition()
-_places = threading.Semaphore(MOST_RUNNERS)
 
 
-def run_scraper(
-    scraper: Scraper, input: ScraperInput, trace: bool = False, *, clock: Clock | None = None, digest: str = ""
-) -> ScraperOutput:
-    """Runs the source as it is now, whose `digest` the caller may have at hand. Any thread may call this."""
-    try:
-        source = look_at(scraper)
-    except InputError as error:
-        return ScraperOutput(failure=Failure(FailureKind.SETUP, str(error)))
-    with _places, _runner_for(scraper, trace, source) as runner:
-        output = runner.run(input, trace, target=scraper.target, clock=clock)
-        # After a failed import, the cure may be a library that is installed meanwhile.
-        if runner.size > scraper.memory / 2 or (output.failure and output.failure.kind is FailureKind.SETUP):
+def run_scraper(scraper: Scraper, source: Source, answers: Answers, clock: Clock | None = None) -> Result:
+    """Run it once. Any thread may call this."""
+    with runner_for(scraper, source) as runner:
+        result = runner.run(scraper, answers, clock=clock)
+        if runner.size > scraper.memory / 2:
             runner.close()
-        return output
+        return result
 
 
 @contextmanager
-def project_runner(scraper: Scraper, *, fresh: bool) -> Iterator[Runner]:
-    """The one that its checks will use. A fresh one imports the project again, although the source is the same."""
-    with _places, _runner_for(scraper, False, look_at(scraper)) as runner:
-        if fresh:
-            runner.close()
+def runner_for(scraper: Scraper, source: Source) -> Iterator[Runner]:
+    project, use = scraper.project, object()
+    with _lock:
+        while project not in dict(_idle) and (left := _patience_left(project)) > 0:
+            _lock.wait(left)
+        if runner := dict(_idle).get(project):
+            _idle.remove((project, runner))
+        _busy[use] = project, time.monotonic()
+    try:
+        runner = runner or Runner(scraper, source)
+        runner.follow(source)
         yield runner
+    except ScraperError:
+        raise
+    except BaseException:
+        if runner:
+            runner.remove()
+        runner = None
+        raise
+    finally:
+        with _lock:
+            del _busy[use]
+            if runner:
+                _idle.append((project, runner))
+            while _idle[1:] and (_idle[_MOST_IDLE:] or sum(idle.size for _, idle in _idle) > _MOST_IDLE_MEGABYTES):
+                _idle.pop(0)[1].remove()
+            _lock.notify_all()
+
+
+def _patience_left(project: Scraper) -> float:
+    began = [since for busy, since in _busy.values() if busy == project]
+    return max(began) + _PATIENCE_SECONDS - time.monotonic() if began else 0
 
 
 @atexit.register
 def close_runners() -> None:
-    """Ends the runners that are idle."""
+    """End the runners that are idle, and remove their copies."""
     with _lock:
         while _idle:
-            _idle.pop().runner.remove()
-
-
-@contextmanager
-def _runner_for(scraper: Scraper, tracing: bool, source: Source) -> Iterator[Runner]:
-    digest = source.digest
-    project = scraper.project, tracing
-    with _lock:
-        _lock.wait_for(
-            lambda: project not in _busy.values() or any(one.project == project for one in _idle), _PATIENCE_SECONDS
-        )
-        for stale in [one for one in _idle if one.project[0] == project[0] and one.digest != digest]:
-            _idle.remove(stale)
-            stale.runner.remove()
-        if found := next((one for one in _idle if one.project == project), None):
-            _idle.remove(found)
-        runner = found.runner if found else Runner(scraper, source, tracing)
-        _busy[runner] = project
-        while _idle and len(_idle) + len(_busy) > MOST_RUNNERS:
-            _idle.pop(0).runner.remove()
-    try:
-        yield runner
-    except BaseException:
-        runner.close()
-        raise
-    finally:
-        with _lock:
-            del _busy[runner]
-            _idle.append(_Idle(project, digest, runner))
-            _lock.notify_all()
+            _idle.pop()[1].remove()

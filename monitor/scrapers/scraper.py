@@ -1,11 +1,15 @@
-"""A user's scraper, and what it is given to read."""
+"""A user's scraper: its code, what it is given, and what it may do."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+import os
+from dataclasses import dataclass, replace
 from enum import StrEnum
+from fnmatch import fnmatchcase
+from hashlib import sha256
 from pathlib import Path
 
-from analysis.items.output import ScraperRequest
+from analysis.base.secrets import VARIABLE
+
+Pairs = tuple[tuple[str, str], ...]
 
 
 class ScraperKind(StrEnum):
@@ -24,35 +28,37 @@ class Scraper:
     python: Path | None = None  # A command has none.
     env: tuple[str, ...] = ()  # The names of the environment variables that it is given.
     network: bool = False  # It may make connections of its own.
-    timeout: float = 60  # Seconds for one capture.
+    timeout: float = 60  # Seconds for one run, apart from the time spent waiting for its requests.
     memory: int = 2_048  # Megabytes.
     writable: tuple[Path, ...] = ()  # The real folders that it may write to.
     home: Path | None = None  # It may not read this.
+    arguments: Pairs = ()  # A spider's. These and its settings can hold {today}, {yesterday} and ${VARIABLE}.
+    settings: Pairs = ()
+    allow: tuple[str, ...] = ()  # Each is a method and a pattern of URLs.
+    requests: int = 50  # Its budget for one run.
 
     @property
     def project(self) -> "Scraper":
         """Equal for the scrapers that one runner can serve."""
-        return self if self.kind is ScraperKind.COMMAND else replace(self, target="")
+        target = self.target if self.kind is ScraperKind.COMMAND else ""
+        return replace(self, target=target, arguments=(), allow=(), requests=0)
 
+    @property
+    def variables(self) -> dict[str, str]:
+        """The values of the variables that it is given, each with the `${NAME}` that is stored in its place."""
+        names = [*self.env, *(name for _, value in self.arguments + self.settings for name in VARIABLE.findall(value))]
+        return {os.environ[name]: f"${{{name}}}" for name in names if os.environ.get(name)}
 
-@dataclass(frozen=True)
-class ScraperResponse:
-    """A capture, as the answer to a request."""
+    def version(self, source_digest: str) -> str:
+        """Return what stands for its source together with all that its wrapper changes about a run."""
+        options = self.arguments, self.settings, self.allow, self.requests, self.network, self.env
+        return sha256(repr((source_digest, options)).encode()).hexdigest()[:32]
 
-    request: ScraperRequest
-    body: bytes
-    content_type: str | None = None
-    status: int = 200
-    final_url: str | None = None  # After redirects.
-
-
-@dataclass(frozen=True)
-class ScraperInput:
-    response: ScraperResponse
-    # The pages that led a spider here, from its start page on. Their callbacks give the request its meta and cb_kwargs.
-    parents: tuple[ScraperResponse, ...] = ()
-    # For a function that fetches for itself, and asks for another URL than the response's.
-    answer: Callable[[ScraperRequest], ScraperResponse | None] = field(default=lambda _: None, compare=False)
-
-    def response_to(self, request: ScraperRequest) -> ScraperResponse | None:
-        return self.response if request.sent == self.response.request.sent else self.answer(request)
+    def may_send(self, method: str, url: str) -> bool:
+        """A spider's POST is a search or a login. A function's may be the upload of its results."""
+        if method in ("GET", "HEAD") or (method == "POST" and self.kind is ScraperKind.SCRAPY):
+            return True
+        return any(
+            method == allowed.upper() and any(fnmatchcase(one, pattern) for one in (url, url.partition("?")[0]))
+            for allowed, _, pattern in (rule.replace("[", "[[]").partition(" ") for rule in self.allow)
+        )

@@ -9,7 +9,7 @@ from analysis.base.errors import InputError, nearest_hint
 from monitor.base.clock import Clock
 from monitor.scrapers.interpreters import find_python
 from monitor.scrapers.process_limits import ScraperError
-from monitor.scrapers.runner_pool import project_runner
+from monitor.scrapers.runner_pool import runner_for
 from monitor.scrapers.scraper import Scraper, ScraperKind
 from monitor.scrapers.source_folder import look_at
 
@@ -53,16 +53,21 @@ def checked_scraper(kind: ScraperKind, target: str, source: Path, python: str | 
         if python:
             raise InputError("A command has no --python. Name the interpreter in the command itself.")
         return Scraper(kind, target, source)
-    if not (found := shutil.which(python) if python else find_python(source)):
+    return Scraper(kind, target, source, found_program(python) if python else absolute(find_python(source)))
+
+
+def found_program(python: str) -> Path:
+    if not (found := shutil.which(python)):
         raise InputError(f"{python} is not a program. Give the interpreter of the scraper's environment.")
-    return Scraper(kind, target, source, absolute(found))
+    return absolute(found)
 
 
 def loaded_spiders(scraper: Scraper, clock: Clock) -> list[str]:
     """It imports the scraper. A function has no spiders."""
     try:
-        with project_runner(scraper, fresh=True) as runner:
-            spiders = runner.spiders(scraper.target, clock)
+        with runner_for(scraper, look_at(scraper)) as runner:
+            runner.close()  # A library may have been installed since.
+            spiders = runner.spiders(scraper, clock)
     except ScraperError as error:
         raise cannot_run(scraper, error.text) from None
     if scraper.kind is ScraperKind.SCRAPY and not spiders:

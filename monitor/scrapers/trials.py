@@ -1,4 +1,4 @@
-"""Runs a scraper with edits, in a copy of its source."""
+"""Runs a scraper on recordings with edits to its source, in a sandbox of their own."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -8,10 +8,13 @@ from analysis.base.page_input import PageInput
 from analysis.items.item_checks import ItemExpectation, ItemProblem, judge_items
 from analysis.items.item_comparison import same_data
 from analysis.items.output import ScraperOutput
+from analysis.items.recording import Answer
 from analysis.patches.query_repair import shown_text
 from monitor.config.limits import Limits
-from monitor.scrapers.runner_process import Runner
-from monitor.scrapers.scraper import Scraper, ScraperInput
+from monitor.scrapers.hidden_values import HiddenValues
+from monitor.scrapers.recorded_answers import Replay
+from monitor.scrapers.scraper import Scraper
+from monitor.scrapers.scraper_runner import Runner
 from monitor.scrapers.source_folder import Source, look_at
 from monitor.scrapers.unsteady_fields import unsteady_fields
 from monitor.workers.process_pool import LimitError, run_in_sandbox
@@ -24,55 +27,59 @@ class TrialPage:
     """A page that a scraper must read."""
 
     name: str
-    # Its latest capture. A spider's request is rebuilt from whichever of these has parents that lead to it.
-    inputs: tuple[ScraperInput, ...]
+    latest: Replay
     expectation: ItemExpectation
-    last_good: ScraperInput | None = None
+    last_good: Replay | None = None
     sibling: Scraper | None = None  # Another scraper with the same source, if it is that one's page.
 
     @property
     def callback(self) -> str | None:
-        return self.inputs[0].response.request.callback
+        return self.latest.callback
 
 
 class Trials:
     def __init__(self, scraper: Scraper, source: Source, limits: Limits) -> None:
         self.sources = read_sources(source, ".py")
         self.count = 0
+        self.hidden = HiddenValues(scraper)  # Of all its runs.
         self._scraper, self._source, self._limits = scraper, source, limits
         self._written: dict[Scraper, Edited] = {}
         self._runners: dict[Scraper, Runner] = {}
         self._outputs: dict[tuple[object, ...], ScraperOutput] = {}
+        self._pages: dict[Replay, Answer | None] = {}
 
     def run(
-        self, edited: Edited, given: ScraperInput, *, trace: bool = False, sibling: Scraper | None = None
+        self, edited: Edited, given: Replay, *, trace: bool = False, sibling: Scraper | None = None
     ) -> ScraperOutput:
-        if (key := (frozenset(edited.items()), id(given), trace, sibling)) not in self._outputs:
+        if (key := (frozenset(edited.items()), given, trace, sibling)) not in self._outputs:
             self.count += 1
             scraper = sibling or self._scraper
-            runner = self._runner_with(scraper.project, edited)
-            self._outputs[key] = runner.run(given, trace, target=scraper.target, clock=self._limits.clock)
+            result = self._runner_with(scraper, edited).replay(scraper, given, trace=trace, clock=self._limits.clock)
+            self.hidden.values = result.hidden.values | self.hidden.values
+            self._outputs[key] = result.output
+            self._pages[given] = given.page or result.recording.page_of(None)
         return self._outputs[key]
 
     def output(self, edited: Edited, page: TrialPage, *, trace: bool = False) -> ScraperOutput:
-        for given in page.inputs:
-            if not (output := self.run(edited, given, trace=trace, sibling=page.sibling)).is_uncaptured:
-                break
-        return output
+        return self.run(edited, page.latest, trace=trace, sibling=page.sibling)
 
     def problems(self, edited: Edited, page: TrialPage) -> list[ItemProblem]:
         return judge_items(page.expectation, self.output(edited, page))
 
+    def page_read(self, given: Replay) -> Answer | None:
+        """Return its page, which for a callback that only a patch reaches is known once that has been tried."""
+        return given.page or self._pages.get(given)
+
     def is_same(self, one: ScraperOutput, other: ScraperOutput, page: TrialPage) -> bool:
-        """Two outputs for that page, or for its last good capture."""
+        """Compare two outputs for that page, or for its last good capture."""
         if same_data(one, other, ()):
             return True
-        given = page.last_good or page.inputs[0]
-        twice = (self.run({}, given, trace=trace, sibling=page.sibling).items for trace in (True, False))
-        return same_data(one, other, unsteady_fields(*twice))
+        given = page.last_good or page.latest
+        first, second = (self.run({}, given, trace=trace, sibling=page.sibling).items for trace in (True, False))
+        return same_data(one, other, unsteady_fields(first, second, given.recording.at))
 
     def forget_outputs(self) -> None:
-        self._outputs = {}
+        self._outputs, self._pages = {}, {}
 
     def start_afresh(self) -> None:
         """Reloading leaves the libraries as earlier trials left them."""
@@ -84,9 +91,9 @@ class Trials:
         for runner in self._runners.values():
             runner.remove()
 
-    def _runner_with(self, project: Scraper, edited: Edited) -> Runner:
-        if project not in self._runners:
-            self._runners[project] = Runner(project, self._source, tracing=True, is_trial=True)
+    def _runner_with(self, scraper: Scraper, edited: Edited) -> Runner:
+        if (project := scraper.project) not in self._runners:
+            self._runners[project] = Runner(scraper, self._source, tracing=True, is_trial=True)
         if edited != self._written.get(project, {}):
             self._runners[project].edit(edited)
             self._written[project] = edited
@@ -110,9 +117,11 @@ def read_sources(source: Source, ending: str = "") -> dict[str, bytes]:
     return sources
 
 
-def text_of(given: ScraperInput, limits: Limits) -> str:
-    """What the page shows. Empty if it is too large to be parsed."""
-    page_input = PageInput(given.response.body, content_type=given.response.content_type)
+def text_of(page: Answer | None, limits: Limits) -> str:
+    """Return what the page shows. It is empty if the page is too large to be parsed."""
+    if page is None:
+        return ""
+    page_input = PageInput(page.body, content_type=page.header("content-type"))
     try:
         return run_in_sandbox(limits, "timeout", shown_text, page_input)
     except LimitError:

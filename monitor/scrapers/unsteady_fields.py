@@ -1,22 +1,20 @@
 """The fields of a scraper's items that do not come from the page, such as the time of the run or a random id."""
 
-import time
-from datetime import UTC, datetime
+from datetime import datetime
 
 from analysis.items.output import Item
 
 _NEAR_SECONDS = 3_600
 
 
-def unsteady_fields(first: list[Item], second: list[Item]) -> set[str]:
-    """Given two runs on one page, both made just now. A scraper goes by the real clock, whatever ours says."""
+def unsteady_fields(first: list[Item], second: list[Item], at: datetime) -> set[str]:
+    """Return them, given two runs on one recording, and its time."""
     names = {name for item in first for name in item}
     columns = {name: [[item.get(name) for item in items] for items in (first, second)] for name in names}
-    return {name for name, (one, other) in columns.items() if one != other or all(map(_is_now, one))}
+    return {name for name, (one, other) in columns.items() if one != other or all(_is_near(value, at) for value in one)}
 
 
-def _is_now(value: object) -> bool:
+def _is_near(value: object, at: datetime) -> bool:
     if isinstance(value, int | float):
-        return any(abs(value - time.time() * scale) < _NEAR_SECONDS * scale for scale in (1, 1_000))
-    now = datetime.now(UTC)
-    return isinstance(value, str) and value.startswith((f"{now:%F}", f"{now.astimezone():%F}"))
+        return any(abs(value - at.timestamp() * scale) < _NEAR_SECONDS * scale for scale in (1, 1_000))
+    return isinstance(value, str) and value.startswith((f"{at:%F}", f"{at.astimezone():%F}"))

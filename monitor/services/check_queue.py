@@ -15,8 +15,10 @@ from monitor.health.store_alarm import StoreAlarm
 from monitor.health.vital_signs import is_daemon_running
 from monitor.home import Home
 from monitor.pipeline.outcomes import Outcome
+from monitor.pipeline.scraper_work import search_for_patches
 from monitor.pipeline.stylesheet_fetches import fetch_stylesheets
 from monitor.services.manual_checks import check_now
+from monitor.wrappers.project_listing import Sources
 from snapshots.tables.pages import Page
 
 _MOST_KEPT = 1_000
@@ -70,10 +72,13 @@ class CheckQueue:
             self._fetcher.begin_round(self._home.settings.fetch)
             outcomes = list(check_now(self._home, self._fetcher, self._alarm, [page]))
             if not is_daemon_running(self._home):
+                search_for_patches(self._home, Sources())
                 list(deliver(self._home, everything=True))
                 in_background(lambda: fetch_stylesheets(self._home, self._fetcher))
         if not outcomes and page.options.pushed:
             raise InputError(f"{page.name} is never fetched, and has no capture yet. Push one.")
+        if not outcomes and page.options.scraped:
+            raise InputError(f"{page.name} is fetched by its scraper, whose run did not ask for it.")
         if not outcomes:
             raise InputError(f"{page.name} was deleted while it was checked.")
         if outcomes[0].capture_id is None:

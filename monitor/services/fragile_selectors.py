@@ -11,13 +11,12 @@ from analysis.extraction.selector import Selector
 from analysis.patches.suspects import place_of
 from analysis.patches.traced_selector import selector_of
 from monitor.home import Home
-from monitor.scrapers.secret_values import without_secrets
 from monitor.scrapers.trials import Trials, trials_of
 from monitor.wrappers.projects import RegisteredScraper, all_scrapers
 from monitor.wrappers.registry import all_wrappers, pages_of
-from monitor.wrappers.scraper_checks import missing_part
-from monitor.wrappers.scraper_offers import trial_page
-from monitor.wrappers.scraper_status import status_of
+from monitor.wrappers.scraper_status import present_status
+from monitor.wrappers.trial_pages import trial_pages
+from snapshots.tables import pages
 
 # A report does not wait longer than this for scrapers.
 _LONGEST_SECONDS = 120
@@ -31,7 +30,7 @@ def fragile_selectors(home: Home, tag: str | None) -> dict[str, list[str]] | Non
             brittle = (one for one in wrapper.walk() if not one.own_jmespath and Selector.read(one.selector).is_brittle)
             found[wrapper.name] = [f"{one.path}: {one.selector}" for one in brittle]
     end = time.monotonic() + _LONGEST_SECONDS
-    runnable = (one for one in registered if one.may_run and not one.row.offer and not missing_part(one.scraper))
+    runnable = (one for one in registered if one.may_run and not one.row.offer and not one.project.missing_part)
     for _, group in groupby(runnable, lambda one: one.project.name):
         own = list(group)
         with suppress(DomdriftError, OSError), trials_of(own[0].scraper, home.limits) as trials:
@@ -42,13 +41,14 @@ def fragile_selectors(home: Home, tag: str | None) -> dict[str, list[str]] | Non
 
 def _traced(home: Home, trials: Trials, found: RegisteredScraper, tag: str | None) -> Iterator[str]:
     """It is run on one page for each callback."""
-    if (status := status_of(home.store, found)) is None or found.scraper.kind == "command":
+    if (status := present_status(home, found)) is None or found.scraper.kind == "command":
         return
-    states = status.states.items()
-    chosen = {state.callback: key for key, state in states if tag is None or tag in status.pages[key].tags}
-    for page in filter(None, (trial_page(home, status, page_id) for page_id in chosen.values())):
-        trace = trials.run({}, page.inputs[0], trace=True, sibling=found.scraper).trace
+    with home.store.read() as db:
+        shown = {part: pages.with_id(db, state.page_id or 0) for part, state in status.states.items()}
+    parts = [part for part, page in shown.items() if tag is None or (page and tag in page.tags)]
+    for page in {page.callback: page for part in parts[:1] for page in trial_pages(home, status, part)}.values():
+        trace = trials.run({}, page.latest, trace=True, sibling=found.scraper).trace
         for query in (query for query in trace.queries if query.results) if trace else ():
             if (selector := selector_of(query)) and selector.is_brittle and (place := place_of(query, trials.sources)):
-                yield without_secrets(one_line(f"{place}: {selector}", 300), found.scraper)
+                yield one_line(trials.hidden.text(f"{place}: {selector}"), 300)
         trials.forget_outputs()

@@ -15,31 +15,32 @@ from monitor.base.clock import Clock
 from monitor.config.limits import Limits
 from monitor.config.settings import AnalysisSettings
 from monitor.home import Home
-from monitor.pipeline.scraper_rechecks import recheck_scraper
+from monitor.pipeline.scraper_work import bring_up_to_date
 from monitor.scrapers.scraper import Scraper
 from monitor.services.library_results import Problem, ScraperFix, SelectorRepair, WrapperCheck
 from monitor.services.scraper_fixes import case_of_pages, fix_case
-from monitor.services.scraper_records import fault_of
+from monitor.services.scraper_records import page_records
 from monitor.services.wrapper_status import states_by_page
 from monitor.wrappers.one_off_check import check_alone
 from monitor.wrappers.projects import scrapers_named
 from monitor.wrappers.registry import find_wrapper
-from monitor.wrappers.scraper_status import status_of
+from monitor.wrappers.scraper_status import scraper_standings
+from monitor.wrappers.standing import Status
 from monitor.wrappers.wrapper_files import load_wrapper
 
 
 def check_registered(home: Home, name: str) -> WrapperCheck:
     pages: list[str] = []
     problems: list[Problem] = []
-    for found in (scrapers := scrapers_named(home, name)):
-        recheck_scraper(home, found)
-        if not found.row.unusable and (status := status_of(home.store, found)):
-            problems += [Problem(found.name, None, None, fault) for fault in [fault_of(home, status.found)] if fault]
-            pages += [status.pages[page_id].name for page_id in status.states]
-            for page_id, state in status.broken.items():
-                problems += [
-                    Problem(found.name, status.pages[page_id].name, one.field, one.text) for one in state.problems
-                ]
+    bring_up_to_date(home, scrapers_named(home, name))
+    for status, standing in (scrapers := scraper_standings(home, scrapers_named(home, name))):
+        own = status.found.name
+        pages += [record["page"] for record in page_records(home, status, standing)]
+        if standing.status is Status.DOWN or standing.is_lapse or status.found.project.fault:
+            problems.append(Problem(own, None, None, status.found.project.fault or standing.why or ""))
+        with home.store.read() as db:
+            for part, state in status.broken.items():
+                problems += [Problem(own, status.name_of(db, part), one.field, one.text) for one in state.problems]
     if not scrapers:
         selectors = find_wrapper(home, name)
         problems += [Problem(selectors.wrapper.name, None, None, selectors.fault)] if selectors.fault else []

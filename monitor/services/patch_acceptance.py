@@ -1,5 +1,8 @@
 """Applies the patch that is on offer for a scraper. It writes what was shown, or nothing."""
 
+from dataclasses import replace
+from datetime import datetime
+
 from analysis.base.errors import InputError
 from analysis.items.findings import Offer
 from analysis.patches.edit_check import only_traced_queries_differ
@@ -8,12 +11,14 @@ from analysis.patches.python_source import Span
 from analysis.patches.query_spans import query_spans, spans_on_lines
 from monitor.base.whole_files import write_whole
 from monitor.home import Home
-from monitor.pipeline.scraper_rechecks import recheck_scraper
+from monitor.pipeline.scraper_work import bring_up_to_date
 from monitor.scrapers.source_folder import look_at
 from monitor.scrapers.trials import read_sources, trials_of
 from monitor.wrappers.projects import RegisteredScraper, all_scrapers
-from monitor.wrappers.scraper_offers import trial_page
-from monitor.wrappers.scraper_status import status_of
+from monitor.wrappers.scraper_status import present_status
+from monitor.wrappers.trial_pages import trial_pages
+from snapshots.db.store import Connection
+from snapshots.tables import scraper_states, scrapers
 
 
 def offered_patch(chosen: list[RegisteredScraper], patch_id: str | None) -> tuple[RegisteredScraper, Offer]:
@@ -45,9 +50,16 @@ def apply_patch(home: Home, found: RegisteredScraper, files: dict[str, bytes]) -
     except OSError as error:
         raise InputError(f"The source cannot be written: {error.strerror}. Apply the patch with `git apply`.") from None
     broken = [one for one in all_scrapers(home) if one.scraper.source == found.scraper.source and one.row.offer]
-    for one in broken:
-        recheck_scraper(home, one)
+    with home.store.write() as db:
+        for one in broken:
+            if (row := scrapers.lock(db, one.name)) and row.offer and not row.offer.findings.works_on_old_page:
+                scrapers.save_scraper(db, replace(row, patched_at=min(_breaks_began(db, one), default=row.patched_at)))
+    bring_up_to_date(home, broken)
     return broken
+
+
+def _breaks_began(db: Connection, found: RegisteredScraper) -> list[datetime]:
+    return [state.broken_since for state in scraper_states.of_scraper(db, found.name).values() if state.broken_since]
 
 
 def _passes_guard(home: Home, found: RegisteredScraper, files: dict[str, bytes]) -> bool:
@@ -55,12 +67,12 @@ def _passes_guard(home: Home, found: RegisteredScraper, files: dict[str, bytes])
 
     If none of those can be traced any more, the lines that the offer names stand in for the trace.
     """
-    status = status_of(home.store, found, or_paused=True)
+    status = present_status(home, found)
     spans: set[Span] = set()
     with trials_of(found.scraper, home.limits) as trials:
-        pages = (trial_page(home, status, page_id) for page_id in status.broken) if status else ()
+        pages = (page for part in status.broken for page in trial_pages(home, status, part)) if status else ()
         for page in pages:
-            trace = trials.run({}, page.last_good, trace=True).trace if page and page.last_good else None
+            trace = trials.run({}, page.last_good, trace=True).trace if page.last_good else None
             if trace:
                 spans |= query_spans(trace.queries, trials.sources)
             if only_traced_queries_differ(trials.sources, files, spans):

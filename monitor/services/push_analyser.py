@@ -12,6 +12,8 @@ from monitor.health.store_alarm import StoreAlarm
 from monitor.health.vital_signs import is_daemon_running
 from monitor.home import Home
 from monitor.pipeline.outcomes import finish_backlog
+from monitor.pipeline.scraper_work import read_backlog, search_for_patches, watch_projects
+from monitor.wrappers.project_listing import Sources
 
 # A search for a patch can take minutes, and the client's timeout would then hide that its capture is stored.
 _LONGEST_WAIT_SECONDS = 20
@@ -39,6 +41,9 @@ class PushAnalyser:
         try:
             with self._alarm.armed(self._home):
                 finish_backlog(self._home)
+                read_backlog(self._home, sources := Sources())
+                watch_projects(self._home)
+                search_for_patches(self._home, sources)
                 for attempt in deliver(self._home, everything=True):
                     log.log(logging.WARNING if attempt.error else logging.INFO, "%s", attempt)
                 self._alarm.clear(self._home)

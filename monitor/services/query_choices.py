@@ -1,6 +1,6 @@
 """Selectors for a broken scraper's queries, from what a user points at, and the patch that they make."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from analysis.base.errors import InputError
 from analysis.base.page_input import PageInput
@@ -11,15 +11,13 @@ from analysis.patches.traced_selector import selector_of
 from analysis.viewing.choices import Choice, Pointer, query_choices
 from monitor.home import Home
 from monitor.scrapers.diagnosis import OpenQueries, open_queries
-from monitor.scrapers.secret_values import without_secrets
-from monitor.scrapers.source_folder import source_line
+from monitor.scrapers.source_folder import look_at, source_line
 from monitor.workers.process_pool import run_in_sandbox
 from monitor.wrappers.projects import RegisteredScraper
-from monitor.wrappers.scraper_checks import missing_part
-from monitor.wrappers.scraper_offers import new_offer, trial_page
-from monitor.wrappers.scraper_status import ScraperStatus, status_of
+from monitor.wrappers.scraper_offers import new_offer, save_offer
+from monitor.wrappers.scraper_status import ScraperStatus, present_status
+from monitor.wrappers.trial_pages import trial_pages
 from reports.messages.scraper_text import problem_text
-from snapshots.tables import scrapers
 
 
 @dataclass(frozen=True)
@@ -35,16 +33,16 @@ class ScraperMending:
     """A scraper on its worst page, with the selectors that have been chosen so far."""
 
     def __init__(self, home: Home, found: RegisteredScraper, chosen: dict[int, str]) -> None:
-        status = status_of(home.store, found, or_paused=True)
+        status = present_status(home, found)
         if status is None or not status.broken:
             raise InputError(f"{found.name} is not broken, so there is nothing to patch.")
-        if not found.may_run or missing_part(found.scraper):
+        if not found.may_run or found.project.missing_part:
             raise InputError(
                 f"{found.name} cannot be run on this machine. Use the dashboard of one that has its source."
             )
         self._home, self._chosen = home, chosen
         self.status: ScraperStatus = status
-        self.capture_id = status.broken[status.worst].checked_id
+        self.capture_id = status.broken[status.worst].capture_id
         self._open: OpenQueries | None = None
 
     @property
@@ -55,9 +53,9 @@ class ScraperMending:
             BrokenLine(
                 one.number,
                 str(one.place),
-                without_secrets(one_line(source_line(scraper.source, one.place) or ""), scraper),
+                one_line(self._queries().hidden.text(source_line(scraper.source, one.place) or "")),
                 field_fed_by(one.repair.old_text, values),
-                without_secrets(one_line(one.repair.old_text, 120), scraper),
+                one_line(self._queries().hidden.text(one.repair.old_text), 120),
             )
             for one in self._suspects()
         ]
@@ -78,16 +76,13 @@ class ScraperMending:
         """True if the chosen selectors make a patch that passes every check. That is then the one on offer."""
         if self._queries().unwritten:
             raise InputError("That selector changes nothing there, or the line cannot take it. Choose another.")
-        offer = new_offer(self._home, self.status, self._chosen)
+        offer = new_offer(self._home, self.status, look_at(self.status.found.scraper), self._chosen)
         if offer.findings.diff:
-            with self._home.store.write() as db:
-                if (row := scrapers.lock(db, self.status.found.name)) and row.offer:
-                    scrapers.save_scraper(db, replace(row, offer=offer))
+            save_offer(self._home, self.status, offer)
         return bool(offer.findings.diff)
 
     def why_no_patch(self) -> str:
-        scraper = self.status.found.scraper
-        problems = [one_line(without_secrets(problem_text(one), scraper), 200) for one in self._queries().problems]
+        problems = [one_line(self._queries().hidden.text(problem_text(one)), 200) for one in self._queries().problems]
         return "; ".join(problems[:3]) or (
             "the items are not like the earlier ones, or the scraper's other pages no longer read as they did"
         )
@@ -98,7 +93,7 @@ class ScraperMending:
 
     def _queries(self) -> OpenQueries:
         if self._open is None:
-            if (page := trial_page(self._home, self.status, self.status.worst)) is None:
+            if not (pages := trial_pages(self._home, self.status, self.status.worst)):
                 raise InputError("The capture on which it broke cannot be read. Check the page again.")
-            self._open = open_queries(self.status.found.scraper, page, self._home.limits, self._chosen)
+            self._open = open_queries(self.status.found.scraper, pages[0], self._home.limits, self._chosen)
         return self._open

@@ -6,75 +6,97 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from analysis.base.errors import InputError
-from analysis.items.item_checks import ItemExpectation, Symptom
+from analysis.items.item_checks import Symptom
+from analysis.items.run_checks import RunExpectation
 from monitor.alerts.lifecycle import resolve
 from monitor.home import Home
-from monitor.pipeline.scraper_rechecks import recheck_scraper
-from monitor.scrapers.failing_case import write_case
+from monitor.pipeline.scraper_work import bring_up_to_date
+from monitor.scrapers.failing_case import write_failing_case
 from monitor.scrapers.findings import findings_of
+from monitor.scrapers.passing_case import write_passing_case
+from monitor.scrapers.recorded_answers import Replay
+from monitor.scrapers.runner_pool import runner_for
+from monitor.scrapers.source_folder import look_at
 from monitor.wrappers.projects import RegisteredScraper
+from monitor.wrappers.scraper_incidents import follow_break
 from monitor.wrappers.scraper_offers import diagnosis_of
-from monitor.wrappers.scraper_status import ScraperStatus, status_of
+from monitor.wrappers.scraper_status import ScraperStatus, present_status
+from monitor.wrappers.stored_runs import stored_recording
 from snapshots.db.store import Connection
-from snapshots.tables import pages, scraper_states, scrapers
+from snapshots.tables import scraper_runs, scraper_states, scrapers
 from snapshots.tables.incidents import Ending, Incident
 
 
-def write_failing_case(home: Home, found: RegisteredScraper, folder: Path) -> None:
-    recheck_scraper(home, found)
-    status = status_of(home.store, found, or_paused=True)
-    if status is None or not status.broken:
-        raise InputError(f"{found.name} is not broken, so it has no failing case.")
-    if (diagnosis := diagnosis_of(home, status)) is None:
-        raise InputError(f"The capture on which {found.name} broke cannot be read. Run `domdrift check` for a new one.")
-    findings = findings_of(diagnosis, found.scraper, status.broken[status.worst].blame)
-    write_case(folder, found.scraper, diagnosis, findings)
+def write_case(home: Home, found: RegisteredScraper, folder: Path) -> bool:
+    """Write its failing case if it is broken, and otherwise a passing one. Return whether it is a failing one."""
+    bring_up_to_date(home, [found])
+    status = present_status(home, found)
+    if status and status.broken:
+        if (diagnosis := diagnosis_of(home, status)) is None:
+            raise InputError(f"{found.name} has no recording of its break. Run `domdrift check` for a new one.")
+        findings = findings_of(diagnosis, found.scraper, status.broken[status.worst].blame)
+        write_failing_case(folder, found.scraper, diagnosis, findings)
+        return True
+    states = sorted(status.states.values(), key=lambda state: -state.summary.item_count) if status else []
+    recording = next(filter(None, (stored_recording(home, state.worked_run_id) for state in states)), None)
+    if recording is None or not (recording.page or recording.answers):
+        raise InputError(f"{found.name} has no recording of a good run. See `domdrift wrapper check {found.name}`.")
+    write_passing_case(folder, found.scraper, recording, home.clock)
+    return False
 
 
 def failing_case_zip(home: Home, found: RegisteredScraper) -> bytes:
     with TemporaryDirectory(prefix="domdrift-") as scratch:
-        write_failing_case(home, found, Path(scratch, "failing-case"))
+        write_case(home, found, Path(scratch, "failing-case"))
         return Path(shutil.make_archive(f"{scratch}/case", "zip", scratch, "failing-case")).read_bytes()
 
 
-def pages_to_relearn(home: Home, found: RegisteredScraper) -> ScraperStatus:
-    """Its broken pages are the ones."""
-    status = status_of(home.store, found)
+def status_to_relearn(home: Home, found: RegisteredScraper) -> ScraperStatus:
+    """Raises InputError unless what it gives now could be right."""
+    status = present_status(home, found)
     if status is None or not status.broken:
         raise InputError(f"{found.name} is not broken, so there is nothing to accept.")
-    for page_id, state in status.broken.items():
-        if state.problems[0].symptom is Symptom.FAILURE:
-            page = status.pages[page_id].name
-            raise InputError(f"{found.name} fails on {page}, and that cannot be normal: {state.problems[0].text}")
+    for problem in (problem for state in status.broken.values() for problem in state.problems):
+        if problem.symptom in (Symptom.FAILURE, Symptom.DROPPED):
+            raise InputError(f"{found.name} fails, and that cannot be normal: {problem.text}")
     return status
 
 
 def relearn(home: Home, status: ScraperStatus) -> None:
-    """What was learned on its broken pages is forgotten, and learned anew from their latest captures on."""
-    name = status.found.name
+    """Forget what was learned of its broken parts, and learn anew from the runs that showed the break."""
+    found, learned = status.found, {}
+    for part, state in status.broken.items():
+        learned[part] = RunExpectation()
+        if (recording := stored_recording(home, state.broken_run_id)) and (recording.page or recording.answers):
+            with runner_for(found.scraper, look_at(found.scraper)) as runner:
+                learned[part] = learned[part].after(
+                    runner.replay(found.scraper, Replay(recording), clock=home.clock).output
+                )
     with home.store.write() as db:
-        for page_id in sorted(status.broken):
-            pages.lock(db, page_id)
-        if (row := scrapers.lock(db, name)) is None:
+        if (row := scrapers.lock(db, found.name)) is None:
             return
-        callbacks = {state.callback for state in status.broken.values()}
-        for page_id, state in status.stored.items():
-            if page_id in status.broken:
-                blank = replace(state.without_problems().to_be_run_again(), expectation=ItemExpectation(), worked=())
-                scraper_states.save(db, name, page_id, blank)
-            elif page_id not in status.pages and state.callback in callbacks:
-                scraper_states.remove(db, name, page_id)  # Or newly sampled pages would be held against it.
-        scrapers.save_scraper(db, replace(row, unsettled=row.unsettled + 1))
-    recheck_scraper(home, status.found)
+        for part, state in scraper_states.of_scraper(db, found.name).items():
+            if part in learned and state.is_broken:
+                summary, run_id = replace(state.summary, problem=None), state.broken_run_id
+                scraper_runs.mark_good(db, run_id or 0)
+                good = replace(
+                    state,
+                    summary=summary,
+                    worked_run_id=run_id,
+                    worked_digest=summary.source_digest,
+                    worked_items=state.items,
+                )
+                scraper_states.save(db, found.name, part, replace(good.without_problems(), expectation=learned[part]))
+        follow_break(db, home, replace(found, row=row))
 
 
 def excuse_scraper(db: Connection, home: Home, incident: Incident, note: str) -> int | None:
-    """Close its incident as a false alarm. That excuses the same items, and teaches nothing. Gives the capture."""
+    """Close its incident as a false alarm, and return its capture. That excuses the same items, and teaches nothing."""
     resolve(db, home.clock, replace(incident, ongoing=False), Ending.FALSE_ALARM, note)
     if row := scrapers.lock(db, incident.subject):
-        for page_id, state in scraper_states.of_scraper(db, row.name).items():
+        for part, state in scraper_states.of_scraper(db, row.name).items():
             if state.is_broken:
                 excused = replace(state.without_problems(), excused=state.summary.outcome_key)
-                scraper_states.save(db, row.name, page_id, excused)
-        scrapers.save_scraper(db, replace(row, offer=None, unsettled=row.unsettled + 1))
+                scraper_states.save(db, row.name, part, excused)
+        scrapers.save_scraper(db, replace(row, offer=None, unsettled=0))
     return incident.capture_id

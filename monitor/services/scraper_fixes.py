@@ -8,18 +8,23 @@ from analysis.items.findings import Findings, sample_of
 from analysis.items.item_checks import ItemExpectation, ItemProblem, Symptom
 from analysis.items.item_profile import profile_of
 from analysis.items.output import FailureKind, ScraperOutput, ScraperRequest
+from analysis.items.recording import page_answer, recording_of_pages
 from analysis.items.scraper_state import Blame
 from monitor.config.limits import Limits
 from monitor.scrapers.diagnosis import Diagnosis, diagnose
 from monitor.scrapers.failing_case import Case
 from monitor.scrapers.findings import findings_of
+from monitor.scrapers.live_answers import new_recording
 from monitor.scrapers.outside_edits import mended_by, objection_to
 from monitor.scrapers.process_limits import ScraperError
-from monitor.scrapers.runner_process import Runner
-from monitor.scrapers.scraper import Scraper, ScraperInput, ScraperKind, ScraperResponse
+from monitor.scrapers.recorded_answers import Replay
+from monitor.scrapers.runner.functions import NO_URL
+from monitor.scrapers.runner_pool import runner_for
+from monitor.scrapers.scraper import Scraper, ScraperKind
 from monitor.scrapers.scraper_setup import cannot_run, check_spider, loaded_spiders
 from monitor.scrapers.source_folder import look_at
 from monitor.scrapers.trials import TrialPage
+from monitor.wrappers.pushed_runs import PushedAnswers
 
 
 @dataclass(frozen=True)
@@ -33,13 +38,21 @@ def case_of_pages(
     scraper: Scraper, old: PageInput, new: PageInput, url: str | None, callback: str | None, limits: Limits
 ) -> Case:
     """A spider's name may be left empty if it is the project's only one."""
-    request = ScraperRequest(url or "", callback=callback)
+    request, scraper = (
+        ScraperRequest(url or "", callback=callback),
+        replace(scraper, allow=("POST *",)),
+    )  # Nothing is sent.
     if scraper.kind is ScraperKind.SCRAPY:
         scraper = _one_spider(scraper, limits)
         request = _spiders_request(scraper, old, request, limits)
     elif callback:
         raise InputError("Only a spider has a callback. Leave out --callback, or give --scrapy.")
-    page = TrialPage("the new page", (_input(new, request),), ItemExpectation(), _input(old, request))
+    page = TrialPage(
+        "the new page",
+        _replay(scraper, new, request, limits),
+        ItemExpectation(),
+        _replay(scraper, old, request, limits),
+    )
     return Case(scraper, page, None)
 
 
@@ -77,23 +90,26 @@ def _is_empty(output: ScraperOutput) -> bool:
 def _refuse_if_not_run(scraper: Scraper, output: ScraperOutput) -> None:
     if output.failure and output.failure.kind is FailureKind.SETUP:
         raise cannot_run(scraper, output.failure.text)
-    if output.failure and output.is_uncaptured:
+    if output.failure and output.failure.kind in (FailureKind.CONNECTION, FailureKind.WRITE):
+        raise InputError(f"The sandbox stopped the scraper: {output.failure.text}. `fix` lets it change nothing real.")
+    if output.failure and output.failure.kind.is_ours:
         raise InputError(
             f"The scraper needs more than this page: {output.failure.message}. Register it with `domdrift wrapper add`,"
             " which watches all the pages that it needs."
         )
 
 
-def _input(page: PageInput, request: ScraperRequest) -> ScraperInput:
-    """Whatever a function fetches first is answered with the page."""
-    first: list[object] = []
-
-    def answer(asked: ScraperRequest) -> ScraperResponse | None:
-        first[:] = first or [asked.sent]
-        return replace(response, request=asked) if first == [asked.sent] else None
-
-    response = ScraperResponse(request, page.body or b"", page.content_type)
-    return ScraperInput(response, answer=answer)
+def _replay(scraper: Scraper, page: PageInput, request: ScraperRequest, limits: Limits) -> Replay:
+    """A spider begins at the page. A function is given it, and whatever it fetches first is answered with it too."""
+    answer, begun = (
+        page_answer(request, page.body or b"", page.content_type),
+        new_recording(scraper, limits.clock.now()),
+    )
+    if scraper.kind is ScraperKind.SCRAPY:
+        pages = recording_of_pages(begun.at, [answer])
+        return Replay(replace(begun, answers=pages.answers, visits=pages.visits, entry=request), 0, request.callback)
+    to_any_request = replace(answer, request=ScraperRequest(""))
+    return Replay(replace(begun, answers=(to_any_request,), page=answer, url=request.url or None))
 
 
 def _one_spider(scraper: Scraper, limits: Limits) -> Scraper:
@@ -106,22 +122,28 @@ def _one_spider(scraper: Scraper, limits: Limits) -> Scraper:
 
 def _spiders_request(scraper: Scraper, old: PageInput, request: ScraperRequest, limits: Limits) -> ScraperRequest:
     """Unless it is named or is a start page's, the callback is the one that reads most from the old page."""
-    with Runner(scraper, look_at(scraper)) as runner:
+    with runner_for(scraper, look_at(scraper)) as runner:
         try:
-            starts, callbacks = runner.describe(scraper.target, limits.clock)
+            callbacks = runner.describe(scraper, limits.clock).callbacks
         except ScraperError as error:
             raise cannot_run(scraper, error.text) from None
+        nothing = PushedAnswers(Replay(new_recording(scraper, limits.clock.now())))
+        if (
+            failure := runner.run(scraper, nothing, clock=limits.clock).output.failure
+        ) and failure.kind is FailureKind.SETUP:
+            raise cannot_run(scraper, failure.text)
+        starts = nothing.starts
         if request.callback and request.callback not in callbacks:
             raise InputError(f"{scraper.target} has no callback {request.callback!r}. It has {', '.join(callbacks)}.")
         if start := next((one for one in starts if one.url == request.url and not request.callback), None):
             return start
         names = [request.callback] if request.callback else [*(one.callback for one in starts[:1]), *callbacks]
         requests = [
-            replace(request, url=request.url or "".join(one.url for one in starts[:1]), callback=name) for name in names
+            replace(request, url=request.url or (starts[0].url if starts else NO_URL), callback=name) for name in names
         ]
 
         def worth(one: ScraperRequest) -> int:
-            output = runner.run(_input(old, one), clock=limits.clock)
+            output = runner.replay(scraper, _replay(scraper, old, one, limits), clock=limits.clock).output
             profile = profile_of(output)
             return (
                 -1 if output.failure else sum(field.filled for field in profile.fields.values()) + len(output.requests)

@@ -1,58 +1,69 @@
-"""How scrapers stand, as records."""
+"""How scrapers stand and what they read, as records."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from datetime import datetime
 from typing import Any
 
 from analysis.base.times import format_time
-from analysis.items.findings import Findings, Offer
+from analysis.items.findings import Findings, Offer, sample_of
 from analysis.items.scraper_state import ScraperState
 from monitor.home import Home
-from monitor.wrappers.projects import RegisteredScraper, all_projects, all_scrapers, scrapers_of, scrapers_on
-from monitor.wrappers.scraper_status import ScraperStatus, status_of
+from monitor.scrapers.scraper import ScraperKind
+from monitor.wrappers.projects import RegisteredScraper, all_projects, all_scrapers
+from monitor.wrappers.scraper_readers import readers_of
+from monitor.wrappers.scraper_status import ScraperStatus, scraper_standings
+from monitor.wrappers.standing import Standing, Status
 from reports.messages.scraper_text import problem_text
-from snapshots.tables import scraper_states, scrapers
+from snapshots.db.store import Connection
+from snapshots.tables import captures, pages, scraper_pages, scraper_runs, scraper_states, scrapers
 from snapshots.tables.incidents import Incident
 from snapshots.tables.pages import Page
 
 
-def fault_of(home: Home, found: RegisteredScraper) -> str | None:
-    """Why it is not run, or not as its file says."""
-    return found.project.fault or found.row.unusable or found.row.faults.get(home.machine)
-
-
-def scraper_records(home: Home) -> Iterator[dict[str, object]]:
-    """With the columns that a selector file has in the list of wrappers."""
-    for found in all_scrapers(home):
-        if status := status_of(home.store, found):
-            fields = {name for state in status.states.values() for name in state.summary.filled}
-            broken = {one.field or "items" for state in status.broken.values() for one in state.problems}
-            yield {
-                "name": found.name,
-                "owner": found.project.settings.owner,
-                "pages": len(status.pages),
-                "fields": len(fields),
-                "broken": sorted(broken),
-                "file": str(found.project.file),
-                "fault": fault_of(home, found),
-                "kind": found.scraper.kind.value,
-            }
-
-
-def page_records(status: ScraperStatus) -> list[dict[str, Any]]:
-    """One for each page that it has been run on."""
-    return [_record(status.found, status.pages[page_id], state) for page_id, state in status.states.items()]
+def page_records(home: Home, status: ScraperStatus, standing: Standing) -> list[dict[str, Any]]:
+    """Return one for each page of its latest runs. Their items add up to those of the runs."""
+    records = []
+    with home.store.read() as db:
+        for part, state in status.states.items():
+            record = _record(status.found, status.name_of(db, part), state, standing)
+            is_crawl = status.found.scraper.kind is ScraperKind.SCRAPY and not state.fault
+            records += (is_crawl and list(_crawl_records(db, record, state))) or [record]
+    return records
 
 
 def scrapers_of_page(home: Home, page: Page) -> list[dict[str, Any]]:
-    """How each stood at the page's last check."""
+    """Return how each of the scrapers that read the page stands on it."""
     with home.store.read() as db:
-        states = scraper_states.of_page(db, page.id)
-    return [
-        _record(found, page, state) | {"incident_id": found.row.incident_id if state.is_broken else None}
-        for found in scrapers_on(home, page)
-        if (state := states.get(found.name))
-    ]
+        names = {link.scraper for link in scraper_pages.of_page(db, page.id) if link.is_used}
+    names.update(readers_of(home, page))
+    records = []
+    for status, standing in scraper_standings(
+        home, [found for found in all_scrapers(home) if found.name in names] if names else []
+    ):
+        own = page_records(home, status, standing)
+        for record in ([record for record in own if record["page_id"] == page.id] or own[: status.found.has_schedule])[
+            :1
+        ]:
+            records.append(
+                record | {"incident_id": status.found.row.incident_id if record["status"] == Status.BROKEN else None}
+            )
+    return records
+
+
+def run_records(
+    home: Home, found: RegisteredScraper, since: datetime | None, until: datetime | None, page_ids: Collection[int]
+) -> Iterator[dict[str, Any]]:
+    """Yield each run with its items, oldest first. With `page_ids`, only those that began on one of those pages."""
+    with home.store.read() as db:
+        runs = scraper_runs.of_scraper(db, found.name)
+    for run in (run for run in runs if (since or run.at) <= run.at <= (until or run.at)):
+        with home.store.read() as db:
+            capture, items = captures.with_id(db, run.capture_id or 0), scraper_runs.items_of(db, run.id)
+            page = capture and pages.with_id(db, capture.page_id)
+        if not page_ids or (page and page.id in page_ids):
+            where = {"wrapper": found.name, "page": page.name if page else None, "capture_id": run.capture_id}
+            yield where | {"captured_at": run.at, "items": items}
 
 
 def current_offer(home: Home, incident: Incident) -> Offer | None:
@@ -62,49 +73,89 @@ def current_offer(home: Home, incident: Incident) -> Offer | None:
 
 
 def current_findings(home: Home, incident: Incident) -> Findings | None:
-    """While a scraper's incident lasts, a later capture or source can bring another patch than it was told with."""
+    """While a scraper's incident lasts, a later run or source can bring another patch than it was told with."""
     return offer.findings if (offer := current_offer(home, incident)) else incident.evidence.findings
 
 
 def broken_by_page(home: Home) -> dict[int, list[str]]:
-    """The names of the scrapers that are broken on each page."""
+    """Return the names of the scrapers that are broken on each page."""
     by_page = defaultdict(list)
     with home.store.read() as db:
-        broken = scraper_states.broken(db)
-    for found in all_scrapers(home) if broken else ():
-        if any(name == found.name for name, _, _ in broken) and (status := status_of(home.store, found)):
-            for page_id in status.broken:
-                by_page[page_id].append(found.name)
+        troubled = scraper_states.troubled(db)
+    for status, _ in scraper_standings(
+        home, [found for found in all_scrapers(home) if found.name in troubled] if troubled else []
+    ):
+        with home.store.read() as db:
+            links = scraper_pages.of_scraper(db, status.found.name) if status.broken else []
+        for page_id in {
+            *(state.page_id or 0 for state in status.broken.values()),
+            *(link.page_id for link in links if link.is_broken),
+        }:
+            by_page[page_id].append(status.found.name)
     return by_page
 
 
-def project_faults(home: Home) -> list[str]:
-    """One line for each project that cannot be run here as its file says."""
-    lines = []
-    for project in all_projects(home):
-        faults = (found.row.faults.get(home.machine) for found in scrapers_of(home.store, project))
-        if fault := project.fault or next(filter(None, faults), None):
-            lines.append(f"{project.name}: {fault}")
+def scraper_troubles(home: Home, *, named: bool) -> list[str]:
+    """Return a line for each project's fault, and for each scraper in trouble that no page may show."""
+    lines = [
+        f"{project.name}: {fault}" for project in all_projects(home) if (fault := project.fault or project.missing_part)
+    ]
+    for status, standing in () if named else scraper_standings(home, all_scrapers(home)):
+        is_pageless = standing.status is Status.BROKEN and not any(state.capture_id for state in status.broken.values())
+        is_paused = not status.active
+        if (
+            (is_pageless and not is_paused)
+            or standing.status is Status.DOWN
+            or (standing.is_lapse and not status.found.project.missing_part)
+        ):
+            lines.append(f"{status.found.name} is {standing.status}: {standing.why}")
     return lines
 
 
-def _record(found: RegisteredScraper, page: Page, state: ScraperState) -> dict[str, Any]:
+def _record(found: RegisteredScraper, page: str, state: ScraperState, standing: Standing) -> dict[str, Any]:
+    is_sound = standing.status is Status.BROKEN and not state.is_broken
+    status = Status.DOWN if state.outage and not state.is_broken else Status.OK if is_sound else standing.status
     return {
         "wrapper": found.name,
-        "page": page.name,
-        "page_id": page.id,
-        "status": _status(state),
+        "page": page,
+        "page_id": state.page_id,
+        "status": status,
         "items": state.summary.item_count,
         "requests": state.summary.request_count,
         "fields": [name for name, filled in state.summary.filled.items() if filled],
-        "problem": "; ".join(map(problem_text, state.problems)) or None,
+        "problem": "; ".join(map(problem_text, state.problems)) or state.outage or (None if is_sound else standing.why),
         "first_items": state.items,
-        "capture_id": state.checked_id,
+        "capture_id": state.capture_id,
         "captured_at": format_time(state.checked_at),
     }
 
 
-def _status(state: ScraperState) -> str:
-    if state.problems:
-        return "broken" if state.is_broken else "unlike the others"
-    return "ok" if state.summary.item_count or state.summary.request_count else "empty"
+def _crawl_records(db: Connection, whole: dict[str, Any], state: ScraperState) -> Iterator[dict[str, Any]]:
+    recording = scraper_runs.recording_of(db, state.run_id or 0, lambda _: b"")
+    visits = [visit for visit in recording.visits if visit.request.callback] if recording else []
+    items, start = scraper_runs.items_of(db, state.run_id or 0) or [], 0
+    broken = {problem.callback for problem in state.problems}
+    for visit in visits:
+        assert recording is not None
+        capture = captures.with_id(db, recording.answers[visit.answers[-1]].capture_id or 0)
+        page = capture and pages.with_id(db, capture.page_id)
+        count = state.summary.item_count - start if visit is visits[-1] else visit.items
+        is_sound = (
+            whole["status"] is Status.BROKEN
+            and broken.isdisjoint({None, visit.request.callback})
+            and not broken.isdisjoint(one.request.callback for one in visits)
+        )
+        yield (
+            whole
+            | {
+                "page": page.name if page else visit.request.url,
+                "page_id": page.id if page else None,
+                "items": count,
+                "requests": sum(visit.requests.values()),
+                "fields": whole["fields"] if count else [],
+                "first_items": sample_of(items[start : start + count]),
+                "capture_id": capture.id if capture else None,
+            }
+            | ({"status": Status.OK, "problem": None} if is_sound else {})
+        )
+        start += count

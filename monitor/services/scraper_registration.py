@@ -1,6 +1,8 @@
-"""Registers code with its pages, and fetches those, so that the user sees at once what it reads."""
+"""Registers code and runs it, so that the user sees at once what it reads."""
 
+import time
 from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
@@ -8,42 +10,61 @@ from monitor.fetch.fetcher import Fetcher
 from monitor.home import Home
 from monitor.pages.watchlist import add_page, draft_page
 from monitor.pipeline.rounds import run_round
-from monitor.pipeline.scraper_rechecks import recheck_scraper
+from monitor.pipeline.scraper_turns import Reason
+from monitor.pipeline.scraper_work import bring_up_to_date, run_all, search_one
 from monitor.scrapers.sandbox.sandbox import sandbox_gaps
+from monitor.wrappers.project_listing import Sources, follow_project
 from monitor.wrappers.project_registration import register_project
 from monitor.wrappers.projects import Project, scrapers_of
-from monitor.wrappers.start_pages import MOST_START_PAGES, follow_project
-from snapshots.tables import captures, pages, scraper_pages
+from monitor.wrappers.scraper_readers import named_urls
+from snapshots.tables import captures, pages
+
+# The first runs of a large project take hours, which is the daemon's work.
+_LONGEST_SECONDS = 120
+_ALL_RUN_UP_TO = 250
+_RUN_OF_MORE = 20
+
+# Given the number of scrapers, it yields a function to call after each one.
+Progress = Callable[[int], AbstractContextManager[Callable[[], None]]]
 
 
 def add_project(
-    home: Home, file: Path, settings: Mapping[str, Any], tell: Callable[[str], None], advance: Callable[[], None]
+    home: Home, file: Path, settings: Mapping[str, Any], tell: Callable[[str], None], progress: Progress
 ) -> Project:
     project = register_project(home, file, settings)
     python = f", with {project.row.code.python}" if project.row.code.python else ""
-    tell(f"Registered {project.name}. It runs in {project.row.code.source}{python}.")
+    tell(f"Registered {project.name}. It runs in a copy of {project.row.code.source}{python}.")
     for gap in sandbox_gaps():
         tell(gap)
-    for name, number in follow_project(home, project).items():
-        tell(f"{name} has {number:,} start requests. The first {MOST_START_PAGES} are watched.")
-    wanted = _add_named_urls(home, project)
+    sources = Sources()
+    if source := sources.of(project):
+        follow_project(home, project, source)
+    scrapers = scrapers_of(home.store, project)
+    if not any(found.has_schedule for found in scrapers) and not project.settings.scrapy:
+        _fetch_named_pages(home, project)
+        bring_up_to_date(home, scrapers)
+        return project
+    chosen = scrapers if len(scrapers) <= _ALL_RUN_UP_TO else scrapers[:_RUN_OF_MORE]
+    reason, deadline = Reason.USER if project.settings.pushed else Reason.SCHEDULE, time.monotonic() + _LONGEST_SECONDS
+    with progress(len(chosen)) as advance:
+        for _ in run_all(home, chosen, sources, reason):
+            advance()
+            if time.monotonic() > deadline:
+                break
     for found in scrapers_of(home.store, project):
-        recheck_scraper(home, found)  # Pages that were watched already lead to their samples.
-        with home.store.read() as db:
-            wanted += [link.page_id for link in scraper_pages.of_scraper(db, found.name)]
-    with home.store.read() as db:
-        active = pages.active_urls(db)
-        urls = {
-            page_id: active[page_id] for page_id in wanted if page_id in active and not captures.latest(db, page_id)
-        }
-    for _ in run_round(home, Fetcher(home.settings.fetch, home.clock), urls) if urls else ():
-        advance()
+        if found.row.unsettled and time.monotonic() < deadline + _LONGEST_SECONDS:
+            search_one(home, found, sources)
     return project
 
 
-def _add_named_urls(home: Home, project: Project) -> list[int]:
-    """A pattern with no * in it names one page, which need not be watched yet."""
-    drafts = [draft_page(url) for url in project.settings.urls if "*" not in url and "://" in url]
-    with home.store.read() as db:
-        new = [draft for draft in drafts if not pages.at_url(db, draft.url)]
-    return [add_page(home.store, home.clock, draft)[0].id for draft in new]
+def _fetch_named_pages(home: Home, project: Project) -> None:
+    urls = {}
+    for draft in map(draft_page, named_urls(project.settings.urls)):
+        with home.store.read() as db:
+            known = pages.at_url(db, draft.url)
+        for page in known or [add_page(home.store, home.clock, draft)[0]]:
+            with home.store.read() as db:
+                if page.options.is_fetched and not captures.latest(db, page.id):
+                    urls[page.id] = page.url
+    for _ in run_round(home, Fetcher(home.settings.fetch, home.clock), urls) if urls else ():
+        pass

@@ -34,7 +34,7 @@ def label_capture(home: Home, page: Page, capture: Capture, false_alarm: bool | 
     with home.store.read() as db:
         alarmed = (series.row_of(db, capture.id) or {}).get("verdict") in (Verdict.MAJOR, Verdict.OUTAGE)
         checked = {state.checked_id for state in wrappers.states_of(db, page.id).values()}
-        checked |= {state.checked_id for state in scraper_states.of_page(db, page.id).values()}
+        checked |= {state.capture_id or 0 for state in scraper_states.of_page(db, page.id).values()}
         fields = [
             incident
             for incident in incidents.listed(db, UNRESOLVED, page.id)

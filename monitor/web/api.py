@@ -31,6 +31,7 @@ from monitor.services.report_builder import saved_reports
 from monitor.services.wrapper_acceptance import accept_on_page
 from monitor.web import capture_views, change_views, overview_views, page_forms, request_params
 from monitor.web.request_params import capture_with, current_home, current_store, incident_with, page_with
+from monitor.wrappers.wrapper_list import wrapper_list
 from reports.diffs.comparison_text import as_record
 from snapshots.tables.pages import Page
 
@@ -50,6 +51,11 @@ def openapi() -> Record:
 @routes.get("/status")
 def status() -> Record:
     return asdict(liveness_of(current_home()))
+
+
+@routes.get("/wrappers")
+def list_wrappers() -> Record:
+    return {"wrappers": [vars(entry) for entry in wrapper_list(current_home())]}
 
 
 @routes.get("/pages")

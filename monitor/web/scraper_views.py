@@ -8,11 +8,12 @@ from monitor.alerts.sender import program_of
 from monitor.services.incident_actions import add_note
 from monitor.services.patch_acceptance import apply_patch, offered_patch, patched_files
 from monitor.services.scraper_feedback import failing_case_zip
-from monitor.services.scraper_overview import broken_scrapers, scraper_details, scraper_list
+from monitor.services.scraper_overview import broken_scrapers, scraper_details
 from monitor.web import charts
 from monitor.web.request_params import current_home, scraper_named
 from monitor.wrappers.projects import RegisteredScraper
-from monitor.wrappers.scraper_status import status_of
+from monitor.wrappers.scraper_status import present_status
+from monitor.wrappers.wrapper_list import wrapper_list
 from reports.messages.alert_text import next_step
 
 routes = Blueprint("scrapers", __name__)
@@ -21,7 +22,8 @@ routes = Blueprint("scrapers", __name__)
 @routes.get("/scrapers")
 def listing() -> str:
     broken = broken_scrapers(home := current_home())
-    others = [one for one in scraper_list(home) if one["name"] not in {summary.name for summary in broken}]
+    others = [one for one in wrapper_list(home) if one.name not in {summary.name for summary in broken}]
+    others.sort(key=lambda one: one.status == "ok")
     return render_template("scrapers.html", broken=broken, others=others)
 
 
@@ -43,7 +45,7 @@ def accept_patch() -> ResponseReturnValue:
     home, found = current_home(), _noted()
     try:
         files = patched_files(*offered_patch([found], request.form["patch"]))
-        checked = [status_of(home.store, one, or_paused=True) for one in apply_patch(home, found, files)]
+        checked = [present_status(home, one) for one in apply_patch(home, found, files)]
     except InputError as error:
         flash(str(error), "bad")
         return _back_to(found)

@@ -11,6 +11,8 @@ from monitor.health.liveness import liveness_of
 from monitor.health.store_counts import store_counts
 from monitor.services.incident_records import last_opened
 from monitor.web.request_params import VERDICTS, current_home
+from monitor.wrappers.standing import Status
+from monitor.wrappers.wrapper_list import coverage_of
 from snapshots.db.store import StoreError
 from snapshots.tables import pages
 from snapshots.tables.incidents import UNRESOLVED, Incident
@@ -47,6 +49,7 @@ def metrics() -> Response:
     gauges("pages", "Pages, by state.", "state", tuple(pages.State), counts.pages_by_state)
     gauges("page_verdicts", "Pages, by their latest verdict.", "verdict", VERDICTS, counts.pages_by_verdict)
     gauges("incidents", "Unresolved incidents, by state.", "state", UNRESOLVED, counts.unresolved_incidents)
+    gauges("wrappers", "Wrappers, by status.", "status", tuple(Status), coverage_of(home))
     gauge("unanalysed_captures", "Captures that wait for the analysis.", counts.unanalysed_captures)
     gauge("healthy", "1 while /healthz passes.", not liveness.trouble)
     gauge("daemon_running", "1 while a daemon runs on this home.", liveness.daemon_running)

@@ -1,5 +1,6 @@
 """A wrapper file that names code: a function, a command or a Scrapy project."""
 
+import json
 import os
 import re
 from functools import lru_cache
@@ -13,14 +14,15 @@ from analysis.base.plain_text import one_line
 from analysis.wrappers.definition import Wrapper
 from monitor.config.settings import Duration
 from monitor.config.validation import Section, validated
-from monitor.scrapers.scraper import Scraper, ScraperKind
+from monitor.scrapers.scraper import Pairs, Scraper, ScraperKind
 from monitor.scrapers.scraper_setup import absolute
 from monitor.wrappers.wrapper_files import Text, Texts, read_yaml
 
 # What decides which code is run. `wrapper add` fixes these.
 CODE_KEYS = (*(kind.value for kind in ScraperKind), "source", "python")
 # What the code may do is fixed with it.
-FIXED_KEYS = (*CODE_KEYS, "writable")
+FIXED_KEYS = (*CODE_KEYS, "writable", "allow", "settings")
+_ALLOWED_REQUEST = re.compile(r"[A-Za-z]+ (https?://|\*)\S*")
 _VARIABLE = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 
 
@@ -38,7 +40,11 @@ class ProjectFile(Section):
     tags: Texts = ()
     urls: Texts = ()
     env: Texts = ()
+    args: dict[str, Any] = Constraint(default_factory=dict)
+    settings: dict[str, Any] = Constraint(default_factory=dict)
+    allow: Texts = ()
     writable: Texts = ()
+    requests: Annotated[int, Constraint(ge=1, le=10_000)] = Scraper.requests
     network: bool = False
     pushed: bool = False
     timeout: Annotated[Duration, Constraint(gt=0, le=3_600)] = Scraper.timeout
@@ -69,6 +75,10 @@ def parse_project(text: str, file: Path) -> ProjectFile:
         raise InputError(f"{file}: a command has no `python`. Name the interpreter in the command itself.")
     if read.spiders and not read.scrapy:
         raise InputError(f"{file}: only a Scrapy project has `spiders`. Remove them.")
+    if (read.args or read.settings) and not read.scrapy:
+        raise InputError(f"{file}: only a Scrapy project takes -a and -s, or `args` and `settings`. Remove them.")
+    if wrong := next((rule for rule in read.allow if not _ALLOWED_REQUEST.fullmatch(rule)), None):
+        raise InputError(f"{wrong!r} names no request to allow. Write it as 'POST https://example.org/search*'.")
     if "\0" in "".join((*(getattr(read, key) or "" for key in CODE_KEYS), *read.writable)):
         raise InputError(f"{file} has a NUL character in a path or a command. Remove it.")
     if not all(map(_VARIABLE.fullmatch, read.env)):
@@ -81,6 +91,13 @@ def changed_code(before: str, now: str, file: Path) -> list[str]:
     """The keys that differ between two texts of the file, whatever else may be wrong with the second."""
     old, new = read_yaml(before, file), read_yaml(now, file)
     return [key for key in FIXED_KEYS if old.get(key) != new.get(key)] if isinstance(new, dict) else []
+
+
+def as_pairs(given: dict[str, Any]) -> Pairs:
+    """Return arguments or settings as Scrapy's command line would get them."""
+    return tuple(
+        (name, json.dumps(value) if isinstance(value, dict | list) else str(value)) for name, value in given.items()
+    )
 
 
 def path_in(file: Path, written: str) -> Path:

@@ -7,20 +7,22 @@ from pathlib import Path
 from typing import Any
 
 from analysis.base.errors import InputError
-from monitor.alerts.lifecycle import end
 from monitor.config.validation import read_text
 from monitor.home import Home
+from monitor.scrapers.runner_pool import runner_for
 from monitor.scrapers.scraper import ScraperKind
 from monitor.scrapers.scraper_setup import absolute, check_spider, checked_scraper, loaded_spiders
+from monitor.scrapers.source_folder import look_at
 from monitor.wrappers.project_faults import end_faults
-from monitor.wrappers.project_files import CODE_KEYS, ProjectFile, as_written, parse_project, path_in
+from monitor.wrappers.project_files import CODE_KEYS, ProjectFile, as_written, names_code, parse_project, path_in
 from monitor.wrappers.projects import Project
 from monitor.wrappers.registry import unregister
-from monitor.wrappers.scraper_links import unlink_page
+from monitor.wrappers.run_pages import unlink_pages
+from monitor.wrappers.scraper_incidents import end_incidents
 from monitor.wrappers.wrapper_files import new_wrapper_text, parse_wrapper, with_settings, write_file
 from snapshots.db.store import Connection
-from snapshots.tables import incidents, scraper_pages, scrapers, wrappers
-from snapshots.tables.scrapers import Code, ProjectRow, ScraperRow
+from snapshots.tables import scrapers, wrappers
+from snapshots.tables.scrapers import Code, ProjectRow, ScraperRow, Takes
 
 
 def register_project(home: Home, file: Path, settings: Mapping[str, Any] | None = None) -> Project:
@@ -30,7 +32,8 @@ def register_project(home: Home, file: Path, settings: Mapping[str, Any] | None 
     read = parse_project(text, file)
     row = ProjectRow(str(read.name), str(file), text, _code_of(read, file), home.machine)
     _check_writable(home, [path_in(file, written) for written in read.writable])
-    _check_it_imports(home, Project(row, read, home.path))
+    _check_it_imports(home, project := Project(row, read, home.path))
+    takes = what_it_takes(home, project)
     with home.store.read() as db:
         _check_name_is_free(db, row)
         replaced = [one for one in wrappers.registered(db) if one.path == row.path or one.name == row.name]
@@ -48,10 +51,19 @@ def register_project(home: Home, file: Path, settings: Mapping[str, Any] | None 
         scrapers.save_project(db, row)
         end_faults(db, home, row.name)
         for scraper in scrapers.of_project(db, row.name):
-            scrapers.save_scraper(db, replace(scraper, faults={}))
+            scrapers.save_scraper(db, replace(scraper, ran_at=None, retry_at=None, unwatched_since=None))
         if read.kind is not ScraperKind.SCRAPY:
-            _keep_only(db, home, row.name, [ScraperRow(row.name, row.name, row.code.target)])
+            _keep_only(db, home, row.name, [ScraperRow(row.name, row.name, row.code.target, takes=takes)])
     return Project(row, read, home.path)
+
+
+def what_it_takes(home: Home, project: Project) -> Takes:
+    """Raises ScraperError if its function does not import."""
+    scraper = project.scraper(project.row.code.target)
+    if scraper.kind is not ScraperKind.CALL:
+        return Takes.PAGE if scraper.kind is ScraperKind.COMMAND else Takes.NOTHING
+    with runner_for(scraper, look_at(scraper)) as runner:
+        return Takes(runner.describe(scraper, home.clock).takes)
 
 
 def set_spiders(db: Connection, home: Home, project: str, spiders: Mapping[str, str | None]) -> dict[str, str]:
@@ -60,7 +72,12 @@ def set_spiders(db: Connection, home: Home, project: str, spiders: Mapping[str, 
     taken = {one.name for one in wrappers.registered(db)} | {one.name for one in scrapers.all_projects(db)} - {project}
     for spider in spiders.keys() - names.keys():
         names[spider] = f"{project}/{spider}" if spider in taken or scrapers.named(db, spider) else spider
-    _keep_only(db, home, project, [ScraperRow(names[one], project, one, reason) for one, reason in spiders.items()])
+    _keep_only(
+        db,
+        home,
+        project,
+        [ScraperRow(names[one], project, one, reason, takes=Takes.NOTHING) for one, reason in spiders.items()],
+    )
     return {spider: names[spider] for spider in spiders}
 
 
@@ -91,12 +108,12 @@ def _keep_only(db: Connection, home: Home, project: str, wanted: list[ScraperRow
         if (known := scrapers.lock(db, name)) is None:
             continue
         if row := new.get(name):
-            new[name] = replace(known, target=row.target, unusable=row.unusable, unsettled=known.unsettled + 1)
+            new[name] = replace(known, target=row.target, unusable=row.unusable, takes=row.takes)
+            if new[name] == known:
+                del new[name]
             continue
-        if (incident := incidents.with_id(db, known.incident_id or 0, lock=True)) and incident.ongoing:
-            end(db, home.settings.alerts, home.clock, incident, "the wrapper was removed", quietly=True)
-        while links := scraper_pages.of_scraper(db, name):
-            unlink_page(db, home, links[0])
+        end_incidents(db, home, known, "the wrapper was removed")
+        unlink_pages(db, home, name)
         scrapers.remove_scraper(db, name)
     for row in new.values():
         scrapers.save_scraper(db, row)
@@ -111,8 +128,18 @@ def _with_settings(file: Path, settings: dict[str, Any]) -> str:
     if not file.exists():
         in_place = {} if "scrapy" in settings or "source" in settings else {"source": "."}
         return new_wrapper_text({"name": file.stem} | as_written(file, settings | in_place))
+    known = (
+        parse_project(read_text(file), file)
+        if settings.keys() & {"args", "settings", "allow", "writable"} and names_code(read_text(file), file)
+        else None
+    )
+    settings = as_written(file, settings)
+    for key in ("args", "settings") if known else ():
+        settings |= {key: getattr(known, key) | settings[key]} if key in settings else {}
+    for key in ("allow", "writable") if known else ():
+        settings |= {key: list(dict.fromkeys([*getattr(known, key), *settings[key]]))} if key in settings else {}
     dropped = [key for key in CODE_KEYS if key in kinds and any(kind in settings for kind in kinds)]
-    return with_settings(read_text(file), file, dict.fromkeys(dropped) | as_written(file, settings))
+    return with_settings(read_text(file), file, dict.fromkeys(dropped) | settings)
 
 
 def _code_of(read: ProjectFile, file: Path) -> Code:

@@ -8,13 +8,11 @@ from analysis.base.errors import InputError
 from monitor.config.validation import read_text
 from monitor.home import Home
 from monitor.scrapers.scraper import Scraper, ScraperKind
-from monitor.wrappers.project_files import ProjectFile, changed_code, parse_project, path_in
+from monitor.wrappers.project_files import ProjectFile, as_pairs, changed_code, parse_project, path_in
 from monitor.wrappers.registry import find_wrapper
 from snapshots.db.store import Store
-from snapshots.tables import pages, scraper_pages, scrapers
-from snapshots.tables.pages import Page, State
-from snapshots.tables.scraper_pages import Origin, PageLink
-from snapshots.tables.scrapers import ProjectRow, ScraperRow
+from snapshots.tables import scrapers
+from snapshots.tables.scrapers import ProjectRow, ScraperRow, Takes
 
 
 @dataclass(frozen=True)
@@ -32,6 +30,16 @@ class Project:
     def file(self) -> Path:
         return Path(self.row.path)
 
+    @property
+    def missing_part(self) -> str | None:
+        """What it needs that is not on this machine, and the cure."""
+        code, cure = self.row.code, "Put it there, or run `domdrift wrapper add` again."
+        if not Path(code.source).is_dir():
+            return f"The source folder {code.source} is not on this machine. {cure}"
+        if code.python and not Path(code.python).exists():
+            return f"The interpreter {code.python} is not on this machine. {cure}"
+        return None
+
     def scraper(self, target: str) -> Scraper:
         code, settings = self.row.code, self.settings
         return Scraper(
@@ -45,6 +53,10 @@ class Project:
             settings.memory,
             tuple(path_in(self.file, written) for written in settings.writable),
             self.home,
+            as_pairs(settings.args),
+            as_pairs(settings.settings),
+            settings.allow,
+            settings.requests,
         )
 
 
@@ -52,7 +64,6 @@ class Project:
 class RegisteredScraper:
     project: Project
     row: ScraperRow
-    is_alone: bool  # Only a project's one scraper gets the pages that its file names.
 
     @property
     def name(self) -> str:
@@ -66,10 +77,14 @@ class RegisteredScraper:
     def may_run(self) -> bool:
         return not self.row.unusable and not self.project.row.halted
 
-    def reads(self, page: Page, link: PageLink | None) -> bool:
-        if link:
-            return link.origin is not Origin.REQUESTED
-        return self.is_alone and self.project.settings.attaches_to(page.name, page.url, page.tags)
+    @property
+    def is_pushed(self) -> bool:
+        return self.project.settings.pushed and self.scraper.kind is ScraperKind.SCRAPY
+
+    @property
+    def has_schedule(self) -> bool:
+        """Whether it is run by the clock. The others are run on each new capture of their pages."""
+        return self.row.takes is not Takes.PAGE and not self.is_pushed
 
 
 def all_projects(home: Home) -> list[Project]:
@@ -82,7 +97,7 @@ def all_projects(home: Home) -> list[Project]:
 def scrapers_of(store: Store, project: Project) -> list[RegisteredScraper]:
     with store.read() as db:
         rows = scrapers.of_project(db, project.name)
-    return [RegisteredScraper(project, row, len(rows) == 1) for row in rows]
+    return [RegisteredScraper(project, row) for row in rows]
 
 
 def all_scrapers(home: Home) -> list[RegisteredScraper]:
@@ -111,36 +126,6 @@ def find_scraper(home: Home, reference: str) -> RegisteredScraper:
         names = ", ".join(one.name for one in found)
         raise InputError(f"{reference} is a project with several spiders. Name one of them: {names}.")
     return found[0]
-
-
-def scrapers_on(home: Home, page: Page) -> list[RegisteredScraper]:
-    """Those that are to be run on its captures."""
-    if not (projects := all_projects(home)):
-        return []
-    with home.store.read() as db:
-        links = {link.scraper: link for link in scraper_pages.of_page(db, page.id)}
-        rows = {name: row for name in links if (row := scrapers.named(db, name))}
-        for project in projects:
-            if project.settings.attaches_to(page.name, page.url, page.tags):
-                rows |= {row.name: row for row in scrapers.of_project(db, project.name)}
-        known = [
-            RegisteredScraper(project, row, scrapers.count_in(db, project.name) == 1)
-            for project in projects
-            for _, row in sorted(rows.items())
-            if row.project == project.name
-        ]
-    return [found for found in known if found.may_run and found.reads(page, links.get(found.name))]
-
-
-def pages_read_by(store: Store, found: RegisteredScraper) -> list[Page]:
-    """Paused ones too."""
-    settings = found.project.settings
-    with store.read() as db:
-        links = {link.page_id: link for link in scraper_pages.of_scraper(db, found.name)}
-        near = pages.resembling(db, settings.pages, settings.tags, settings.urls)
-        known = pages.with_ids(db, links.keys() - {page.id for page in near}) + near
-    known.sort(key=lambda page: page.name)
-    return [page for page in known if page.state is not State.REMOVED and found.reads(page, links.get(page.id))]
 
 
 def _refreshed(home: Home, row: ProjectRow) -> Project:

@@ -1,6 +1,5 @@
 """Which wrappers there are, and on which pages."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -19,7 +18,6 @@ from snapshots.tables.marks import Mark
 from snapshots.tables.pages import Page
 from snapshots.tables.wrappers import Registration
 
-WRAPPER_COLUMNS = ("name", "owner", "pages", "fields", "broken", "file", "fault", "kind")
 _KEEPER = "wrapper_keeper:"
 
 
@@ -69,25 +67,6 @@ def find_wrapper(home: Home, reference: str) -> Registered:
     names = [*code, *(found.wrapper.name for found in known)]
     hint = nearest_hint(reference, names) or " `domdrift wrapper list` shows them."
     raise InputError(f"No wrapper is called {reference!r}.{hint}")
-
-
-def wrapper_records(home: Home) -> Iterator[dict[str, object]]:
-    for found in all_wrappers(home):
-        wrapper, attached = found.wrapper, pages_of(home.store, found.wrapper)
-        with home.store.read() as db:
-            states = [pair for page in attached for pair in wrappers.states_of(db, page.id).items()]
-        broken = sorted({path for (name, path), state in states if name == wrapper.name and state.problem})
-        values = (
-            wrapper.name,
-            wrapper.owner,
-            len(attached),
-            len(list(wrapper.walk())),
-            broken,
-            str(found.file),
-            found.fault,
-            "selectors",
-        )
-        yield dict(zip(WRAPPER_COLUMNS, values, strict=True))
 
 
 def register(home: Home, file: Path) -> Wrapper:

@@ -1,257 +1,215 @@
-"""Runs a scraper on one good capture and judges its items. Nothing runs inside a transaction."""
+"""Runs a scraper once and works out its new state. Nothing runs inside a transaction."""
 
-from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
-from analysis.base.errors import InputError
+from analysis.base.page_input import PageInput
 from analysis.base.plain_text import one_line
+from analysis.detection.run_pages import wall_in
 from analysis.items.findings import sample_of
-from analysis.items.item_checks import ItemExpectation, ItemProblem, judge_items, learned_from
-from analysis.items.output import FailureKind, ScraperOutput
+from analysis.items.item_checks import learned_from
+from analysis.items.item_profile import profile_of
+from analysis.items.output import Failure, FailureKind, ScraperOutput
+from analysis.items.recording import Answer, Recording
+from analysis.items.run_checks import WHOLE, RunExpectation, RunVerdict, judge_run
 from analysis.items.run_summary import RunSummary, summary_of
-from analysis.items.scraper_state import Blame, Run, ScraperState, Trail
+from analysis.items.scraper_state import Blame, ScraperState
+from analysis.items.visit_pairs import counterpart, loss_of, worst_visit
 from monitor.home import Home
-from monitor.pages.lookup import capture_with_id
+from monitor.scrapers.recorded_answers import RecordedAnswers, Replay
+from monitor.scrapers.run_log import Result
 from monitor.scrapers.runner_pool import run_scraper
-from monitor.scrapers.scraper import Scraper, ScraperKind
-from monitor.scrapers.secret_values import concealed
-from monitor.scrapers.source_folder import look_at
-from monitor.wrappers.page_samples import MOST_REQUESTED, Leads, follow_leads, leads_of
-from monitor.wrappers.project_faults import set_fault
+from monitor.scrapers.scraper import ScraperKind
+from monitor.scrapers.source_folder import Source, source_line
+from monitor.workers.process_pool import LimitError, run_in_sandbox
 from monitor.wrappers.projects import RegisteredScraper
-from monitor.wrappers.scraper_inputs import scraper_input, trail_to
-from reports.messages.wrapper_text import STILL_WORKS
-from snapshots.db.store import Connection
-from snapshots.tables import scraper_pages, scraper_runs, scraper_states, scrapers, series
+from monitor.wrappers.stored_runs import readable_captures, recording_of_capture, stored_recording
+from reports.messages.scraper_text import fault_text, problem_text
 from snapshots.tables.captures import Capture
 from snapshots.tables.pages import Page
 
 CAPTURES_LEARNED_FROM = 30
-SIBLINGS_LEARNED_FROM = 8
-_LONGEST_PROBLEM = 400
-_TOO_MANY_PAGES = f"It fetches more than {MOST_REQUESTED} pages. Register a function that reads one, from (html, url)."
+# A page that has shrunk to nothing is more often an error page than a redesign, unless it stays.
+_RUNS_IN_DOUBT = 2
+
+
+@dataclass(frozen=True)
+class CheckedRun:
+    result: Result
+    summary: RunSummary
+    is_good: bool
 
 
 @dataclass(frozen=True)
 class ScraperCheck:
-    found: RegisteredScraper
+    """A run and the state that follows from it, which still lacks the ids that storing the run will give."""
+
+    result: Result
     before: ScraperState | None
-    state: ScraperState | None  # The one before, if the capture could not be judged.
-    output: ScraperOutput | None = None  # None if there was no run.
-    fault: str | None = None  # Why it cannot be started on this machine.
-    runs: list[Run] = field(default_factory=list)
-    leads: Leads | None = None
-
-    @property
-    def outcome(self) -> str:
-        if self.state is None or not self.runs:
-            return "could not be run"
-        if self.state.problems:
-            return "is broken"
-        return STILL_WORKS if self.state.summary.item_count or self.state.summary.request_count else "reads nothing"
-
-
-def check_scraper(
-    home: Home, found: RegisteredScraper, page: Page, capture: Capture, before: ScraperState | None
-) -> ScraperCheck:
-    """Nothing is written until the result is given to `record_check`."""
-    try:
-        digest = _present_digest(found.scraper)
-    except InputError as error:
-        return ScraperCheck(found, before, before, fault=str(error))
-    return _Check(home, found, page, capture, digest).run(before)
-
-
-def record_check(db: Connection, home: Home, page: Page, check: ScraperCheck) -> None:
-    """With the page locked, and before its incidents are. `settle_scrapers` then sees to the scraper's incident."""
-    if (row := scrapers.lock(db, check.found.name)) is None:
-        return
-    before, state = check.before, check.state
-    is_news = state is not None and (before is None or bool(before.problems or state.problems))
-    if is_news:
-        scrapers.save_scraper(db, replace(row, unsettled=row.unsettled + 1))
-    if state and state != before:
-        scraper_states.save(db, row.name, page.id, state)
-    for run in check.runs:
-        scraper_runs.save(db, row.name, run)
-    if check.leads:
-        follow_leads(db, home, check.found, page, check.leads)
-    set_fault(db, home, check.found.project, row.name, check.fault)
-
-
-def missing_part(scraper: Scraper) -> str | None:
-    try:
-        _present_digest(scraper)
-    except InputError as error:
-        return str(error)
-    return None
-
-
-def _present_digest(scraper: Scraper) -> str:
-    """Raises InputError if the scraper cannot be run on this machine."""
-    cure = "Put it there, or run `domdrift wrapper add` again."
-    if not scraper.source.is_dir():
-        raise InputError(f"The source folder {scraper.source} is not on this machine. {cure}")
-    if scraper.python and not scraper.python.exists():
-        raise InputError(f"The interpreter {scraper.python} is not on this machine. {cure}")
-    return look_at(scraper).digest
+    state: ScraperState
+    is_good: bool = False
+    visit: int | None = None  # The one that shows most of what is wrong.
+    broken_visits: tuple[int, ...] = ()
+    history: tuple[CheckedRun, ...] = ()  # Earlier captures that it was run on first, to learn from.
 
 
 @dataclass(frozen=True)
-class _Check:
+class Checker:
     home: Home
     found: RegisteredScraper
-    page: Page
-    capture: Capture
-    digest: str  # Of the source.
+    source: Source
 
-    def run(self, before: ScraperState | None) -> ScraperCheck:
-        found, capture = self.found, self.capture
-        if before and self._is_as_before(before):
-            state = replace(before, checked=self._trail, checked_at=capture.captured_at)
-            state = replace(state, worked=self._trail) if before.worked == before.checked else state
-            return ScraperCheck(found, before, state, runs=[Run(self._trail, before.summary)])
-        output = self._output(self._trail)
-        if output and output.failure and output.failure.kind is FailureKind.SETUP:
-            return ScraperCheck(found, before, before, output, one_line(output.failure.text, _LONGEST_PROBLEM))
-        if output is None:
-            return ScraperCheck(found, before, before)
-        leads = partial(leads_of, self.home, found, self.page, capture, output.requests)
-        if output.is_uncaptured and len(output.requests) > MOST_REQUESTED:
-            return ScraperCheck(found, before, before, output, _TOO_MANY_PAGES)
-        if output.is_uncaptured:
-            return ScraperCheck(found, before, before, output, leads=leads(False))
-        runs: list[Run] = []
-        known = before if before and before.callback == self._trail[-1].request.callback else None
-        state = self._judged(known or self._first_state(output, runs), output)
-        runs.append(Run(self._trail, state.summary))
-        return ScraperCheck(found, before, state, output, runs=runs, leads=leads(not state.problems))
+    @property
+    def version(self) -> str:
+        return self.found.scraper.version(self.source.digest)
 
-    def _is_as_before(self, before: ScraperState) -> bool:
-        """The same bytes under the same source give the same items, unless the scraper reads something else too."""
-        scraper = self.found.scraper
-        reads_more = scraper.network or (scraper.kind is ScraperKind.CALL and self._has_requested())
-        if reads_more or before.summary.problem or self.home.machine in self.found.row.faults:
-            return False
-        is_same_request = (before.checked[:-1], before.checked[-1].request) == (
-            self._trail[:-1],
-            self._trail[-1].request,
-        )
-        if before.summary.source_digest != self.digest or not is_same_request:
-            return False
-        return self.capture.has_body_of(capture_with_id(self.home.store, before.checked_id))
+    def replay(self, recording: Recording) -> Result:
+        return run_scraper(self.found.scraper, self.source, RecordedAnswers(Replay(recording)), self.home.clock)
 
-    def _has_requested(self) -> bool:
-        with self.home.store.read() as db:
-            return any(link.scraper == self.found.name for link in scraper_pages.children(db, self.page.id))
+    def check(
+        self, run: Callable[[], Result], before: ScraperState | None, *, doubt: str | None = None
+    ) -> ScraperCheck:
+        """`doubt` says why the page that it is given may be an error page."""
+        known = before or ScraperState(self.home.clock.now(), summary_of(ScraperOutput(), ""))
+        result = run()
+        if (failure := result.output.failure) and failure.kind is FailureKind.LIMIT and not known.is_broken:
+            result = run()  # The machine may have been short of time or memory.
+        usual = known.expectation
+        usual = usual.after_edit(result.output) if known.worked_digest not in ("", self.version) else usual
+        verdict = judge_run(usual, result.output)
+        if verdict.problems and not known.is_broken and self._can_confirm(result):
+            again = replace(self.replay(result.recording), recording=result.recording)
+            if (second := judge_run(usual, again.output)).is_good and again.output.items:
+                result, verdict = again, second
+        return self._checked(result, verdict, before, replace(known, expectation=usual), doubt)
 
-    def _judged(self, before: ScraperState, output: ScraperOutput) -> ScraperState:
-        problems = self._problems(before.expectation, output)
-        summary = self._summary(output, problems)
-        state = replace(
-            before,
-            checked=self._trail,
-            checked_at=self.capture.captured_at,
-            summary=summary,
-            items=sample_of(output.items),
-        )
-        is_borrowed = bool(before.worked) and before.worked[-1].request.url != self._trail[-1].request.url
-        if not problems:
-            own = ItemExpectation() if is_borrowed else before.expectation
-            is_learned = before.worked == self._trail and before.worked_digest == self.digest
-            return replace(
-                state.without_problems(),
-                expectation=own if is_learned else own.after(output),
-                worked=self._trail,
-                worked_digest=self.digest,
-                worked_items=state.items,
-                excused=None,
+    def first_check(self, run: Callable[[], Result], page: Page, capture: Capture) -> ScraperCheck:
+        """Check a page that it is given for the first time, after learning from the page's stored history."""
+        history, latest = self._history(page, capture), run()
+        usual = learned_from([*(result.output for result in history), latest.output])
+        known = ScraperState(capture.captured_at, summary_of(ScraperOutput(), ""))
+        known = replace(known, expectation=RunExpectation({WHOLE: usual}) if history else RunExpectation())
+        checked = []
+        for result in history:
+            verdict = judge_run(known.expectation, result.output)
+            checked.append(CheckedRun(result, self._summary(result.output, verdict), verdict.is_good))
+            if verdict.is_good:
+                known = replace(known, worked_digest=self.version, worked_items=sample_of(result.output.items))
+        check = self._checked(latest, judge_run(known.expectation, latest.output), None, known, None)
+        blame = Blame.SITE if check.state.problems and any(run.is_good for run in checked) else check.state.blame
+        usual_now = known.expectation if history else check.state.expectation
+        return replace(check, state=replace(check.state, blame=blame, expectation=usual_now), history=tuple(checked))
+
+    def _checked(
+        self, result: Result, verdict: RunVerdict, before: ScraperState | None, known: ScraperState, doubt: str | None
+    ) -> ScraperCheck:
+        output, recording = result.output, result.recording
+        summary = self._summary(output, verdict)
+        state = replace(known, checked_at=recording.at, summary=summary, fault=None, outage=None, outage_runs=0)
+        if verdict.fault:
+            return ScraperCheck(result, before, replace(state, fault=self._fault_text(verdict.fault)))
+        has_items = bool(profile_of(output).items)
+        last_good = stored_recording(self.home, known.worked_run_id) if verdict.problems else None
+        visit = verdict.outage.visit if verdict.outage else worst_visit(recording, verdict.problems, last_good)
+        outage = verdict.outage and verdict.outage.site_error and verdict.outage.site_error.text
+        if not outage and (verdict.problems or not (has_items or known.expectation.has_given_items)):
+            is_in_doubt = not has_items and not known.is_broken and known.outage_runs < _RUNS_IN_DOUBT
+            outage = self._wall(recording, visit, last_good) or (doubt if is_in_doubt else None)
+        if outage:
+            down = replace(
+                state, summary=replace(summary, problem=outage), outage=outage, outage_runs=known.outage_runs + 1
             )
-        if before.excused == summary.outcome_key:
-            return state.without_problems()
-        # One odd page among those that a spider samples is no break. `settle_scrapers` looks at them all.
-        since = before.broken_since or (None if is_borrowed and self._trail[:-1] else self.capture.captured_at)
-        return replace(state, problems=problems, blame=self._blame(before), broken_since=since, excused=None)
+            return ScraperCheck(result, before, down, visit=visit)
+        state = replace(state, items=sample_of(output.items))
+        if verdict.is_good:
+            return self._good(result, before, state)
+        if known.excused == summary.outcome_key:
+            return ScraperCheck(result, before, state.without_problems(), visit=visit)
+        broken = replace(
+            state,
+            problems=[replace(problem, text=result.hidden.text(problem.text)) for problem in verdict.problems],
+            error_at=self._error_at(result),
+            blame=self._blame(known, last_good),
+            broken_since=known.broken_since or recording.at.replace(microsecond=0),
+            excused=None,
+        )
+        names = {problem.callback for problem in verdict.problems} - {None}
+        lacking = [
+            number
+            for number, one in enumerate(recording.visits)
+            if one.request.callback in names and loss_of(one, last_good) > 0
+        ]
+        return ScraperCheck(result, before, broken, visit=visit, broken_visits=tuple(lacking))
 
-    def _blame(self, before: ScraperState) -> Blame:
+    def _good(self, result: Result, before: ScraperState | None, state: ScraperState) -> ScraperCheck:
+        output = result.output
+        unread = {problem.callback for problem in state.problems} - {step.request.callback for step in output.steps}
+        if output.is_partial and unread - {None}:  # What was pushed so far lacks the pages on which it broke.
+            return ScraperCheck(result, before, state)
+        is_learned = before and (before.checked_at, before.worked_digest) == (state.checked_at, self.version)
+        is_learned = is_learned and bool(result.recording.page)
+        state = replace(state.without_problems(), worked_digest=self.version, excused=None)
+        state = replace(state, worked_items=state.items or state.worked_items)
+        state = state if is_learned else replace(state, expectation=state.expectation.after(output))
+        return ScraperCheck(result, before, state, is_good=True, visit=0 if result.recording.visits else None)
+
+    def _can_confirm(self, result: Result) -> bool:
+        """A function with the network has no recording, and a run that was cut short has only part of one."""
+        scraper, failure = self.found.scraper, result.output.failure
+        is_recorded = not scraper.network or scraper.kind is ScraperKind.SCRAPY
+        return is_recorded and not (failure and failure.kind is FailureKind.LIMIT)
+
+    def _blame(self, known: ScraperState, last_good: Recording | None) -> Blame:
         """A fix that is under way, and does not work yet, leaves the blame with the site."""
-        if not before.worked:
+        if known.blame is Blame.SITE or (known.is_broken and known.summary.source_digest == self.version):
+            return known.blame
+        if last_good is None or (self.found.scraper.network and self.found.scraper.kind is not ScraperKind.SCRAPY):
             return Blame.UNKNOWN
-        if before.worked_digest == self.digest or before.blame is Blame.SITE:
-            return Blame.SITE
-        if (then := self._output(before.worked)) is None or then.is_uncaptured:
-            return Blame.UNKNOWN
-        return Blame.SOURCE if judge_items(before.expectation, then) else Blame.SITE
+        then = self.replay(last_good).output
+        verdict = judge_run(known.expectation, then)
+        return Blame.UNKNOWN if verdict.fault else Blame.SOURCE if verdict.problems else Blame.SITE
 
-    def _first_state(self, latest: ScraperOutput, runs: list[Run]) -> ScraperState:
-        """From the page's stored history. A newly sampled page has none, and goes by the pages sampled before it."""
-        trails = self._own_history()
-        history = self._outputs(trails or self._sibling_history())
-        own = [latest] if trails or not history else []
-        expectation = learned_from([*(output for _, output in history), *own])
-        state = ScraperState(self._trail, self.capture.captured_at, self._summary(latest, []), expectation=expectation)
-        for trail, output in history:
-            problems = self._problems(expectation, output)
-            if trails:
-                runs.append(Run(trail, self._summary(output, problems)))
-            if not problems:
-                state = replace(state, worked=trail, worked_digest=self.digest, worked_items=sample_of(output.items))
-        if own and not judge_items(expectation, latest):
-            state = replace(state, worked=self._trail, worked_digest=self.digest)
-        return state
-
-    def _own_history(self) -> list[Trail]:
-        with self.home.store.read() as db:
-            earlier = series.good_ids(db, self.page.id, CAPTURES_LEARNED_FROM, before=self.capture.position)
-        *parents, own = self._trail
-        return [(*parents, own._replace(capture_id=capture_id)) for capture_id in reversed(earlier)]
-
-    def _sibling_history(self) -> list[Trail]:
-        *parents, own = self._trail
-        with self.home.store.read() as db:
-            stored, links = (
-                scraper_states.of_scraper(db, self.found.name),
-                scraper_pages.of_scraper(db, self.found.name),
-            )
-        states = list(stored.values())
-        if not parents:  # A start URL that changes while the source does not, as with a date in it, is one page.
-            linked = {link.page_id for link in links}
-            left = [one for page_id, one in stored.items() if page_id not in linked and self.page.id in linked]
-            states = [one for one in left if len(one.worked) == 1 and one.worked_digest == self.digest]
-        trails = {
-            one.worked_id or 0: one.worked for one in states if one.worked and one.callback == own.request.callback
-        }
-        # The pages of the first sample are not held against each other.
-        if parents and min(trails, default=parents[-1].capture_id) >= parents[-1].capture_id:
-            return []
-        return [trails[capture_id] for capture_id in sorted(trails)[-SIBLINGS_LEARNED_FROM:]]
-
-    def _outputs(self, trails: list[Trail]) -> list[tuple[Trail, ScraperOutput]]:
-        """The newest are run first, so that a scraper which hangs on old pages does so only once."""
-        history, by_body = [], {}
-        for trail in reversed(trails):
-            capture = capture_with_id(self.home.store, trail[-1].capture_id)
-            if (key := (trail[-1].request.url, capture and capture.body_id)) not in by_body:
-                by_body[key] = self._output(trail)
-            if output := by_body[key]:
-                if output.failure and output.failure.kind in (FailureKind.LIMIT, FailureKind.SETUP):
-                    break
-                history.append((trail, output))
-        return history[::-1]
-
-    def _output(self, trail: Trail) -> ScraperOutput | None:
-        self.home.clock.raise_if_stopping()
-        given, scraper = scraper_input(self.home, self.found.scraper, trail), self.found.scraper
-        if given is None:
+    def _wall(self, recording: Recording, visit: int | None, last_good: Recording | None) -> str | None:
+        """A page that looked like a wall on a good day too, as the form of a spider that signs in does, is none."""
+        if recording.page or visit is None or not (reason := self._wall_in(page := recording.page_of(visit))):
             return None
-        return concealed(run_scraper(scraper, given, clock=self.home.clock, digest=self.digest), scraper)
+        old = counterpart(recording.visits[visit], last_good) if last_good else None
+        if last_good and old is not None and self._wall_in(last_good.page_of(old)):
+            return None
+        return f"{reason}, at {page and page.request.url}"
 
-    def _problems(self, expectation: ItemExpectation, output: ScraperOutput) -> list[ItemProblem]:
-        return [replace(one, text=one_line(one.text, _LONGEST_PROBLEM)) for one in judge_items(expectation, output)]
+    def _wall_in(self, answer: Answer | None) -> str | None:
+        with suppress(LimitError):
+            if answer and answer.status == 200:
+                headers = {name.lower(): value for name, value in answer.headers}
+                page = PageInput(answer.body, content_type=headers.get("content-type"), status=200, headers=headers)
+                return run_in_sandbox(self.home.limits, "timeout", wall_in, page)
+        return None
 
-    def _summary(self, output: ScraperOutput, problems: list[ItemProblem]) -> RunSummary:
-        return summary_of(output, self.digest, problems[0].text if problems else None)
+    def _history(self, page: Page, capture: Capture) -> list[Result]:
+        """The newest are run first, so that a scraper which hangs on old pages does so only once."""
+        results: list[Result] = []
+        for earlier in (
+            () if self.found.scraper.network else readable_captures(self.home, page, CAPTURES_LEARNED_FROM, capture)
+        ):
+            self.home.clock.raise_if_stopping()
+            if recording := recording_of_capture(self.home, self.found.scraper, page, earlier):
+                result = self.replay(recording)
+                if (failure := result.output.failure) and (failure.kind.is_ours or failure.kind is FailureKind.LIMIT):
+                    break
+                results.insert(0, result)
+        return results
 
-    @cached_property
-    def _trail(self) -> Trail:
-        return trail_to(self.home.store, self.found.name, self.page, self.capture.id)
+    def _summary(self, output: ScraperOutput, verdict: RunVerdict) -> RunSummary:
+        problem = problem_text(verdict.problems[0]) if verdict.problems else verdict.fault and verdict.fault.message
+        return summary_of(output, self.version, problem or None)
+
+    def _fault_text(self, fault: Failure) -> str:
+        return fault_text(fault, str(self.found.project.file))
+
+    def _error_at(self, result: Result) -> list[str]:
+        failures = (result.output.failure, *(step.output.failure for step in result.output.steps))
+        place = next((failure.place for failure in failures if failure and failure.place), None)
+        line = place and source_line(self.source.folder, place)
+        return [str(place), result.hidden.text(one_line(line or ""))] if place else []

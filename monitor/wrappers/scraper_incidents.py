@@ -1,58 +1,82 @@
-"""Keeps one incident for each broken scraper, in step with the states of all its pages."""
+"""Keeps a scraper's incidents in step with its states: one for its break, and one for an outage of its site."""
 
-from collections.abc import Callable, Collection
 from dataclasses import replace
 
-from monitor.alerts.lifecycle import end, raise_incident
+from analysis.base.plain_text import one_line
+from analysis.detection.assessment import OUTAGE_SEVERITY
+from analysis.items.findings import Findings, SourceLine
+from analysis.items.item_checks import Symptom
+from analysis.items.scraper_state import ScraperState
+from monitor.alerts.alert_queue import queue_alert
+from monitor.alerts.lifecycle import about_page, confirmable_at, end, open_incident, raise_incident
 from monitor.home import Home
-from monitor.wrappers.projects import RegisteredScraper, all_scrapers
-from monitor.wrappers.scraper_checks import SIBLINGS_LEARNED_FROM, missing_part
-from monitor.wrappers.scraper_offers import offer_for
+from monitor.wrappers.projects import RegisteredScraper
 from monitor.wrappers.scraper_status import ScraperStatus, status_of
-from reports.messages.scraper_text import detail_lines, reason_of
+from reports.messages.scraper_text import detail_lines, problem_text, reason_of
 from snapshots.db.store import Connection
-from snapshots.tables import captures, incidents, pages, scraper_states, scrapers
-from snapshots.tables.incidents import WRAPPER, Evidence, Incident
+from snapshots.tables import captures, incidents, outbox, pages, scraper_runs, scraper_states, scrapers
+from snapshots.tables.incidents import OUTAGE, UNRESOLVED, WRAPPER, Evidence, Incident, State
+from snapshots.tables.outbox import Event
 from snapshots.tables.scrapers import ScraperRow
 
 # A scraper's severity runs from this to 100, with the share of its data that is lost.
 LEAST_SEVERITY = 50
-# An incident about one field must not hide that the scraper has since lost nearly everything.
+# An alert about one field must not hide that the scraper has since lost nearly everything.
 _FAR_WORSE = 25
-_TRIES = 3
 
 
-def settle_scrapers(home: Home, awaited: Collection[int] = (), advance: Callable[[int], None] = lambda _: None) -> None:
-    """Those that have news, unless a page that their source reads is `awaited`: a patch is tried on all of those."""
-    with home.store.read() as db:
-        names = scrapers.unsettled(db)
-        waiting = {name for name, page_id in scraper_states.pages_read(db) if page_id in awaited} if names else set()
-    registered = all_scrapers(home) if names else []
-    busy = {found.scraper.source for found in registered if found.name in waiting}
-    for found in registered:
-        is_ready = found.name in names and found.scraper.source not in busy
-        if is_ready and found.may_run and not missing_part(found.scraper):
-            settle(home, found, awaited)
-            advance(0)
+def follow_break(db: Connection, home: Home, found: RegisteredScraper) -> None:
+    """Open, update or end the incident, and save the row. The caller holds the row's lock."""
+    status, row = status_of(db, found), found.row
+    for part in status.stored.keys() - status.parts.keys():
+        scraper_states.remove(db, row.name, part)
+    incident = ongoing_incident(db, row, lock=True)
+    if status.broken:
+        incident = _raised(db, home, status, incident)
+    else:
+        row = replace(row, offer=None, unsettled=0)
+        if incident:
+            note = "the scraper works again" if status.states else "its pages are no longer checked"
+            end(db, home.settings.alerts, home.clock, incident, note, quietly=not status.states)
+    scrapers.save_scraper(db, replace(row, incident_id=incident.id if incident else row.incident_id))
 
 
-def settle(home: Home, found: RegisteredScraper, awaited: Collection[int] = (), *, anew: bool = False) -> None:
-    """With `anew`, a break is looked into again if there is a newer capture, however recently that was done."""
-    for _ in range(_TRIES):
-        status = status_of(home.store, found, or_paused=anew)
-        if status is None or any(page_id in awaited for page_id in status.pages):
-            return
-        offer = offer_for(home, status, anew=anew) if status.broken else None
-        with home.store.write() as db:
-            for page_id in sorted({*status.broken, *status.forgotten(SIBLINGS_LEARNED_FROM)}):
-                pages.lock(db, page_id)
-            if (row := scrapers.lock(db, found.name)) is None:
-                return
-            is_current = row.unsettled == status.found.row.unsettled
-            row = replace(row, offer=offer)
-            scrapers.save_scraper(db, _followed(db, home, status, row) if is_current else row)
-        if is_current:
-            return
+def follow_outage(
+    db: Connection,
+    home: Home,
+    found: RegisteredScraper,
+    state: ScraperState,
+    page_id: int | None,
+    capture_id: int | None,
+) -> ScraperState:
+    """Raise, confirm or end the outage that the state shows, and return the state with its id."""
+    settings, clock = home.settings.alerts, home.clock
+    known = incidents.with_id(db, state.outage_id or 0, lock=True)
+    known = known if known and known.ongoing else None
+    if state.fault:
+        return state
+    if not state.outage:
+        if known:
+            end(db, settings, clock, known, "its site answers again")
+        return replace(state, outage_id=None)
+    if known is None:
+        details = (f"{found.name} cannot read its site, so nothing can be said of the scraper itself.",)
+        command, owner = ("wrapper", "check", found.name), found.project.settings.owner
+        evidence = Evidence(one_line(f"{found.name} gets {state.outage}"), OUTAGE_SEVERITY, details, command, owner)
+        page, capture = pages.with_id(db, page_id or 0), captures.with_id(db, capture_id or 0)
+        known = raise_incident(
+            db, settings, clock, OUTAGE, evidence, page=page, subject=found.name, capture=capture, confirm=True
+        )
+    elif known.state is State.PENDING and clock.now() >= confirmable_at(settings, known.noticed_at):
+        open_incident(db, settings, clock, known)
+    return replace(state, outage_id=known.id)
+
+
+def end_incidents(db: Connection, home: Home, row: ScraperRow, note: str) -> None:
+    ids = (row.incident_id, *(state.outage_id for state in scraper_states.of_scraper(db, row.name).values()))
+    for incident in filter(None, (incidents.with_id(db, key, lock=True) for key in ids if key)):
+        if incident.ongoing:
+            end(db, home.settings.alerts, home.clock, incident, note, quietly=True)
 
 
 def ongoing_incident(db: Connection, row: ScraperRow, *, lock: bool = False) -> Incident | None:
@@ -60,37 +84,58 @@ def ongoing_incident(db: Connection, row: ScraperRow, *, lock: bool = False) -> 
     return incident if incident and incident.ongoing else None
 
 
-def _followed(db: Connection, home: Home, status: ScraperStatus, row: ScraperRow) -> ScraperRow:
-    for page_id, state in status.revised.items():
-        scraper_states.save(db, row.name, page_id, state)
-    for page_id in status.forgotten(SIBLINGS_LEARNED_FROM):
-        scraper_states.remove(db, row.name, page_id)
-    incident = ongoing_incident(db, row, lock=True)
-    if row.offer:
-        incident = _raised(db, home, status, row, incident)
-    elif incident and not status.is_undecided:
-        note = "the scraper works again" if status.states else "its pages are no longer checked"
-        end(db, home.settings.alerts, home.clock, incident, note, quietly=not status.states)
-    return replace(row, unsettled=0, incident_id=incident.id if incident else row.incident_id)
+def present_findings(status: ScraperStatus) -> Findings:
+    """Return what the latest run showed, with what the search for a patch has added, if that still holds."""
+    state, offer = status.broken[status.worst], status.found.row.offer
+    shown = Findings(
+        blame=state.blame,
+        fields=list(dict.fromkeys(problem.field for problem in state.problems if problem.field is not None)),
+        problems=list(map(problem_text, state.problems)),
+        error=next((problem.text for problem in state.problems if problem.symptom is Symptom.FAILURE), None),
+        items_before=state.worked_items,
+        items_after=state.items,
+    )
+    if state.error_at and shown.error:
+        shown = replace(
+            shown, lines=[SourceLine(state.error_at[0], state.error_at[1], note="the error was raised here")]
+        )
+    if offer is None or offer.part not in status.broken:
+        return shown
+    found = offer.findings
+    searched = {name: getattr(found, name) for name in ("items_patched", "diff", "works_on_old_page", "left_broken")}
+    fields = list(dict.fromkeys([*shown.fields, *filter(None, (line.field for line in found.lines))]))
+    return replace(shown, fields=fields, lines=found.lines or shown.lines, **searched)
 
 
-def _raised(
-    db: Connection, home: Home, status: ScraperStatus, row: ScraperRow, known: Incident | None
-) -> Incident | None:
-    settings, clock, offer = home.settings.alerts, home.clock, row.offer
-    severity = LEAST_SEVERITY + round((100 - LEAST_SEVERITY) * status.lost)
-    capture = captures.with_id(db, offer.capture_id) if offer else None
-    if offer is None or capture is None or capture.source == "imported":
+def _raised(db: Connection, home: Home, status: ScraperStatus, known: Incident | None) -> Incident | None:
+    settings, clock, state = home.settings.alerts, home.clock, status.broken[status.worst]
+    page, capture = pages.with_id(db, state.page_id or 0), captures.with_id(db, state.capture_id or 0)
+    if capture and capture.source == "imported":
         return known
-    if known and severity < known.evidence.severity + _FAR_WORSE:
-        return known
-    if known:
-        end(db, settings, clock, known, "the scraper has lost more since", quietly=True)
-    page, state = status.pages[offer.page_id], status.broken[offer.page_id]
-    names = [status.pages[page_id].name for page_id in status.broken]
-    details = detail_lines(offer.findings, names, len(status.states), status.lost)
+    findings, severity = present_findings(status), LEAST_SEVERITY + round((100 - LEAST_SEVERITY) * status.lost)
+    details = detail_lines(
+        findings, [status.name_of(db, part) for part in status.broken], len(status.states), status.lost
+    )
     owner = status.found.project.settings.owner
-    evidence = Evidence(reason_of(offer.findings), severity, details, owner=owner, findings=offer.findings)
-    raised = raise_incident(db, settings, clock, WRAPPER, evidence, page=page, subject=row.name, capture=capture)
-    baseline = captures.with_id(db, state.worked_id or 0)
-    return incidents.save(db, replace(raised, baseline_id=baseline.id if baseline else None))
+    evidence = Evidence(reason_of(findings), severity, details, owner=owner, findings=findings)
+    if known is None:
+        raised = raise_incident(
+            db, settings, clock, WRAPPER, evidence, page=page, subject=status.found.name, capture=capture
+        )
+        return incidents.save(db, replace(raised, baseline_id=_last_good_capture(db, state)))
+    is_told = any(row.state is outbox.State.DELIVERED for row in outbox.of_incident(db, known.id))
+    is_far_worse = is_told and severity >= known.evidence.severity + _FAR_WORSE
+    severity = severity if is_far_worse or not is_told else known.evidence.severity
+    page = pages.with_id(db, known.page_id or 0)
+    evidence = replace(about_page(evidence, page) if page else evidence, severity=severity)
+    if not is_far_worse:
+        return incidents.save(db, replace(known, evidence=evidence)) if known.state in UNRESOLVED else known
+    worse = replace(known, evidence=evidence, state=State.OPEN, alerted_at=clock.now(), closed_at=None, ending=None)
+    queue_alert(db, settings, clock, worse := incidents.save(db, worse), Event.OPENED)
+    return worse
+
+
+def _last_good_capture(db: Connection, state: ScraperState) -> int | None:
+    """Return the capture of the same page in its last good run, or else that run's last."""
+    good = list(filter(None, (captures.with_id(db, key) for key in scraper_runs.capture_ids(db, state.worked_run_id))))
+    return next((capture.id for capture in good if capture.page_id == state.page_id), good[-1].id if good else None)

@@ -1,102 +1,109 @@
-"""Looks into a scraper's break, once for each source and set of symptoms."""
+"""Looks for the patch of a broken scraper, once for each source and set of symptoms. Its incident is open already."""
 
 import json
-from collections import Counter
-from collections.abc import Iterator
+import logging
 from dataclasses import replace
 from datetime import timedelta
 from hashlib import sha256
 
 from analysis.items.findings import Findings, Offer
-from analysis.items.item_checks import Symptom
-from analysis.items.scraper_state import ScraperState
+from monitor.base.clock import StoppingError
+from monitor.base.logs import fault_text
 from monitor.home import Home
 from monitor.scrapers.diagnosis import Diagnosis, diagnose
 from monitor.scrapers.findings import findings_of
-from monitor.scrapers.source_folder import look_at
-from monitor.scrapers.trials import TrialPage
-from monitor.wrappers.projects import all_scrapers
-from monitor.wrappers.scraper_inputs import scraper_input, with_latest_parents
-from monitor.wrappers.scraper_status import ScraperStatus, status_of
-from reports.messages.scraper_text import problem_text
+from monitor.scrapers.source_folder import Source
+from monitor.wrappers.projects import RegisteredScraper, all_projects, scrapers_of
+from monitor.wrappers.scraper_incidents import follow_break, present_findings
+from monitor.wrappers.scraper_status import ScraperStatus, present_status
+from monitor.wrappers.trial_pages import trial_pages
+from snapshots.queries import health
+from snapshots.tables import scrapers
 
-# The search for a patch runs the scraper dozens of times, and a page may be captured every minute.
+# The search runs the scraper dozens of times, and a page may be captured every minute.
 _GOOD_FOR = timedelta(hours=1)
-_OWN_PAGES_TRIED = 5
+_OWN_PARTS_TRIED = 5
+_SIBLINGS_TRIED = 12
+
+log = logging.getLogger(__name__)
 
 
-def offer_for(home: Home, status: ScraperStatus, *, anew: bool) -> Offer:
-    """The stored one, if it still holds."""
-    known, chosen = status.found.row.offer, {}
-    if known and known.key == _key_of(status):
-        is_same = known.capture_id == status.broken[known.page_id].checked_id
-        if is_same or (not anew and home.clock.now() - known.made_at < _GOOD_FOR and status.found.row.incident_id):
-            return replace(known, lost=status.lost)
-        chosen = known.chosen if known.page_id == status.worst else {}
-    return new_offer(home, status, chosen)
+def settle(home: Home, found: RegisteredScraper, source: Source, *, anew: bool = False) -> None:
+    """Bring its offer up to date. With `anew`, a newer run is looked into however recently the last one was."""
+    if (status := present_status(home, found)) is None:
+        return
+    offer = _offer_for(home, status, source, anew=anew) if status.broken else None
+    save_offer(home, status, offer)
 
 
-def new_offer(home: Home, status: ScraperStatus, chosen: dict[int, str]) -> Offer:
-    state = status.broken[status.worst]
-    offer = Offer(_key_of(status), home.clock.now(), status.worst, state.checked_id, _judged(state))
-    if (diagnosis := diagnosis_of(home, status, chosen)) is None or not diagnosis.problems:
-        return replace(offer, lost=status.lost)
-    findings = findings_of(diagnosis, status.found.scraper, state.blame)
-    # What was read before is what was stored, since the source may have changed since.
-    findings = replace(findings, items_before=state.worked_items)
-    digests = diagnosis.patch.digests if diagnosis.patch else None
-    return replace(offer, findings=findings, digests=digests, lost=status.lost, chosen=chosen)
+def save_offer(home: Home, status: ScraperStatus, offer: Offer | None) -> None:
+    """The changes of its state that came during the search are left to be followed."""
+    found = status.found
+    with home.store.write() as db:
+        if row := scrapers.lock(db, found.name):
+            row = replace(row, offer=offer, unsettled=max(row.unsettled - found.row.unsettled, 0))
+            follow_break(db, home, replace(found, row=row))
 
 
-def _key_of(status: ScraperStatus) -> str:
-    symptoms = sorted(
-        (page_id, sorted((one.field or "", one.symptom.value) for one in state.problems))
-        for page_id, state in status.broken.items()
-    )
-    return sha256(json.dumps([look_at(status.found.scraper).digest, symptoms]).encode()).hexdigest()[:16]
+def new_offer(home: Home, status: ScraperStatus, source: Source, chosen: dict[int, str]) -> Offer:
+    part = status.worst
+    state = status.broken[part]
+    where = part, state.broken_run_id, state.page_id, state.capture_id
+    offer = Offer(_key_of(status, source), home.clock.now(), *where, Findings(), lost=status.lost, chosen=chosen)
+    if (diagnosis := _diagnosis_if_possible(home, status, chosen)) and diagnosis.problems:
+        findings = findings_of(diagnosis, status.found.scraper, state.blame)
+        offer = replace(offer, findings=findings, digests=diagnosis.patch.digests if diagnosis.patch else None)
+    # What the real run showed stands, whatever the search has found.
+    searched = replace(status, found=replace(status.found, row=replace(status.found.row, offer=offer)))
+    return replace(offer, findings=present_findings(searched))
 
 
 def diagnosis_of(home: Home, status: ScraperStatus, chosen: dict[int, str] | None = None) -> Diagnosis | None:
-    """Of its worst page. None if that capture cannot be read."""
+    """Look into its worst page. Return None if that recording cannot be read."""
     found, worst = status.found, status.worst
-    if (page := trial_page(home, status, worst)) is None:
+    if not (pages := trial_pages(home, status, worst)):
         return None
-    own = [page_id for page_id in status.states if page_id != worst and page_id not in status.outdated]
-    own.sort(key=lambda page_id: page_id not in status.broken)
-    others = [trial_page(home, status, page_id) for page_id in _a_few(status, own, _OWN_PAGES_TRIED)]
-    for sibling in all_scrapers(home):
-        is_sibling = sibling.name != found.name and sibling.scraper.source == found.scraper.source and sibling.may_run
-        if is_sibling and (its := status_of(home.store, sibling)):
-            pages = (trial_page(home, its, page_id) for page_id in _a_few(its, list(its.states), 1))
-            others += [replace(one, sibling=sibling.scraper) for one in pages if one]
-    return diagnose(found.scraper, page, list(filter(None, others)), home.limits, chosen)
+    others = [part for part in status.states if part != worst and part not in status.outdated]
+    for is_broken in (True, False):
+        for part in [part for part in others if (part in status.broken) == is_broken][:_OWN_PARTS_TRIED]:
+            pages += trial_pages(home, status, part)
+    for sibling in _siblings(home, found)[:_SIBLINGS_TRIED]:
+        if (its := present_status(home, sibling)) and its.states:
+            by_callback = {page.callback: page for page in reversed(trial_pages(home, its, next(iter(its.states))))}
+            pages += [replace(page, sibling=sibling.scraper) for page in by_callback.values()]
+    return diagnose(found.scraper, pages[0], pages[1:], home.limits, chosen)
 
 
-def _a_few(status: ScraperStatus, page_ids: list[int], most: int) -> Iterator[int]:
-    """Of each callback, among the broken pages and among the others."""
-    taken: Counter[object] = Counter()
-    for page_id in page_ids:
-        taken[kind := (status.states[page_id].callback, page_id in status.broken)] += 1
-        if taken[kind] <= most:
-            yield page_id
+def _offer_for(home: Home, status: ScraperStatus, source: Source, *, anew: bool) -> Offer:
+    """Return the stored one, if it still holds."""
+    known, chosen = status.found.row.offer, {}
+    if known and known.key == _key_of(status, source):
+        is_same = known.run_id == status.broken[known.part].broken_run_id
+        if is_same or (not anew and home.clock.now() - known.made_at < _GOOD_FOR):
+            return replace(known, lost=status.lost)
+        chosen = known.chosen if known.part == status.worst else {}
+    return new_offer(home, status, source, chosen)
 
 
-def trial_page(home: Home, status: ScraperStatus, page_id: int) -> TrialPage | None:
-    state, scraper = status.states[page_id], status.found.scraper
-    trails = [state.checked, with_latest_parents(home.store, state.checked)]
-    inputs = tuple(
-        filter(None, (scraper_input(home, scraper, trail) for trail in trails[: 1 + (trails[0] != trails[1])]))
+def _diagnosis_if_possible(home: Home, status: ScraperStatus, chosen: dict[int, str]) -> Diagnosis | None:
+    try:
+        return diagnosis_of(home, status, chosen)
+    except Exception as error:
+        if isinstance(error, StoppingError) or health.is_out_of_service(error):
+            raise
+        log.warning("The search for a patch for %s failed: %s", status.found.name, fault_text(error))
+        return None
+
+
+def _siblings(home: Home, found: RegisteredScraper) -> list[RegisteredScraper]:
+    projects = [project for project in all_projects(home) if project.row.code.source == found.project.row.code.source]
+    alike = (one for project in projects for one in scrapers_of(home.store, project))
+    return [one for one in alike if one.name != found.name and one.may_run]
+
+
+def _key_of(status: ScraperStatus, source: Source) -> str:
+    symptoms = sorted(
+        (part, sorted((one.callback or "", one.field or "", one.symptom.value) for one in state.problems))
+        for part, state in status.broken.items()
     )
-    last_good = scraper_input(home, scraper, state.worked) if state.is_broken else None
-    return TrialPage(status.pages[page_id].name, inputs, state.expectation, last_good) if inputs else None
-
-
-def _judged(state: ScraperState) -> Findings:
-    return Findings(
-        blame=state.blame,
-        fields=[one.field for one in state.problems if one.field is not None],
-        problems=list(map(problem_text, state.problems)),
-        error=next((one.text for one in state.problems if one.symptom is Symptom.FAILURE), None),
-        items_before=state.worked_items,
-        items_after=state.items,
-    )
+    return sha256(json.dumps([source.digest, symptoms]).encode()).hexdigest()[:16]

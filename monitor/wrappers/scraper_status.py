@@ -1,97 +1,166 @@
-"""How a scraper stands on all its pages together."""
+"""How a scraper stands, all parts of its work together. Every screen, list and report takes its status from here."""
 
-from collections import defaultdict
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime, timedelta
 from functools import cached_property
 from statistics import mean
 
-from analysis.items.item_checks import data_lost
+from analysis.base.times import format_time
+from analysis.items.run_checks import share_lost
 from analysis.items.scraper_state import ScraperState
-from monitor.wrappers.projects import RegisteredScraper, pages_read_by
-from snapshots.db.store import Store
-from snapshots.tables import captures, scraper_states, scrapers
+from monitor.home import Home
+from monitor.wrappers.projects import RegisteredScraper
+from monitor.wrappers.run_times import RunTimes
+from monitor.wrappers.scraper_readers import parts_of
+from monitor.wrappers.standing import Standing, Status, failing_pages, unchecked_since
+from reports.messages.scraper_text import problem_text
+from snapshots.db.store import Connection
+from snapshots.tables import captures, pages, scraper_pages, scraper_states, scrapers
 from snapshots.tables.pages import Page, State
+from snapshots.tables.scrapers import Takes
+
+# A round of thousands of spiders takes hours.
+_LATE = timedelta(hours=12)
+_NO_ITEM = (
+    "It has never given an item. Check that its own crawl does, and whether it needs an argument (-a) or more"
+    " `requests` to reach one."
+)
 
 
 @dataclass(frozen=True)
 class ScraperStatus:
     found: RegisteredScraper
-    pages: dict[int, Page]  # The active pages that it reads. All these are by the page's id.
-    stored: dict[int, ScraperState]  # Also of pages that it has left.
-    # Pages that were last captured before the site changed, as far as can be told. They say nothing of the break.
-    outdated: frozenset[int]
+    parts: dict[str, Page | str | None]  # What it is given in each.
+    stored: dict[str, ScraperState]  # By part, also of those that it no longer has.
 
     @cached_property
-    def states(self) -> dict[int, ScraperState]:
-        return {page_id: self.stored[page_id] for page_id in self.pages if page_id in self.stored} | self.revised
-
-    @cached_property
-    def revised(self) -> dict[int, ScraperState]:
-        """Newly sampled pages that fall short of the earlier ones are broken once most of their kind do."""
+    def active(self) -> dict[str, Page | str | None]:
         return {
-            page_id: replace(state, broken_since=state.checked_at)
-            for alike in self._by_callback.values()
-            if sum(bool(state.problems) for state in alike.values()) > len(alike) / 2
-            for page_id, state in alike.items()
-            if state.problems and not state.is_broken
+            part: given
+            for part, given in self.parts.items()
+            if not isinstance(given, Page) or given.state is State.ACTIVE
         }
 
     @cached_property
-    def broken(self) -> dict[int, ScraperState]:
-        return {page_id: state for page_id, state in self.states.items() if state.is_broken}
+    def states(self) -> dict[str, ScraperState]:
+        """Paused pages stand in if it has no others."""
+        return {part: self.stored[part] for part in self.active or self.parts if part in self.stored}
+
+    @cached_property
+    def broken(self) -> dict[str, ScraperState]:
+        return {part: state for part, state in self.states.items() if state.is_broken}
+
+    @cached_property
+    def outdated(self) -> set[str]:
+        """The parts that were last run before the site changed, as far as can be told."""
+        since = min((state.broken_since for state in self.broken.values() if state.broken_since), default=None)
+        sound = (part for part, state in self.states.items() if not state.is_broken)
+        return {part for part in sound if since and self.states[part].checked_at < since - timedelta(hours=12)}
 
     @property
-    def worst(self) -> int:
-        """The broken page that has most to tell. One that leads to the others may be why they fail."""
-        return max(self.broken, key=lambda page_id: _badness(self.broken[page_id]))
+    def worst(self) -> str:
+        """The broken part that has most to tell."""
+        return max(
+            self.broken,
+            key=lambda part: (bool(self.broken[part].worked_run_id), share_lost(self.broken[part].problems)),
+        )
 
     @property
     def lost(self) -> float:
-        """The share of its data. Every callback is taken to be needed, so the one that loses most decides."""
-        losses = (mean(data_lost(one.problems) for one in alike.values()) for alike in self._by_callback.values())
-        return max(losses, default=0)
+        shares = [share_lost(state.problems) for part, state in self.states.items() if part not in self.outdated]
+        return mean(shares) if shares else 0
 
     @property
-    def is_undecided(self) -> bool:
-        """Its broken pages were replaced by others that have not been checked yet."""
-        left = any(state.is_broken for page_id, state in self.stored.items() if page_id not in self.pages)
-        return left and len(self.states) < len(self.pages)
+    def items(self) -> int:
+        return sum(state.summary.item_count for state in self.states.values())
 
-    def forgotten(self, kept: int) -> list[int]:
-        """The pages that it has left, but for the latest of each callback, which new pages learn from."""
-        left = defaultdict(list)
-        for page_id, state in sorted(self.stored.items(), key=lambda pair: -pair[1].checked_id):
-            if page_id not in self.pages:
-                left[state.callback].append(page_id)
-        return [page_id for alike in left.values() for page_id in alike[kept:]]
+    @property
+    def checked_at(self) -> datetime | None:
+        return max((state.checked_at for state in self.states.values()), default=None)
 
-    @cached_property
-    def _by_callback(self) -> dict[str | None, dict[int, ScraperState]]:
-        groups: dict[str | None, dict[int, ScraperState]] = defaultdict(dict)
-        for page_id in self.pages:
-            if page_id not in self.outdated and (state := self.stored.get(page_id)):
-                groups[state.callback][page_id] = state
-        return groups
+    @property
+    def has_given_items(self) -> bool:
+        return any(state.expectation.has_given_items for state in self.states.values())
+
+    def name_of(self, db: Connection, part: str) -> str:
+        """Return the name of the page on which that part shows."""
+        given, state = self.parts.get(part), self.stored.get(part)
+        page = given if isinstance(given, Page) else pages.with_id(db, (state and state.page_id) or 0)
+        return page.name if page else str(given or self.found.name)
 
 
-def status_of(store: Store, found: RegisteredScraper, *, or_paused: bool = False) -> ScraperStatus | None:
-    """None if it has been removed. With `or_paused`, paused pages stand in if it has no others."""
-    with store.read() as db:  # The row first: its count of changes must not be newer than the states.
-        row, stored = scrapers.named(db, found.name), scraper_states.of_scraper(db, found.name)
-    if row is None:
-        return None
-    read = {page.id: page for page in pages_read_by(store, found)}
-    active = {key: page for key, page in read.items() if page.state is State.ACTIVE} or (read if or_paused else {})
-    with store.read() as db:
-        changes = [
-            good.captured_at + (state.broken_since - good.captured_at) / 2
-            for page_id, state in stored.items()
-            if page_id in active and state.broken_since and (good := captures.with_id(db, state.worked_id or 0))
-        ]
-    sound = {page_id: state for page_id, state in stored.items() if not state.problems}
-    outdated = frozenset(page_id for page_id, state in sound.items() if changes and state.checked_at < min(changes))
-    return ScraperStatus(replace(found, row=row), active, stored, outdated)
+def status_of(db: Connection, found: RegisteredScraper) -> ScraperStatus:
+    return ScraperStatus(found, parts_of(db, found), scraper_states.of_scraper(db, found.name))
 
 
-def _badness(state: ScraperState) -> tuple[bool, int, float]:
-    return bool(state.worked), -len(state.checked), data_lost(state.problems)
+def present_status(home: Home, found: RegisteredScraper) -> ScraperStatus | None:
+    """Return its status with its row read again, or None if it has been removed."""
+    with home.store.read() as db:  # The row first: its count of changes must not be newer than the states.
+        row = scrapers.named(db, found.name)
+        return status_of(db, RegisteredScraper(found.project, row)) if row else None
+
+
+def scraper_standings(home: Home, chosen: Iterable[RegisteredScraper]) -> list[tuple[ScraperStatus, Standing]]:
+    with home.store.read() as db:
+        judge = _Judge(db, home)
+        statuses = [status_of(db, found) for found in chosen]
+        return [(status, judge.standing_of(status)) for status in statuses]
+
+
+class _Judge:
+    def __init__(self, db: Connection, home: Home) -> None:
+        self._db, self._home = db, home
+        self._times, self._paused = RunTimes(db, home), scraper_pages.paused_scrapers(db)
+        self._missing: dict[str, str | None] = {}
+
+    def standing_of(self, status: ScraperStatus) -> Standing:
+        found, states = status.found, status.states.values()
+        if reason := self._why_not_run(found) or next((state.fault for state in states if state.fault), None):
+            return Standing(Status.UNWATCHED, reason, is_lapse=status.has_given_items and not found.project.row.halted)
+        if status.broken:
+            return Standing(Status.BROKEN, problem_text(status.broken[status.worst].problems[0]))
+        if not status.parts:
+            cure = "Give it `pages`, `tags` or `urls` that are watched."
+            return Standing(Status.UNWATCHED, f"It has no page to read. {cure}")
+        if not status.active or found.name in self._paused:
+            return Standing(Status.UNWATCHED, "Its pages are paused. Use `domdrift resume`.")
+        given = [page for page in status.active.values() if isinstance(page, Page) and found.row.takes is Takes.PAGE]
+        outages = [state.outage for state in states if state.outage] + failing_pages(self._db, given)
+        if outages and 2 * len(outages) >= len(status.active):
+            return Standing(Status.DOWN, outages[0])
+        if not states:
+            cure = (
+                "Let its crawl push its pages." if found.is_pushed else "Start `domdrift run`, or run `domdrift check`."
+            )
+            return Standing(Status.UNWATCHED, f"It has not been run yet. {cure}")
+        if not status.has_given_items:
+            return Standing(Status.UNWATCHED, _NO_ITEM)
+        return self._if_recent(status, given)
+
+    def _why_not_run(self, found: RegisteredScraper) -> str | None:
+        project = found.project
+        if project.row.halted:
+            return project.fault or f"{project.file} names other code than was registered. Add it again."
+        if project.name not in self._missing:  # In a cluster, another machine may have the source.
+            self._missing[project.name] = project.missing_part if project.row.machine == self._home.machine else None
+        return self._missing[project.name] or found.row.unusable
+
+    def _if_recent(self, status: ScraperStatus, given: list[Page]) -> Standing:
+        found, db, late = status.found, self._db, self._home.clock.now() - _LATE
+        if found.is_pushed:
+            links = scraper_pages.of_scraper(db, found.name)
+            given = pages.with_ids(db, [link.page_id for link in links if link.is_start])
+        waiting = (
+            captures.with_id(db, key)
+            for key in (() if found.has_schedule else scraper_pages.backlog_of(db, found.name)[:1])
+        )
+        due_at = (
+            self._times.due_at(found) if found.has_schedule else next((one.captured_at for one in waiting if one), None)
+        )
+        is_overdue = bool(due_at and due_at < late)
+        if is_overdue or unchecked_since(db, given, late):
+            cure = "See that its crawl runs." if found.is_pushed else "See that `domdrift run` does, and read its log."
+            since = format_time(status.checked_at or late)
+            return Standing(Status.UNWATCHED, f"It has not been run since {since}. {cure}", is_lapse=is_overdue)
+        return Standing(Status.OK)

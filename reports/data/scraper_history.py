@@ -34,14 +34,17 @@ def scraper_history(db: Connection, name: str, until: datetime) -> ScraperHistor
 
 
 def _rounds(readings: list[Reading]) -> list[list[Reading]]:
-    """A round ends when a page comes again. A page that is checked less often counts with its last reading."""
-    last = {one.page_id: one for one in readings}
+    """A round ends when a page comes again, or with a whole run.
+
+    A page that is checked less often counts with its last reading.
+    """
+    last = {one.part: one for one in readings}
     rounds: list[list[Reading]] = []
-    carried: dict[int, Reading] = {}
-    own: dict[int, Reading] = {}
+    carried: dict[str, Reading] = {}
+    own: dict[str, Reading] = {}
     for one in readings:
-        if one.page_id in own:
+        if one.part in own or (own and not one.part):
             rounds.append([*(carried | own).values()])
             carried, own = {key: kept for key, kept in (carried | own).items() if kept is not last[key]}, {}
-        own[one.page_id] = one
+        own[one.part] = one
     return [*rounds, [*(carried | own).values()]] if own else rounds

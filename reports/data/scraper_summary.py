@@ -19,7 +19,7 @@ class ScraperSummary:
     name: str
     is_code: bool
     incident_id: int
-    page_id: int
+    page_id: int | None
     since: datetime
     ended_at: datetime | None  # None while it is broken.
     is_mended: bool  # It works again. Otherwise its incident was closed by hand.
@@ -61,7 +61,7 @@ def _summary(
             return told
         share = row.offer.lost
         return replace(told, loss=f"{share:.0%} of its data", lost_share=share, has_patch=bool(row.offer.findings.diff))
-    fields, pages = {one.subject for one in current or own}, list({one.page_id: None for one in current or own})
+    fields, pages = {one.subject for one in current or own}, list({one.page_id or 0: None for one in current or own})
     states = (pair for page_id in pages[:_PAGES_LOOKED_AT] for pair in wrappers.states_of(db, page_id).items())
     of_file = [state for (wrapper, _), state in states if wrapper == name]
     return replace(

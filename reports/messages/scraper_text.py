@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 from collections.abc import Iterator
 from itertools import groupby
 
@@ -9,7 +10,7 @@ from analysis.base.plain_text import counted, one_line
 from analysis.base.secrets import hide, hide_in
 from analysis.items.findings import Findings
 from analysis.items.item_checks import ItemProblem
-from analysis.items.output import Item
+from analysis.items.output import Failure, FailureKind, Item
 from analysis.items.scraper_state import Blame
 from reports.messages.offer_text import page_names
 
@@ -18,14 +19,30 @@ _ITEMS_SHOWN = 2
 _LONGEST_ITEM = 300
 _HUNK_HEADER = re.compile(r"@@ -(?P<old>\d+)(?:,(?P<old_size>\d+))? \+(?P<new>\d+)(?:,(?P<new_size>\d+))? @@")
 BLAME = {
-    Blame.SITE: "The site changed: the scraper read the page's last good capture.",
-    Blame.SOURCE: "A change to the source broke it: it now fails on the last good capture too.",
+    Blame.SITE: "The site changed: the same code still reads the last good capture.",
+    Blame.SOURCE: "A change to the source or its libraries broke it: it now fails on the last good capture too.",
     Blame.UNKNOWN: "There is no capture on which it is known to have worked.",
 }
 
 
 def problem_text(problem: ItemProblem) -> str:
     return problem.text if problem.field is None else f"{one_line(problem.field, 100)}: {problem.text}"
+
+
+def fault_text(fault: Failure, file: str) -> str:
+    """Say why a run could not be judged, and what cures that."""
+    add = f"domdrift wrapper add {shlex.quote(file)}"
+    cures = {
+        FailureKind.CONNECTION: f"Its own connections are refused. If they do no harm, put `network: true` in {file}.",
+        FailureKind.WRITE: f"It may write only to a copy. Use `{add} --writable DIR` for a real folder.",
+        FailureKind.METHOD: f"If that changes nothing on the site, use `{add} --allow 'METHOD URL'`.",
+        FailureKind.BUDGET: f"Give it more `requests` in {file}.",
+    }
+    cure = "Mend it, or check its interpreter."
+    if fault.message.startswith("it does not start"):
+        cure = f"If it needs an argument, use `{add} -a NAME=VALUE`."
+    text = one_line(fault.text, 400).removesuffix(".")
+    return f"{text[:1].upper()}{text[1:]}. {cures.get(fault.kind, cure)}"
 
 
 def reason_of(findings: Findings) -> str:
@@ -35,9 +52,9 @@ def reason_of(findings: Findings) -> str:
 
 def detail_lines(findings: Findings, broken: list[str], checked: int, lost: float) -> tuple[str, ...]:
     """`broken` names the pages on which it is broken, of the number that were `checked`."""
-    where = f"{len(broken):,} of its {checked:,} pages: {page_names(broken)}" if checked > 1 else "its one page"
+    where = f"{len(broken):,} of its {checked:,} pages: {page_names(broken)}" if checked > 1 else page_names(broken)
     share = "all" if lost > 0.995 else f"about {max(lost, 0.01):.0%}"
-    lines = [BLAME[findings.blame], f"It loses {share} of its data, on {where}."]
+    lines = [BLAME[findings.blame], f"It loses {share} of its data, as seen on {where}."]
     return (*lines, *finding_lines(findings))
 
 

@@ -28,9 +28,9 @@ def repair_lines(wrapper: Wrapper, field: Field, states: States) -> tuple[str, .
     return tuple(lines)
 
 
-def status_line(wrappers: list[Wrapper], states: States, scrapers: dict[str, str]) -> str:
-    """Which wrappers still work, for the alert of a major change. `scrapers` has what is to be said of each."""
-    parts = [f"{name} {outcome}" for name, outcome in scrapers.items()]
+def status_line(wrappers: list[Wrapper], states: States) -> str:
+    """Say which files of selectors still work, for the alert of a major change."""
+    parts = []
     for wrapper in wrappers:
         broken = [path for (name, path), state in states.items() if name == wrapper.name and state.problem]
         parts.append(f"{wrapper.name} is broken ({', '.join(broken)})" if broken else f"{wrapper.name} {STILL_WORKS}")

@@ -28,8 +28,8 @@ _TITLE, _DATES = 30.0, 26.0
 
 def scraper_sheet(store: Store, summary: ScraperSummary, since: datetime, until: datetime) -> Sheet:
     with store.read() as db:
-        history, page = scraper_history(db, summary.name, until), pages.with_id(db, summary.page_id)
-        structure = Timeline(series_frame(series.rows(db, summary.page_id, until=until)), [summary.since])
+        history, page = scraper_history(db, summary.name, until), pages.with_id(db, summary.page_id or 0)
+        structure = Timeline(series_frame(series.rows(db, summary.page_id or 0, until=until)), [summary.since])
     sheet = Sheet()
     sheet.heading(summary.name, f"Scraper, {scraper_state(summary)}")
     lost = f" It loses {summary.loss}." if summary.loss else ""

@@ -22,7 +22,7 @@ from sqlalchemy import (
 
 from analysis.base.measure_names import COLUMNS
 
-REVISION = "0004"
+REVISION = "0005"
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MILLISECOND = timedelta(milliseconds=1)
@@ -268,10 +268,14 @@ scrapers = Table(
     Column("project", Words, ForeignKey("projects.name", ondelete="CASCADE"), nullable=False),
     Column("target", Words, nullable=False),
     Column("unusable", Words),
-    Column("faults", JSON, nullable=False),
     Column("unsettled", Integer, nullable=False),
     Column("incident_id", Id),
     Column("offer", JSON(none_as_null=True)),
+    Column("takes", Words, nullable=False, server_default=""),
+    Column("ran_at", Instant),
+    Column("retry_at", Instant),
+    Column("unwatched_since", Instant),
+    Column("patched_at", Instant),
 )
 
 scraper_pages = Table(
@@ -279,39 +283,51 @@ scraper_pages = Table(
     metadata,
     _owned_by("page_id", "pages.id", primary_key=True),
     _of_scraper(),
-    Column("origin", Words, nullable=False),
     Column("request", JSON, nullable=False),
-    Column("parent_id", Id, ForeignKey("pages.id", ondelete="CASCADE")),
-    Column("parent_capture_id", Id),
-    Column("owns_page", Boolean, nullable=False),
+    Column("is_start", Boolean, nullable=False),
+    Column("is_used", Boolean, nullable=False),
+    Column("is_broken", Boolean, nullable=False),
     Index("scraper_pages_by_scraper", "scraper"),
-    Index("scraper_pages_by_parent", "parent_id"),
+)
+
+scraper_backlog = Table(
+    "scraper_backlog",
+    metadata,
+    _of_scraper(),
+    _owned_by("capture_id", "captures.id", primary_key=True),
+    Index("scraper_backlog_by_capture", "capture_id"),
 )
 
 scraper_states = Table(
     "scraper_states",
     metadata,
-    _owned_by("page_id", "pages.id", primary_key=True),
     _of_scraper(),
+    Column("part", Words, primary_key=True),
+    Column("page_id", Id, ForeignKey("pages.id", ondelete="SET NULL")),
     Column("broken_since", Instant),
     Column("state", JSON, nullable=False),
-    Index("scraper_states_by_scraper", "scraper"),
+    Index("scraper_states_by_page", "page_id"),
     Index("scraper_states_by_break", "broken_since"),
 )
 
 scraper_runs = Table(
     "scraper_runs",
     metadata,
-    _owned_by("capture_id", "captures.id", primary_key=True),
-    _of_scraper(),
+    Column("id", Id, primary_key=True),
+    Column("scraper", Words, ForeignKey("scrapers.name", ondelete="CASCADE"), nullable=False),
+    Column("part", Words, nullable=False),
+    Column("at", Instant, nullable=False),
+    Column("capture_id", Id, ForeignKey("captures.id", ondelete="CASCADE")),
     Column("source_digest", Words, nullable=False),
     Column("item_count", Integer, nullable=False),
     Column("request_count", Integer, nullable=False),
     Column("filled", JSON, nullable=False),
     Column("digests", JSON, nullable=False),
-    Column("trail", JSON, nullable=False),
     Column("problem", Words),
-    Index("scraper_runs_by_scraper", "scraper"),
+    Column("content", LargeBinary, nullable=False),
+    Index("scraper_runs_by_scraper", "scraper", "at"),
+    Index("scraper_runs_by_capture", "capture_id"),
+    sqlite_autoincrement=True,
 )
 
 stylesheets = Table(

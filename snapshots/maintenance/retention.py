@@ -8,7 +8,16 @@ from sqlalchemy import Connection, delete, select
 
 from snapshots.db.schema import assessments, captures, incidents, outbox
 from snapshots.db.store import Store
-from snapshots.tables import bodies, decisions, scraper_pages, scraper_states, series, stylesheets, wrappers
+from snapshots.tables import (
+    bodies,
+    decisions,
+    scraper_pages,
+    scraper_runs,
+    scraper_states,
+    series,
+    stylesheets,
+    wrappers,
+)
 from snapshots.tables.captures import in_backlog
 from snapshots.tables.incidents import UNRESOLVED
 from snapshots.tables.outbox import Event, State
@@ -47,10 +56,14 @@ def referred_to(db: Connection, page_id: int) -> set[int]:
     ids += [decision.capture_id for decision in decisions.of_page(db, page_id)]
     for state in wrappers.states_of(db, page_id).values():
         ids += [state.worked_id, state.checked_id]
-    for scraper in scraper_states.of_page(db, page_id):  # Its other pages were reached through this one.
+    for scraper in {
+        *scraper_states.of_page(db, page_id),
+        *(link.scraper for link in scraper_pages.of_page(db, page_id)),
+    }:
+        ids += scraper_pages.backlog_of(db, scraper)
         for standing in scraper_states.of_scraper(db, scraper).values():
-            ids += [visit.capture_id for visit in (*standing.checked, *standing.worked)]
-    ids += [link.parent_capture_id for link in scraper_pages.children(db, page_id)]
+            for run_id in {standing.run_id, standing.worked_run_id, standing.broken_run_id}:
+                ids += scraper_runs.capture_ids(db, run_id)
     for row in db.execute(
         select(incidents.c.capture_id, incidents.c.baseline_id).where(incidents.c.page_id == page_id)
     ):

@@ -2,16 +2,19 @@
 
 from collections import defaultdict
 
-from sqlalchemy import Connection, select, union
+from sqlalchemy import Connection, exists, or_, select, union
 
-from snapshots.db.schema import incidents, scraper_states, scrapers
+from snapshots.db.schema import incidents, scraper_backlog, scraper_pages, scraper_states, scrapers
 from snapshots.tables.incidents import CHANGE, UNRESOLVED, WRAPPER
 
 _change, _wrapper = incidents.alias(), incidents.alias()
 _CHANGES = select(_change.c.id).where(_change.c.kind == CHANGE, _change.c.state.in_(UNRESOLVED))
 _PAIRS = _CHANGES.add_columns(_wrapper.c.id).where(_wrapper.c.kind == WRAPPER, _wrapper.c.state.in_(UNRESOLVED))
 _OF_SCRAPER = (
-    scraper_states.c.page_id == _change.c.page_id,
+    or_(
+        scraper_states.c.page_id == _change.c.page_id,
+        exists().where(scraper_pages.c.page_id == _change.c.page_id, scraper_pages.c.scraper == scrapers.c.name),
+    ),
     scraper_states.c.broken_since == _change.c.noticed_at,
     scrapers.c.name == scraper_states.c.scraper,
 )
@@ -30,5 +33,6 @@ def wrappers_broken_by(db: Connection) -> dict[int, list[int]]:
 
 
 def awaiting_scrapers(db: Connection) -> set[int]:
-    """The changes that broke a scraper which is still being looked into."""
-    return set(db.scalars(_CHANGES.where(*_OF_SCRAPER, scrapers.c.unsettled > 0)))
+    """Return the changes that a scraper has yet to be run on, or that broke one which is still being looked into."""
+    unread = _CHANGES.where(scraper_backlog.c.capture_id == _change.c.capture_id)
+    return set(db.scalars(union(unread, _CHANGES.where(*_OF_SCRAPER, scrapers.c.unsettled > 0))))

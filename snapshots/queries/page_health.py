@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from sqlalchemy import ColumnElement, Connection, Subquery, case, func, literal, or_, select, union_all
 
-from snapshots.db.schema import incidents, marks, pages, scraper_states, scrapers
+from snapshots.db.schema import incidents, marks, pages, scraper_pages, scraper_states, scrapers
 from snapshots.tables.incidents import CHANGE, OUTAGE, UNRESOLVED, WRAPPER
 
 # The mark with this prefix lists the pages of a server that hangs. The outage of the first stands for them all.
@@ -34,12 +34,19 @@ def troubled(db: Connection, at: datetime | None = None) -> Subquery:
     own = select(incidents.c.page_id, case(_RANKS, value=incidents.c.kind).label("rank"))
     # A scraper has one incident for all its broken pages.
     broken_since = scraper_states.c.broken_since
+    is_broken = broken_since <= at if at else broken_since.is_not(None)
+    of_links = select(scraper_pages.c.page_id, literal(_RANKS[WRAPPER])).select_from(
+        scraper_pages.join(scrapers)
+        .join(scraper_states, scraper_states.c.scraper == scrapers.c.name)
+        .join(incidents, incidents.c.id == scrapers.c.incident_id)
+    )
     of_scrapers = select(scraper_states.c.page_id, literal(_RANKS[WRAPPER])).select_from(
         scraper_states.join(scrapers).join(incidents, incidents.c.id == scrapers.c.incident_id)
     )
     every = union_all(
         own.where(unresolved, incidents.c.kind.in_(_RANKS)),
-        of_scrapers.where(unresolved, broken_since <= at if at else broken_since.is_not(None)),
+        of_scrapers.where(unresolved, is_broken, scraper_states.c.page_id.is_not(None)),
+        of_links.where(unresolved, is_broken, scraper_pages.c.is_broken),
         select(pages.c.id, literal(_RANKS[OUTAGE])).where(pages.c.id.in_(_covered(db, unresolved))),
     ).subquery()
     return select(every.c.page_id, func.min(every.c.rank).label("rank")).group_by(every.c.page_id).subquery()

@@ -5,21 +5,22 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, or_, select
 
-from snapshots.db.schema import captures, incidents, scraper_runs, scrapers
+from snapshots.db.schema import incidents, scraper_runs, scrapers
 from snapshots.tables.incidents import UNRESOLVED, WRAPPER
+from snapshots.tables.scraper_runs import WAS_RUN
 
 
 class Break(NamedTuple):
     id: int
     subject: str
-    page_id: int
+    page_id: int | None
     noticed_at: datetime
     closed_at: datetime | None
     ending: str | None
 
 
 class Reading(NamedTuple):
-    page_id: int
+    part: str
     at: datetime
     items: int
     filled: dict[str, int]
@@ -41,8 +42,6 @@ def scraper_names(db: Connection) -> set[str]:
 def readings(db: Connection, scraper: str, until: datetime) -> list[Reading]:
     """Oldest first."""
     runs = scraper_runs.c
-    query = select(captures.c.page_id, captures.c.captured_at, runs.item_count, runs.filled, runs.problem)
-    query = query.select_from(scraper_runs.join(captures)).where(
-        runs.scraper == scraper, captures.c.captured_at <= until
-    )
-    return [Reading(*row) for row in db.execute(query.order_by(captures.c.captured_at, captures.c.id))]
+    query = select(runs.part, runs.at, runs.item_count, runs.filled, runs.problem)
+    query = query.where(runs.scraper == scraper, runs.at <= until, WAS_RUN).order_by(runs.at, runs.id)
+    return [Reading(*row) for row in db.execute(query)]

@@ -8,11 +8,12 @@ from sqlalchemy import ColumnElement, Connection, Row, bindparam, delete, func, 
 
 from analysis.base.page_input import PageInput
 from snapshots.db.prepared_statements import Prepared, row_by, rows_by
-from snapshots.db.schema import Id, Instant, backlog, captures, page_states
+from snapshots.db.schema import Id, Instant, assessments, backlog, captures, page_states
 from snapshots.tables import bodies
 
 # Where a capture stands in its page's history: by time, then in the order of arrival.
 Position = tuple[datetime, int]
+BY_SCRAPER = "scraper"
 _LARGEST_ID = 2**63 - 1
 _BEGINNING, _END = datetime(1, 1, 2, tzinfo=UTC), datetime(9999, 12, 30, tzinfo=UTC)
 
@@ -57,7 +58,7 @@ class Capture:
     page_id: int
     captured_at: datetime
     source: Literal["fetched", "pushed", "imported"]
-    transport: str  # How it came: "http", "folder".
+    transport: str  # How it came, such as "http", "folder" or BY_SCRAPER.
     request_key: str | None = None
     status: int | None = None
     content_type: str | None = None
@@ -112,6 +113,17 @@ def latest_times(db: Connection, page_id: int, most: int) -> list[datetime]:
     """The newest first."""
     query = select(captures.c.captured_at).where(captures.c.page_id == page_id)
     return list(db.scalars(query.order_by(captures.c.captured_at.desc()).limit(most)))
+
+
+def latest_readable(db: Connection, page_id: int, most: int, before: Position | None = None) -> list[Capture]:
+    """Return the newest captures that were analysed and are no outages, the newest first."""
+    at, capture_id = before or (_END, 0)
+    query = select(captures).join(assessments).where(captures.c.page_id == page_id, assessments.c.verdict != "outage")
+    query = query.where(func.coalesce(captures.c.status, 200) < 400, ~after((at, capture_id - 1)))
+    return [
+        _capture(row)
+        for row in db.execute(query.order_by(captures.c.captured_at.desc(), captures.c.id.desc()).limit(most))
+    ]
 
 
 def following(db: Connection, page_id: int, position: Position | None, limit: int) -> list[Capture]:

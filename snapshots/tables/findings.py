@@ -47,6 +47,8 @@ def stored_offer(offer: Offer) -> dict[str, Any]:
     return {
         "key": offer.key,
         "made_at": format_time(offer.made_at),
+        "part": offer.part,
+        "run_id": offer.run_id,
         "page_id": offer.page_id,
         "capture_id": offer.capture_id,
         "findings": stored_findings(offer.findings),
@@ -60,6 +62,8 @@ def read_offer(kept: dict[str, Any]) -> Offer:
     return Offer(
         key=kept["key"],
         made_at=datetime.fromisoformat(kept["made_at"]),
+        part=kept["part"],
+        run_id=kept["run_id"],
         page_id=kept["page_id"],
         capture_id=kept["capture_id"],
         findings=read_findings(kept["findings"]),

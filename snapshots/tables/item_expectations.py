@@ -4,7 +4,25 @@ from typing import Any
 
 from analysis.items.amounts import Presence, Range
 from analysis.items.item_expectation import FieldExpectation, ItemExpectation
+from analysis.items.run_checks import RunExpectation
 from analysis.wrappers.fill_rate import FillRate
+
+
+def stored_run_expectation(usual: RunExpectation) -> dict[str, Any]:
+    return vars(usual) | {
+        "callbacks": [[name, stored_expectation(one)] for name, one in usual.callbacks.items()],
+        "start_pages": [[key, stored_expectation(one)] for key, one in usual.start_pages.items()],
+    }
+
+
+def read_run_expectation(kept: dict[str, Any]) -> RunExpectation:
+    return RunExpectation(
+        {name: read_expectation(one) for name, one in kept["callbacks"]},
+        {key: read_expectation(one) for key, one in kept.get("start_pages", ())},
+        tuple(kept.get("site_errors", ())),
+        tuple(kept.get("odd_pages", ())),
+        kept.get("blank_runs", 0),
+    )
 
 
 def stored_expectation(expectation: ItemExpectation) -> dict[str, Any]:
@@ -15,6 +33,7 @@ def stored_expectation(expectation: ItemExpectation) -> dict[str, Any]:
         "items": _stored_range(expectation.items),
         "fields": [_stored_field(name, one) for name, one in expectation.fields.items()],
         "callbacks": {name: _stored_presence(one) for name, one in expectation.callbacks.items()},
+        "requests": {name: _stored_range(usual) for name, usual in expectation.requests.items()},
     }
 
 
@@ -25,6 +44,7 @@ def read_expectation(kept: dict[str, Any]) -> ItemExpectation:
         items=_read_range(kept["items"]),
         fields={one["name"]: _read_field(one) for one in kept["fields"]},
         callbacks={name: _read_presence(one) for name, one in kept["callbacks"].items()},
+        requests={name: _read_range(usual) for name, usual in kept.get("requests", {}).items()},
     )
 
 
@@ -76,6 +96,7 @@ def _stored_fill(fill: FillRate) -> dict[str, Any]:
         "filled": fill.filled,
         "lowest": fill.lowest,
         "highest": fill.highest,
+        "dip": fill.dip,
     }
 
 
@@ -86,4 +107,5 @@ def _read_fill(kept: dict[str, Any]) -> FillRate:
         filled=kept["filled"],
         lowest=kept["lowest"],
         highest=kept["highest"],
+        dip=kept.get("dip", FillRate.dip),
     )

@@ -35,9 +35,12 @@ _LOCK = Prepared(select(pages.c.id).where(pages.c.id == bindparam("key")).with_f
 _UNTAG = delete(page_tags).where(page_tags.c.page_id == bindparam("key"))
 # An option that has its default is not stored.
 _IS_PUSHED = pages.c.options["pushed"].as_string().is_not(None)
-IS_FETCHED = (pages.c.state == "active") & ~_IS_PUSHED
-# A page that is only pushed never has a due time, so that the index on those finds it.
-_SET_DUE = Prepared(_UPDATE.where(~_IS_PUSHED))
+_IS_OURS_TO_FETCH = ~_IS_PUSHED & pages.c.options["scraped"].as_string().is_(None)
+IS_FETCHED = (pages.c.state == "active") & _IS_OURS_TO_FETCH
+# A page that we do not fetch never has a due time, so that the index on those finds it.
+_SET_DUE = Prepared(_UPDATE.where(_IS_OURS_TO_FETCH))
+# The `scraped` of a page that is asked for with no cookie or credential, which several scrapers can then share.
+SHARED = "shared"
 _UNSCHEDULE = _UPDATE.values(due_at=None, due_rule=None)
 # Of a capture: it was made at its page's present URL.
 IS_OF_PRESENT_URL = captures.c.id > func.coalesce(pages.c.moved_after_id, 0)
@@ -75,6 +78,12 @@ class Options:
     paused_by_list: bool = False  # So that a list resumes only what it paused.
     pushed: bool = False  # Its captures are pushed to us, and it is never fetched.
     pushed_from: str | None = None  # For a sample of a crawl's pages, which come and go: the URL that led to it.
+    # Its captures come from scrapers' runs alone. It is SHARED, or else tells it from others with the same request.
+    scraped: str | None = None
+
+    @property
+    def is_fetched(self) -> bool:
+        return not self.pushed and not self.scraped
 
 
 DEFAULT_OPTIONS = vars(Options())
@@ -105,6 +114,7 @@ class Page:
         headers = {name.lower(): value for name, value in options.headers.items()}
         request = [self.url, options.method, options.body, headers, options.cookies, options.login, options.proxy]
         request += [options.wait_for, options.login_state] if options.browser else []
+        request += [options.scraped] if options.scraped not in (None, SHARED) else []
         return sha256(json.dumps(request, sort_keys=True).encode()).hexdigest()[:24]
 
 
@@ -127,10 +137,22 @@ def save(db: Connection, *changed: Page) -> None:
         db.execute(_MOVE, [{"key": page.id, "new_url": page.url} for page in changed])
         db.execute(_RESCHEDULE, [{"key": page.id, "schedule": page.options.schedule} for page in changed])
         db.execute(_UPDATE, [_row(page) | {"key": page.id} for page in changed])
-        if pushed := [{"key": page.id} for page in changed if page.options.pushed]:
+        if pushed := [{"key": page.id} for page in changed if not page.options.is_fetched]:
             db.execute(_UNSCHEDULE, pushed)
         db.execute(_UNTAG, [{"key": page.id} for page in changed])
         _tag(db, {page.id: page.tags for page in changed})
+
+
+def tagged_alike(db: Connection, tags: Collection[str], site: str) -> list[Page]:
+    """Return the site's pages that have one of those tags, removed ones too."""
+    return _select(
+        db, (pages.c.site == site) & pages.c.id.in_(select(page_tags.c.page_id).where(page_tags.c.tag.in_(tags)))
+    )
+
+
+def carry_on(db: Connection, page: Page) -> None:
+    """Save a page whose URL holds a date or a token that has changed. Its history goes on."""
+    db.execute(_UPDATE, _row(page) | {"key": page.id})
 
 
 def purge(db: Connection, page_id: int) -> None:
@@ -337,6 +359,7 @@ def _stored_options(options: Options) -> dict[str, Any]:
         "paused_by_list": options.paused_by_list,
         "pushed": options.pushed,
         "pushed_from": options.pushed_from,
+        "scraped": options.scraped,
     }
 
 
@@ -364,6 +387,7 @@ def _read_options(kept: dict[str, Any]) -> Options:
         paused_by_list=kept.get("paused_by_list", False),
         pushed=kept.get("pushed", False),
         pushed_from=kept.get("pushed_from"),
+        scraped=kept.get("scraped"),
     )
 
 

@@ -1,36 +1,28 @@
-"""The pages that a scraper asked for itself, and what led it to each."""
+"""The pages that a scraper's runs ask for, and the captures that wait for a scraper."""
 
+from collections import defaultdict
 from dataclasses import dataclass
-from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import Connection, delete, select
+from sqlalchemy import Connection, delete, insert, select
 
 from analysis.items.output import ScraperRequest
 from snapshots.db.prepared_statements import Prepared, rows_by, upsert
-from snapshots.db.schema import pages, scraper_pages
-from snapshots.tables.pages import IS_FETCHED
+from snapshots.db.schema import pages, scraper_backlog, scraper_pages
+from snapshots.tables.pages import OWN_SCHEDULE, State
 
-_WITH_PARENTS = Prepared(select(scraper_pages).where(scraper_pages.c.parent_id.is_not(None)))
-
-
-class Origin(StrEnum):
-    """The values are stored."""
-
-    START = "start"  # A spider's start request, or the first request of a function that fetches for itself.
-    SAMPLED = "sampled"  # One of the requests that the parent page led a spider to.
-    REQUESTED = "requested"  # A function asked for it while it read the parent page. It is not run on this one.
+_WITH_BACKLOG = Prepared(select(scraper_backlog.c.scraper).distinct())
+_IN_USE = select(scraper_pages.c.scraper).join(pages).where(scraper_pages.c.is_used)
 
 
 @dataclass(frozen=True)
 class PageLink:
     page_id: int
     scraper: str
-    origin: Origin
-    request: ScraperRequest  # As the scraper made it, with its callback.
-    parent_id: int | None = None
-    parent_capture_id: int | None = None  # The parent's latest capture that led to this request.
-    owns_page: bool = False  # The page was added for the scraper, and not by the user.
+    request: ScraperRequest  # As the scraper last made it, with its callback.
+    is_start: bool = False
+    is_used: bool = True  # Otherwise the page is spare, and can go on with another request.
+    is_broken: bool = False  # The latest run fell short on it.
 
 
 def of_page(db: Connection, page_id: int) -> list[PageLink]:
@@ -38,25 +30,32 @@ def of_page(db: Connection, page_id: int) -> list[PageLink]:
 
 
 def of_scraper(db: Connection, scraper: str) -> list[PageLink]:
-    return list(map(_link, rows_by(db, scraper_pages, "scraper", scraper)))
+    return sorted(map(_link, rows_by(db, scraper_pages, "scraper", scraper)), key=lambda link: link.page_id)
 
 
-def children(db: Connection, parent_id: int) -> list[PageLink]:
-    return list(map(_link, rows_by(db, scraper_pages, "parent_id", parent_id)))
+def counts(db: Connection) -> dict[str, int]:
+    """Return how many active pages each scraper asks for."""
+    found: dict[str, int] = defaultdict(int)
+    for name in db.scalars(_IN_USE.where(pages.c.state == State.ACTIVE)):
+        found[name] += 1
+    return found
 
 
-def with_parents(db: Connection) -> list[PageLink]:
-    return list(map(_link, _WITH_PARENTS.rows(db)))
+def paused_scrapers(db: Connection) -> set[str]:
+    """Return those whose start pages have all been paused or removed by the user."""
+    starts = _IN_USE.where(scraper_pages.c.is_start)
+    stopped = set(db.scalars(starts.where(pages.c.state != State.ACTIVE)))
+    return stopped - set(db.scalars(starts.where(pages.c.state == State.ACTIVE))) if stopped else stopped
 
 
-def unfetched(db: Connection) -> set[int]:
-    """The pages that scrapers have asked for, and that have yet to be fetched for them."""
-    query = select(pages.c.id).join(scraper_pages, scraper_pages.c.page_id == pages.c.id)
-    return set(db.scalars(query.where(IS_FETCHED, pages.c.due_at.is_(None))))
+def own_schedules(db: Connection) -> list[tuple[str, str]]:
+    """Return each scraper that has a start page with a schedule of its own, with that schedule."""
+    query = _IN_USE.add_columns(OWN_SCHEDULE).where(scraper_pages.c.is_start, OWN_SCHEDULE.is_not(None))
+    return [(name, schedule) for name, schedule in db.execute(query.distinct())]
 
 
 def save(db: Connection, link: PageLink) -> None:
-    upsert(db, scraper_pages, vars(link) | {"origin": link.origin.value, "request": stored_request(link.request)})
+    upsert(db, scraper_pages, vars(link) | {"request": vars(link.request)})
 
 
 def remove(db: Connection, link: PageLink) -> None:
@@ -64,20 +63,23 @@ def remove(db: Connection, link: PageLink) -> None:
     db.execute(delete(scraper_pages).where(*own))
 
 
+def add_to_backlog(db: Connection, scraper: str, capture_id: int) -> None:
+    db.execute(insert(scraper_backlog), {"scraper": scraper, "capture_id": capture_id})
+
+
+def backlog_of(db: Connection, scraper: str) -> list[int]:
+    """Return the ids of the captures that it has yet to be run on, oldest first."""
+    return sorted(row.capture_id for row in rows_by(db, scraper_backlog, "scraper", scraper))
+
+
+def with_backlog(db: Connection) -> set[str]:
+    return {row.scraper for row in _WITH_BACKLOG.rows(db)}
+
+
+def clear_backlog(db: Connection, scraper: str, capture_ids: list[int]) -> None:
+    own = scraper_backlog.c.scraper == scraper, scraper_backlog.c.capture_id.in_(capture_ids)
+    db.execute(delete(scraper_backlog).where(*own))
+
+
 def _link(row: Any) -> PageLink:
-    return PageLink(**row._asdict() | {"origin": Origin(row.origin), "request": read_request(row.request)})
-
-
-def stored_request(request: ScraperRequest) -> dict[str, Any]:
-    """The JSON in `scraper_pages.request`."""
-    return {
-        "url": request.url,
-        "method": request.method,
-        "headers": request.headers,
-        "body": request.body,
-        "callback": request.callback,
-    }
-
-
-def read_request(kept: dict[str, Any]) -> ScraperRequest:
-    return ScraperRequest(kept["url"], kept["method"], kept["headers"], kept["body"], kept["callback"])
+    return PageLink(**row._asdict() | {"request": ScraperRequest(**row.request)})

@@ -1,35 +1,101 @@
-"""A summary of what each scraper made of each capture."""
+"""Each run of a scraper: a summary, and its recording and items, compressed. Its pages are in their captures."""
 
+import json
+import zlib
+from base64 import b64decode, b64encode
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, insert, select, update
 
+from analysis.items.output import Item
+from analysis.items.recording import Answer, Recording
 from analysis.items.run_summary import RunSummary
-from analysis.items.scraper_state import Run, Trail, Visit
-from snapshots.db.prepared_statements import rows_by, upsert
-from snapshots.db.schema import captures, scraper_runs
-from snapshots.tables.scraper_pages import read_request, stored_request
+from snapshots.db.schema import scraper_runs
+from snapshots.tables.recordings import read_recording, stored_recording
 
 _SUMMARY = ("source_digest", "item_count", "request_count", "filled", "digests", "problem")
+_MOST_ITEM_BYTES = 2_000_000
+# An upgrade puts a recording together from captures, and gives it no digest.
+WAS_RUN = scraper_runs.c.source_digest != ""
+_WITHOUT_CONTENT = select(*(column for column in scraper_runs.c if column.name != "content"))
 
 
-def save(db: Connection, scraper: str, run: Run, *, over_good: bool = False) -> None:
-    """A good run is what a replay is held against, so it stays. A pruned capture gets none."""
-    capture_id = run.trail[-1].capture_id
-    known = [row for row in rows_by(db, scraper_runs, "capture_id", capture_id) if row.scraper == scraper]
-    if (over_good or all(row.problem for row in known)) and rows_by(db, captures, "id", capture_id):
-        row = {"capture_id": capture_id, "scraper": scraper, "trail": stored_trail(run.trail)}
-        upsert(db, scraper_runs, row | stored_summary(run.summary))
+@dataclass(frozen=True)
+class Run:
+    id: int
+    scraper: str
+    part: str
+    at: datetime
+    capture_id: int | None  # Of the page that it was given, or else of its first. It is pruned with that.
+    summary: RunSummary
+
+
+def add(db: Connection, scraper: str, part: str, recording: Recording, summary: RunSummary, items: list[Item]) -> int:
+    """Store a run, and return its id.
+
+    For a page that is given, a good run stays, and one with a problem gives way. A pushed crawl is run again as each
+    of its pages comes, and the later run takes the place of the earlier.
+    """
+    capture_ids = (answer.capture_id for answer in filter(None, (recording.page, *recording.answers)))
+    row = {"scraper": scraper, "part": part, "at": recording.at, "capture_id": next(filter(None, capture_ids), None)}
+    row |= stored_summary(summary) | {"content": _content(recording, items)}
+    same = _WITHOUT_CONTENT.where(scraper_runs.c.capture_id == row["capture_id"], scraper_runs.c.scraper == scraper)
+    if row["capture_id"] and (known := db.execute(same.order_by(scraper_runs.c.id.desc())).first()):
+        if known.problem or (not recording.page and not summary.problem):
+            db.execute(update(scraper_runs).where(scraper_runs.c.id == known.id).values(row))
+        if recording.page or known.problem or not summary.problem:
+            return int(known.id)
+    return int(db.execute(insert(scraper_runs).returning(scraper_runs.c.id), row).scalar_one())
+
+
+def replace_result(db: Connection, run_id: int, summary: RunSummary, items: list[Item]) -> None:
+    if kept := _read_content(db, run_id):
+        content = _packed(kept | {"items": _first_items(items)})
+        db.execute(
+            update(scraper_runs).where(scraper_runs.c.id == run_id).values(**stored_summary(summary), content=content)
+        )
+
+
+def mark_good(db: Connection, run_id: int) -> None:
+    db.execute(update(scraper_runs).where(scraper_runs.c.id == run_id).values(problem=None))
 
 
 def of_scraper(db: Connection, scraper: str) -> list[Run]:
-    """Oldest first."""
-    query = select(scraper_runs).join(captures).where(scraper_runs.c.scraper == scraper)
-    rows = db.execute(query.order_by(captures.c.captured_at, captures.c.id))
-    return [Run(read_trail(row.trail), read_summary(row._asdict())) for row in rows]
+    """Return them oldest first."""
+    query = _WITHOUT_CONTENT.where(scraper_runs.c.scraper == scraper, WAS_RUN).order_by(
+        scraper_runs.c.at, scraper_runs.c.id
+    )
+    return [
+        Run(row.id, row.scraper, row.part, row.at, row.capture_id, read_summary(row._asdict()))
+        for row in db.execute(query)
+    ]
 
 
-def stored_summary(summary: RunSummary) -> dict[str, object]:
+def recording_of(db: Connection, run_id: int, body_of: Callable[[int], bytes]) -> Recording | None:
+    """Return None if the run is gone. `body_of` gives the body of a capture."""
+
+    def read_body(answer: Answer) -> bytes:
+        return body_of(answer.capture_id) if answer.capture_id else b64decode(answer.body)
+
+    kept = _read_content(db, run_id)
+    return read_recording(kept["recording"], read_body) if kept else None
+
+
+def items_of(db: Connection, run_id: int) -> list[Item] | None:
+    """Return None for a run from before items were kept."""
+    return (_read_content(db, run_id) or {}).get("items")
+
+
+def capture_ids(db: Connection, run_id: int | None) -> list[int]:
+    recording = recording_of(db, run_id, lambda _: b"") if run_id else None
+    answers = filter(None, (recording.page, *recording.answers)) if recording else ()
+    return [answer.capture_id for answer in answers if answer.capture_id]
+
+
+def stored_summary(summary: RunSummary) -> dict[str, Any]:
     return {name: getattr(summary, name) for name in _SUMMARY}
 
 
@@ -37,9 +103,22 @@ def read_summary(kept: dict[str, Any]) -> RunSummary:
     return RunSummary(*(kept[name] for name in _SUMMARY))
 
 
-def stored_trail(trail: Trail) -> list[dict[str, Any]]:
-    return [{"request": stored_request(visit.request), "capture_id": visit.capture_id} for visit in trail]
+def _content(recording: Recording, items: list[Item]) -> bytes:
+    def keep_body(answer: Answer) -> str:
+        return "" if answer.capture_id else b64encode(answer.body).decode()
+
+    return _packed({"recording": stored_recording(recording, keep_body), "items": _first_items(items)})
 
 
-def read_trail(kept: list[dict[str, Any]]) -> Trail:
-    return tuple(Visit(read_request(visit["request"]), visit["capture_id"]) for visit in kept)
+def _first_items(items: list[Item]) -> list[Item]:
+    size = len(json.dumps(items))
+    return items if size <= _MOST_ITEM_BYTES else items[: len(items) * _MOST_ITEM_BYTES // size]
+
+
+def _packed(content: dict[str, Any]) -> bytes:
+    return zlib.compress(json.dumps(content).encode())
+
+
+def _read_content(db: Connection, run_id: int) -> dict[str, Any] | None:
+    content = db.scalar(select(scraper_runs.c.content).where(scraper_runs.c.id == run_id))
+    return dict(json.loads(zlib.decompress(content))) if content else None

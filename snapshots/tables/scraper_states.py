@@ -1,5 +1,6 @@
-"""How each scraper stands on each of its pages."""
+"""How each scraper stands, for each part of its work: a page or a URL that it is given, or else all of it."""
 
+from collections import defaultdict
 from datetime import datetime
 from typing import Any
 
@@ -10,70 +11,65 @@ from analysis.items.item_checks import ItemProblem, Symptom
 from analysis.items.scraper_state import Blame, ScraperState
 from snapshots.db.prepared_statements import rows_by, upsert
 from snapshots.db.schema import scraper_states
-from snapshots.tables.item_expectations import read_expectation, stored_expectation
-from snapshots.tables.scraper_runs import read_summary, read_trail, stored_summary, stored_trail
+from snapshots.tables.item_expectations import read_run_expectation, stored_run_expectation
+from snapshots.tables.scraper_runs import read_summary, stored_summary
+
+_PLAIN = (
+    *("run_id", "capture_id", "items", "worked_run_id", "worked_digest", "worked_items", "broken_run_id"),
+    *("error_at", "excused", "outage", "outage_runs", "outage_id", "fault"),
+)
 
 
 def of_page(db: Connection, page_id: int) -> dict[str, ScraperState]:
-    """By the scraper's name."""
+    """Return the states that show on that page, by the scraper's name."""
     return {row.scraper: _state(row) for row in rows_by(db, scraper_states, "page_id", page_id)}
 
 
-def of_scraper(db: Connection, scraper: str) -> dict[int, ScraperState]:
-    """By the page's id. Some may be of pages that it no longer reads."""
-    return {row.page_id: _state(row) for row in rows_by(db, scraper_states, "scraper", scraper)}
+def of_scraper(db: Connection, scraper: str) -> dict[str, ScraperState]:
+    """Return them by their part. Some may be of pages that it is no longer given."""
+    return {row.part: _state(row) for row in rows_by(db, scraper_states, "scraper", scraper)}
 
 
-def broken(db: Connection) -> list[tuple[str, int, datetime]]:
-    """Each scraper with a page on which it is broken, and the time of the capture that first showed it."""
-    columns = scraper_states.c.scraper, scraper_states.c.page_id, scraper_states.c.broken_since
-    return list(db.execute(select(*columns).where(columns[2].is_not(None)).order_by(*columns)))
+def troubled(db: Connection) -> dict[str, set[str]]:
+    """Return the scrapers that are broken or could not be run, each with the versions of its source that were tried."""
+    state, versions = scraper_states.c.state, defaultdict(set)
+    query = select(scraper_states.c.scraper, state["summary"]["source_digest"].as_string())
+    for name, version in db.execute(
+        query.where(scraper_states.c.broken_since.is_not(None) | state["fault"].as_string().is_not(None))
+    ):
+        versions[name].add(version)
+    return versions
 
 
-def pages_read(db: Connection) -> list[tuple[str, int]]:
-    """Each scraper's name, with the id of each page that it was checked on."""
-    return list(db.execute(select(scraper_states.c.scraper, scraper_states.c.page_id)))
+def save(db: Connection, scraper: str, part: str, state: ScraperState) -> None:
+    row = {"scraper": scraper, "part": part, "page_id": state.page_id, "broken_since": state.broken_since}
+    upsert(db, scraper_states, row | {"state": _stored_state(state)})
 
 
-def save(db: Connection, scraper: str, page_id: int, state: ScraperState) -> None:
-    row = {"page_id": page_id, "scraper": scraper, "broken_since": state.broken_since, "state": _stored_state(state)}
-    upsert(db, scraper_states, row)
-
-
-def remove(db: Connection, scraper: str, page_id: int) -> None:
-    db.execute(delete(scraper_states).where(scraper_states.c.scraper == scraper, scraper_states.c.page_id == page_id))
+def remove(db: Connection, scraper: str, part: str) -> None:
+    db.execute(delete(scraper_states).where(scraper_states.c.scraper == scraper, scraper_states.c.part == part))
 
 
 def _stored_state(state: ScraperState) -> dict[str, Any]:
     """The JSON in `scraper_states.state`. A key that is added must be read with a default, for older rows."""
-    return {
-        "checked": stored_trail(state.checked),
+    return {name: getattr(state, name) for name in _PLAIN} | {
         "checked_at": format_time(state.checked_at),
         "summary": stored_summary(state.summary),
-        "items": state.items,
-        "expectation": stored_expectation(state.expectation),
-        "worked": stored_trail(state.worked),
-        "worked_digest": state.worked_digest,
-        "worked_items": state.worked_items,
-        "problems": [[one.field, one.symptom.value, one.text, one.lost] for one in state.problems],
+        "expectation": stored_run_expectation(state.expectation),
+        "problems": [[one.field, one.symptom.value, one.text, one.lost, one.callback] for one in state.problems],
         "blame": state.blame.value,
-        "excused": state.excused,
     }
 
 
 def _state(row: Any) -> ScraperState:
     kept = row.state
     return ScraperState(
-        checked=read_trail(kept["checked"]),
+        **{name: kept[name] for name in _PLAIN if name in kept},
+        page_id=row.page_id,
+        broken_since=row.broken_since,
         checked_at=datetime.fromisoformat(kept["checked_at"]),
         summary=read_summary(kept["summary"]),
-        items=kept["items"],
-        expectation=read_expectation(kept["expectation"]),
-        worked=read_trail(kept["worked"]),
-        worked_digest=kept["worked_digest"],
-        worked_items=kept["worked_items"],
-        problems=[ItemProblem(field, Symptom(symptom), text, lost) for field, symptom, text, lost in kept["problems"]],
+        expectation=read_run_expectation(kept["expectation"]),
+        problems=[ItemProblem(field, Symptom(symptom), *rest) for field, symptom, *rest in kept["problems"]],
         blame=Blame(kept["blame"]),
-        broken_since=row.broken_since,
-        excused=kept["excused"],
     )

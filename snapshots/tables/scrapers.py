@@ -1,6 +1,8 @@
 """The code that is registered: a project for each wrapper file that names some, and the scrapers in it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
 from typing import Any
 
 from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
@@ -14,6 +16,16 @@ _PROJECTS = Prepared(select(projects).order_by(projects.c.name))
 _UNSETTLED = Prepared(select(scrapers.c.name).where(scrapers.c.unsettled > 0).order_by(scrapers.c.name))
 _COUNT = Prepared(select(func.count().label("number")).where(scrapers.c.project == bindparam("key")))
 _LOCK = Prepared(select(scrapers).where(scrapers.c.name == bindparam("key")).with_for_update())
+
+
+class Takes(StrEnum):
+    """What a scraper is given. The values are stored."""
+
+    UNKNOWN = ""  # It has not been imported yet.
+    PAGE = "page"
+    URL = "url"  # It fetches that for itself.
+    URL_OR_NOTHING = "url or nothing"  # It has a URL of its own too.
+    NOTHING = "nothing"
 
 
 @dataclass(frozen=True)
@@ -42,11 +54,15 @@ class ScraperRow:
     name: str
     project: str
     target: str  # The project's own, or a spider's name.
-    unusable: str | None = None  # Why it is listed but never run, such as a spider that needs arguments.
-    faults: dict[str, str] = field(default_factory=dict)  # By machine, why it could not be started there.
-    unsettled: int = 0  # How many changes to its pages' states its incident has yet to follow.
-    incident_id: int | None = None  # Its latest incident about a page, which may be over, or purged with the page.
+    unusable: str | None = None  # Why it is listed but not run, as when its project no longer has it.
+    unsettled: int = 0  # How many changes of its state the search for a patch has yet to follow.
+    incident_id: int | None = None  # That of its latest break, which may be over, or purged with the page.
     offer: Offer | None = None
+    takes: Takes = Takes.UNKNOWN
+    ran_at: datetime | None = None  # When its schedule last had it run.
+    retry_at: datetime | None = None  # When it is run next, if not by its schedule.
+    unwatched_since: datetime | None = None
+    patched_at: datetime | None = None  # Its runs before this are of a layout that an accepted patch no longer reads.
 
 
 def all_projects(db: Connection) -> list[ProjectRow]:
@@ -96,7 +112,7 @@ def lock(db: Connection, name: str) -> ScraperRow | None:
 
 
 def save_scraper(db: Connection, scraper: ScraperRow) -> None:
-    row = vars(scraper) | {"offer": scraper.offer and stored_offer(scraper.offer)}
+    row = vars(scraper) | {"offer": scraper.offer and stored_offer(scraper.offer), "takes": scraper.takes.value}
     if not db.execute(update(scrapers).where(scrapers.c.name == scraper.name).values(row)).rowcount:
         db.execute(insert(scrapers), row)
 
@@ -106,7 +122,7 @@ def remove_scraper(db: Connection, name: str) -> None:
 
 
 def _scraper(row: Any) -> ScraperRow:
-    return ScraperRow(**row._asdict() | {"offer": row.offer and read_offer(row.offer)})
+    return ScraperRow(**row._asdict() | {"offer": row.offer and read_offer(row.offer), "takes": Takes(row.takes)})
 
 
 def _stored_code(code: Code) -> dict[str, Any]:

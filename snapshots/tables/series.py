@@ -10,7 +10,6 @@ import zstandard
 from sqlalchemy import Connection, Select, bindparam, delete, func, select, tuple_, update
 
 from analysis.base.measure_names import COLUMNS as MEASURE_COLUMNS
-from analysis.base.verdicts import Verdict
 from analysis.detection.assessment import ANALYSIS_VERSION, Assessment
 from analysis.detection.page_state import PageState
 from snapshots.db.prepared_statements import Prepared, row_by, upsert
@@ -25,7 +24,7 @@ SeriesRow = dict[str, Any]
 _GOOD_BEFORE = Prepared(
     select(captures.c.id)
     .join(assessments)
-    .where(captures.c.page_id == bindparam("page"), assessments.c.verdict != Verdict.OUTAGE)
+    .where(captures.c.page_id == bindparam("page"), assessments.c.template_id.is_not(None))
     .where(tuple_(bindparam("at", type_=Instant), bindparam("id", type_=Id)) > POSITION_COLUMNS)
     .order_by(captures.c.captured_at.desc(), captures.c.id.desc())
     .limit(bindparam("most"))
@@ -72,7 +71,7 @@ def row_of(db: Connection, capture_id: int) -> SeriesRow | None:
 
 
 def good_ids(db: Connection, page_id: int, limit: int, before: Position | None = None) -> list[int]:
-    """Of the newest analysed captures that are not outages, the newest first."""
+    """Of the newest analysed captures that have a structure, the newest first."""
     at, capture_id = before or (datetime.max.replace(tzinfo=UTC), 0)
     return [row.id for row in _GOOD_BEFORE.rows(db, page=page_id, at=at, id=capture_id, most=limit)]
 

@@ -14,7 +14,7 @@ STORED = {
             "name": "tags",
             "parent": None,
             "presence": THERE,
-            "fill": {"readings": 1, "rows": 1, "filled": 1, "lowest": 1, "highest": 1},
+            "fill": {"readings": 1, "rows": 1, "filled": 1, "lowest": 1, "highest": 1, "dip": 1},
             "entries": {"seen": 1, "least": 2, "most": 2},
             "length": {"seen": 1, "least": 5, "most": 5},
             "shapes": {"text": 0.5, "a price": 0.5},
@@ -22,6 +22,7 @@ STORED = {
         }
     ],
     "callbacks": {"parse_lamp": THERE},
+    "requests": {"parse_lamp": {"seen": 1, "least": 1, "most": 1}},
 }
 
 

@@ -1,6 +1,7 @@
 """The keys and hashes that are stored. They are literals here, and must not follow a renaming in the code."""
 
 import json
+import zlib
 from dataclasses import fields
 from datetime import UTC, datetime
 
@@ -24,8 +25,9 @@ from analysis.items.findings import Findings, SourceLine
 from analysis.items.item_checks import ItemProblem
 from analysis.items.item_checks import Symptom as ItemSymptom
 from analysis.items.output import ScraperRequest
+from analysis.items.recording import Answer, Recording, Visit
 from analysis.items.run_summary import RunSummary
-from analysis.items.scraper_state import Blame, Run, ScraperState, Visit
+from analysis.items.scraper_state import Blame, ScraperState
 from analysis.text.terms import Terms
 from analysis.wrappers.definition import Field, Wrapper
 from analysis.wrappers.expectations import Expectation, Symptom
@@ -254,6 +256,7 @@ def test_a_pages_options(db, page_id):
         "paused_by_list": True,
         "pushed": True,
         "pushed_from": "https://shop.test/all",
+        "scraped": "shared",
     }
     options = filled(pages.Options, stored)
     other_id = pages.add(db, pages.Page("other", "https://shop.test/", "shop.test", options=options), NOW)
@@ -336,33 +339,39 @@ def test_fields_that_are_columns_keep_their_names(kind, columns):
 
 def test_a_scraper_with_its_page_its_state_and_its_run(db, page_id):
     code = {"kind": "call", "target": "a:b", "source": "/c", "python": "/d"}
-    request = {"url": "e", "method": "POST", "headers": {"f": "g"}, "body": "h", "callback": "i"}
+    request = {"url": "e", "method": "POST", "body": "h", "callback": "i"}
     summary = {"source_digest": "j", "item_count": 1, "request_count": 2, "filled": {"k": 1}, "digests": {"k": "l"}}
     summary["problem"] = "m"
-    capture_id = captures.add(db, captures.Capture(page_id, NOW, "imported", "folder"), b"<p>")
-    trail = (Visit(filled(ScraperRequest, request), capture_id),)
-    state = ScraperState(
-        trail, NOW, filled(RunSummary, summary), problems=[ItemProblem("n", ItemSymptom.SIZE, "o", 0.5)]
-    )
+    answer = {"request": request, "status": 200, "headers": [["f", "g"]], "body": "/w==", "error": None, "url": "p"}
+    answer["capture_id"] = None
+    visit = {"request": request, "answers": [0], "is_start": True, "is_private": True, "items": 1, "values": 2}
+    visit |= {"requests": {"i": 3}, "has_failed": False}
+    recording = {"at": "2025-03-03T00:00:00Z", "zone": "UTC", "answers": [answer], "visits": [visit], "page": None}
+    recording |= {"url": "q", "arguments": {"r": "s"}, "entry": request}
+    asked = filled(ScraperRequest, request)
+    answers = (filled(Answer, answer | {"request": asked, "headers": (("f", "g"),), "body": b"\xff"}),)
+    visits = (filled(Visit, visit | {"request": asked, "answers": (0,)}),)
+    recorded = filled(Recording, recording | {"at": NOW, "answers": answers, "visits": visits, "entry": asked})
+    problems = [ItemProblem("n", ItemSymptom.SIZE, "o", 0.5, "i")]
+    state = ScraperState(NOW, filled(RunSummary, summary), page_id=page_id, problems=problems)
     scrapers.save_project(db, project := scrapers.ProjectRow("shop", "/p", "q", filled(scrapers.Code, code)))
     scrapers.save_scraper(db, scrapers.ScraperRow("teas", "shop", "teas"))
-    scraper_pages.save(
-        db, link := scraper_pages.PageLink(page_id, "teas", scraper_pages.Origin.START, trail[0].request)
-    )
-    scraper_states.save(db, "teas", page_id, state)
-    scraper_runs.save(db, "teas", run := Run(trail, state.summary))
+    scraper_pages.save(db, link := scraper_pages.PageLink(page_id, "teas", asked))
+    scraper_states.save(db, "teas", "", state)
+    run_id = scraper_runs.add(db, "teas", "", recorded, state.summary, [{"k": 1}])
 
-    stored_trail, kept = (
-        [{"request": request, "capture_id": capture_id}],
-        db.scalar(select(schema.scraper_states.c.state)),
+    content, kept = db.scalar(select(schema.scraper_runs.c.content)), db.scalar(select(schema.scraper_states.c.state))
+    assert db.scalar(select(schema.projects.c.code)) == code
+    assert db.scalar(select(schema.scraper_pages.c.request)) == request
+    assert json.loads(zlib.decompress(content)) == {"recording": recording, "items": [{"k": 1}]}
+    assert (kept["summary"], kept["problems"]) == (summary, [["n", "size", "o", 0.5, "i"]])
+    assert kept.keys() | {"page_id", "broken_since"} == {field.name for field in fields(ScraperState)}
+    assert " ".join(kept) == (
+        "run_id capture_id items worked_run_id worked_digest worked_items broken_run_id error_at excused outage"
+        " outage_runs outage_id fault checked_at summary expectation problems blame"
     )
-    assert (db.scalar(select(schema.projects.c.code)), db.scalar(select(schema.scraper_pages.c.request))) == (
-        code,
-        request,
-    )
-    assert (db.scalar(select(schema.scraper_runs.c.trail)), kept["checked"]) == (stored_trail, stored_trail)
-    assert (kept["summary"], kept["problems"]) == (summary, [["n", "size", "o", 0.5]])
-    keys = "checked checked_at summary items expectation worked worked_digest worked_items problems blame excused"
-    assert " ".join(kept) == keys
     assert (scrapers.all_projects(db), scraper_pages.of_page(db, page_id)) == ([project], [link])
-    assert (scraper_states.of_page(db, page_id), scraper_runs.of_scraper(db, "teas")) == ({"teas": state}, [run])
+    assert (scraper_states.of_page(db, page_id), scraper_runs.recording_of(db, run_id, None)) == (
+        {"teas": state},
+        recorded,
+    )

@@ -60,19 +60,19 @@ def check(invocation: Invocation, references: tuple[str, ...], form: str) -> Non
     of a server that asked us to wait, or that keeps timing out, are listed as skipped.
     It exits with 1 if a page is failing or changed in a major way, or if a wrapper is broken.
     """
-    from monitor.alerts.delivery import deliver
     from monitor.fetch.fetcher import Fetcher
     from monitor.health.heartbeat import ping
     from monitor.pipeline.stylesheet_fetches import fetch_stylesheets
-    from monitor.services.scraper_records import project_faults
+    from monitor.services.manual_checks import deliver_around_searches
+    from monitor.services.scraper_records import scraper_troubles
 
     alarm = _store_alarm(invocation)
     with alarm.armed():
         home, chosen = invocation.home_and_pages(references)
         records = _check_pages(home, fetcher := Fetcher(home.settings.fetch, home.clock), alarm, chosen)
-        for fault in (faults := project_faults(home)):
+        for fault in (faults := scraper_troubles(home, named=bool(chosen))):
             say(fault)
-        for attempt in deliver(home, everything=True):
+        for attempt in deliver_around_searches(home):
             say(str(attempt))
         fetch_stylesheets(home, fetcher)
     if not references and (failure := ping(home.settings)):

@@ -16,9 +16,12 @@ def status(invocation: Invocation, form: str) -> None:
     It exits with 1 if something needs attention, and says what.
     """
     from monitor.health.status import home_status
+    from monitor.scrapers.sandbox.sandbox import sandbox_gaps
+    from monitor.wrappers.projects import all_projects
+    from monitor.wrappers.wrapper_list import coverage_of
 
     home = invocation.home()
-    record = home_status(home)
+    record = home_status(home, coverage_of(home), sandbox_gaps() if all_projects(home) else [])
     print_record(_for_reading(record) if form == "table" else record, form)
     warn_if_no_channel(home)
     exit_if(record["attention"])

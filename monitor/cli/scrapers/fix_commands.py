@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
 
 import click
 
@@ -17,6 +18,7 @@ from monitor.cli.scrapers.scraper_output import code_options, print_fixed
 if TYPE_CHECKING:
     from monitor.config.limits import Limits
     from monitor.scrapers.failing_case import Case
+    from monitor.services.scraper_replay import Replayed
 
 
 @click.command()
@@ -39,7 +41,11 @@ def fix(invocation: Invocation, /, old: str, new: str | None, helper: str | None
     from monitor.services.scraper_fixes import fix_case
 
     limits = invocation.limits()
-    case = _saved_case(Path(old), given) if new is None else _case_of_pages(invocation, old, new, given, limits)
+    case = (
+        _saved_case(invocation, Path(old), given)
+        if new is None
+        else _case_of_pages(invocation, old, new, given, limits)
+    )
     fixed = fix_case(case, limits, helper)
     if fixed.rejected:
         say(f"The command's edits were rejected: {fixed.rejected}.")
@@ -57,20 +63,28 @@ def _case_of_pages(invocation: Invocation, old: str, new: str, given: dict[str, 
 
     url, callback = given.pop("url"), given.pop("callback")
     pages = read_side(invocation, old)[0], read_side(invocation, new)[0]
-    return case_of_pages(named_scraper(**given), *pages, url, callback, limits)
+    return case_of_pages(replace(named_scraper(**given), home=_home_to_hide(invocation)), *pages, url, callback, limits)
 
 
-def _saved_case(folder: Path, given: dict[str, Any]) -> "Case":
-    from monitor.scrapers.failing_case import read_case
-    from monitor.scrapers.scraper_setup import absolute
+def _saved_case(invocation: Invocation, folder: Path, given: dict[str, Any]) -> "Case":
+    from monitor.scrapers.failing_case import read_failing_case
 
     if not folder.is_dir():
         raise InputError("Give two pages, the old and the new, or the folder of a failing case.")
     if extra := [name for name, value in given.items() if value and name not in ("source", "python")]:
         raise InputError(f"A failing case names its own scraper. Leave out --{extra[0]}.")
-    case = read_case(folder)
-    moved: dict[str, Any] = {name: absolute(given[name]) for name in ("source", "python") if given[name]}
-    return replace(case, scraper=replace(case.scraper, **moved))
+    case = read_failing_case(folder, *_checkout(given["source"], given["python"]))
+    return replace(case, scraper=replace(case.scraper, home=_home_to_hide(invocation)))
+
+
+def _checkout(source: str | None, python: str | None) -> tuple[Path | None, Path | None]:
+    from monitor.scrapers.scraper_setup import absolute, found_program
+
+    return absolute(source) if source else None, found_program(python) if python else None
+
+
+def _home_to_hide(invocation: Invocation) -> Path | None:
+    return invocation.home_path if invocation.home_path.is_dir() else None
 
 
 @click.command()
@@ -78,22 +92,44 @@ def _saved_case(folder: Path, given: dict[str, Any]) -> "Case":
 @click.option("--out", required=True, type=click.Path(path_type=Path), metavar="DIR", help="The folder to write.")
 @click.pass_obj
 def case(invocation: Invocation, name: str, out: Path) -> None:
-    """Write a broken scraper's failing case, with a test that passes once it is mended.
+    """Write a broken scraper's failing case, or a passing case for one that works.
 
-    The folder has the old and the new page, the items, the trace and the candidates.
+    A failing case has the old and the new page, the items, the trace, and a test that passes once it is mended.
+    A passing case is small enough to commit, for `wrapper replay`. A whole project gets a folder for each spider.
     """
-    from monitor.services.scraper_feedback import write_failing_case
-    from monitor.wrappers.projects import find_scraper
+    from monitor.services.scraper_feedback import write_case
+    from monitor.wrappers.projects import find_scrapers
 
     home = invocation.home()
-    write_failing_case(home, find_scraper(home, name), out)
-    say(f"Wrote {out}. Its test is {out / 'test_scraper.py'}.")
+    chosen = find_scrapers(home, name)
+    broken = [found for found in chosen if found.row.offer]
+    if len(chosen) == 1 or len(broken) == 1:
+        is_failing = write_case(home, (broken or chosen)[0], out)
+        say(
+            f"Wrote {out}. "
+            + (
+                f"Its test is {out / 'test_scraper.py'}."
+                if is_failing
+                else f"Run it with `domdrift wrapper replay {out}`."
+            )
+        )
+        return
+    written = 0
+    for found in chosen:
+        try:
+            write_case(home, found, out / quote(found.row.target, safe="").replace(".", "%2E"))
+            written += 1
+        except InputError as error:
+            say(str(error))
+    say(f"Wrote {counted(written, 'case')} under {out}. Run them with `domdrift wrapper replay {out}`.")
+    exit_if(not written)
 
 
 @click.command()
-@click.argument("name", metavar="WRAPPER")
+@click.argument("name", metavar="WRAPPER|FOLDER")
 @click.option("--source", type=click.Path(exists=True, file_okay=False), metavar="DIR", help="Another checkout to run.")
-@click.option("--since", metavar="TIME", help="Only the captures from then on.")
+@click.option("--python", metavar="EXE", help="Another interpreter. By default, the checkout's own, if it has one.")
+@click.option("--since", metavar="TIME", help="Only the runs from then on.")
 @click.option("--ignore", "ignored", multiple=True, metavar="FIELD", help="A field that may differ.")
 @click.option("--junit", type=click.Path(dir_okay=False, path_type=Path), help="Write a JUnit report to this file.")
 @click.option("--update", is_flag=True, help="Hold later replays against what it reads now.")
@@ -103,46 +139,56 @@ def replay(
     invocation: Invocation,
     name: str,
     source: str | None,
+    python: str | None,
     since: str | None,
     ignored: tuple[str, ...],
     junit: Path | None,
     update: bool,
     form: str,
 ) -> None:
-    """Run a scraper's source over the stored history. It exits with 1 if a capture now reads differently.
+    """Run a scraper's source on its recordings. It exits with 1 if one now reads differently.
 
-    WRAPPER can be a whole Scrapy project. The table lists only the captures that differ.
+    WRAPPER can be a whole Scrapy project. A FOLDER of cases needs no home. The table lists only the runs that differ.
     """
-    from monitor.scrapers.scraper_setup import absolute
-    from monitor.services import scraper_replay
+    from monitor.services.scraper_replay import REPLAY_COLUMNS, ReplayOptions, case_folders, replay_cases, replay_runs
     from monitor.wrappers.projects import find_scrapers
+
+    options = ReplayOptions(*_checkout(source, python), period(since, None)[0], ignored, update)
+    with progress("Replaying", None) as advance:
+        if folders := case_folders(Path(name)):
+            runs = replay_cases(folders, options, invocation.limits(), _home_to_hide(invocation))
+        elif Path(name).is_dir() and not _home_to_hide(invocation):
+            raise InputError(f"{name} holds no case. Write one with `domdrift wrapper case`.")
+        else:
+            home = invocation.home()
+            runs = (run for found in find_scrapers(home, name) for run in replay_runs(home, found, options))
+        replayed = []
+        for run in runs:
+            replayed.append(run)
+            advance()
+    if not replayed:
+        raise InputError(f"{name} has no recorded run{' since then' if since else ' yet'}. Run `domdrift check` first.")
+    differing = [run for run in replayed if run.differs]
+    if differing or form != "table":
+        print_records(map(vars, differing if form == "table" else replayed), REPLAY_COLUMNS, form)
+    if junit:
+        junit.write_bytes(_junit_report(replayed))
+    skipped = sum(run.status == "skipped" for run in replayed)
+    tally = f"{len(differing):,} of {counted(len(replayed) - skipped, 'run')} read differently than before."
+    say(tally + f" {skipped:,} more were skipped." * bool(skipped))
+    exit_if(differing and not update)
+
+
+def _junit_report(replayed: list["Replayed"]) -> bytes:
     from reports.messages.junit_report import JunitCase, junit_report
 
-    home, folder, start = invocation.home(), absolute(source) if source else None, period(since, None)[0]
-    with progress("Replaying", None) as advance:
-        runs = (scraper_replay.replay(home, one, folder, start, ignored, advance) for one in find_scrapers(home, name))
-        replayed = [one for run in runs for one in run]
-    if not replayed:
-        raise InputError(f"{name} has read no capture{' since then' if since else ' yet'}. Run `domdrift check` first.")
-    differing = [one for one in replayed if one.differs]
-    if differing or form != "table":
-        print_records(map(vars, differing if form == "table" else replayed), scraper_replay.REPLAY_COLUMNS, form)
-    if junit:
-        outcomes = {"same": None, "skipped": "skipped"}
-        cases = (
-            JunitCase(
-                one.wrapper,
-                one.page,
-                f"capture {one.capture_id} of {format_time(one.captured_at)}",
-                outcomes.get(one.status, "failure"),
-                one.difference or "",
-            )
-            for one in replayed
+    return junit_report(
+        JunitCase(
+            run.wrapper,
+            run.page,
+            f"the run of {format_time(run.captured_at)}",
+            "failure" if run.differs else "skipped" if run.status == "skipped" else None,
+            run.difference or "",
         )
-        junit.write_bytes(junit_report(cases))
-    skipped = sum(one.status == "skipped" for one in replayed)
-    tally = f"{len(differing):,} of {counted(len(replayed) - skipped, 'capture')} read differently than before."
-    say(tally + f" {skipped:,} more could not be run." * bool(skipped))
-    if update:
-        scraper_replay.keep_readings(home, replayed)
-    exit_if(differing and not update)
+        for run in replayed
+    )

@@ -1,5 +1,6 @@
 """Commands that run selectors through a page's history."""
 
+import json
 from collections.abc import Iterator
 from typing import Any
 
@@ -59,20 +60,38 @@ def audit(invocation: Invocation, references: tuple[str, ...], form: str) -> Non
 def extract(
     invocation: Invocation, references: tuple[str, ...], since: str | None, until: str | None, form: str
 ) -> None:
-    """Print the values that a wrapper reads from each good capture.
+    """Print the values that a wrapper reads from each good capture, or the items of each run of a scraper.
 
-    JSON has a record for each capture. A table or CSV has a line for each value, with its field and its row.
+    JSON has a record for each. A table or CSV has a line for each value, with its field and its row.
     """
+    from monitor.services.scraper_records import run_records
     from monitor.services.wrapper_replay import values_over_time
+    from monitor.wrappers.projects import scrapers_named
 
-    home, read, pages = _chosen(invocation, references)
     start, end = period(since, until)
+    if scrapers := scrapers_named(home := invocation.home(), references[0]):
+        page_ids = {page.id for page in invocation.home_and_pages(references[1:])[1]}
+        runs = (record for found in scrapers for record in run_records(home, found, start, end, page_ids))
+        if form == "json":
+            print_records(runs, ("wrapper", "page", "capture_id", "captured_at", "items"), form)
+        else:
+            lines = (run | line for run in runs for line in _item_lines(run["items"] or []))
+            print_records(lines, ("wrapper", "page", "capture_id", "captured_at", "field", "row", "value"), form)
+        return
+    home, read, pages = _chosen(invocation, references)
     records = (record for page in pages for record in values_over_time(home, page, read, start, end))
     if form == "json":
         print_records(records, ("page", "capture_id", "captured_at", "values"), form)
     else:
         lines = (record | line for record in records for line in _lines(record["values"], "", ()))
         print_records(lines, ("page", "capture_id", "captured_at", "field", "row", "value"), form)
+
+
+def _item_lines(items: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+    for row, item in enumerate(items, start=1):
+        for name, value in item.items():
+            text = json.dumps(value, ensure_ascii=False) if isinstance(value, dict | list) else value
+            yield {"field": name, "row": str(row), "value": text}
 
 
 def _lines(values: dict[str, Any], prefix: str, rows: tuple[int, ...]) -> Iterator[dict[str, Any]]:

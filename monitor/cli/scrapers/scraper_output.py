@@ -1,5 +1,6 @@
 """Prints how scrapers stand on their pages, with what was found out about a break."""
 
+import re
 import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
@@ -7,17 +8,21 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from monitor.cli.base.invocation import say
-from monitor.cli.base.output import print_lines, print_records
+from monitor.cli.base.output import print_lines, print_records, progress
 
 if TYPE_CHECKING:
     from monitor.home import Home
     from monitor.services.scraper_fixes import Fixed
     from monitor.wrappers.projects import RegisteredScraper
     from monitor.wrappers.scraper_status import ScraperStatus
+    from monitor.wrappers.standing import Standing
+
+    Standings = list[tuple[ScraperStatus, Standing]]
 
 PAGE_COLUMNS: tuple[str, ...] = ("wrapper", "page", "status", "items", "requests", "fields", "problem")
 PAGE_COLUMNS += ("first_items", "capture_id", "captured_at")
-_WIDEST_ITEM = 100
+_WIDEST_ITEM = 200
+_MOST_NAMED = 8
 
 
 _CODE_OPTIONS = (
@@ -53,57 +58,74 @@ def print_fixed(fixed: "Fixed") -> None:
         )
 
 
-def checked_scrapers(home: "Home", chosen: list["RegisteredScraper"]) -> list["ScraperStatus"]:
-    """Runs each on its pages' latest captures."""
-    from monitor.pipeline.scraper_rechecks import recheck_scraper
-    from monitor.wrappers.scraper_status import status_of
+def checked_scrapers(home: "Home", chosen: list["RegisteredScraper"]) -> "Standings":
+    """Run those that their present source has not been tried with, and return how all stand."""
+    from monitor.pipeline.scraper_work import bring_up_to_date, watch_projects
+    from monitor.wrappers.projects import all_scrapers
+    from monitor.wrappers.scraper_status import scraper_standings
 
-    for found in chosen:
-        recheck_scraper(home, found)
-    return list(filter(None, (status_of(home.store, found) for found in chosen)))
+    if not chosen:
+        return []
+    with progress("Running", len(chosen)) as advance:
+        bring_up_to_date(home, chosen, advance)
+    watch_projects(home)
+    names = {found.name for found in chosen}
+    return scraper_standings(home, (found for found in all_scrapers(home) if found.name in names))
 
 
-def print_scrapers(home: "Home", statuses: list["ScraperStatus"], form: str) -> bool:
-    """Whether one is broken, or cannot be run."""
+def scraper_rows(home: "Home", standings: "Standings") -> list[dict[str, Any]]:
     from monitor.services.scraper_records import page_records
+
+    return [record for status, standing in standings for record in page_records(home, status, standing)]
+
+
+def print_scrapers(home: "Home", standings: "Standings", form: str) -> None:
     from reports.messages.scraper_text import item_text
 
-    records: list[dict[str, Any]] = [record for status in statuses for record in page_records(status)]
+    records = scraper_rows(home, standings)
     if form != "table":
         print_records(records, PAGE_COLUMNS, form)
-    elif records:
-        for record in records:
-            record["first item"] = "".join(item_text(item, _WIDEST_ITEM) for item in record["first_items"][:1])
+        return
+    for record in records:
+        record["first item"] = "".join(item_text(item, _WIDEST_ITEM) for item in record["first_items"][:1])
+    if records:
         print_records(records, ("wrapper", "page", "status", "items", "requests", "first item"), form)
-    for status in statuses if form == "table" else ():
+    for status, _ in standings:
         print_findings(home, status)
-    return tell_troubles(home, statuses)
 
 
-def tell_troubles(home: "Home", statuses: list["ScraperStatus"]) -> bool:
-    """Whether one is broken, or cannot be run. An unusable spider is named, and is neither."""
-    from monitor.services.scraper_records import fault_of
+def tell_troubles(standings: "Standings") -> None:
+    """Name those that are down or unwatched, grouped by cause and cure."""
+    groups: dict[tuple[str, str], list[str]] = {}
+    for status, standing in standings:
+        if standing.status in ("down", "unwatched"):
+            why = re.sub(r", at \S+:\d+(?=\. )", "", standing.why or "") if len(standings) > 1 else standing.why or ""
+            groups.setdefault((standing.status, why), []).append(status.found.name)
+    for fault in dict.fromkeys(status.found.project.fault for status, _ in standings):
+        if fault and ("unwatched", fault) not in groups:
+            say(fault)
+    for (word, why), names in sorted(groups.items(), key=lambda group: -len(group[1])):
+        more = f" and {len(names) - _MOST_NAMED:,} more" if names[_MOST_NAMED:] else ""
+        say(f"{', '.join(names[:_MOST_NAMED])}{more} {'are' if names[1:] else 'is'} {word}: {why}")
 
-    said = set()
-    for status in statuses:
-        found = status.found
-        if found.row.unusable:
-            say(f"{found.name} is not used: {found.row.unusable}")
-        elif fault := fault_of(home, found):
-            if fault not in said:
-                say(f"{found.project.name}: {fault}")
-            said.add(fault)
-        elif not status.states:
-            cure = "Give it pages, tags or urls that are watched."
-            cure = "Fetch its pages with `domdrift check`." if status.pages else cure
-            say(f"{found.name} has no capture to be tried on yet. {cure}")
-    return bool(said) or any(status.broken for status in statuses)
+
+def needs_attention(standings: "Standings") -> bool:
+    """Tell whether one is broken or down, or can no longer be run, or whether none of them can be."""
+    is_troubled = (standing.status in ("broken", "down") or standing.is_lapse for _, standing in standings)
+    is_stopped = [
+        status.found.project.fault or any(state.fault for state in status.states.values()) for status, _ in standings
+    ]
+    return (
+        any(is_troubled)
+        or any(status.found.project.fault for status, _ in standings)
+        or (bool(standings) and all(is_stopped))
+    )
 
 
 def accept_patch(home: "Home", name: str, patch_id: str | None, dry_run: bool) -> None:
     from monitor.services.patch_acceptance import apply_patch, offered_patch, patched_files
     from monitor.wrappers.projects import find_scrapers
-    from monitor.wrappers.scraper_status import status_of
+    from monitor.wrappers.scraper_status import present_status
     from reports.messages.scraper_text import diff_lines, patch_verdict
 
     found, offer = offered_patch(find_scrapers(home, name), patch_id)
@@ -114,28 +136,32 @@ def accept_patch(home: "Home", name: str, patch_id: str | None, dry_run: bool) -
         return
     checked = apply_patch(home, found, files)
     say(f"Changed {', '.join(str(found.scraper.source / file) for file in files)}")
-    for status in filter(None, (status_of(home.store, one, or_paused=True) for one in checked)):
+    for status in filter(None, (present_status(home, one) for one in checked)):
         say(f"{status.found.name} {'is still broken' if status.broken else 'works again'}.")
 
 
 def relearn_scraper(home: "Home", name: str, dry_run: bool) -> None:
-    from monitor.services.scraper_feedback import pages_to_relearn, relearn
+    from monitor.services.scraper_feedback import relearn, status_to_relearn
     from monitor.wrappers.projects import find_scraper
     from reports.messages.offer_text import page_names
 
-    status = pages_to_relearn(home, find_scraper(home, name))
-    names = page_names([status.pages[page_id].name for page_id in status.broken])
+    status = status_to_relearn(home, find_scraper(home, name))
+    with home.store.read() as db:
+        names = page_names([status.name_of(db, part) for part in status.broken])
     print_lines([f"What {status.found.name} gives now is the new normal on {names}."])
     say("Nothing was changed.") if dry_run else relearn(home, status)
 
 
 def print_findings(home: "Home", status: "ScraperStatus") -> None:
     from monitor.alerts.sender import program_of
+    from monitor.wrappers.scraper_incidents import present_findings
     from reports.messages.alert_text import patch_lines
     from reports.messages.scraper_text import detail_lines, reason_of
 
-    if status.broken and (offer := status.found.row.offer):
-        name, names = status.found.name, [status.pages[page_id].name for page_id in status.broken]
-        details = detail_lines(offer.findings, names, len(status.states), status.lost)
-        print_lines(["", f"{name} is broken: {reason_of(offer.findings)}", *(f"- {line}" for line in details)])
-        click.echo("\n".join(patch_lines(name, offer.findings, program_of(home.path))))
+    if status.broken:
+        name, findings = status.found.name, present_findings(status)
+        with home.store.read() as db:
+            names = [status.name_of(db, part) for part in status.broken]
+        details = detail_lines(findings, names, len(status.states), status.lost)
+        print_lines(["", f"{name} is broken: {reason_of(findings)}", *(f"- {line}" for line in details)])
+        click.echo("\n".join(patch_lines(name, findings, program_of(home.path))))

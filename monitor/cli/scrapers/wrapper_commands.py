@@ -1,11 +1,13 @@
 """Commands that register, check and repair wrappers."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
 from analysis.base.errors import InputError
+from analysis.base.plain_text import counted
 from monitor.base.clock import Clock
 from monitor.cli.base.arguments import read_side
 from monitor.cli.base.invocation import Invocation, exit_if, say, warn_if_no_channel
@@ -17,8 +19,10 @@ from monitor.cli.scrapers.scraper_output import (
     accept_patch,
     checked_scrapers,
     code_options,
+    needs_attention,
     print_scrapers,
     relearn_scraper,
+    scraper_rows,
     tell_troubles,
 )
 from monitor.cli.scrapers.wrapper_output import (
@@ -43,6 +47,9 @@ def wrapper() -> None:
 @code_options
 @click.option("--spider", "spiders", multiple=True, metavar="NAME", help="With --scrapy: only this spider.")
 @click.option("--pushed", is_flag=True, help="With --scrapy: its crawls push its pages, and they are never fetched.")
+@click.option("-a", "args", multiple=True, metavar="NAME=VALUE", help="With --scrapy: an argument for its spiders.")
+@click.option("-s", "settings", multiple=True, metavar="NAME=VALUE", help="With --scrapy: a setting.")
+@click.option("--allow", multiple=True, metavar="'METHOD URL'", help="A request that may be sent, with * for any text.")
 @click.option("--writable", multiple=True, metavar="DIR", help="A real folder that the scraper may write to.")
 @click.option("--field", "fields", multiple=True, metavar="NAME=SELECTOR", help="A field to write into the file.")
 @click.option("--page", "pages", multiple=True, help="For a new file: a page that it reads.")
@@ -59,8 +66,8 @@ def wrapper() -> None:
 def add(invocation: Invocation, /, file: Path, fields: tuple[str, ...], form: str, **settings: Any) -> None:
     """Register a scraper or a file of selectors, and show what it reads.
 
-    With --scrapy, --call, --command or --field, the file is made if it is missing. The code that a file names is run on
-    every capture, and is fixed until the file is added again. It exits with 1 if the wrapper is broken.
+    With --scrapy, --call, --command or --field, the file is made if it is missing. The code that a file names is fixed
+    until the file is added again. It exits with 1 if the wrapper is broken, or if none of a project's spiders starts.
     """
     from monitor.config.validation import read_text
     from monitor.wrappers.project_files import CODE_KEYS, names_code
@@ -73,8 +80,10 @@ def add(invocation: Invocation, /, file: Path, fields: tuple[str, ...], form: st
             raise InputError("A wrapper is either selectors or code. Leave out --field and --engine, or the code.")
         exit_if(_add_scraper(invocation, file, listed, form))
         return
-    if listed["writable"]:
-        raise InputError("--writable is for a scraper's code. Name that with --scrapy, --call or --command.")
+    if any(listed[key] for key in ("writable", "allow", "args", "settings")):
+        raise InputError(
+            "-a, -s, --allow and --writable are for a scraper's code. Name that with --scrapy, --call or --command."
+        )
     if listed["spiders"] or listed["pushed"]:
         raise InputError("--spider and --pushed are for a Scrapy project. Give its folder with --scrapy.")
     if file.exists() and any(settings.values()):
@@ -104,12 +113,22 @@ def add(invocation: Invocation, /, file: Path, fields: tuple[str, ...], form: st
 def _add_scraper(invocation: Invocation, file: Path, settings: dict[str, Any], form: str) -> bool:
     from monitor.services.scraper_registration import add_project
     from monitor.wrappers.projects import scrapers_of
+    from monitor.wrappers.scraper_status import scraper_standings
 
+    for key, flag in (("args", "-a"), ("settings", "-s")):
+        if wrong := next((typed for typed in settings[key] if "=" not in typed[1:]), None):
+            raise InputError(f"{flag} {wrong!r} has no value. Write it as {flag} NAME=VALUE.")
+        settings[key] = dict(typed.split("=", 1) for typed in settings[key])
     home = invocation.home(create=True)
-    with progress("Fetching its pages", None) as advance:
-        project = add_project(home, file, settings, say, advance)
+    project = add_project(home, file, settings, say, partial(progress, "Running"))
+    standings = scraper_standings(home, scrapers_of(home.store, project))
+    print_scrapers(home, standings, form)
     warn_if_no_channel(home)
-    return print_scrapers(home, checked_scrapers(home, scrapers_of(home.store, project)), form)
+    if project.settings.scrapy:
+        watched = sum(standing.status != "unwatched" for _, standing in standings)
+        say(f"It is watching {watched:,} of {counted(len(standings), 'spider')}.")
+    tell_troubles(standings)
+    return needs_attention(standings)
 
 
 @wrapper.command()
@@ -137,13 +156,11 @@ def field(invocation: Invocation, /, name: str, path: str, form: str, **steps: A
 @format_option
 @click.pass_obj
 def list_(invocation: Invocation, form: str) -> None:
-    """List the wrappers."""
-    from monitor.services.scraper_records import scraper_records
-    from monitor.wrappers.registry import WRAPPER_COLUMNS, wrapper_records
+    """List the wrappers, each with its status: ok, broken, down or unwatched."""
+    from monitor.wrappers.wrapper_list import WRAPPER_COLUMNS, wrapper_list
 
-    home = invocation.home()
-    records = sorted([*wrapper_records(home), *scraper_records(home)], key=lambda record: str(record["name"]))
-    print_records(records, WRAPPER_COLUMNS, form)
+    brief = ("name", "kind", "status", "items", "checked_at", "why")
+    print_records(map(vars, wrapper_list(invocation.home())), WRAPPER_COLUMNS, form, brief=brief)
 
 
 @wrapper.command()
@@ -167,7 +184,7 @@ def remove(invocation: Invocation, name: str) -> None:
 @format_option
 @click.pass_obj
 def check(invocation: Invocation, name: str | None, page: str | None, baseline: str | None, form: str) -> None:
-    """Check wrappers on their pages' latest captures. It exits with 1 if one is broken.
+    """Show how wrappers stand with their present source. It exits with 1 if one is broken or down.
 
     Given a wrapper's file and a URL, it fetches that page and needs no home, for a scraper's CI. A baseline lets it
     catch silent failures there too, and offer repairs.
@@ -194,11 +211,13 @@ def check(invocation: Invocation, name: str | None, page: str | None, baseline: 
         say(fault)
     entries = [entry for found in chosen for entry in checked_pages(home, found.wrapper)]
     if chosen and form != "table":  # One list, whose columns are those of the fields.
-        broken = print_fields(entries, form, statuses) | tell_troubles(home, statuses)
+        broken = print_fields(entries, form, scraper_rows(home, statuses))
     else:
         broken = print_fields(entries, form) if chosen or not statuses else False
-        broken |= print_scrapers(home, statuses, form) if statuses else False
-    exit_if(broken or faults)
+        if statuses:
+            print_scrapers(home, statuses, form)
+    tell_troubles(statuses)
+    exit_if(broken or faults or needs_attention(statuses))
 
 
 @wrapper.command()

@@ -14,7 +14,6 @@ if TYPE_CHECKING:
     from analysis.wrappers.offers import Offer
     from monitor.home import Home
     from monitor.services.wrapper_acceptance import Acceptance
-    from monitor.wrappers.scraper_status import ScraperStatus
 
 
 class CheckedPage(NamedTuple):
@@ -48,23 +47,22 @@ def print_wrapper(home: "Home", read: "Wrapper", form: str) -> bool:
     return print_fields(checked_pages(home, read), form)
 
 
-def print_fields(entries: list[CheckedPage], form: str, scrapers: Sequence["ScraperStatus"] = ()) -> bool:
+def print_fields(entries: list[CheckedPage], form: str, scrapers: Sequence[dict[str, Any]] = ()) -> bool:
     """Whether a field is broken. A scraper has a row for each page, with no field."""
-    from monitor.services.scraper_records import page_records
     from reports.messages.offer_text import EFFECT_COLUMNS, effect_lines, effect_record
     from reports.messages.wrapper_text import FIELD_COLUMNS, field_rows, repair_lines
 
     records = [
-        {"wrapper": read.name} | record | effect_record(offers.get(record["field"]))
+        {"wrapper": read.name, "items": None} | record | effect_record(offers.get(record["field"]))
         for page, read, states, offers in entries
         for record in field_rows(page, read, states)
     ]
     blank = dict.fromkeys((*FIELD_COLUMNS, *EFFECT_COLUMNS))
-    records += [blank | row | {"count": row["items"]} for status in scrapers for row in page_records(status)]
+    records += [blank | row | {"count": row["items"]} for row in scrapers]
     if records or form != "table":
         print_records(
             records,
-            ("wrapper", *FIELD_COLUMNS, *EFFECT_COLUMNS),
+            ("wrapper", *FIELD_COLUMNS, *EFFECT_COLUMNS, "items"),
             form,
             brief=("wrapper", "page", "field", "status", "count", "values"),
         )

@@ -10,9 +10,10 @@ from base64 import b64decode
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from . import transports
 from .channel import Message
 from .failures import RunError
-from .results import Results, fields_of
+from .results import Run, fields_of
 
 NO_URL = "https://example.invalid/"
 _URL_NAME = re.compile(r"(^|_)(url|uri|link|href|address|endpoint)$", re.IGNORECASE)
@@ -32,20 +33,25 @@ class Function:
         self._fetches = all(role == "url" for _, role in self._takes)
 
     def describe(self) -> Message:
-        return {"has_own_url": self._fetches and all(one.default is not one.empty for one, _ in self._takes)}
+        if not self._fetches or not self._takes:
+            return {"takes": "nothing" if self._fetches else "page"}
+        parameter = self._takes[0][0]
+        return {"takes": "url" if parameter.default is parameter.empty else "url or nothing"}
 
-    def run(self, given: Message, results: Results, begin: Callable[[], None]) -> None:
-        response = given["response"]
-        url = response["request"]["url"] if self._fetches else response["url"]
-        values = {"text": given["text"], "bytes": b64decode(response["body"]), "url": url or NO_URL}
+    def run(self, given: Message, run: Run) -> None:
+        url, page = given["url"], given["page"] or {"text": "", "body": "", "url": ""}
+        url = url if self._fetches else page["url"] or url
+        values = {"text": page["text"], "bytes": b64decode(page["body"]), "url": url or NO_URL}
         # Without a page, a function's own default URL holds.
         takes = [(one, role) for one, role in self._takes if url or role != "url" or one.default is one.empty]
-        begin()
+        transports.answer_through(run)
+        if given["trace"]:
+            run.start_tracing()
         gave = self._function(
             *(values[role] for one, role in takes if one.kind is not one.KEYWORD_ONLY),
             **{one.name: values[role] for one, role in takes if one.kind is one.KEYWORD_ONLY},
         )
-        each_result(gave, results.add_item)
+        each_result(gave, run.add_item)
 
 
 def each_result(gave: Any, take: Callable[[Any], None]) -> None:

@@ -1,4 +1,4 @@
-"""Collects what one run gives, as JSON."""
+"""Collects what one run gives, as JSON, and talks to domdrift meanwhile."""
 
 from __future__ import annotations
 
@@ -8,11 +8,16 @@ import enum
 import json
 import math
 import numbers
+import os
+import sys
+from base64 import b64encode
 from collections.abc import Iterable, Iterator, Mapping, Set
-from typing import Any
+from types import TracebackType
+from typing import Any, NoReturn
 
-from .channel import Message
-from .failures import RunError
+from .channel import Channel, Message
+from .failures import RunError, failure_of
+from .source_modules import SourceModules
 
 MOST_ITEMS = 100_000
 MOST_BYTES = 32_000_000
@@ -23,34 +28,87 @@ _DEEPEST = 40
 class Results:
     def __init__(self) -> None:
         self.items: list[Message] = []
-        self.requests: list[Message] = []
-        self._bytes = 0
+        self._count = self._bytes = 0
 
     def add_item(self, item: Any) -> None:
         fields = fields_of(item)
         if fields is None:
             raise RunError("output", f"it gave a value of type {type(item).__name__} where an item (a dict) belongs")
-        self._add(self.items, plain(fields))
-
-    def add_request(self, request: Message) -> None:
-        self._add(self.requests, request)
-
-    def _add(self, to: list[Message], one: Message) -> None:
-        self._bytes += len(json.dumps(one))
-        if len(to) >= MOST_ITEMS or self._bytes > MOST_BYTES:
+        item = plain(fields)
+        self._count, self._bytes = self._count + 1, self._bytes + len(json.dumps(item))
+        if self._count > MOST_ITEMS or self._bytes > MOST_BYTES:
             raise RunError("limit", TOO_MUCH)
-        to.append(one)
+        self.items.append(item)
 
 
-def request_message(
-    url: str, method: str, headers: Iterable[tuple[Any, Any]], body: Any, callback: str | None = None
-) -> Message:
+class Run(Results):
+    """One run, in a process of its own. A function's run is a single step, and a crawl has one for each request."""
+
+    def __init__(self, channel: Channel, source: SourceModules, tracer: Any, network: bool) -> None:
+        super().__init__()
+        self.network, self.has_asked = network, False
+        self.step: Message = {}  # What is known of the present one, besides its items.
+        self._channel, self._source, self._tracer = channel, source, tracer
+        self._modules, self._is_tracing = set(sys.modules), False
+
+    def start_tracing(self) -> None:
+        self._tracer.start()
+        self._is_tracing = True
+
+    def ask(self, request: Message) -> Message:
+        self.has_asked = True
+        answer: Message = self._channel.ask({"ask": request})
+        return answer
+
+    def tell(self, message: Message) -> None:
+        self._channel.ask(message)
+
+    def next_step(self, offered: list[Any]) -> int | None:
+        """End the present step, and return the number of the request that domdrift chooses next, if any."""
+        chosen = self._channel.ask({"step": {**self._ended_step(), "offered": offered}})
+        if chosen["trace"]:
+            self.start_tracing()
+        number: int | None = chosen["take"]
+        return number
+
+    def is_from_source(self, error: BaseException) -> bool:
+        return failure_of(error, self._source)["place"] is not None
+
+    def fail(self, error: BaseException, traceback: Any = None) -> None:
+        """Note an error after which the crawl goes on."""
+        if error.__traceback__ is None and isinstance(traceback, TracebackType):
+            error = error.with_traceback(traceback)
+        self.step.setdefault("failure", failure_of(error, self._source))
+
+    def finish(self, error: BaseException | None = None, about: Message | None = None) -> NoReturn:
+        try:
+            failure = failure_of(error, self._source) if error else None
+            imported = self._source.imported_since(self._modules)
+            self._channel.send(
+                {"output": {"step": self._ended_step(), "failure": failure, "imported": imported, "about": about}}
+            )
+        finally:
+            os._exit(0)
+
+    def _ended_step(self) -> Message:
+        step = {**self.step, "items": self.items, "trace": self._tracer.stop() if self._is_tracing else None}
+        self.step, self.items, self._is_tracing = {}, [], False
+        return step
+
+
+def request_message(url: str, method: str, headers: Iterable[tuple[Any, Any]], body: Any) -> Message:
+    """The headers are in Latin-1, in which any bytes come through unchanged."""
+    if hasattr(body, "read"):
+        body = body.read()
+    elif body is not None and not isinstance(body, (str, bytes, bytearray)):
+        body = b"".join(part.encode() if isinstance(part, str) else part for part in body)
     return {
         "url": url,
-        "method": method,
-        "headers": {str(plain(name)): str(plain(value)) for name, value in headers},
-        "body": plain(body) if body and isinstance(body, (str, bytes)) else None,
-        "callback": callback,
+        "method": method.upper(),
+        "headers": [
+            [text.decode("latin-1") if isinstance(text, bytes) else str(text) for text in pair] for pair in headers
+        ],
+        "body": b64encode(body.encode() if isinstance(body, str) else body).decode() if body else None,
     }
 
 

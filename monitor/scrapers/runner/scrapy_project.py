@@ -16,12 +16,13 @@ _NAME = re.compile(r"""^(?: {2,4}|\t)name\s*(?::\s*\w+\s*)?=\s*["']([^"'\n]+)["'
 
 
 class ScrapyProject:
-    def __init__(self) -> None:
+    def __init__(self, given: dict[str, str]) -> None:
         from scrapy.utils.misc import load_object
         from scrapy.utils.project import get_project_settings
         from scrapy.utils.spider import iter_spider_classes
 
         self.settings = get_project_settings()
+        self.settings.setdict(given, "cmdline")
         self.spiders: dict[str, Any] = {}  # Each is a class, or the error that its module raised.
         if self.settings.getpriority("SPIDER_LOADER_CLASS"):
             loader = load_object(self.settings["SPIDER_LOADER_CLASS"]).from_settings(self.settings.frozencopy())

@@ -6,6 +6,7 @@ import gc
 import importlib
 import json
 import os
+import random
 import resource
 import select
 import signal
@@ -18,10 +19,11 @@ from .channel import Channel, Message
 from .connections import stop_connections
 from .failures import failure_of
 from .functions import Function
-from .results import Results
+from .moved_clock import MovedClock
+from .results import Run
 from .scrapy_project import ScrapyProject
 from .source_modules import SourceModules
-from .spiders import Spider
+from .spider_run import Spider, warm_up
 
 
 class Server:
@@ -33,9 +35,13 @@ class Server:
         self._tracer: Any = None
         self._project: ScrapyProject | None = None
         self._network = options["network"]
+        self._settings = options["settings"]
+        self._clock = MovedClock(self._source.holds)
+        self._clock.install()
         if not options["network"]:
             stop_connections()
-        transports.install()
+            if self._kind != "scrapy":
+                transports.install()
         if options["tracing"]:
             self._tracer = importlib.import_module(".tracer", __package__)
             self._tracer.install(options["source"])
@@ -47,21 +53,27 @@ class Server:
         _end_group()
 
     def _load(self, message: Message) -> Message:
-        if message["reload"]:
+        self._clock.set(message["time"], message["zone"], is_importing=True)
+        if reloads := self._clock.has_outdated_the_import() or message["reload"]:
             self._loaded, self._project = {}, None
             self._source.forget()
+        before = len(sys.modules), bool(self._project or self._loaded)
         try:
             if (target := message["target"]) not in self._loaded:
                 self._loaded[target] = self._scraper(target)
         except BaseException as error:  # noqa: BLE001
-            return {"failure": failure_of(error, self._source, "setup")}
+            return {"failure": failure_of(error, self._source, "setup"), "has_reloaded": reloads}
+        has_imported = before != (len(sys.modules), True)
         self._source.prepare(message["imported"])
-        return {"failure": None, "spiders": sorted(self._project.spiders) if self._project else []}
+        spiders = sorted(self._project.spiders) if self._project and not target else []
+        return {"failure": None, "spiders": spiders, "has_imported": has_imported}
 
     def _scraper(self, target: str) -> Function | Spider | None:
         if self._kind != "scrapy":
             return Function(target)
-        self._project = self._project or ScrapyProject()
+        if self._project is None:
+            self._project = ScrapyProject(self._settings)
+            warm_up()
         return Spider(self._project, target) if target else None
 
     def _fork(self, message: Message) -> Message:
@@ -70,7 +82,7 @@ class Server:
             try:
                 gc.freeze()  # The collector would touch, and so copy, every page of the parent's memory.
                 os.setpgid(0, 0)
-                self._channel.send({"output": self._run(message)})
+                self._run(message)
             finally:
                 os._exit(0)
         os.close(alive)
@@ -91,33 +103,17 @@ class Server:
             os.killpg(child, signal.SIGKILL)
         return {"ended": os.waitstatus_to_exitcode(status), "size": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss}
 
-    def _run(self, message: Message) -> Message:
-        results, failure, before = Results(), None, set(sys.modules)
-        tracing, about, scraper = [], None, self._loaded[message["target"]]
-
-        def begin() -> None:
-            if message["trace"]:
-                self._tracer.start()
-                tracing.append(True)
-
+    def _run(self, message: Message) -> NoReturn:
+        run, scraper = Run(self._channel, self._source, self._tracer, self._network), self._loaded[message["target"]]
+        self._clock.set(message["time"], message["zone"])
+        random.seed(int(message["time"]))
         try:
             if message["do"] == "describe":
-                about = scraper.describe()
-            elif self._kind == "scrapy":
-                scraper.run(message["input"], results, begin)
-            else:
-                with transports.Answers(self._channel.ask, results, self._network):
-                    scraper.run(message["input"], results, begin)
+                run.finish(about=scraper.describe())
+            scraper.run(message, run)
         except BaseException as error:  # noqa: BLE001
-            failure = failure_of(error, self._source)
-        return {
-            "items": results.items,
-            "requests": results.requests,
-            "failure": failure,
-            "about": about,
-            "imported": self._source.imported_since(before),
-            "trace": self._tracer.stop() if tracing else None,
-        }
+            run.finish(error)
+        run.finish()
 
 
 def _end_group() -> NoReturn:

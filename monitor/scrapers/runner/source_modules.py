@@ -52,9 +52,17 @@ class SourceModules:
 
     def prepare(self, imported: Iterable[tuple[str, str | None]]) -> None:
         """Does once what each run would otherwise repeat: imports its libraries, and compiles its own modules."""
+        has_reactor = "twisted.internet.reactor" in sys.modules
         for name, file in imported:
+            # Importing this installs a reactor, and each crawl needs one of its own.
+            if name == "twisted.internet.reactor":
+                continue
             with suppress(Exception, SystemExit):
                 self._code(file) if file else importlib.import_module(name)
+            if not has_reactor and "twisted.internet.reactor" in sys.modules:
+                del sys.modules["twisted.internet.reactor"]
+                vars(sys.modules["twisted.internet"]).pop("reactor", None)
+                sys.modules.pop(name, None)
 
     def _file_of(self, name: str) -> str | None:
         """Nothing, unless the module is the user's."""

@@ -1,139 +1,119 @@
-"""Answers what a function fetches with requests, httpx or urllib, from stored captures."""
+"""Hands what a function fetches with requests, httpx or urllib to domdrift, below their sessions and redirects."""
 
 from __future__ import annotations
 
+import http.client
 import io
 import time
 from base64 import b64decode
 from collections.abc import Callable, Iterable
 from typing import Any
+from urllib.error import URLError
 
 from .channel import Message
 from .failures import RunError
 from .import_hooks import after_import
-from .results import Results, request_message
+from .results import Run, request_message
 
-_LONGEST_PAUSE_SKIPPED = 30
-_CONNECTION_HEADERS = ("host", "connection", "content-length", "accept-encoding", "transfer-encoding")
-_LIBRARY_AGENTS = ("python-requests/", "python-httpx/", "Python-urllib/")
+_LONGEST_PAUSE_TAKEN_OVER = 30
 _sleep = time.sleep
 
 
-class Answers:
+class _Transport:
     """For one run."""
 
-    current: Answers | None = None
+    current: _Transport | None = None
 
-    def __init__(self, ask: Callable[[Message], Any], results: Results, network: bool) -> None:
-        self._ask, self._results, self._network = ask, results, network
-        self._given: list[Message] = []
-        self._unanswered: list[Message] = []
-        self.has_fetched = False
+    def __init__(self, run: Run) -> None:
+        self._run, self._pause, self._has_fetched = run, 0.0, False
 
-    def __enter__(self) -> None:
-        Answers.current, time.sleep = self, self._pause  # type: ignore[assignment]
+    def send(self, request: Message, proxy: str | None, connection_error: Callable[[str], Exception]) -> Message:
+        said = self._run.ask({**request, "proxy": proxy, "pause": self._pause, "browser": False, "is_aside": False})
+        self._pause, self._has_fetched = 0.0, True
+        if "refused" in said and said["ends_run"]:
+            self._run.finish()
+        if "response" not in said:
+            raise connection_error(said.get("error") or said["refused"])
+        response: Message = said["response"]
+        return response
 
-    def __exit__(self, *_: object) -> None:
-        """Whatever the function made of a missing capture says nothing about the site."""
-        Answers.current, time.sleep = None, _sleep
-        if self._unanswered:
-            raise RunError("uncaptured", f"it asked for {self._unanswered[0]['url']}, of which there is no capture")
-
-    def to(self, request: Message) -> Message | None:
-        """None if the request is to go to the network."""
-        if request not in self._results.requests:
-            self._results.add_request(request)
-        response: Message | None = self._ask({"ask": request})["response"]
-        self.has_fetched = bool(response) or not self._network
-        if response:
-            self._given.append(response)
-        if response or self._network:
-            return response
-        is_new = request not in self._unanswered
-        self._unanswered.append(request)
-        # In a loop over links, one of the others stands in, so that a single run shows all that it will ask for.
-        if is_new and self._given[1:]:
-            return {**self._given[-1], "url": request["url"]}
-        raise RunError("uncaptured", request["url"])
-
-    def _pause(self, seconds: float) -> None:
-        """A pause after a fetch is for the site's sake."""
-        is_polite, self.has_fetched = self.has_fetched and seconds <= _LONGEST_PAUSE_SKIPPED, False
-        _sleep(0 if is_polite else seconds)
+    def sleep(self, seconds: float) -> None:
+        """A pause after a fetch is for the site's sake. domdrift takes it, and not when it answers from a recording."""
+        if self._has_fetched and seconds <= _LONGEST_PAUSE_TAKEN_OVER:
+            self._pause, self._has_fetched = seconds, False
+        else:
+            _sleep(seconds)
 
 
 def install() -> None:
     after_import({"requests.adapters": _in_requests, "httpx": _in_httpx, "urllib.request": _in_urllib})
+    time.sleep = lambda seconds: (_Transport.current.sleep if _Transport.current else _sleep)(seconds)  # type: ignore[arg-type]
 
 
-def _answer(url: str, method: str, headers: Iterable[tuple[Any, Any]], body: Any) -> Message | None:
-    if Answers.current is None:
-        return None
-    request = request_message(url, method, headers, body)
-    request["headers"] = {
-        name: value
-        for name, value in request["headers"].items()
-        if name.lower() not in _CONNECTION_HEADERS and value != "*/*" and not value.startswith(_LIBRARY_AGENTS)
-    }
-    return Answers.current.to(request)
+def answer_through(run: Run) -> None:
+    _Transport.current = None if run.network else _Transport(run)
 
 
-def _parts(response: Message) -> tuple[int, dict[str, str], bytes]:
-    body = b64decode(response["body"])
-    headers = {
-        "Content-Type": response["content_type"] or response["likely_type"],
-        "Content-Length": str(len(body)),
-    }
-    return response["status"], headers, body
+def _answer(
+    sent: tuple[str, str, Iterable[tuple[Any, Any]], Any], proxy: str | None, error: Callable[[str], Exception]
+) -> Message:
+    if _Transport.current is None:
+        raise RunError("connection", f"it fetches {sent[0]} while it is imported")
+    return _Transport.current.send(request_message(*sent), proxy, error)
+
+
+def _http_response(answer: Message, method: str) -> http.client.HTTPResponse:
+    """Return the answer as the standard library's own parser reads it, which is where cookie jars look."""
+    lines = [f"HTTP/1.1 {answer['status']} {http.client.responses.get(answer['status'], '')}"]
+    lines += [f"{name}: {value}" for name, value in answer["headers"]]
+    head = "\r\n".join([*lines, "", ""]).encode("latin-1", "replace")
+    response = http.client.HTTPResponse(_Socket(head + b64decode(answer["body"])), method=method)  # type: ignore[arg-type]
+    response.begin()
+    return response
 
 
 def _in_requests(module: Any) -> None:
-    usual = module.HTTPAdapter.send
-
-    def send(adapter: Any, request: Any, *args: Any, **keywords: Any) -> Any:
-        if not (response := _answer(request.url, request.method, request.headers.items(), request.body)):
-            return usual(adapter, request, *args, **keywords)
+    def send(adapter: Any, request: Any, *_: Any, proxies: Any = None, **__: Any) -> Any:
         from urllib3 import HTTPResponse
 
-        status, headers, body = _parts(response)
-        built = adapter.build_response(request, HTTPResponse(io.BytesIO(body), headers, status, preload_content=False))
-        built.url = response["url"]
+        sent = request.url, request.method, request.headers.items(), request.body
+        answer = _answer(sent, module.select_proxy(request.url, proxies), module.ConnectionError)
+        raw: Any = _http_response(answer, request.method)
+        wrapped = {"reason": raw.reason, "original_response": raw, "request_method": request.method}
+        built = adapter.build_response(
+            request, HTTPResponse(raw, raw.getheaders(), raw.status, preload_content=False, **wrapped)
+        )
+        built.url = answer["url"] or built.url
         return built
 
     module.HTTPAdapter.send = send
 
 
 def _in_httpx(httpx: Any) -> None:
-    usual, usual_async = httpx.HTTPTransport.handle_request, httpx.AsyncHTTPTransport.handle_async_request
-
-    def stored(request: Any, sent: bytes) -> Any:
-        if not (response := _answer(str(request.url), request.method, request.headers.raw, sent)):
-            return None
-        status, headers, body = _parts(response)
-        request.url = httpx.URL(response["url"])
-        return httpx.Response(status, headers=headers, stream=httpx.ByteStream(body))
-
-    def handle(transport: Any, request: Any) -> Any:
-        return stored(request, request.read()) or usual(transport, request)
+    def handle(transport: Any, request: Any, body: bytes) -> Any:
+        through = getattr(transport._pool, "_proxy_url", None)
+        login = [pair for pair in getattr(transport._pool, "_proxy_headers", ()) if through]
+        sent = str(request.url), request.method, [*request.headers.raw, *login], body
+        answer = _answer(sent, through and bytes(through).decode(), httpx.ConnectError)
+        request.url = httpx.URL(answer["url"] or request.url)
+        headers = [(name.encode(), value.encode("latin-1", "replace")) for name, value in answer["headers"]]
+        return httpx.Response(answer["status"], headers=headers, stream=httpx.ByteStream(b64decode(answer["body"])))
 
     async def handle_async(transport: Any, request: Any) -> Any:
-        return stored(request, await request.aread()) or await usual_async(transport, request)
+        return handle(transport, request, await request.aread())
 
-    httpx.HTTPTransport.handle_request, httpx.AsyncHTTPTransport.handle_async_request = handle, handle_async
+    httpx.HTTPTransport.handle_request = lambda transport, request: handle(transport, request, request.read())
+    httpx.AsyncHTTPTransport.handle_async_request = handle_async
 
 
 def _in_urllib(module: Any) -> None:
-    usual = module.AbstractHTTPHandler.do_open
-
-    def do_open(handler: Any, connection: Any, request: Any, **keywords: Any) -> Any:
-        if not (response := _answer(request.full_url, request.get_method(), request.header_items(), request.data)):
-            return usual(handler, connection, request, **keywords)
-        status, headers, body = _parts(response)
-        head = f"HTTP/1.1 {status} Stored\r\n" + "".join(f"{name}: {value}\r\n" for name, value in headers.items())
-        built = module.http.client.HTTPResponse(_Socket(head.encode(errors="replace") + b"\r\n" + body))
-        built.begin()
-        built.url, built.msg = response["url"], built.reason
-        return built
+    def do_open(_handler: Any, _connection: Any, request: Any, **_: Any) -> Any:
+        proxy = f"http://{request.host}" if request.has_proxy() or request._tunnel_host else None
+        headers = [(name, value) for name, value in request.header_items() if name != "Host"]
+        answer = _answer((request.full_url, request.get_method(), headers, request.data), proxy, URLError)
+        response: Any = _http_response(answer, request.get_method())
+        response.url, response.msg = answer["url"] or request.full_url, response.reason
+        return response
 
     module.AbstractHTTPHandler.do_open = do_open
 

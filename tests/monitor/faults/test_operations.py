@@ -54,7 +54,7 @@ def test_health_is_read_from_either_database(home, store, clock):
     add_page(home.store, home.clock, draft_page("https://shop.test/"))
     clock.sleep(3600)
     health.probe(store, clock.now())
-    status = home_status(home)
+    status = home_status(home, {}, [])
     assert status["longest_overdue"] == ["shop.test, due at 2025-03-03T12:00:00Z"]
     assert status["store_bytes"] > 0
 

@@ -81,6 +81,9 @@ class TeaShop:
     def incidents(self):
         return [self.cli.json("incidents", one["id"]) for one in self.cli.json("incidents")]
 
+    def statuses(self):
+        return {row["name"]: row["status"] for row in self.cli.json("wrapper", "list")}
+
     def watched(self):
         return sorted(page["url"].removeprefix(self.site.origin) for page in self.cli.json("list"))
 

@@ -1,9 +1,14 @@
 """Small scrapers, and pages for them to read."""
 
+from datetime import UTC, datetime
 from textwrap import dedent, indent
 
 from analysis.items.output import ScraperRequest
-from monitor.scrapers.scraper import ScraperInput, ScraperKind, ScraperResponse
+from analysis.items.recording import Recording, page_answer
+from monitor.scrapers.recorded_answers import RecordedAnswers, Replay
+from monitor.scrapers.runner_pool import run_scraper
+from monitor.scrapers.scraper import ScraperKind
+from monitor.scrapers.source_folder import look_at
 
 URL = "https://shop.example/tea"
 # Each kind calls `read(html, url)` in reader.py.
@@ -20,7 +25,11 @@ ADAPTERS = {
 
 def page(body="<p>thé</p>", url=URL, content_type="text/html; charset=utf-8"):
     body = body if isinstance(body, bytes) else body.encode()
-    return ScraperInput(ScraperResponse(ScraperRequest(url), body, content_type))
+    return Replay(Recording(datetime.now(UTC), page=page_answer(ScraperRequest(url), body, content_type)))
+
+
+def output_of(scraper, replay):
+    return run_scraper(scraper, look_at(scraper), RecordedAnswers(replay)).output
 
 
 def write_reader(source, code):

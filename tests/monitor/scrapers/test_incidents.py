@@ -5,7 +5,6 @@ from xml.etree import ElementTree
 
 import pytest
 
-from monitor.home import Home
 from tests.analysis.shop import REDESIGNED, page
 from tests.monitor.scrapers.conftest import NAMES, detail, listing
 
@@ -46,7 +45,7 @@ def tea(shop):
 def test_a_function_that_fetches_for_itself(cli, shop):
     assert '{"name": "Assam", "price": "£4.50"}' in shop.add_function(SOUP).stdout
     assert shop.watched() == ["/", *(f"/tea/{number}" for number in range(6))]
-    assert {seen.headers["user-agent"][:8] for seen in shop.site.requests} == {"domdrift"}
+    assert {seen.headers["user-agent"][:15] for seen in shop.site.requests} == {"python-requests"}
     shop.stock(range(1, 7))
     assert (shop.day(status=0), shop.watched()) == ([], ["/", *(f"/tea/{number}" for number in range(1, 7))])
 
@@ -78,7 +77,8 @@ def test_any_other_connection_is_stopped_unless_it_is_allowed(cli, shop):
     port = shop.site.origin.rpartition(":")[2]
     code = f"import socket\ndef read(html, url):\n    socket.create_connection(('127.0.0.1', {port}))\n"
     code += "    return {'url': url}\n"
-    assert "does not allow the network" in shop.add_function(code, "--url", shop.site.url(), status=1).stdout
+    assert "put `network: true` in" in shop.add_function(code, "--url", shop.site.url(), status=1).stderr
+    assert (shop.statuses(), shop.incidents()) == ({"teas": "unwatched"}, [])
     shop.file.write_text(shop.file.read_text() + "network: true\n")
     assert shop.day(status=0) == []
 
@@ -178,11 +178,8 @@ def test_on_postgresql_a_machine_that_lacks_the_source_blames_no_site(new_home, 
         shop.source.rename(tmp_path / "elsewhere")
         shop.stock(price="cost")
         clock.sleep(86_400)
-        cli("--home", tmp_path / "second", "check", status=1)
-        (incident,) = shop.incidents()
-        with Home(tmp_path / "second", clock) as second:
-            assert (incident["kind"], second.machine in incident["subject"]) == ("wrapper-file", True)
-        assert "is not on this machine" in incident["reason"]
+        assert "is not on this machine" in cli("--home", tmp_path / "second", "check", status=1).stderr
+        assert shop.incidents() == []
         (tmp_path / "elsewhere").rename(shop.source)
         assert [one["place"] for one in shop.day() if one["kind"] == "wrapper"] == ["reader.py:7"]
 

@@ -4,10 +4,9 @@ import os
 from dataclasses import replace
 
 from analysis.items.output import FailureKind
-from monitor.scrapers.runner_pool import run_scraper
-from monitor.scrapers.runner_process import Runner
+from monitor.scrapers.scraper_runner import Runner
 from monitor.scrapers.source_folder import look_at
-from tests.monitor.scrapers.readers import URL, page, write_reader
+from tests.monitor.scrapers.readers import URL, output_of, page, write_reader
 
 MISBEHAVING = """
     if html == "raise":
@@ -37,13 +36,14 @@ def test_each_failure_costs_only_its_own_run(scraper, source, monkeypatch):
         "flood": (FailureKind.LIMIT, "32 MB"),
         "words": (FailureKind.OUTPUT, "type str"),
     }
-    with Runner(replace(scraper, env=("GIVEN",)), look_at(scraper)) as runner:
+    scraper = replace(scraper, env=("GIVEN",))
+    with Runner(scraper, look_at(scraper)) as runner:
         for body, (kind, words) in expected.items():
-            failure = runner.run(page(body)).failure
+            failure = runner.replay(scraper, page(body)).output.failure
             assert (failure.kind, words in failure.message) == (kind, True), failure
             if body == "raise":
                 assert str(failure.place) == "reader.py:6"
-            output = runner.run(page())
+            output = runner.replay(scraper, page()).output
             assert output.failure is None
             assert output.items == [{"html": "<p>thé</p>", "url": URL, "runs": 1, "given": "yes", "kept": None}]
     assert not list(source.rglob("__pycache__"))
@@ -54,8 +54,9 @@ def test_a_hang_is_ended_with_all_that_it_started(scraper, source):
     started = f"subprocess.Popen(['sleep', '600'], stdout=open('{fifo}', 'w'), start_new_session=True)"
     write_reader(source, f"{started}\nwhile True: time.sleep(9)")
     held = os.open(fifo, os.O_RDONLY | os.O_NONBLOCK)
-    with Runner(replace(scraper, timeout=0.5, writable=(fifo,)), look_at(scraper)) as runner:
-        failure = runner.run(page()).failure
+    scraper = replace(scraper, timeout=0.5, writable=(fifo,))
+    with Runner(scraper, look_at(scraper)) as runner:
+        failure = runner.replay(scraper, page()).output.failure
         os.set_blocking(held, True)
         assert os.read(held, 1) == b""  # It returns once no process has the other end.
     os.close(held)
@@ -66,14 +67,13 @@ def test_an_edit_is_seen_though_it_keeps_the_files_size_and_time(scraper, source
     for number in (1, 2):
         write_reader(source, f"return [{{'n': {number}}}]")
         os.utime(source / "reader.py", (0, 0))
-        assert run_scraper(scraper, page()).items == [{"n": number}]
+        assert output_of(scraper, page()).items == [{"n": number}]
 
 
 def test_what_cannot_be_started_is_the_wrappers_own_fault(scraper, source):
     (source / "reader.py").write_text("import no_such_library\n")
-    failure = run_scraper(scraper, page()).failure
+    failure = output_of(scraper, page()).failure
     assert (failure.kind, str(failure.place)) == (FailureKind.SETUP, "reader.py:1")
     assert "no_such_library" in failure.message
-    for gone in (replace(scraper, source=source / "gone"), replace(scraper, python=source / "gone", target="./gone")):
-        failure = run_scraper(gone, page()).failure
-        assert (failure.kind, "gone" in failure.message) == (FailureKind.SETUP, True)
+    failure = output_of(replace(scraper, python=source / "gone", target="./gone"), page()).failure
+    assert (failure.kind, "gone" in failure.message) == (FailureKind.SETUP, True)

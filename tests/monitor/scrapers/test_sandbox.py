@@ -13,13 +13,12 @@ from dataclasses import replace
 import pytest
 
 from analysis.items.output import FailureKind
-from monitor.scrapers.runner_pool import run_scraper
 from monitor.scrapers.sandbox import kernel_rules, source_copy
 from monitor.scrapers.sandbox.sandbox import sandbox_gaps
 from monitor.scrapers.sandbox.scratch_folders import ScratchFolder, remove_abandoned_folders
 from monitor.scrapers.source_folder import look_at
 from tests.monitor.scrapers.conftest import write
-from tests.monitor.scrapers.readers import page, write_reader
+from tests.monitor.scrapers.readers import output_of, page, write_reader
 
 needs_landlock = pytest.mark.skipif(kernel_rules.landlock_version() < 3, reason="the kernel has no Landlock")
 
@@ -65,7 +64,7 @@ def test_it_can_write_in_its_folder_and_each_run_starts_clean(scraper, stocked, 
         monkeypatch.setattr(kernel_rules, "landlock_version", lambda: 0)
         assert "no Landlock" in sandbox_gaps()[0]
     before = files_in(stocked)
-    first, second = (run_scraper(scraper, page("./")).items[0] for _ in range(2))
+    first, second = (output_of(scraper, page("./")).items[0] for _ in range(2))
     assert first == second
     assert first["before"] == "5000 rows"
     assert all(first[way] for way in ("open", "sqlite", "child", "new", "remove"))
@@ -75,12 +74,12 @@ def test_it_can_write_in_its_folder_and_each_run_starts_clean(scraper, stocked, 
 @needs_landlock
 def test_no_way_of_writing_reaches_a_real_file_unless_it_is_writable(scraper, stocked):
     before = files_in(stocked)
-    done = run_scraper(scraper, page(f"{stocked}/")).items[0]
+    done = output_of(scraper, page(f"{stocked}/")).items[0]
     assert not any(done[way] for way in ("open", "sqlite", "child", "new", "remove"))
     assert files_in(stocked) == before
     allowed = replace(scraper, writable=(stocked / "notes",))
     digest = look_at(allowed).digest
-    assert run_scraper(allowed, page("./")).items[0]["remove"]
+    assert output_of(allowed, page("./")).items[0]["remove"]
     assert files_in(stocked) == {path: kept for path, kept in before.items() if path.name != "old.txt"}
     assert look_at(allowed).digest == digest
 
@@ -91,7 +90,7 @@ def test_data_that_is_too_large_to_copy_is_never_written(scraper, stocked, has_l
     if not has_landlock:
         monkeypatch.setattr(kernel_rules, "landlock_version", lambda: 0)
     before = files_in(stocked)
-    done = run_scraper(scraper, page("./")).items[0]
+    done = output_of(scraper, page("./")).items[0]
     assert ("prices.db" in done["files"], done["sqlite"]) == (has_landlock, False)
     assert files_in(stocked) == before
 
@@ -102,18 +101,18 @@ def test_it_reads_what_lies_around_it_but_not_the_home(scraper, source, home_nam
     write(source.parent, {f"{home_name}/web-token": "made-up", "common/rates.txt": "7"})
     write_reader(source, "yield {'read': open(html).read()}")
     scraper = replace(scraper, home=source.parent / home_name)
-    assert run_scraper(scraper, page("../common/rates.txt")).items == [{"read": "7"}]
+    assert output_of(scraper, page("../common/rates.txt")).items == [{"read": "7"}]
     for path in (scraper.home / "web-token", f"../{home_name}/web-token"):
-        assert run_scraper(scraper, page(str(path))).items == []
+        assert output_of(scraper, page(str(path))).items == []
     (later := scraper.home.parent / "later.txt").write_text("8")
-    assert run_scraper(scraper, page(str(later))).items == [{"read": "8"}]
+    assert output_of(scraper, page(str(later))).items == [{"read": "8"}]
 
 
 @needs_landlock
 def test_a_refused_write_is_named_with_its_real_path(scraper, source):
     write(source.parent, {"out/keep.txt": ""})
     write_reader(source, "yield open(os.path.abspath('../out/items.json'), 'w')")
-    failure = run_scraper(scraper, page()).failure
+    failure = output_of(scraper, page()).failure
     assert failure.kind is FailureKind.WRITE
     assert f"'{source.parent}/out/items.json'" in failure.message
 
@@ -126,7 +125,7 @@ def test_what_the_import_wrote_is_there_for_every_run(scraper, source):
         "        seen.write(html)\n    open('out/new', 'w').close()\n"
     )
     for body in ("", "", "tea", ""):
-        assert run_scraper(scraper, page(body)).items == [{"seen": "", "files": ["seen"]}]
+        assert output_of(scraper, page(body)).items == [{"seen": "", "files": ["seen"]}]
 
 
 @pytest.mark.skipif(not kernel_rules.can_refuse_connections(), reason="the kernel has no seccomp")
@@ -138,8 +137,8 @@ def test_a_child_process_connects_only_with_the_network_allowed(scraper, source,
         server.listen()
         connect = f"import socket; socket.socket(socket.{family}).connect({server.getsockname()!r})"
         write_reader(source, f"yield {{'status': subprocess.run([sys.executable, '-c', {connect!r}]).returncode}}")
-        assert run_scraper(scraper, page()).items == [{"status": 1}]
-        assert run_scraper(replace(scraper, network=True), page()).items == [{"status": 0}]
+        assert output_of(scraper, page()).items == [{"status": 1}]
+        assert output_of(replace(scraper, network=True), page()).items == [{"status": 0}]
 
 
 def test_after_a_kill_no_scraper_runs_on_and_its_copy_is_removed(scraper, source, tmp_path, monkeypatch):
@@ -148,8 +147,8 @@ def test_after_a_kill_no_scraper_runs_on_and_its_copy_is_removed(scraper, source
     monkeypatch.setattr("tempfile.tempdir", str(scratch))
     write_reader(source, f"held = open('{fifo}', 'w')\nprint(1, file=held, flush=True)\nwhile True: time.sleep(9)")
     scraper = replace(scraper, writable=(fifo,))
-    daemon = "import pickle, sys; from monitor.scrapers.runner_pool import run_scraper as run"
-    daemon += "; from tests.monitor.scrapers.readers import page; run(pickle.load(sys.stdin.buffer), page())"
+    daemon = "import pickle, sys; from tests.monitor.scrapers.readers import output_of, page"
+    daemon += "; output_of(pickle.load(sys.stdin.buffer), page())"
     variables = os.environ | {"TMPDIR": str(scratch)}
     with subprocess.Popen([sys.executable, "-c", daemon], stdin=subprocess.PIPE, env=variables) as process:
         process.stdin.write(pickle.dumps(scraper))

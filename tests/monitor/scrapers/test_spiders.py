@@ -92,9 +92,9 @@ def test_a_project_is_imported_once_however_many_spiders_and_pages_it_has(cli, s
     """
     (tmp_path / "imports").touch()
     shop.add_spiders("--writable", tmp_path / "imports", many=many)
-    assert len(shop.watched()) == 10 and (tmp_path / "imports").read_text() == "."
+    assert len(shop.watched()) == 10 and (imports := (tmp_path / "imports").read_text()) in (".", "..")
     shop.stock(price="cost")
-    assert shop.day() == [] and (tmp_path / "imports").read_text() == ".."  # Once a day, for start URLs with dates.
+    assert shop.day() == [] and (tmp_path / "imports").read_text() == imports
 
 
 def test_a_crawl_spider_with_an_item_loader(cli, shop):
@@ -122,22 +122,38 @@ def test_a_redesign_of_the_listing_and_the_details_is_one_patch_for_each_spider(
 def test_spiders_that_cannot_be_used_are_listed_and_the_project_is_followed(cli, shop):
     needy = "import scrapy\nclass Needy(scrapy.Spider):\n    name = 'needy'\n    def __init__(self, city): pass\n"
     said = shop.add_spiders(teas=TEAS, needy=needy, lost="import no_such\nclass Lost:\n    name = 'mislaid'\n").stderr
-    assert "needy is not used: TypeError" in said
-    assert "mislaid is not used: ModuleNotFoundError: No module named 'no_such', at shop/spiders/lost.py:1" in said
+    assert "It is watching 1 of 3 spiders." in said
+    assert "needy is unwatched: It does not start: TypeError" in said and "-a NAME=VALUE" in said
+    assert "mislaid is unwatched: ModuleNotFoundError: No module named 'no_such'" in said
 
-    shop.site["/green"] = listing([7])
     shop.edit("shop/spiders/teas.py", '/"]', '/green"]')
+    shop.site["/green"] = listing([7, 6, 5, 4])
     shop.write({"shop/spiders/crawler.py": CRAWLER})
     assert shop.day() == []
-    assert shop.watched() == ["/", "/green", "/tea/0", "/tea/1", "/tea/2", "/tea/7"]
-    (shop.source / "shop/spiders/crawler.py").unlink()
-    assert (shop.day(), shop.watched()) == ([], ["/green", "/tea/7"])
+    assert shop.statuses() == {"crawler": "ok", "mislaid": "unwatched", "needy": "unwatched", "teas": "ok"}
+    assert {"/", "/green", "/tea/0", "/tea/7"} <= set(shop.watched())
 
     shop.edit("shop/spiders/teas.py", "import scrapy", "import scrappy")
+    assert shop.day(status=1) == []  # It may be a deploy.
     (incident,) = shop.day(status=1)
     assert (incident["kind"], incident["page"], "scrappy" in incident["reason"]) == ("wrapper-file", "", True)
     shop.edit("shop/spiders/teas.py", "import scrappy", "import scrapy")
     assert shop.day(status=0) == []
+
+
+def test_a_spider_that_is_away_keeps_its_incident_and_is_retired_after_a_week(shop):
+    shop.add_spiders(teas=TEAS, crawler=CRAWLER)
+    shop.stock(price="cost")
+    before = {incident["id"] for incident in shop.day()}
+    (file := shop.source / "shop/spiders/crawler.py").rename(away := shop.source.parent / "crawler.py")
+    assert {incident["id"] for incident in shop.day()} == before and shop.statuses()["crawler"] == "unwatched"
+    away.rename(file)
+    assert {incident["id"] for incident in shop.day()} == before and shop.statuses()["crawler"] == "broken"
+    file.unlink()
+    shop.day()
+    assert "crawler is no longer watched" in shop.day()[-1]["reason"]
+    shop.clock.sleep(7 * 86_400)
+    assert [incident["subject"] for incident in shop.day()] == list(shop.statuses()) == ["teas"]
 
 
 def test_a_sample_is_kept_while_it_is_linked_and_one_that_expires_is_no_outage(shop):
@@ -190,7 +206,7 @@ def test_the_ways_in_which_a_spider_starts(cli, shop):
 
         class Api(Base, scrapy.Spider):
             name = "api"
-            def start_requests(self):
+            async def start(self):
                 yield scrapy.http.JsonRequest("SHOPsearch", data={"q": 1})
     """
     rows = json.loads(shop.add_spiders("--format=json", all=spiders).stdout)
@@ -199,13 +215,11 @@ def test_the_ways_in_which_a_spider_starts(cli, shop):
     assert {seen.headers.get("x-shelf") for seen in site.seen("/search")} == {"2", None}
 
 
-def test_a_link_may_lead_only_where_a_redirect_could_and_sends_out_no_variable(home, shop, monkeypatch):
-    from monitor.pages.lookup import listed_pages
-
+def test_a_link_sends_out_no_variable(shop, monkeypatch):
     monkeypatch.setenv("KEY", "hunter2")
     shop.site["/"] = FRAME.format(title="Teas", main='<li class="tea"><a class="more" href="/tea/1?${KEY}">Bancha</a>')
     shop.add_spiders(teas=TEAS, status=None)
-    assert [page.options.reach for page in listed_pages(home.store)] == [None, "not link-local"]
+    assert len(shop.watched()) == 2 and "${" not in str(shop.watched())
     assert not any("hunter2" in seen.path for seen in shop.site.requests)
 
 

@@ -1,0 +1,127 @@
+"""The daemon's work on scrapers. It only hands work to threads, so a scraper that hangs holds up nothing else."""
+
+import logging
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable
+from functools import partial
+
+from monitor.base.clock import StoppingError
+from monitor.base.logs import fault_text
+from monitor.home import Home
+from monitor.pipeline.scraper_turns import Reason
+from monitor.pipeline.scraper_work import RUNS_AT_ONCE, follow_projects, in_fair_order, run_one, search_one
+from monitor.workers.thread_pool import Threads
+from monitor.wrappers.project_listing import Sources
+from monitor.wrappers.projects import RegisteredScraper, all_scrapers
+from monitor.wrappers.run_times import RunTimes
+from snapshots.tables import scraper_pages, scraper_states, scrapers
+
+_LIST_SECONDS = 2
+# However many scrapers there are, looking at them gets a tenth of the time at most.
+_REST_PER_SECOND = 9
+_SEARCHES_AT_ONCE = 2
+
+log = logging.getLogger(__name__)
+
+
+class ScraperJobs:
+    def __init__(self, home: Home, on_round_end: Callable[[int], None]) -> None:
+        """`on_round_end` gets the number of scheduled runs, each time that none is left."""
+        self._home, self._on_round_end = home, on_round_end
+        self._sources = Sources()
+        self._threads = Threads(RUNS_AT_ONCE + _SEARCHES_AT_ONCE)
+        self._lock = threading.Lock()
+        self._running: dict[str, str] = {}  # The project of each, by its name.
+        self._searching: set[str] = set()
+        self._waiting: list[tuple[RegisteredScraper, Reason]] = []
+        self._edited: set[str] = set()
+        self._versions_tried: dict[str, str] = {}
+        self._scheduled_runs = 0
+        self._list_at = 0.0
+
+    def follow_sources(self) -> None:
+        """Look at each source again, and note the troubled scrapers whose source has changed."""
+        home, sources = self._home, Sources()
+        follow_projects(home, sources)
+        with home.store.read() as db:
+            troubled = scraper_states.troubled(db)
+        self._sources = sources
+        for found in all_scrapers(home) if troubled else ():
+            if found.name in troubled and (source := sources.of(found.project)):
+                version = found.scraper.version(source.digest)
+                if troubled[found.name] != {version} and self._versions_tried.get(found.name) != version:
+                    self._versions_tried[found.name] = version
+                    self._edited.add(found.name)
+
+    def hand_out(self) -> None:
+        with self._home.store.read() as db:
+            has_news = (
+                scraper_pages.with_backlog(db) - self._running.keys() or set(scrapers.unsettled(db)) - self._searching
+            )
+        if (began := time.monotonic()) >= self._list_at - (_LIST_SECONDS if has_news else 0):
+            self._list()
+            self._list_at = time.monotonic() + _LIST_SECONDS + (time.monotonic() - began) * _REST_PER_SECOND
+        self._start_runs()
+
+    def _list(self) -> None:
+        home = self._home
+        with self._lock:
+            busy = set(self._running)
+        known = [found for found in all_scrapers(home) if found.may_run and self._sources.of(found.project)]
+        with home.store.read() as db:
+            times, backlog = RunTimes(db, home), scraper_pages.with_backlog(db)
+        waiting = []
+        for found in in_fair_order(found for found in known if found.name not in busy):
+            is_resting = found.row.retry_at is not None and found.row.retry_at > home.clock.now()
+            if found.has_schedule and times.is_due(found):
+                waiting.append((found, Reason.SCHEDULE))
+            elif found.name in self._edited:
+                waiting.append((found, Reason.EDIT))
+            elif found.name in backlog and not is_resting:
+                waiting.append((found, Reason.CAPTURES))
+        with self._lock:
+            self._waiting = sorted(waiting, key=lambda pair: pair[1] is Reason.SCHEDULE)
+            for found in (found for found in known if found.row.unsettled and found.name not in self._searching):
+                if len(self._searching) < _SEARCHES_AT_ONCE:
+                    self._searching.add(found.name)
+                    self._threads.start(partial(self._search, found))
+            ended, self._scheduled_runs = (0, self._scheduled_runs) if waiting or busy else (self._scheduled_runs, 0)
+        if ended:
+            self._on_round_end(ended)
+
+    def _start_runs(self) -> None:
+        """One thread is kept for the other projects, so that one whose scrapers hang cannot take them all."""
+        with self._lock:
+            while len(self._running) < RUNS_AT_ONCE:
+                busy = Counter(self._running.values())
+                free = (pair for pair in self._waiting if busy[pair[0].project.name] < RUNS_AT_ONCE - 1)
+                if (pair := next(free, None)) is None:
+                    return
+                self._waiting.remove(pair)
+                if pair[0].name not in self._running:
+                    self._running[pair[0].name] = pair[0].project.name
+                    self._threads.start(partial(self._run, *pair))
+
+    def _run(self, found: RegisteredScraper, reason: Reason) -> None:
+        self._edited.discard(found.name)
+        _logged(found, partial(run_one, self._home, found, self._sources, reason, wait=False))
+        with self._lock:
+            del self._running[found.name]
+            self._scheduled_runs += reason is Reason.SCHEDULE
+        self._start_runs()
+
+    def _search(self, found: RegisteredScraper) -> None:
+        _logged(found, partial(search_one, self._home, found, self._sources, wait=False))
+        with self._lock:
+            self._searching.discard(found.name)
+
+
+def _logged(found: RegisteredScraper, work: Callable[[], object]) -> None:
+    try:
+        work()
+    except StoppingError:
+        return
+    except Exception as error:  # noqa: BLE001 - the store is out of service, which its own watch tells
+        log.error("%s must wait: %s", found.name, fault_text(error))
