@@ -45,7 +45,7 @@ def imported_by(file):
 def test_every_library_that_the_source_imports_is_declared():
     files = [ROOT / "domdrift.py", *(file for package in PACKAGES for file in (ROOT / package).rglob("*.py"))]
     names = {name for file in files for name in imported_by(file)} - {*PACKAGES, *sys.stdlib_module_names, "_typeshed"}
-    names -= {"scrapy", "itemadapter"}  # The runner and the middleware find them in the user's environment.
+    names -= {"scrapy", "itemadapter", "twisted"}  # The runner and the middleware find them in the user's environment.
     providers, known = packages_distributions(), declared("browser", "cluster")
     assert "flask" in names
     assert {name for name in names if known.keys().isdisjoint(map(canonicalize_name, providers[name]))} == set()

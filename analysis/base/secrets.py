@@ -237,7 +237,7 @@ def _named_spans(text: str) -> Iterator[tuple[int, int]]:
     """Yield the start and end of each value that its name or its place shows to be a secret."""
     for match in _URL_LOGIN.finditer(text):
         password = match[0].partition(":")[2]
-        if not VARIABLE.fullmatch(password):
+        if not VARIABLE.fullmatch(password) and match[0] != "USER":  # Our own messages show how a URL is written.
             yield match.span()
     yield from _parameter_spans(text)
     for pattern in _QUOTED_PAIRS:

@@ -32,6 +32,7 @@ class ScraperState:
     worked_items: list[Item] = field(default_factory=list)
     problems: list[ItemProblem] = field(default_factory=list)
     error_at: list[str] = field(default_factory=list)  # FILE:LINE and that line, if it raised an error.
+    has_hung: bool = False  # Its latest run passed one of its limits.
     blame: Blame = Blame.UNKNOWN
     broken_since: datetime | None = None
     broken_run_id: int | None = None  # The latest run that showed the break. Later ones may have met an outage.

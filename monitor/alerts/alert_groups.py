@@ -1,12 +1,13 @@
 """Which waiting alerts make one message, and which should wait for others of their kind."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import cached_property
 
+from monitor.alerts.alert_queue import KIN_WAIT_SECONDS, PATCH_WAIT_SECONDS
 from monitor.alerts.lifecycle import confirmable_at
 from monitor.base.clock import Clock
 from monitor.base.urls import host_of
@@ -21,8 +22,6 @@ from snapshots.tables.incidents import CHANGE, OUTAGE, WRAPPER, Incident
 from snapshots.tables.outbox import Delivery, Event, State
 
 LAST_ROUND = "last_round"
-# The longest that the alert of a broken scraper waits for its patch.
-PATCH_WAIT_SECONDS = 30
 # Outages that begin this close together count as one failure.
 _AT_ONCE = timedelta(minutes=15)
 _NEARLY_ALL = 0.8
@@ -71,7 +70,8 @@ class Grouping:
         groups: list[Group] = []
         by_key: dict[Hashable, int] = {}
         by_topic: dict[Hashable, int] = {}
-        carriers = {} if singly else self._carriers(rows)
+        carriers = self._follow_ups_in_alerts(rows) | ({} if singly else self._carriers(rows))
+        places = Counter(map(_place_of, self._incidents.values()))
         for row in sorted(rows, key=lambda row: (row.event is Event.REPORT, row.created_at, row.id)):
             if row.id in carriers:
                 continue
@@ -79,7 +79,9 @@ class Grouping:
                 groups.append(Group(row.event, None, [row]))
                 continue
             network = self._network_failure(incident)
-            key = row.id if singly else (row.event, incident.kind, None if network else incident.evidence.site)
+            place = _place_of(incident)
+            cause = place if place and places[place] > 1 else None if network else incident.evidence.site
+            key = row.id if singly else (row.event, incident.kind, cause)
             if by_key.get(key, -1) <= by_topic.get(_topic(incident), -1):
                 by_key[key] = len(groups)
                 groups.append(Group(row.event, network))
@@ -88,9 +90,9 @@ class Grouping:
             groups[by_key[key]].incidents.append(incident)
         for group in groups:
             group.incidents.sort(key=lambda incident: -incident.evidence.severity)
+            own = {row.id for row in group.rows}
+            group.rows += [row for row in rows if carriers.get(row.id) in own] if carriers else []
             if not singly and group.event in _TELLING and group.incidents and group.incidents[0].kind == WRAPPER:
-                own = {row.id for row in group.rows}
-                group.rows += [row for row in rows if carriers.get(row.id) in own]
                 group.changes = self._changes_behind({incident.id for incident in group.incidents})
         return groups
 
@@ -112,8 +114,8 @@ class Grouping:
             return False
         worst = group.incidents[0]
         is_fresh = group.event is Event.OPENED and now < queued_at + timedelta(seconds=PATCH_WAIT_SECONDS)
-        if is_fresh and worst.kind == WRAPPER and worst.subject in self._unsettled:
-            return True
+        if worst.evidence.findings and group.event is Event.OPENED:
+            return self.awaits_search(group) or (is_fresh and in_round)
         if worst.page_id is None or group.rows[0].failures:
             return False
         if (
@@ -136,6 +138,31 @@ class Grouping:
         seen_at = queued_at.replace(microsecond=0) - timedelta(seconds=1)
         return alert_context.is_check_coming(self._db, site, now + _NEXT_IN_LINE, seen_at)
 
+    def awaits_search(self, group: Group) -> bool:
+        """Tell whether the alert of a broken scraper is to wait, for its patch or for others with its code."""
+        now, queued_at = self._clock.now(), group.rows[0].created_at
+        waited = (now - queued_at).total_seconds()
+        if group.event is not Event.OPENED or not 0 <= waited < min(self._settings.group_wait, KIN_WAIT_SECONDS):
+            return False
+        rows = (
+            scrapers.named(self._db, incident.subject) for incident in group.incidents if incident.evidence.findings
+        )
+        sought = [row for row in rows if row and row.unsettled]
+        if not sought or waited < PATCH_WAIT_SECONDS:
+            return bool(sought)
+        others = [row for row in scrapers.of_project(self._db, sought[0].project) if row.name != sought[0].name]
+        return any(
+            set(row.files) & set(sought[0].files) and (row.unsettled or (row.retry_at and row.retry_at <= now))
+            for row in others
+        )
+
+    def _follow_ups_in_alerts(self, rows: list[Delivery]) -> dict[int, int]:
+        """For the row of a patch, that of its incident's alert if it is still waiting, and so will show the patch."""
+        opened = {row.incident_id: row.id for row in rows if row.event is Event.OPENED}
+        return {
+            row.id: opened[row.incident_id] for row in rows if row.event is Event.PATCHED and row.incident_id in opened
+        }
+
     def _carriers(self, rows: list[Delivery]) -> dict[int, int]:
         """For the row of a major change, that of a wrapper which it broke. People get one message for both."""
         waiting = {(row.incident_id, row.event): row.id for row in rows if row.event in _TELLING}
@@ -156,10 +183,6 @@ class Grouping:
     @cached_property
     def _broken_by(self) -> dict[int, list[int]]:
         return breaking_changes.wrappers_broken_by(self._db)
-
-    @cached_property
-    def _unsettled(self) -> set[str]:
-        return set(scrapers.unsettled(self._db))
 
     @cached_property
     def _awaiting(self) -> set[int]:
@@ -187,6 +210,11 @@ class Grouping:
             likely = down >= max(_FEWEST_HOSTS, _NEARLY_ALL * len(hosts))
             self._networks[minute] = NetworkFailure(down, len(hosts)) if likely else None
         return self._networks[minute]
+
+
+def _place_of(incident: Incident) -> str | None:
+    findings = incident.evidence.findings
+    return findings.lines[0].place if findings and findings.lines else None
 
 
 def _topic(incident: Incident) -> Hashable:

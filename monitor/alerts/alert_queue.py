@@ -14,6 +14,11 @@ from snapshots.tables import incidents, outbox, pages
 from snapshots.tables.incidents import Incident
 from snapshots.tables.outbox import Delivery, Event, Report, State
 
+# The longest that the alert of a broken scraper waits for its patch.
+PATCH_WAIT_SECONDS = 30
+# And for the scrapers that share its code, so that one line is one message.
+KIN_WAIT_SECONDS = 120
+
 
 def queue_alert(
     db: Connection, settings: AlertSettings, clock: Clock, incident: Incident, event: Event, told: Iterable[str] = ()
@@ -23,6 +28,20 @@ def queue_alert(
     if event is Event.REMINDER:  # They must not pile up behind a channel that is down.
         labels -= {row.channel for row in outbox.of_incident(db, incident.id) if row.state is State.WAITING}
     _queue(db, clock, labels, event, incident_id=incident.id)
+
+
+def queue_follow_up(db: Connection, clock: Clock, incident: Incident) -> None:
+    """Tell of a patch, once, on the channels whose alert went out without it, or may be going out now."""
+    rows, waited = outbox.of_incident(db, incident.id), clock.now() - timedelta(seconds=PATCH_WAIT_SECONDS)
+    opened = [row for row in rows if row.event is Event.OPENED and row.state is not State.WITHDRAWN]
+    labels = {row.channel for row in opened if row.state is State.DELIVERED or row.created_at <= waited}
+    _queue(
+        db,
+        clock,
+        labels - {row.channel for row in rows if row.event is Event.PATCHED},
+        Event.PATCHED,
+        incident_id=incident.id,
+    )
 
 
 def queue_report(db: Connection, settings: AlertSettings, clock: Clock, report: Report) -> None:

@@ -110,15 +110,17 @@ def _ready(home: Home, channel: Channel, everything: bool) -> list[Group]:
             [row for row in outbox.waiting(db) if row.channel == channel.label], singly=channel.is_webhook
         )
         if not everything and not channel.is_webhook:
-            groups = _complete(groups, grouping, in_round)
+            groups = _complete(groups, partial(grouping.may_grow, in_round=in_round))
+        elif not everything:
+            groups = _complete(groups, grouping.awaits_search)
     return groups if everything or any(row.due_at <= home.clock.now() for one in groups for row in one.rows) else []
 
 
-def _complete(groups: list[Group], grouping: Grouping, in_round: bool) -> list[Group]:
+def _complete(groups: list[Group], must_wait: Callable[[Group], bool]) -> list[Group]:
     complete = []
     held: set[Hashable] = set()
     for group in groups:
-        if held & group.topics or grouping.may_grow(group, in_round=in_round):
+        if held & group.topics or must_wait(group):
             held |= group.topics
         else:
             complete.append(group)

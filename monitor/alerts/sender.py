@@ -26,7 +26,13 @@ from snapshots.tables.outbox import Event
 
 Result = TypeVar("Result")
 
-_TONES = {Event.OPENED: "failure", Event.REMINDER: "warning", Event.RECOVERED: "success", Event.REPORT: "info"}
+_TONES = {
+    Event.OPENED: "failure",
+    Event.PATCHED: "info",
+    Event.REMINDER: "warning",
+    Event.RECOVERED: "success",
+    Event.REPORT: "info",
+}
 # After this many failures the attachment itself may be what the channel refuses.
 _FAILURES_BEFORE_BARE = 3
 _LONGEST_DRAWING_SECONDS = 60
@@ -129,7 +135,7 @@ class Sender:
             if report:
                 return Attachment("domdrift-report.pdf", "application/pdf", self._pdf(report.path))
             worst = group.incidents[0]
-            if worst.page_id is None or group.network or group.event is Event.RECOVERED:
+            if worst.page_id is None or group.network or group.event in (Event.RECOVERED, Event.PATCHED):
                 return None
             with self._drawing:
                 return self._plot(worst.page_id, worst.noticed_at)

@@ -23,7 +23,7 @@ from monitor.daemon.overdue_watch import OverdueWatch
 from monitor.daemon.scraper_jobs import ScraperJobs
 from monitor.daemon.store_watch import StoreWatch
 from monitor.daemon.systemd import Watchdog, notify
-from monitor.fetch.fetcher import Fetcher
+from monitor.fetch.fetcher import fetcher_of
 from monitor.health.disk_space import watch_space
 from monitor.health.heartbeat import ping
 from monitor.health.store_alarm import StoreAlarm, is_store_failure
@@ -64,7 +64,7 @@ class Daemon:
 
     def __init__(self, home: Home) -> None:
         self._home = home
-        self._fetcher = Fetcher(home.settings.fetch, home.clock)
+        self._fetcher = fetcher_of(home)
         self._alarm = StoreAlarm(home.path, home.clock)
         self._holds, self._rounds, self._verdicts = HostHolds(home), RoundWatch(home), Counter[str]()
         self._round_ended = threading.Event()

@@ -5,8 +5,10 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable
+from datetime import timedelta
 from functools import partial
 
+from monitor.alerts.alert_queue import KIN_WAIT_SECONDS, PATCH_WAIT_SECONDS
 from monitor.base.clock import StoppingError
 from monitor.base.logs import fault_text
 from monitor.home import Home
@@ -16,6 +18,7 @@ from monitor.workers.thread_pool import Threads
 from monitor.wrappers.project_listing import Sources
 from monitor.wrappers.projects import RegisteredScraper, all_scrapers
 from monitor.wrappers.run_times import RunTimes
+from snapshots.db.store import Connection
 from snapshots.tables import scraper_pages, scraper_states, scrapers
 
 _LIST_SECONDS = 2
@@ -34,7 +37,7 @@ class ScraperJobs:
         self._threads = Threads(RUNS_AT_ONCE + _SEARCHES_AT_ONCE)
         self._lock = threading.Lock()
         self._running: dict[str, str] = {}  # The project of each, by its name.
-        self._searching: set[str] = set()
+        self._searching: set[str] = set()  # Projects, as one search may serve many of their scrapers.
         self._waiting: list[tuple[RegisteredScraper, Reason]] = []
         self._edited: set[str] = set()
         self._versions_tried: dict[str, str] = {}
@@ -57,9 +60,7 @@ class ScraperJobs:
 
     def hand_out(self) -> None:
         with self._home.store.read() as db:
-            has_news = (
-                scraper_pages.with_backlog(db) - self._running.keys() or set(scrapers.unsettled(db)) - self._searching
-            )
+            has_news = scraper_pages.with_backlog(db) - self._running.keys() or scrapers.unsettled(db)
         if (began := time.monotonic()) >= self._list_at - (_LIST_SECONDS if has_news else 0):
             self._list()
             self._list_at = time.monotonic() + _LIST_SECONDS + (time.monotonic() - began) * _REST_PER_SECOND
@@ -72,6 +73,11 @@ class ScraperJobs:
         known = [found for found in all_scrapers(home) if found.may_run and self._sources.of(found.project)]
         with home.store.read() as db:
             times, backlog = RunTimes(db, home), scraper_pages.with_backlog(db)
+            sought = {
+                found.project.name: found
+                for found in reversed(known)
+                if found.row.unsettled and self._is_ready(db, found)
+            }
         waiting = []
         for found in in_fair_order(found for found in known if found.name not in busy):
             is_resting = found.row.retry_at is not None and found.row.retry_at > home.clock.now()
@@ -82,14 +88,19 @@ class ScraperJobs:
             elif found.name in backlog and not is_resting:
                 waiting.append((found, Reason.CAPTURES))
         with self._lock:
-            self._waiting = sorted(waiting, key=lambda pair: pair[1] is Reason.SCHEDULE)
-            for found in (found for found in known if found.row.unsettled and found.name not in self._searching):
-                if len(self._searching) < _SEARCHES_AT_ONCE:
-                    self._searching.add(found.name)
-                    self._threads.start(partial(self._search, found))
+            self._waiting = sorted(waiting, key=lambda pair: pair[1] is Reason.SCHEDULE and not pair[0].row.retry_at)
+            for project in sorted(sought.keys() - self._searching)[: _SEARCHES_AT_ONCE - len(self._searching)]:
+                self._searching.add(project)
+                self._threads.start(partial(self._search, sought[project]))
             ended, self._scheduled_runs = (0, self._scheduled_runs) if waiting or busy else (self._scheduled_runs, 0)
         if ended:
             self._on_round_end(ended)
+
+    def _is_ready(self, db: Connection, found: RegisteredScraper) -> bool:
+        """A search waits a while for the runs of the scrapers that share its code, to know which broke too."""
+        now = self._home.clock.now()
+        has_waited = now - (found.row.ran_at or now) > timedelta(seconds=KIN_WAIT_SECONDS - PATCH_WAIT_SECONDS)
+        return has_waited or not scrapers.awaited_kin(db, found.row, now)
 
     def _start_runs(self) -> None:
         """One thread is kept for the other projects, so that one whose scrapers hang cannot take them all."""
@@ -115,7 +126,8 @@ class ScraperJobs:
     def _search(self, found: RegisteredScraper) -> None:
         _logged(found, partial(search_one, self._home, found, self._sources, wait=False))
         with self._lock:
-            self._searching.discard(found.name)
+            self._searching.discard(found.project.name)
+        self._list_at = 0
 
 
 def _logged(found: RegisteredScraper, work: Callable[[], object]) -> None:

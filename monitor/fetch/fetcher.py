@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
+from weakref import WeakKeyDictionary
 
 from requests.cookies import RequestsCookieJar
 
@@ -20,12 +21,15 @@ from monitor.fetch.http_messages import Request, Response
 from monitor.fetch.meta_refresh import refresh_of
 from monitor.fetch.redirects import next_hop, prepare, prepare_as_made, proxy_for, renew_cookies
 from monitor.fetch.robots import LONGEST_CRAWL_DELAY, ROBOTS_BYTES, ROBOTS_REDIRECTS, Robots
-from monitor.fetch.throttle import gates_for
+from monitor.fetch.throttle import HostGates
+from monitor.home import Home
 from snapshots.tables.captures import Attempt
 
 _WORTH_RETRYING = frozenset({408, 425, 429, 500, 502, 503, 504, 520, 521, 522, 523, 524})
 _PERMANENT = frozenset({301, 308})
 _SECRET_HEADERS = frozenset({"set-cookie", "set-cookie2", "authorization", "proxy-authorization"})
+
+_gates_by_home: WeakKeyDictionary[Home, HostGates] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -38,10 +42,10 @@ class Fetched:
 class Fetcher:
     """Safe to use from many threads."""
 
-    def __init__(self, settings: FetchSettings, clock: Clock) -> None:
+    def __init__(self, settings: FetchSettings, clock: Clock, gates: HostGates | None = None) -> None:
         self.settings = settings
         self._clock = clock
-        self._gates = gates_for(clock)
+        self._gates = gates or HostGates(clock)
         self._robots = Robots(clock, self._download_robots)
 
     def begin_round(self, settings: FetchSettings) -> None:
@@ -171,6 +175,11 @@ class Fetcher:
         if fetched.response is None:
             raise FetchError(str(fetched.attempts[-1].error), failure=fetched.failure)
         return fetched.response
+
+
+def fetcher_of(home: Home) -> Fetcher:
+    """Return a fetcher that keeps one pace with the home's others in this process, as pages and scrapers must."""
+    return Fetcher(home.settings.fetch, home.clock, _gates_by_home.setdefault(home, HostGates(home.clock)))
 
 
 def retry_after(headers: Mapping[str, str], now: datetime) -> float:

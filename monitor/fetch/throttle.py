@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import lru_cache
 
 from monitor.base.clock import Clock
 
@@ -44,9 +43,3 @@ class HostGates:
         for host, gate in list(self._gates.items()):
             if gate.last_request and not gate.lock.locked() and (now - gate.last_request).total_seconds() >= seconds:
                 self._gates.pop(host, None)
-
-
-@lru_cache(maxsize=16)
-def gates_for(clock: Clock) -> HostGates:
-    """Return the gates that all of a process's fetchers share, so that pages and scrapers keep one pace."""
-    return HostGates(clock)

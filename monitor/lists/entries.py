@@ -12,7 +12,8 @@ from snapshots.tables.pages import DEFAULT_OPTIONS
 MAX_BYTES = 100_000_000
 MAX_PAGES = 500_000
 
-OPTION_FIELDS = tuple(name for name in DEFAULT_OPTIONS if name not in ("listed_in", "paused_by_list", "pushed_from"))
+_OURS_TO_SET = ("listed_in", "paused_by_list", "pushed_from", "scraped")
+OPTION_FIELDS = tuple(name for name in DEFAULT_OPTIONS if name not in _OURS_TO_SET)
 FIELDS = ("url", "name", "site", "tags", "rank", "state", *OPTION_FIELDS)
 TITLE = "title"  # A name to begin with, which need not be unique.
 

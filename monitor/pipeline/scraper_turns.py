@@ -3,9 +3,10 @@
 import zlib
 from contextlib import AbstractContextManager
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import Enum, auto
 from functools import partial
+from itertools import takewhile
 
 from analysis.items.output import ScraperRequest
 from analysis.items.recording import Recording
@@ -13,7 +14,7 @@ from analysis.items.run_checks import judge_run
 from analysis.items.scraper_state import ScraperState
 from monitor.alerts.lifecycle import confirmable_at
 from monitor.base.urls import server_of
-from monitor.fetch.fetcher import Fetcher
+from monitor.fetch.fetcher import fetcher_of
 from monitor.home import Home
 from monitor.pages.lookup import capture_with_id
 from monitor.pipeline.change_notes import note_scrapers_on_change
@@ -23,11 +24,12 @@ from monitor.scrapers.live_answers import LiveAnswers, new_recording
 from monitor.scrapers.request_sample import RequestSample
 from monitor.scrapers.run_log import Result
 from monitor.scrapers.runner_pool import run_scraper
-from monitor.scrapers.source_folder import Source
-from monitor.wrappers.projects import RegisteredScraper
+from monitor.scrapers.source_folder import Source, look_at
+from monitor.wrappers.projects import RegisteredScraper, scrapers_of
 from monitor.wrappers.pushed_runs import PushedAnswers, pushed_replay, pushed_request
 from monitor.wrappers.run_pages import RunPages
 from monitor.wrappers.run_records import AFTER_A_FAULT, record_check
+from monitor.wrappers.run_times import RunTimes
 from monitor.wrappers.scraper_checks import Checker, ScraperCheck
 from monitor.wrappers.scraper_readers import WHOLE_RUN
 from monitor.wrappers.scraper_status import ScraperStatus
@@ -39,6 +41,8 @@ from snapshots.tables.scrapers import Takes
 
 _LOCKS = 64
 _START_PAGES_AWAITED = 10
+_HANGS_BEFORE_A_REST = 2
+_REST = timedelta(hours=1)
 
 
 class Reason(Enum):
@@ -48,6 +52,10 @@ class Reason(Enum):
     SCHEDULE = auto()  # Or `check`.
     EDIT = auto()  # Its source has changed while it was broken or could not be run.
     USER = auto()  # It is to be brought up to date with its source.
+
+
+class SourceChangedError(Exception):
+    """A run broke while its source was being deployed. It is not recorded, and is to be made again."""
 
 
 def scraper_lock(home: Home, found: RegisteredScraper, *, wait: bool) -> AbstractContextManager[bool]:
@@ -72,8 +80,9 @@ class _Turn:
     def __init__(self, home: Home, status: ScraperStatus, source: Source) -> None:
         self._home, self._status, self._found, self._source = home, status, status.found, source
         self._checker, self._holds = Checker(home, status.found, source), HostHolds(home)
-        self._fetcher = Fetcher(home.settings.fetch, home.clock)
+        self._fetcher = fetcher_of(home)
         self._captured: list[Capture] = []
+        self._hangs = 0
         self._retry_at: datetime | None = None
 
     def take(self, reason: Reason) -> list[Outcome]:
@@ -96,8 +105,14 @@ class _Turn:
 
     def _read_pages(self, backlog: list[int], reason: Reason) -> None:
         home, status = self._home, self._status
+        is_resting = self._found.row.retry_at and self._found.row.retry_at > home.clock.now()
+        if reason is Reason.CAPTURES and is_resting and any(state.has_hung for state in status.states.values()):
+            return
         waiting = list(filter(None, (capture_with_id(home.store, capture_id) for capture_id in backlog)))
         for capture in waiting:
+            if self._hangs >= _HANGS_BEFORE_A_REST:
+                self._rest(waiting)
+                return
             page = status.parts.get(str(capture.page_id))
             is_read = not isinstance(page, Page) or self._read_page(page, capture)
             # The latest waits until the scraper can be started again, as after a deploy.
@@ -109,6 +124,12 @@ class _Turn:
             if isinstance(page, Page) and page.id not in read and self._is_behind(part, reason):
                 for capture in readable_captures(home, page, 1):
                     self._read_page(page, capture, may_break=part not in status.outdated)
+
+    def _rest(self, waiting: list[Capture]) -> None:
+        """Leave a scraper that keeps passing its limits alone for a time. Each page's latest capture waits for it."""
+        latest = {capture.page_id: capture.id for capture in waiting}
+        self._clear([capture.id for capture in waiting if capture.id not in latest.values()])
+        self._retry_at = self._home.clock.now() + _REST
 
     def _read_page(self, page: Page, capture: Capture, *, may_break: bool = True) -> bool:
         """Return False if the scraper could not be started."""
@@ -165,7 +186,7 @@ class _Turn:
                 return False
         parts = self._status.active
         due = [part for part in parts if reason is Reason.SCHEDULE or self._is_behind(part, reason)]
-        for part in due:
+        for part in takewhile(lambda _: self._hangs < _HANGS_BEFORE_A_REST, due):
             given, before = parts[part], self._state(part)
             if reason is Reason.SCHEDULE or not self._is_broken_as_before(part, before):
                 self._crawl(part, given.url if isinstance(given, Page) else given, before)
@@ -239,10 +260,29 @@ class _Turn:
             return scraper_states.of_scraper(db, self._found.name).get(part)
 
     def _record(self, part: str, check: ScraperCheck) -> None:
+        is_new_break = bool(check.state.problems) and not (check.before and check.before.is_broken)
+        if is_new_break and look_at(self._found.scraper).digest != self._source.digest:
+            raise SourceChangedError
+        self._hangs = self._hangs + 1 if check.state.has_hung else 0
         with self._home.store.write() as db:
             self._captured += record_check(db, self._home, self._found, part, check)
+        if is_new_break and self._found.has_schedule:
+            self._call_kin()
         if check.state.fault and not self._found.has_schedule:
             self._retry_at = self._home.clock.now() + AFTER_A_FAULT
+
+    def _call_kin(self) -> None:
+        """Have the scrapers that share its code, and are due, run next, so that one line makes one alert."""
+        home, found = self._home, self._found
+        kin = [other for other in scrapers_of(home.store, found.project) if set(other.row.files) & set(found.row.files)]
+        with home.store.write() as db:
+            times = RunTimes(db, home)
+            due = [
+                other.name
+                for other in kin
+                if other.name != found.name and other.may_run and not other.row.retry_at and times.is_due(other)
+            ]
+            scrapers.call_to_run(db, due, home.clock.now())
 
     def _clear(self, capture_ids: list[int]) -> None:
         if capture_ids:

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import suppress
 from itertools import chain, zip_longest
 
 from monitor.base.logs import fault_text
@@ -10,7 +11,7 @@ from monitor.home import Home
 from monitor.pipeline.analyser import analyse_page
 from monitor.pipeline.capture import stops_every_page
 from monitor.pipeline.outcomes import Outcome
-from monitor.pipeline.scraper_turns import Reason, lock_name, scraper_lock, take_turn
+from monitor.pipeline.scraper_turns import Reason, SourceChangedError, lock_name, scraper_lock, take_turn
 from monitor.wrappers.project_faults import watch_project
 from monitor.wrappers.project_listing import Sources, follow_project
 from monitor.wrappers.projects import RegisteredScraper, all_projects, all_scrapers
@@ -37,7 +38,7 @@ def watch_projects(home: Home) -> None:
 
 
 def run_one(
-    home: Home, found: RegisteredScraper, sources: Sources, reason: Reason, *, wait: bool = True
+    home: Home, found: RegisteredScraper, sources: Sources, reason: Reason, *, wait: bool = True, tries: int = 2
 ) -> list[Outcome]:
     """Give it a turn. A fault of ours costs only this scraper.
 
@@ -50,7 +51,10 @@ def run_one(
             status = present_status(home, found) if held else None
             if status is None or not (wait or status.found.row.ran_at == found.row.ran_at):
                 return []
-            return take_turn(home, status, source, reason)
+            with suppress(SourceChangedError):
+                return take_turn(home, status, source, reason)
+        sources.forget(found.project)
+        return run_one(home, found, sources, reason, tries=tries - 1) if wait and tries > 1 else []
     except Exception as error:
         if stops_every_page(error):
             raise
@@ -87,18 +91,17 @@ def read_backlog(home: Home, sources: Sources) -> None:
             pass
 
 
-def search_for_patches(home: Home, sources: Sources, advance: Callable[[], None] = lambda: None) -> None:
+def search_for_patches(home: Home, sources: Sources) -> None:
     for found in all_scrapers(home):
         if found.row.unsettled:
             search_one(home, found, sources)
-            advance()
 
 
 def search_one(
     home: Home, found: RegisteredScraper, sources: Sources, *, anew: bool = False, wait: bool = True
 ) -> None:
     if found.may_run and (source := sources.of(found.project)):
-        with home.lock(lock_name("search", found.name), wait=wait) as held:
+        with home.lock(lock_name("search", found.project.row.code.source), wait=wait) as held:
             if held:
                 settle(home, found, source, anew=anew)
 

@@ -1,10 +1,11 @@
 """Finds out why a scraper is broken on a page, and looks for a patch that mends it and breaks nothing else."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import islice
+from typing import Protocol
 
 from analysis.items.item_checks import ItemProblem, judge_items
 from analysis.items.item_comparison import expected_after, has_gained
@@ -35,7 +36,9 @@ class Diagnosis:
     hidden: HiddenValues
     suspects: list[Suspect] = field(default_factory=list)
     patch: Patch | None = None
+    edited: Edited = field(default_factory=dict)  # The files that the patch changes, as it leaves them.
     patched: ScraperOutput | None = None
+    siblings_tried: int = 0  # Other scrapers that use the patched code, work, and read just the same with it.
     mended: frozenset[int] = frozenset()  # The numbers of the suspects that it edits.
     works_on_old_page: bool | None = None
     left_broken: list[str] = field(default_factory=list)  # The names of pages that the patch does not mend.
@@ -58,9 +61,22 @@ class OpenQueries:
     unwritten: list[int]  # Of the chosen, those that could not be written in, or that changed nothing.
 
 
-def open_queries(scraper: Scraper, page: TrialPage, limits: Limits, chosen: Mapping[int, str]) -> OpenQueries:
+class Siblings(Protocol):
+    """The other registered scrapers that have the same source folder."""
+
+    @property
+    def files(self) -> Collection[str]:
+        """All in which they are defined."""
+
+    def pages_using(self, files: Collection[str]) -> list[TrialPage]:
+        """Return pages of a bounded sample of those that work, and are made of one of these files."""
+
+
+def open_queries(
+    scraper: Scraper, page: TrialPage, limits: Limits, chosen: Mapping[int, str], siblings: Siblings
+) -> OpenQueries:
     with trials_of(scraper, limits) as trials:
-        return _Diagnoser(trials, page, [], limits, chosen).open_queries()
+        return _Diagnoser(trials, page, [], limits, chosen, siblings).open_queries()
 
 
 def diagnose(
@@ -69,8 +85,9 @@ def diagnose(
     others: Sequence[TrialPage],
     limits: Limits,
     chosen: Mapping[int, str] | None = None,
+    siblings: Siblings | None = None,
 ) -> Diagnosis:
-    """`others` are its other pages, and those of the scrapers that share its source. No file is changed.
+    """Look into the break on that page. `others` are its other pages. No file is changed.
 
     Where nothing is expected of the page yet, the output on its last good capture sets the standard.
     `chosen` are the user's own selectors, by the suspect's number. They must pass the same checks as any other.
@@ -79,17 +96,24 @@ def diagnose(
         if not page.expectation.seen and page.last_good:
             old, pages = trials.run({}, page.last_good, trace=True), (page.last_good.page, page.latest.page)
             page = replace(page, expectation=expected_after(old, *(text_of(given, limits) for given in pages)))
-        return _Diagnoser(trials, page, others, limits, chosen or {}).run()
+        return _Diagnoser(trials, page, others, limits, chosen or {}, siblings).run()
 
 
 class _Diagnoser:
     def __init__(
-        self, trials: Trials, page: TrialPage, others: Sequence[TrialPage], limits: Limits, chosen: Mapping[int, str]
+        self,
+        trials: Trials,
+        page: TrialPage,
+        others: Sequence[TrialPage],
+        limits: Limits,
+        chosen: Mapping[int, str],
+        siblings: Siblings | None,
     ) -> None:
         self._trials, self._page, self._others, self._limits = trials, page, others, limits
         self._searches: dict[TrialPage, PatchSearch] = {}
         self._shared: dict[int, list[str]] = {}
-        self._chosen = chosen
+        self._chosen, self._siblings = chosen, siblings
+        self._sibling_pages: dict[Place, list[TrialPage]] = {}
 
     def open_queries(self) -> OpenQueries:
         old, search = self._old_output(self._page), self._search(self._page)
@@ -108,11 +132,13 @@ class _Diagnoser:
         if not self._can_search(page):
             return found
         edited: Edited = {}
-        with suppress(LimitError):  # A page that is too much for the repair engine still gets its alert.
+        with suppress(LimitError):  # The page is too much for the repair engine, or the search has had its time.
             self._search(page).suspects(new)
             edited = self._mend_all() if found.problems else self._mend_silent_loss()
         found = replace(found, suspects=list(self._search(page).seen.values()), shared=self._shared)
-        return self._verified(found, edited) if edited else found
+        with suppress(LimitError):
+            return self._verified(found, edited) if edited else found
+        return found
 
     def _mend_silent_loss(self) -> Edited:
         """Its output raises no alarm, but a query has surely lost its elements, and gives more once it is mended."""
@@ -122,7 +148,7 @@ class _Diagnoser:
 
     def _mend_all(self) -> Edited:
         """The pages are in the order of the crawl, as a later one may be reached only once an earlier is mended."""
-        own = [self._page, *(page for page in self._others if not page.sibling and page not in self._working)]
+        own = [self._page, *(page for page in self._others if page not in self._working)]
         edited: Edited = {}
         passing = list(self._working)
         for page in filter(self._can_search, own):
@@ -149,9 +175,9 @@ class _Diagnoser:
 
     def _serves(self, edited: Edited, pages: list[TrialPage]) -> bool:
         """What worked must give just what it gave."""
-        for page in pages:
+        for page in (*pages, *self._working_siblings(edited)):
             output = self._trials.output(edited, page)
-            if page in self._working:
+            if page.sibling or page in self._working:
                 if not self._trials.is_same(output, self._trials.output({}, page), page):
                     return False
             elif self._trials.problems(edited, page) and not output.is_uncaptured:
@@ -162,7 +188,7 @@ class _Diagnoser:
         trials, page = self._trials, self._page
         if not all(only_queries_differ(trials.sources[file], text) for file, text in edited.items()):
             return found
-        left = [one for one in self._others if not one.sibling and one not in self._working]
+        left = [one for one in self._others if one not in self._working]
         left = [one for one in left if trials.problems(edited, one) and not trials.output(edited, one).is_uncaptured]
         trials.start_afresh()
         if trials.problems(edited, page) or any(one.callback == page.callback for one in left):
@@ -175,6 +201,8 @@ class _Diagnoser:
             patched=trials.output(edited, page),
             works_on_old_page=trials.is_same(on_old_page, found.old, page),
             mended=frozenset(one.number for one in found.suspects if _is_edited(one.place, trials.sources, edited)),
+            edited=edited,
+            siblings_tried=len({one.sibling for one in self._working_siblings(edited)}),
             left_broken=[one.name for one in left],
         )
 
@@ -202,13 +230,23 @@ class _Diagnoser:
         return self._searches[page]
 
     def _may_edit(self, own_files: set[str], suspect: Suspect) -> bool:
-        """A helper is left alone unless all that use it are registered, and so can be tried with the patch."""
-        if users := other_users(suspect.place, self._trials.sources, own_files):
-            siblings = (self._trials.output({}, page, trace=True) for page in self._others if page.sibling)
-            users = sorted(set(users).difference(*map(_files_of, siblings)))
-        if users:
-            self._shared[suspect.number] = users
-        return not users
+        """Shared code is left alone unless those that use it are registered, and so can be tried with the patch."""
+        users = other_users(suspect.place, self._trials.sources, own_files)
+        unknown = users.unknown(self._siblings.files if self._siblings else ())
+        if unknown:
+            self._shared[suspect.number] = unknown
+        elif self._siblings and suspect.place not in self._sibling_pages:
+            self._sibling_pages[suspect.place] = self._siblings.pages_using({suspect.place.file, *users.files})
+        return not unknown
+
+    def _working_siblings(self, edited: Edited) -> list[TrialPage]:
+        sources = self._trials.sources
+        touched = (pages for place, pages in self._sibling_pages.items() if _is_edited(place, sources, edited))
+        return [
+            page
+            for page in dict.fromkeys(page for pages in touched for page in pages)
+            if not self._trials.problems({}, page)
+        ]
 
 
 def _files_of(output: ScraperOutput) -> set[str]:

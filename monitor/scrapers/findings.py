@@ -40,6 +40,7 @@ def findings_of(diagnosis: Diagnosis, scraper: Scraper, blame: Blame) -> Finding
         diff=diagnosis.patch.diff if diagnosis.patch else None,
         works_on_old_page=diagnosis.works_on_old_page,
         left_broken=diagnosis.left_broken,
+        siblings_tried=diagnosis.siblings_tried,
     )
 
 
@@ -62,7 +63,7 @@ def _suspected(diagnosis: Diagnosis) -> Suspected:
     for one in edited or sorted(related, key=blame, reverse=True)[:_MOST_UNPATCHED]:
         note = one.repair.reason
         if users := diagnosis.shared.get(one.number):
-            note += f"; it was left alone, because {users[0]} uses it too"
+            note += f"; it was left alone, because {users[0]} uses it too, and is not registered"
         elif not edited and (candidates := one.repair.candidates):
             note += f"; the best candidate is {one_line(str(candidates[0].selector), 200)}"
         yield one.place, fields[one.number], note

@@ -31,6 +31,7 @@ _SECONDS_FOR_ITS_OWN_FETCH = 200  # Scrapy gives a download 180 by default.
 class Description(NamedTuple):
     callbacks: list[str]  # A spider's.
     takes: str  # A function's: "page", "url", "url or nothing" or "nothing".
+    files: list[str]  # Those in which it and its base classes are defined.
 
 
 class Runner:
@@ -91,14 +92,14 @@ class Runner:
         result = self._run(RunLog(scraper, answers, lambda offer: trace and offer is answers.wanted), False, clock)
         return replace(result, output=answers.output_in(result.output))
 
-    def spiders(self, scraper: Scraper, clock: Clock) -> list[str]:
-        """Return a project's spiders, usable or not. Raises ScraperError if the scraper does not import."""
-        return list(self._load(_message("load", scraper, clock), clock)["spiders"])
+    def spiders(self, scraper: Scraper, clock: Clock) -> dict[str, list[str]]:
+        """Return a project's spiders, each with its source files. Raises ScraperError if it does not import."""
+        return dict(sorted(self._load(_message("load", scraper, clock), clock)["spiders"].items()))
 
     def describe(self, scraper: Scraper, clock: Clock) -> Description:
         """Raises ScraperError if it does not import."""
         about = self._call(scraper, _message("describe", scraper, clock), lambda _: {}, clock)["about"] or {}
-        return Description(about.get("callbacks", []), about.get("takes", "nothing"))
+        return Description(about.get("callbacks", []), about.get("takes", "nothing"), about.get("files", []))
 
     def _run(self, log: RunLog, trace: bool, clock: Clock | None) -> Result:
         scraper, told = log.scraper, None

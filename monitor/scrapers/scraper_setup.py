@@ -67,7 +67,7 @@ def loaded_spiders(scraper: Scraper, clock: Clock) -> list[str]:
     try:
         with runner_for(scraper, look_at(scraper)) as runner:
             runner.close()  # A library may have been installed since.
-            spiders = runner.spiders(scraper, clock)
+            spiders = list(runner.spiders(scraper, clock))
     except ScraperError as error:
         raise cannot_run(scraper, error.text) from None
     if scraper.kind is ScraperKind.SCRAPY and not spiders:

@@ -1,5 +1,6 @@
 """Runs a scraper on recordings with edits to its source, in a sandbox of their own."""
 
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -7,7 +8,7 @@ from dataclasses import dataclass
 from analysis.base.page_input import PageInput
 from analysis.items.item_checks import ItemExpectation, ItemProblem, judge_items
 from analysis.items.item_comparison import same_data
-from analysis.items.output import ScraperOutput
+from analysis.items.output import FailureKind, ScraperOutput
 from analysis.items.recording import Answer
 from analysis.patches.query_repair import shown_text
 from monitor.config.limits import Limits
@@ -20,6 +21,8 @@ from monitor.scrapers.unsteady_fields import unsteady_fields
 from monitor.workers.process_pool import LimitError, run_in_sandbox
 
 Edited = Mapping[str, bytes]  # The files that differ from the source.
+LONGEST_SEARCH_SECONDS = 300
+_MOST_HANGS = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +46,7 @@ class Trials:
         self.count = 0
         self.hidden = HiddenValues(scraper)  # Of all its runs.
         self._scraper, self._source, self._limits = scraper, source, limits
+        self._deadline, self._hangs = time.monotonic() + LONGEST_SEARCH_SECONDS, 0
         self._written: dict[Scraper, Edited] = {}
         self._runners: dict[Scraper, Runner] = {}
         self._outputs: dict[tuple[object, ...], ScraperOutput] = {}
@@ -52,11 +56,14 @@ class Trials:
         self, edited: Edited, given: Replay, *, trace: bool = False, sibling: Scraper | None = None
     ) -> ScraperOutput:
         if (key := (frozenset(edited.items()), given, trace, sibling)) not in self._outputs:
+            if edited and (time.monotonic() > self._deadline or self._hangs >= _MOST_HANGS):
+                raise LimitError("the search for a patch has had its time")
             self.count += 1
             scraper = sibling or self._scraper
             result = self._runner_with(scraper, edited).replay(scraper, given, trace=trace, clock=self._limits.clock)
             self.hidden.values = result.hidden.values | self.hidden.values
             self._outputs[key] = result.output
+            self._hangs += bool(result.output.failure and result.output.failure.kind is FailureKind.LIMIT)
             self._pages[given] = given.page or result.recording.page_of(None)
         return self._outputs[key]
 

@@ -10,7 +10,7 @@ from analysis.base.errors import InputError
 from monitor.alerts.delivery import deliver
 from monitor.alerts.sender import in_background
 from monitor.base.urls import server_of
-from monitor.fetch.fetcher import Fetcher
+from monitor.fetch.fetcher import fetcher_of
 from monitor.health.store_alarm import StoreAlarm
 from monitor.health.vital_signs import is_daemon_running
 from monitor.home import Home
@@ -36,7 +36,7 @@ class CheckQueue:
 
     def __init__(self, home: Home) -> None:
         self._home, self._guard = home, threading.Lock()
-        self._fetcher = Fetcher(home.settings.fetch, home.clock)
+        self._fetcher = fetcher_of(home)
         self._alarm = StoreAlarm(home.path, home.clock)
         self._checks: dict[int, QueuedCheck] = {}
         self._turns: dict[str, threading.Lock] = defaultdict(threading.Lock)

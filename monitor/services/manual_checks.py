@@ -5,7 +5,8 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, nullcontext
 
 from analysis.base.plain_text import counted
-from monitor.alerts.alert_groups import PATCH_WAIT_SECONDS, round_in_progress
+from monitor.alerts.alert_groups import round_in_progress
+from monitor.alerts.alert_queue import PATCH_WAIT_SECONDS
 from monitor.alerts.delivery import Attempt, deliver
 from monitor.fetch.fetcher import Fetcher
 from monitor.health.disk_space import watch_space

@@ -6,13 +6,13 @@ import threading
 from concurrent.futures import Future, ThreadPoolExecutor
 
 from analysis.base.errors import DomdriftError
-from monitor.alerts.delivery import deliver
 from monitor.base.clock import StoppingError
 from monitor.health.store_alarm import StoreAlarm
 from monitor.health.vital_signs import is_daemon_running
 from monitor.home import Home
 from monitor.pipeline.outcomes import finish_backlog
-from monitor.pipeline.scraper_work import read_backlog, search_for_patches, watch_projects
+from monitor.pipeline.scraper_work import read_backlog, watch_projects
+from monitor.services.manual_checks import deliver_around_searches
 from monitor.wrappers.project_listing import Sources
 
 # A search for a patch can take minutes, and the client's timeout would then hide that its capture is stored.
@@ -41,10 +41,9 @@ class PushAnalyser:
         try:
             with self._alarm.armed(self._home):
                 finish_backlog(self._home)
-                read_backlog(self._home, sources := Sources())
+                read_backlog(self._home, Sources())
                 watch_projects(self._home)
-                search_for_patches(self._home, sources)
-                for attempt in deliver(self._home, everything=True):
+                for attempt in deliver_around_searches(self._home):
                     log.log(logging.WARNING if attempt.error else logging.INFO, "%s", attempt)
                 self._alarm.clear(self._home)
         except StoppingError:

@@ -14,8 +14,9 @@ from monitor.scrapers.diagnosis import OpenQueries, open_queries
 from monitor.scrapers.source_folder import look_at, source_line
 from monitor.workers.process_pool import run_in_sandbox
 from monitor.wrappers.projects import RegisteredScraper
-from monitor.wrappers.scraper_offers import new_offer, save_offer
+from monitor.wrappers.scraper_offers import offer_anew
 from monitor.wrappers.scraper_status import ScraperStatus, present_status
+from monitor.wrappers.siblings import RegisteredSiblings
 from monitor.wrappers.trial_pages import trial_pages
 from reports.messages.scraper_text import problem_text
 
@@ -76,10 +77,9 @@ class ScraperMending:
         """True if the chosen selectors make a patch that passes every check. That is then the one on offer."""
         if self._queries().unwritten:
             raise InputError("That selector changes nothing there, or the line cannot take it. Choose another.")
-        offer = new_offer(self._home, self.status, look_at(self.status.found.scraper), self._chosen)
-        if offer.findings.diff:
-            save_offer(self._home, self.status, offer)
-        return bool(offer.findings.diff)
+        return offer_anew(
+            self._home, self.status, look_at(self.status.found.scraper), self._chosen, only_with_patch=True
+        )
 
     def why_no_patch(self) -> str:
         problems = [one_line(self._queries().hidden.text(problem_text(one)), 200) for one in self._queries().problems]
@@ -95,5 +95,11 @@ class ScraperMending:
         if self._open is None:
             if not (pages := trial_pages(self._home, self.status, self.status.worst)):
                 raise InputError("The capture on which it broke cannot be read. Check the page again.")
-            self._open = open_queries(self.status.found.scraper, pages[0], self._home.limits, self._chosen)
+            self._open = open_queries(
+                self.status.found.scraper,
+                pages[0],
+                self._home.limits,
+                self._chosen,
+                RegisteredSiblings(self._home, self.status.found),
+            )
         return self._open

@@ -32,6 +32,11 @@ def page_records(home: Home, status: ScraperStatus, standing: Standing) -> list[
     return records
 
 
+def broken_page_names(home: Home, status: ScraperStatus) -> list[str]:
+    with home.store.read() as db:
+        return [status.name_of(db, part) for part in status.broken]
+
+
 def scrapers_of_page(home: Home, page: Page) -> list[dict[str, Any]]:
     """Return how each of the scrapers that read the page stands on it."""
     with home.store.read() as db:

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
-from monitor.fetch.fetcher import Fetcher
+from monitor.fetch.fetcher import fetcher_of
 from monitor.home import Home
 from monitor.pages.watchlist import add_page, draft_page
 from monitor.pipeline.rounds import run_round
@@ -66,5 +66,5 @@ def _fetch_named_pages(home: Home, project: Project) -> None:
             with home.store.read() as db:
                 if page.options.is_fetched and not captures.latest(db, page.id):
                     urls[page.id] = page.url
-    for _ in run_round(home, Fetcher(home.settings.fetch, home.clock), urls) if urls else ():
+    for _ in run_round(home, fetcher_of(home), urls) if urls else ():
         pass

@@ -229,6 +229,35 @@ paths:
                     type: array
                     items: {type: object, properties: {page_id: *whole, name: *text, score: {type: number}, snippet: *text}}
         default: *error
+  /wrappers:
+    get:
+      summary: The wrappers, each with its status.
+      responses:
+        "200":
+          description: What `wrapper list` prints.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  wrappers:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        name: *text
+                        kind: {enum: [scrapy, call, command, selectors]}
+                        status: {enum: [ok, broken, down, unwatched]}
+                        why: {type: [string, "null"], description: "Unless it is ok: the cause, and the cure."}
+                        items: {type: integer, description: In its latest run.}
+                        checked_at: {type: [string, "null"], format: date-time}
+                        owner: {type: [string, "null"]}
+                        pages: *whole
+                        fields: *whole
+                        broken: {type: array, items: *text, description: Its broken fields.}
+                        file: *text
+                        fault: {type: [string, "null"], description: Why it is not run as its file says.}
+        default: *error
   /reports:
     get:
       summary: The reports in the home, the newest first.

@@ -10,6 +10,7 @@ from monitor.wrappers.projects import Project, scrapers_of
 from monitor.wrappers.scraper_status import scraper_standings
 from monitor.wrappers.standing import Status
 from reports.messages.offer_text import page_names
+from reports.messages.scraper_text import NO_LONGER_WATCHED
 from snapshots.db.store import Connection
 from snapshots.tables import incidents, scrapers
 from snapshots.tables.incidents import WRAPPER_FILE, Evidence
@@ -23,11 +24,8 @@ _ON = " on the machine "
 def watch_project(home: Home, project: Project) -> None:
     """Tell of its file's fault at once, and of scrapers that stay unwatched."""
     lapsed = _lapsed_scrapers(home, project)
-    reasons = {
-        project.name: f"{page_names(list(lapsed))} is no longer watched. {min(lapsed.values())}" if lapsed else None
-    }
-    if len(lapsed) > 1:
-        reasons[project.name] = f"{page_names(list(lapsed))} are no longer watched. {min(lapsed.values())}"
+    told = f"{page_names(list(lapsed))} {'is' if len(lapsed) == 1 else 'are'} {NO_LONGER_WATCHED}."
+    reasons = {project.name: f"{told} {min(lapsed.values())}" if lapsed else None}
     of_the_file = project.name + (_ON + home.machine if home.machine else "")
     reasons[of_the_file] = project.fault or reasons.get(of_the_file)
     with home.store.read() as db:

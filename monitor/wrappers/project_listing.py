@@ -1,6 +1,7 @@
 """Keeps a project's scrapers in step with its source, and keeps one look at that source for many runs."""
 
 import threading
+from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
 
@@ -10,14 +11,13 @@ from monitor.scrapers.process_limits import ScraperError
 from monitor.scrapers.runner_pool import runner_for
 from monitor.scrapers.scraper import ScraperKind
 from monitor.scrapers.source_folder import Source, look_at
-from monitor.wrappers.project_registration import set_spiders, what_it_takes
+from monitor.wrappers.project_registration import described_row, set_spiders
 from monitor.wrappers.projects import Project
+from snapshots.db.store import Connection
 from snapshots.tables import scrapers
-from snapshots.tables.scrapers import Takes
 
 # Until then it keeps its history, its expectations and its incident, as it may only be on another branch.
 _RETIRED_AFTER = timedelta(days=7)
-_ABSENT = "Its project no longer has it. It is retired after a week, unless it comes back."
 
 
 class Sources:
@@ -26,6 +26,10 @@ class Sources:
     def __init__(self) -> None:
         self._seen: dict[str, Source | None] = {}
         self._lock = threading.Lock()
+
+    def forget(self, project: Project) -> None:
+        with self._lock:
+            self._seen.pop(project.name, None)
 
     def of(self, project: Project) -> Source | None:
         """Return None if it cannot be run on this machine."""
@@ -44,27 +48,23 @@ def follow_project(home: Home, project: Project, source: Source) -> None:
     version = f"{source.digest} {home.clock.now():%F} {project.settings.spiders}"
     if project.row.listed_digest == version or project.row.machine not in ("", home.machine):
         return
-    scraper, spiders, takes = project.scraper(""), None, None
-    try:
+    scraper, spiders, described = project.scraper(""), None, None
+    with suppress(ScraperError):
         if scraper.kind is ScraperKind.SCRAPY:
             with runner_for(scraper, source) as runner:
                 spiders = runner.spiders(scraper, home.clock)
         else:
-            takes = what_it_takes(home, project)
-    except ScraperError:
-        pass
+            described = described_row(home, project)
     with home.store.write() as db:
-        known = scrapers.of_project(db, project.name)
         if spiders is not None:
-            wanted, since = project.settings.spiders, home.clock.now() - _RETIRED_AFTER
-            away = [
-                row.target for row in known if not row.unusable or (row.unwatched_since or home.clock.now()) > since
-            ]
-            reasons: dict[str, str | None] = dict.fromkeys(wanted or away, _ABSENT)
-            set_spiders(
-                db, home, project.name, reasons | dict.fromkeys(name for name in spiders if name in (wanted or spiders))
-            )
-        for name in (row.name for row in known if takes not in (None, row.takes)):
-            if row := scrapers.lock(db, name):
-                scrapers.save_scraper(db, replace(row, takes=takes or Takes.UNKNOWN))
+            kept = project.settings.spiders or [*spiders, *_not_retired(db, home, project)]
+            set_spiders(db, home, project.name, {name: spiders.get(name) for name in kept})
+        if described and (row := scrapers.lock(db, project.name)):
+            scrapers.save_scraper(db, replace(row, takes=described.takes, files=described.files))
         scrapers.save_listed_digest(db, project.name, version)
+
+
+def _not_retired(db: Connection, home: Home, project: Project) -> list[str]:
+    now = home.clock.now()
+    rows = scrapers.of_project(db, project.name)
+    return [row.target for row in rows if not row.unusable or (row.unwatched_since or now) > now - _RETIRED_AFTER]

@@ -24,6 +24,8 @@ from snapshots.db.store import Connection
 from snapshots.tables import scrapers, wrappers
 from snapshots.tables.scrapers import Code, ProjectRow, ScraperRow, Takes
 
+_ABSENT = "Its project no longer has it. It is retired after a week, unless it comes back."
+
 
 def register_project(home: Home, file: Path, settings: Mapping[str, Any] | None = None) -> Project:
     """`settings` are written into the file, which is made if it is missing. A Scrapy project gets no spiders here."""
@@ -33,7 +35,7 @@ def register_project(home: Home, file: Path, settings: Mapping[str, Any] | None 
     row = ProjectRow(str(read.name), str(file), text, _code_of(read, file), home.machine)
     _check_writable(home, [path_in(file, written) for written in read.writable])
     _check_it_imports(home, project := Project(row, read, home.path))
-    takes = what_it_takes(home, project)
+    described = described_row(home, project)
     with home.store.read() as db:
         _check_name_is_free(db, row)
         replaced = [one for one in wrappers.registered(db) if one.path == row.path or one.name == row.name]
@@ -53,32 +55,34 @@ def register_project(home: Home, file: Path, settings: Mapping[str, Any] | None 
         for scraper in scrapers.of_project(db, row.name):
             scrapers.save_scraper(db, replace(scraper, ran_at=None, retry_at=None, unwatched_since=None))
         if read.kind is not ScraperKind.SCRAPY:
-            _keep_only(db, home, row.name, [ScraperRow(row.name, row.name, row.code.target, takes=takes)])
+            _keep_only(db, home, row.name, [described])
     return Project(row, read, home.path)
 
 
-def what_it_takes(home: Home, project: Project) -> Takes:
-    """Raises ScraperError if its function does not import."""
+def described_row(home: Home, project: Project) -> ScraperRow:
+    """Return a new row for the project's function or command. Raises ScraperError if that does not import."""
     scraper = project.scraper(project.row.code.target)
+    row = ScraperRow(project.name, project.name, scraper.target, takes=Takes.PAGE)
     if scraper.kind is not ScraperKind.CALL:
-        return Takes.PAGE if scraper.kind is ScraperKind.COMMAND else Takes.NOTHING
+        return row
     with runner_for(scraper, look_at(scraper)) as runner:
-        return Takes(runner.describe(scraper, home.clock).takes)
+        described = runner.describe(scraper, home.clock)
+    return replace(row, takes=Takes(described.takes), files=described.files)
 
 
-def set_spiders(db: Connection, home: Home, project: str, spiders: Mapping[str, str | None]) -> dict[str, str]:
-    """Given each spider with the reason that it is unusable, if it is, it gives the name of each one's wrapper."""
+def set_spiders(db: Connection, home: Home, project: str, spiders: Mapping[str, list[str] | None]) -> None:
+    """Keep these spiders, each given with its source files, or with None if the project no longer has it."""
     names = {row.target: row.name for row in scrapers.of_project(db, project)}
     taken = {one.name for one in wrappers.registered(db)} | {one.name for one in scrapers.all_projects(db)} - {project}
     for spider in spiders.keys() - names.keys():
         names[spider] = f"{project}/{spider}" if spider in taken or scrapers.named(db, spider) else spider
-    _keep_only(
-        db,
-        home,
-        project,
-        [ScraperRow(names[one], project, one, reason, takes=Takes.NOTHING) for one, reason in spiders.items()],
-    )
-    return {spider: names[spider] for spider in spiders}
+    rows = [
+        ScraperRow(
+            names[spider], project, spider, _ABSENT if files is None else None, takes=Takes.NOTHING, files=files or []
+        )
+        for spider, files in spiders.items()
+    ]
+    _keep_only(db, home, project, rows)
 
 
 def unregister_project(home: Home, reference: str) -> bool:
@@ -108,7 +112,9 @@ def _keep_only(db: Connection, home: Home, project: str, wanted: list[ScraperRow
         if (known := scrapers.lock(db, name)) is None:
             continue
         if row := new.get(name):
-            new[name] = replace(known, target=row.target, unusable=row.unusable, takes=row.takes)
+            new[name] = replace(
+                known, target=row.target, unusable=row.unusable, takes=row.takes, files=row.files or known.files
+            )
             if new[name] == known:
                 del new[name]
             continue

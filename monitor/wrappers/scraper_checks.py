@@ -107,6 +107,7 @@ class Checker:
         output, recording = result.output, result.recording
         summary = self._summary(output, verdict)
         state = replace(known, checked_at=recording.at, summary=summary, fault=None, outage=None, outage_runs=0)
+        state = replace(state, has_hung=bool(output.failure and output.failure.kind is FailureKind.LIMIT))
         if verdict.fault:
             return ScraperCheck(result, before, replace(state, fault=self._fault_text(verdict.fault)))
         has_items = bool(profile_of(output).items)

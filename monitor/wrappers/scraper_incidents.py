@@ -7,7 +7,7 @@ from analysis.detection.assessment import OUTAGE_SEVERITY
 from analysis.items.findings import Findings, SourceLine
 from analysis.items.item_checks import Symptom
 from analysis.items.scraper_state import ScraperState
-from monitor.alerts.alert_queue import queue_alert
+from monitor.alerts.alert_queue import queue_alert, queue_follow_up
 from monitor.alerts.lifecycle import about_page, confirmable_at, end, open_incident, raise_incident
 from monitor.home import Home
 from monitor.wrappers.projects import RegisteredScraper
@@ -100,9 +100,12 @@ def present_findings(status: ScraperStatus) -> Findings:
             shown, lines=[SourceLine(state.error_at[0], state.error_at[1], note="the error was raised here")]
         )
     if offer is None or offer.part not in status.broken:
-        return shown
+        return replace(shown, is_sought=bool(status.found.row.unsettled))
     found = offer.findings
-    searched = {name: getattr(found, name) for name in ("items_patched", "diff", "works_on_old_page", "left_broken")}
+    searched = {
+        name: getattr(found, name)
+        for name in ("items_patched", "diff", "works_on_old_page", "left_broken", "siblings_mended", "siblings_tried")
+    }
     fields = list(dict.fromkeys([*shown.fields, *filter(None, (line.field for line in found.lines))]))
     return replace(shown, fields=fields, lines=found.lines or shown.lines, **searched)
 
@@ -129,6 +132,12 @@ def _raised(db: Connection, home: Home, status: ScraperStatus, known: Incident |
     page = pages.with_id(db, known.page_id or 0)
     evidence = replace(about_page(evidence, page) if page else evidence, severity=severity)
     if not is_far_worse:
+        if (
+            findings.diff
+            and known.state in UNRESOLVED
+            and not (known.evidence.findings and known.evidence.findings.diff)
+        ):
+            queue_follow_up(db, clock, known)
         return incidents.save(db, replace(known, evidence=evidence)) if known.state in UNRESOLVED else known
     worse = replace(known, evidence=evidence, state=State.OPEN, alerted_at=clock.now(), closed_at=None, ending=None)
     queue_alert(db, settings, clock, worse := incidents.save(db, worse), Event.OPENED)

@@ -13,47 +13,80 @@ from monitor.home import Home
 from monitor.scrapers.diagnosis import Diagnosis, diagnose
 from monitor.scrapers.findings import findings_of
 from monitor.scrapers.source_folder import Source
-from monitor.wrappers.projects import RegisteredScraper, all_projects, scrapers_of
+from monitor.wrappers.projects import RegisteredScraper
 from monitor.wrappers.scraper_incidents import follow_break, present_findings
 from monitor.wrappers.scraper_status import ScraperStatus, present_status
+from monitor.wrappers.siblings import RegisteredSiblings, broken_alike
 from monitor.wrappers.trial_pages import trial_pages
+from snapshots.db.store import Connection
 from snapshots.queries import health
 from snapshots.tables import scrapers
 
 # The search runs the scraper dozens of times, and a page may be captured every minute.
 _GOOD_FOR = timedelta(hours=1)
 _OWN_PARTS_TRIED = 5
-_SIBLINGS_TRIED = 12
 
 log = logging.getLogger(__name__)
 
 
 def settle(home: Home, found: RegisteredScraper, source: Source, *, anew: bool = False) -> None:
-    """Bring its offer up to date. With `anew`, a newer run is looked into however recently the last one was."""
+    """Bring its offer up to date, and those of the scrapers that broke at the same line.
+
+    With `anew`, a newer run is looked into however recently the last one was.
+    """
     if (status := present_status(home, found)) is None:
         return
-    offer = _offer_for(home, status, source, anew=anew) if status.broken else None
-    save_offer(home, status, offer)
+    known = status.found.row.offer
+    if not status.broken or (known and _still_holds(home, known, status, source, anew=anew)):
+        save_offer(home, status, replace(known, lost=status.lost) if known and status.broken else None)
+        return
+    offer_anew(home, status, source, known.chosen if known and known.part == status.worst else {})
+
+
+def offer_anew(
+    home: Home, status: ScraperStatus, source: Source, chosen: dict[int, str], *, only_with_patch: bool = False
+) -> bool:
+    """Search with the user's own selectors, if any, and save what is found. Return whether a patch passed."""
+    diagnosis = _diagnosis_if_possible(home, status, chosen)
+    if chosen and not only_with_patch and not (diagnosis and diagnosis.patch):
+        diagnosis, chosen = _diagnosis_if_possible(home, status, {}), {}
+    diagnosis = diagnosis if diagnosis and diagnosis.problems else None
+    if only_with_patch and not (diagnosis and diagnosis.patch):
+        return False
+    findings = (
+        findings_of(diagnosis, status.found.scraper, status.broken[status.worst].blame) if diagnosis else Findings()
+    )
+    alike = broken_alike(home, status, diagnosis, findings) if diagnosis else []
+    findings = replace(findings, siblings_mended=len(alike) if findings.diff else 0)
+    digests = diagnosis.patch.digests if diagnosis and diagnosis.patch else None
+    # In one transaction, so that their alerts are ready together.
+    with home.store.write() as db:
+        for its, items in sorted([(status, findings.items_patched), *alike], key=lambda pair: pair[0].found.name):
+            offer = _offer(home, its, source, replace(findings, items_patched=items), digests)
+            _save(db, home, its, replace(offer, chosen=chosen if its is status else {}))
+    return bool(findings.diff)
 
 
 def save_offer(home: Home, status: ScraperStatus, offer: Offer | None) -> None:
+    with home.store.write() as db:
+        _save(db, home, status, offer)
+
+
+def _save(db: Connection, home: Home, status: ScraperStatus, offer: Offer | None) -> None:
     """The changes of its state that came during the search are left to be followed."""
     found = status.found
-    with home.store.write() as db:
-        if row := scrapers.lock(db, found.name):
-            row = replace(row, offer=offer, unsettled=max(row.unsettled - found.row.unsettled, 0))
-            follow_break(db, home, replace(found, row=row))
+    if row := scrapers.lock(db, found.name):
+        row = replace(row, offer=offer, unsettled=max(row.unsettled - found.row.unsettled, 0))
+        follow_break(db, home, replace(found, row=row))
 
 
-def new_offer(home: Home, status: ScraperStatus, source: Source, chosen: dict[int, str]) -> Offer:
-    part = status.worst
-    state = status.broken[part]
-    where = part, state.broken_run_id, state.page_id, state.capture_id
-    offer = Offer(_key_of(status, source), home.clock.now(), *where, Findings(), lost=status.lost, chosen=chosen)
-    if (diagnosis := _diagnosis_if_possible(home, status, chosen)) and diagnosis.problems:
-        findings = findings_of(diagnosis, status.found.scraper, state.blame)
-        offer = replace(offer, findings=findings, digests=diagnosis.patch.digests if diagnosis.patch else None)
-    # What the real run showed stands, whatever the search has found.
+def _offer(
+    home: Home, status: ScraperStatus, source: Source, findings: Findings, digests: dict[str, str] | None
+) -> Offer:
+    """What the real run showed stands, whatever the search has found."""
+    state = status.broken[status.worst]
+    where = status.worst, state.broken_run_id, state.page_id, state.capture_id
+    offer = Offer(_key_of(status, source), home.clock.now(), *where, findings, digests, status.lost)
     searched = replace(status, found=replace(status.found, row=replace(status.found.row, offer=offer)))
     return replace(offer, findings=present_findings(searched))
 
@@ -67,25 +100,20 @@ def diagnosis_of(home: Home, status: ScraperStatus, chosen: dict[int, str] | Non
     for is_broken in (True, False):
         for part in [part for part in others if (part in status.broken) == is_broken][:_OWN_PARTS_TRIED]:
             pages += trial_pages(home, status, part)
-    for sibling in _siblings(home, found)[:_SIBLINGS_TRIED]:
-        if (its := present_status(home, sibling)) and its.states:
-            by_callback = {page.callback: page for page in reversed(trial_pages(home, its, next(iter(its.states))))}
-            pages += [replace(page, sibling=sibling.scraper) for page in by_callback.values()]
-    return diagnose(found.scraper, pages[0], pages[1:], home.limits, chosen)
+    return diagnose(found.scraper, pages[0], pages[1:], home.limits, chosen, RegisteredSiblings(home, found))
 
 
-def _offer_for(home: Home, status: ScraperStatus, source: Source, *, anew: bool) -> Offer:
-    """Return the stored one, if it still holds."""
-    known, chosen = status.found.row.offer, {}
-    if known and known.key == _key_of(status, source):
-        is_same = known.run_id == status.broken[known.part].broken_run_id
-        if is_same or (not anew and home.clock.now() - known.made_at < _GOOD_FOR):
-            return replace(known, lost=status.lost)
-        chosen = known.chosen if known.part == status.worst else {}
-    return new_offer(home, status, source, chosen)
+def _still_holds(home: Home, offer: Offer, status: ScraperStatus, source: Source, *, anew: bool) -> bool:
+    if offer.key != _key_of(status, source):
+        return False
+    is_recent = not anew and home.clock.now() - offer.made_at < _GOOD_FOR
+    return is_recent or offer.run_id == status.broken[offer.part].broken_run_id
 
 
 def _diagnosis_if_possible(home: Home, status: ScraperStatus, chosen: dict[int, str]) -> Diagnosis | None:
+    """A scraper that hangs would do so on every trial."""
+    if status.broken[status.worst].has_hung:
+        return None
     try:
         return diagnosis_of(home, status, chosen)
     except Exception as error:
@@ -93,12 +121,6 @@ def _diagnosis_if_possible(home: Home, status: ScraperStatus, chosen: dict[int, 
             raise
         log.warning("The search for a patch for %s failed: %s", status.found.name, fault_text(error))
         return None
-
-
-def _siblings(home: Home, found: RegisteredScraper) -> list[RegisteredScraper]:
-    projects = [project for project in all_projects(home) if project.row.code.source == found.project.row.code.source]
-    alike = (one for project in projects for one in scrapers_of(home.store, project))
-    return [one for one in alike if one.name != found.name and one.may_run]
 
 
 def _key_of(status: ScraperStatus, source: Source) -> str:

@@ -9,7 +9,7 @@ from analysis.items.run_checks import WHOLE
 from analysis.items.scraper_state import ScraperState
 from analysis.items.url_shapes import url_shape
 from analysis.items.visit_pairs import counterpart, expectation_for, loss_of, visits_for, worst_visit
-from monitor.fetch.fetcher import Fetcher
+from monitor.fetch.fetcher import fetcher_of
 from monitor.home import Home
 from monitor.scrapers.live_answers import Site
 from monitor.scrapers.recorded_answers import FurtherPages, Replay
@@ -30,11 +30,7 @@ def trial_pages(home: Home, status: ScraperStatus, part: str) -> list[TrialPage]
         return []
     last_good = stored_recording(home, state.worked_run_id) if state.is_broken else None
     first = recording.page or next(iter(recording.answers), None)
-    site = (
-        None
-        if found.is_pushed
-        else Site(Fetcher(home.settings.fetch, home.clock), first.request.url if first else None)
-    )
+    site = None if found.is_pushed else Site(fetcher_of(home), first.request.url if first else None)
     latest = Replay(recording, further=FurtherPages(last_good, site) if last_good else None)
     if found.scraper.kind is ScraperKind.SCRAPY:
         return list(_crawl_pages(state, latest, last_good))

@@ -28,6 +28,12 @@ class ScraperSummary:
     lost_share: float = 0
     has_patch: bool = False  # For a file of selectors, a repair.
     reason: str = ""
+    line: tuple[str, str] | None = None  # Its project, and the FILE:LINE at which it is broken.
+    others: tuple[str, ...] = ()  # The scrapers that are broken at the same line.
+
+    @property
+    def title(self) -> str:
+        return f"{self.name} and {len(self.others):,} more" if self.others else self.name
 
 
 def scraper_summaries(db: Connection, until: datetime, since: datetime | None = None) -> list[ScraperSummary]:
@@ -42,6 +48,14 @@ def scraper_summaries(db: Connection, until: datetime, since: datetime | None = 
             by_name[next(named, one.subject)].append(one._replace(closed_at=None) if is_open else one)
     found = [_summary(db, name, own, name in coded, since, until) for name, own in by_name.items()]
     return sorted(found, key=lambda one: (one.ended_at is not None, -one.lost_share, one.since, one.name))
+
+
+def by_cause(summaries: list[ScraperSummary]) -> list[ScraperSummary]:
+    """Return them with those that are broken at the same line as one."""
+    alike: dict[object, list[ScraperSummary]] = defaultdict(list)
+    for summary in summaries:
+        alike[summary.line or summary.name].append(summary)
+    return [replace(first, others=tuple(other.name for other in rest)) for first, *rest in alike.values()]
 
 
 def _summary(
@@ -60,6 +74,8 @@ def _summary(
         if not (current and row and row.offer and row.incident_id == shown.id):
             return told
         share = row.offer.lost
+        lines = row.offer.findings.lines
+        told = replace(told, line=(row.project, lines[0].place) if lines else None)
         return replace(told, loss=f"{share:.0%} of its data", lost_share=share, has_patch=bool(row.offer.findings.diff))
     fields, pages = {one.subject for one in current or own}, list({one.page_id or 0: None for one in current or own})
     states = (pair for page_id in pages[:_PAGES_LOOKED_AT] for pair in wrappers.states_of(db, page_id).items())

@@ -11,7 +11,7 @@ from analysis.base.times import format_time
 from analysis.items.findings import Findings
 from analysis.items.scraper_state import Blame
 from reports.messages.phrases import day, period
-from reports.messages.scraper_text import diff_lines, indented_line, patch_verdict
+from reports.messages.scraper_text import NO_LONGER_WATCHED, diff_lines, indented_line, patch_verdict
 from snapshots.tables.incidents import (
     CHANGE,
     FAULT,
@@ -63,6 +63,7 @@ _HEADLINES = {
     PAGE_LIST: ("page list cannot be used", "page list is usable again"),
     STORE: ("store cannot be written", "store can be written again"),
 }
+_SCRAPERS_HEADLINES = {Event.RECOVERED: "{} scrapers work again", Event.PATCHED: "a patch was found for {} scrapers"}
 
 TEST = Text("domdrift: test alert", "This channel works. `domdrift alerts test` sent this, and nothing is wrong.")
 
@@ -70,7 +71,9 @@ TEST = Text("domdrift: test alert", "This channel works. `domdrift alerts test` 
 def headline(incident: Incident, event: Event = Event.OPENED) -> str:
     opened, ended = _HEADLINES.get(incident.kind, (f"{incident.kind} problem", f"{incident.kind} recovered"))
     if incident.evidence.findings:
-        opened, ended = "broken scraper", "scraper works again"
+        opened, ended = "a patch was found" if event is Event.PATCHED else "broken scraper", "scraper works again"
+    if incident.kind == WRAPPER_FILE and NO_LONGER_WATCHED in incident.evidence.reason:
+        opened, ended = "a scraper is not watched", "watched again, or retired"
     if (incident.kind, incident.subject) == (STALE, PUSHES):
         opened, ended = "nothing is arriving", "arriving again"
     if (incident.kind, incident.subject) == (FAULT, FETCH):
@@ -80,6 +83,8 @@ def headline(incident: Incident, event: Event = Event.OPENED) -> str:
 
 def name_of(incident: Incident) -> str:
     if incident.evidence.findings:
+        return incident.subject
+    if incident.kind == OUTAGE and incident.subject:  # It is that of a scraper's whole site.
         return incident.subject
     if incident.kind == FAULT:
         return incident.evidence.name
@@ -112,13 +117,28 @@ def alert_text(
         extent = f"on {counted(pages, 'page')}" if pages > 1 else f"({counted(len(incidents), 'incident')})"
         place = "" if network else one_line(worst.evidence.site, _LONGEST_NAME)
         told = f"{headline(worst, event)} {extent}"
+        places = {
+            one.evidence.findings.lines[0].place if one.evidence.findings and one.evidence.findings.lines else ""
+            for one in incidents
+        }
+        is_one_line = len(places) == 1 and all(places)
         if len(scrapers) == len(incidents):
-            told = f"{len(scrapers):,} {'scrapers work again' if event is Event.RECOVERED else 'broken scrapers'}"
-        title = f"{place}: {told}".removeprefix(": ")
+            told = _SCRAPERS_HEADLINES.get(event, "{} broken scrapers").format(f"{len(scrapers):,}")
+        title = f"{one_line(min(places), _LONGEST_NAME) if is_one_line else place}: {told}".removeprefix(": ")
         parts = [_listing(event, incidents)]
         if event is not Event.RECOVERED:  # First, because some channels cut a long message.
-            parts.insert(0, ["The worst of them:", *_account(event, worst, program, link)])
-            parts += [_account(event, one, program, link) for one in scrapers[:_MOST_SCRAPERS] if one is not worst]
+            parts.insert(
+                0,
+                [
+                    "They break at the same line, as this one does:" if is_one_line else "The worst of them:",
+                    *_account(event, worst, program, link),
+                ],
+            )
+            parts += [
+                _account(event, one, program, link)
+                for one in scrapers[:_MOST_SCRAPERS]
+                if one is not worst and not is_one_line
+            ]
         parts.append([f"See them all: {command_line(program, 'incidents', '--all')}"])
         parts[-1] += [f"{link}{'&' if '?' in link else '?'}state=all"] if link else []
     if changes:
@@ -183,6 +203,8 @@ def next_step(scraper: str, findings: Findings, program: Sequence[str]) -> tuple
         return f"{patch_verdict(findings)} Apply it", command_line(
             program, "wrapper", "accept", scraper, "--patch", findings.patch_id
         )
+    if findings.is_sought:
+        return f"{patch_verdict(findings)} See how it stands", command_line(program, "wrapper", "check", scraper)
     if findings.blame is Blame.SITE:
         return f"{patch_verdict(findings)} Write the failing case", command_line(
             program, "wrapper", "case", scraper, "--out", "failing-case"

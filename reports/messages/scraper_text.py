@@ -18,6 +18,7 @@ _MOST_PROBLEMS = 8
 _ITEMS_SHOWN = 2
 _LONGEST_ITEM = 300
 _HUNK_HEADER = re.compile(r"@@ -(?P<old>\d+)(?:,(?P<old_size>\d+))? \+(?P<new>\d+)(?:,(?P<new_size>\d+))? @@")
+NO_LONGER_WATCHED = "no longer watched"
 BLAME = {
     Blame.SITE: "The site changed: the same code still reads the last good capture.",
     Blame.SOURCE: "A change to the source or its libraries broke it: it now fails on the last good capture too.",
@@ -71,10 +72,15 @@ def finding_lines(findings: Findings) -> list[str]:
 
 def patch_verdict(findings: Findings) -> str:
     if not findings.diff:
-        return "No patch passed."
+        return "A patch is being looked for." if findings.is_sought else "No patch passed."
     old = "It works on the old page too." if findings.works_on_old_page else "It does not work on the old page."
     left = f" It leaves {page_names(findings.left_broken)} broken." if findings.left_broken else ""
-    return f"This patch was run, and its items passed. {old}{left}"
+    mended, tried = findings.siblings_mended, findings.siblings_tried
+    shared = f" It was seen to mend {counted(mended, 'other scraper')} too." if mended else ""
+    shared += (
+        f" It was tried on {counted(tried, 'other scraper')} with no break, and changes nothing there." if tried else ""
+    )
+    return f"This patch was run, and its items passed. {old}{left}{shared}"
 
 
 def shown_patch(diff: str) -> str:

@@ -2,7 +2,7 @@
 
 from analysis.base.plain_text import counted
 from reports.data.contents import Contents
-from reports.data.scraper_summary import ScraperSummary
+from reports.data.scraper_summary import ScraperSummary, by_cause
 from reports.figures.sections import Column, Row, Section
 from reports.messages.phrases import day
 
@@ -27,11 +27,11 @@ def scraper_headline(contents: Contents) -> str:
 def scraper_sections(contents: Contents) -> list[Section]:
     rows = [
         Row(
-            (one.name, str(one.incident_id), day(one.since), _days(one.days_broken), scraper_state(one), one.loss),
+            (one.title, str(one.incident_id), day(one.since), _days(one.days_broken), scraper_state(one), one.loss),
             not one.ended_at,
             one.reason,
         )
-        for one in contents.scrapers
+        for one in by_cause(contents.scrapers)
     ]
     sections = [Section("Broken and mended scrapers", _COLUMNS, rows, "No scraper was broken in this range.")]
     if contents.at_risk:

@@ -272,6 +272,7 @@ scrapers = Table(
     Column("incident_id", Id),
     Column("offer", JSON(none_as_null=True)),
     Column("takes", Words, nullable=False, server_default=""),
+    Column("files", JSON(none_as_null=True)),
     Column("ran_at", Instant),
     Column("retry_at", Instant),
     Column("unwatched_since", Instant),

@@ -11,9 +11,9 @@ from sqlalchemy import ColumnElement, Connection, Row, bindparam, insert, or_, s
 from analysis.base.plain_text import one_line
 from analysis.base.times import format_time
 from analysis.items.findings import Findings
+from snapshots.db.codec import from_json, to_json
 from snapshots.db.prepared_statements import Prepared
 from snapshots.db.schema import assessments, incidents, outbox, pages
-from snapshots.tables.findings import read_findings, stored_findings
 
 CHANGE = "change"
 OUTAGE = "outage"
@@ -225,7 +225,7 @@ def _stored_evidence(evidence: Evidence) -> dict[str, Any]:
         "url": evidence.url,
         "site": evidence.site,
         "template": evidence.template,
-    } | ({"findings": stored_findings(evidence.findings)} if evidence.findings else {})
+    } | ({"findings": to_json(evidence.findings)} if evidence.findings else {})
 
 
 def _read_evidence(kept: dict[str, Any]) -> Evidence:
@@ -239,5 +239,5 @@ def _read_evidence(kept: dict[str, Any]) -> Evidence:
         url=kept["url"],
         site=kept["site"],
         template=kept.get("template", ""),
-        findings=read_findings(kept["findings"]) if "findings" in kept else None,
+        findings=from_json(Findings, kept["findings"]) if "findings" in kept else None,
     )

@@ -13,6 +13,7 @@ from snapshots.db.schema import outbox
 
 class Event(StrEnum):
     OPENED = "opened"
+    PATCHED = "patched"  # A patch was found after the incident had been told.
     REMINDER = "reminder"
     RECOVERED = "recovered"
     REPORT = "report"

@@ -16,7 +16,7 @@ from snapshots.tables.scraper_runs import read_summary, stored_summary
 
 _PLAIN = (
     *("run_id", "capture_id", "items", "worked_run_id", "worked_digest", "worked_items", "broken_run_id"),
-    *("error_at", "excused", "outage", "outage_runs", "outage_id", "fault"),
+    *("error_at", "has_hung", "excused", "outage", "outage_runs", "outage_id", "fault"),
 )
 
 

@@ -1,6 +1,6 @@
 """The code that is registered: a project for each wrapper file that names some, and the scrapers in it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 from typing import Any
@@ -8,10 +8,11 @@ from typing import Any
 from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
 
 from analysis.items.findings import Offer
+from snapshots.db.codec import from_json, to_json
 from snapshots.db.prepared_statements import Prepared, row_by, rows_by, upsert
 from snapshots.db.schema import projects, scrapers
-from snapshots.tables.findings import read_offer, stored_offer
 
+_NAMES_PER_STATEMENT = 1_000
 _PROJECTS = Prepared(select(projects).order_by(projects.c.name))
 _UNSETTLED = Prepared(select(scrapers.c.name).where(scrapers.c.unsettled > 0).order_by(scrapers.c.name))
 _COUNT = Prepared(select(func.count().label("number")).where(scrapers.c.project == bindparam("key")))
@@ -59,6 +60,7 @@ class ScraperRow:
     incident_id: int | None = None  # That of its latest break, which may be over, or purged with the page.
     offer: Offer | None = None
     takes: Takes = Takes.UNKNOWN
+    files: list[str] = field(default_factory=list)  # The source files in which it and its base classes are defined.
     ran_at: datetime | None = None  # When its schedule last had it run.
     retry_at: datetime | None = None  # When it is run next, if not by its schedule.
     unwatched_since: datetime | None = None
@@ -105,6 +107,20 @@ def unsettled(db: Connection) -> list[str]:
     return [row.name for row in _UNSETTLED.rows(db)]
 
 
+def awaited_kin(db: Connection, row: ScraperRow, now: datetime) -> list[str]:
+    """Return the scrapers that share code with this one, and that have been called to run at once."""
+    query = select(scrapers.c.name, scrapers.c.files).where(
+        scrapers.c.project == row.project, scrapers.c.retry_at <= now
+    )
+    return [name for name, files in db.execute(query) if name != row.name and set(files or ()) & set(row.files)]
+
+
+def call_to_run(db: Connection, names: list[str], now: datetime) -> None:
+    for start in range(0, len(names), _NAMES_PER_STATEMENT):
+        chosen = scrapers.c.name.in_(names[start : start + _NAMES_PER_STATEMENT])
+        db.execute(update(scrapers).where(chosen).values(retry_at=now))
+
+
 def lock(db: Connection, name: str) -> ScraperRow | None:
     """Keep other writers off the scraper until the transaction ends. Lock its page first, and its incidents after."""
     row = _LOCK.first(db, key=name)
@@ -112,7 +128,7 @@ def lock(db: Connection, name: str) -> ScraperRow | None:
 
 
 def save_scraper(db: Connection, scraper: ScraperRow) -> None:
-    row = vars(scraper) | {"offer": scraper.offer and stored_offer(scraper.offer), "takes": scraper.takes.value}
+    row = vars(scraper) | {"offer": scraper.offer and to_json(scraper.offer), "takes": scraper.takes.value}
     if not db.execute(update(scrapers).where(scrapers.c.name == scraper.name).values(row)).rowcount:
         db.execute(insert(scrapers), row)
 
@@ -122,7 +138,10 @@ def remove_scraper(db: Connection, name: str) -> None:
 
 
 def _scraper(row: Any) -> ScraperRow:
-    return ScraperRow(**row._asdict() | {"offer": row.offer and read_offer(row.offer), "takes": Takes(row.takes)})
+    return ScraperRow(
+        **row._asdict()
+        | {"offer": row.offer and from_json(Offer, row.offer), "takes": Takes(row.takes), "files": row.files or []}
+    )
 
 
 def _stored_code(code: Code) -> dict[str, Any]:

@@ -287,6 +287,9 @@ def test_evidence(db):
             "diff": "q",
             "works_on_old_page": True,
             "left_broken": ["r"],
+            "is_sought": False,
+            "siblings_mended": 1,
+            "siblings_tried": 2,
         },
     }
     lines = [filled(SourceLine, line) for line in stored["findings"]["lines"]]
@@ -367,8 +370,8 @@ def test_a_scraper_with_its_page_its_state_and_its_run(db, page_id):
     assert (kept["summary"], kept["problems"]) == (summary, [["n", "size", "o", 0.5, "i"]])
     assert kept.keys() | {"page_id", "broken_since"} == {field.name for field in fields(ScraperState)}
     assert " ".join(kept) == (
-        "run_id capture_id items worked_run_id worked_digest worked_items broken_run_id error_at excused outage"
-        " outage_runs outage_id fault checked_at summary expectation problems blame"
+        "run_id capture_id items worked_run_id worked_digest worked_items broken_run_id error_at has_hung excused"
+        " outage outage_runs outage_id fault checked_at summary expectation problems blame"
     )
     assert (scrapers.all_projects(db), scraper_pages.of_page(db, page_id)) == ([project], [link])
     assert (scraper_states.of_page(db, page_id), scraper_runs.recording_of(db, run_id, None)) == (

@@ -60,7 +60,7 @@ def check(invocation: Invocation, references: tuple[str, ...], form: str) -> Non
     of a server that asked us to wait, or that keeps timing out, are listed as skipped.
     It exits with 1 if a page is failing or changed in a major way, or if a wrapper is broken.
     """
-    from monitor.fetch.fetcher import Fetcher
+    from monitor.fetch.fetcher import fetcher_of
     from monitor.health.heartbeat import ping
     from monitor.pipeline.stylesheet_fetches import fetch_stylesheets
     from monitor.services.manual_checks import deliver_around_searches
@@ -69,7 +69,7 @@ def check(invocation: Invocation, references: tuple[str, ...], form: str) -> Non
     alarm = _store_alarm(invocation)
     with alarm.armed():
         home, chosen = invocation.home_and_pages(references)
-        records = _check_pages(home, fetcher := Fetcher(home.settings.fetch, home.clock), alarm, chosen)
+        records = _check_pages(home, fetcher := fetcher_of(home), alarm, chosen)
         for fault in (faults := scraper_troubles(home, named=bool(chosen))):
             say(fault)
         for attempt in deliver_around_searches(home):

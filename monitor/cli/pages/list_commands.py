@@ -67,12 +67,16 @@ def sync(invocation: Invocation, source: str | None, everything: bool, dry_run: 
 def export_pages(
     invocation: Invocation, form: str | None, out: Path | None, tag: str | None, everything: bool, with_secrets: bool
 ) -> None:
-    """Write the pages and their settings as a list that `add --from` and `sync` read."""
+    """Write the pages and their settings as a list that `add --from` and `sync` read.
+
+    The pages that only a scraper's runs fetch are left out, as registering the scraper brings them back.
+    """
     from monitor.base.page_secrets import hidden_page
     from monitor.lists.list_writer import write_list
     from monitor.pages.lookup import listed_pages
 
     stored = listed_pages(invocation.home().store, tag, with_removed=everything)
+    stored = [page for page in stored if not page.options.scraped]
     shown = stored if with_secrets else [hidden_page(page) for page in stored]
     form = form or {".json": "json", ".yaml": "yaml", ".yml": "yaml"}.get(out.suffix.lower() if out else "", "csv")
     if out:

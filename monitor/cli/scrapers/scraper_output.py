@@ -142,26 +142,26 @@ def accept_patch(home: "Home", name: str, patch_id: str | None, dry_run: bool) -
 
 def relearn_scraper(home: "Home", name: str, dry_run: bool) -> None:
     from monitor.services.scraper_feedback import relearn, status_to_relearn
+    from monitor.services.scraper_records import broken_page_names
     from monitor.wrappers.projects import find_scraper
     from reports.messages.offer_text import page_names
 
     status = status_to_relearn(home, find_scraper(home, name))
-    with home.store.read() as db:
-        names = page_names([status.name_of(db, part) for part in status.broken])
+    names = page_names(broken_page_names(home, status))
     print_lines([f"What {status.found.name} gives now is the new normal on {names}."])
     say("Nothing was changed.") if dry_run else relearn(home, status)
 
 
 def print_findings(home: "Home", status: "ScraperStatus") -> None:
     from monitor.alerts.sender import program_of
+    from monitor.services.scraper_records import broken_page_names
     from monitor.wrappers.scraper_incidents import present_findings
     from reports.messages.alert_text import patch_lines
     from reports.messages.scraper_text import detail_lines, reason_of
 
     if status.broken:
         name, findings = status.found.name, present_findings(status)
-        with home.store.read() as db:
-            names = [status.name_of(db, part) for part in status.broken]
+        names = broken_page_names(home, status)
         details = detail_lines(findings, names, len(status.states), status.lost)
         print_lines(["", f"{name} is broken: {reason_of(findings)}", *(f"- {line}" for line in details)])
         click.echo("\n".join(patch_lines(name, findings, program_of(home.path))))

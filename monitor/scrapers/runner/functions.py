@@ -26,10 +26,10 @@ class Function:
         if not module or not name:
             raise RunError("setup", f"{target!r} is not of the form MODULE:FUNCTION")
         found = importlib.import_module(module.removeprefix("./").removesuffix(".py").replace("/", "."))
-        self._function: Any = functools.reduce(getattr, name.split("."), found)
-        if not callable(self._function):
+        self.code: Any = functools.reduce(getattr, name.split("."), found)
+        if not callable(self.code):
             raise RunError("setup", f"{target} is not a function")
-        self._takes = _arguments_of(self._function, target)
+        self._takes = _arguments_of(self.code, target)
         self._fetches = all(role == "url" for _, role in self._takes)
 
     def describe(self) -> Message:
@@ -47,7 +47,7 @@ class Function:
         transports.answer_through(run)
         if given["trace"]:
             run.start_tracing()
-        gave = self._function(
+        gave = self.code(
             *(values[role] for one, role in takes if one.kind is not one.KEYWORD_ONLY),
             **{one.name: values[role] for one, role in takes if one.kind is one.KEYWORD_ONLY},
         )

@@ -65,7 +65,11 @@ class Server:
             return {"failure": failure_of(error, self._source, "setup"), "has_reloaded": reloads}
         has_imported = before != (len(sys.modules), True)
         self._source.prepare(message["imported"])
-        spiders = sorted(self._project.spiders) if self._project and not target else []
+        spiders = (
+            {name: self._source.files_of(kind) for name, kind in self._project.spiders.items()}
+            if self._project and not target
+            else {}
+        )
         return {"failure": None, "spiders": spiders, "has_imported": has_imported}
 
     def _scraper(self, target: str) -> Function | Spider | None:
@@ -109,7 +113,7 @@ class Server:
         random.seed(int(message["time"]))
         try:
             if message["do"] == "describe":
-                run.finish(about=scraper.describe())
+                run.finish(about={**scraper.describe(), "files": self._source.files_of(scraper.code)})
             scraper.run(message, run)
         except BaseException as error:  # noqa: BLE001
             run.finish(error)

@@ -39,6 +39,11 @@ class SourceModules:
             and "site-packages" not in file[len(self.folder) :]
         )
 
+    def files_of(self, code: Any) -> list[str]:
+        """Return the source files in which a function, or a class and its bases, are defined."""
+        modules = (getattr(part, "__module__", "") for part in getattr(code, "__mro__", [code]))
+        return list(dict.fromkeys(file[len(self.folder) :] for file in map(self._file_of, modules) if file))
+
     def forget(self) -> None:
         """The next import reads the source again. The libraries stay."""
         for name in [name for name in list(sys.modules) if self._file_of(name)]:

@@ -34,13 +34,13 @@ _TURNED_OFF: dict[str, Any] = {
 
 class Spider:
     def __init__(self, project: ScrapyProject, name: str) -> None:
-        self._project, self._class = project, project.spider_class(name)
+        self._project, self.code = project, project.spider_class(name)
 
     def describe(self) -> Message:
         from .spider_steps import rule_name
 
-        rules = [rule_name(rule, number) for number, rule in enumerate(getattr(self._class, "rules", ()))]
-        methods = [name for name, method in inspect.getmembers(self._class, inspect.isfunction) if _is_callback(method)]
+        rules = [rule_name(rule, number) for number, rule in enumerate(getattr(self.code, "rules", ()))]
+        methods = [name for name, method in inspect.getmembers(self.code, inspect.isfunction) if _is_callback(method)]
         return {"callbacks": list(dict.fromkeys(rules + methods))}
 
     def run(self, given: Message, run: Run) -> None:
@@ -57,7 +57,7 @@ class Spider:
         steps = Steps.current = Steps(run, given["entry"])
         try:
             process = _process_class(settings)(settings)
-            crawler = process.create_crawler(self._class)
+            crawler = process.create_crawler(self.code)
             steps.follow(crawler)
             crawl = process.crawl(crawler, **given["arguments"])
         except Exception as error:

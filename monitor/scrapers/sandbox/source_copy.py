@@ -1,5 +1,6 @@
 """A private copy of a scraper's source, in which it can write, and which is put back as it was after each run."""
 
+import errno
 import os
 import shutil
 import time
@@ -15,6 +16,7 @@ from monitor.scrapers.source_folder import Role, Source
 
 _LARGEST_COPIED = 64_000_000
 _MOST_DATA_COPIED = 256_000_000
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _MOST_NEIGHBOURS = 2_000
 _SETTLED_NANOSECONDS = 20_000_000
 
@@ -147,12 +149,23 @@ class SourceCopy:
             with suppress(OSError):
                 shutil.copymode(path, twin)
         else:
-            # It keeps the real file's time, so that a write straight after the copy is seen.
-            with suppress(FileNotFoundError, PermissionError):
-                shutil.copy2(path, twin)
+            self._copy_file(path, twin)
         # Scrapers do not write to their own modules, and a project can have thousands.
         if not path.endswith(".py"):
             self._stamps[path] = self._unlisted(path) if part.kind == "folder" else self._stamp(path)
+
+    def _copy_file(self, path: str, twin: Path) -> None:
+        """It keeps the real file's time, so that a write straight after the copy is seen."""
+        try:
+            shutil.copy2(path, twin)
+        except (FileNotFoundError, PermissionError):
+            return
+        except OSError as error:
+            if error.errno not in _NO_ROOM or path.endswith(".py"):
+                raise
+            twin.unlink(missing_ok=True)
+            if self._links is Links.ALL:
+                twin.symlink_to(path)
 
     def _parts_for(self, source: Source) -> dict[str, _Part]:
         parts = self._surroundings(source.folder)

@@ -55,6 +55,7 @@ def _key(name: str, target: str) -> sa.Column[int]:
 
 def _add_tables() -> None:
     op.add_column("scrapers", sa.Column("takes", sa.Text, nullable=False, server_default=""))
+    op.add_column("scrapers", sa.Column("files", sa.JSON))
     for name in ("ran_at", "retry_at", "unwatched_since", "patched_at"):
         op.add_column("scrapers", sa.Column(name, sa.BigInteger))
     op.create_table(
@@ -130,7 +131,9 @@ class _Scraper:
             "unusable": None,
             "ran_at": max((_milliseconds(state.state["checked_at"]) for state in self._states), default=None),
             "unwatched_since": 0 if self._fault else None,
-            "offer": offer | {"part": part, "run_id": moved[part]} if offer and part in moved else sa.null(),
+            "offer": offer | {"part": part, "run_id": moved[part], "chosen": dict(offer["chosen"])}
+            if offer and part in moved
+            else sa.null(),
         }
         scrapers = self._tables["scrapers"]
         self._db.execute(sa.update(scrapers).where(scrapers.c.name == self._row.name).values(values))

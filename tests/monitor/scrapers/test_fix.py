@@ -157,7 +157,7 @@ def test_a_function_that_fetches_is_given_the_page(fix, source):
 
 def test_the_failing_cases_test_fails_until_the_scraper_is_mended(cli, shop, tmp_path, scrapy_python):
     shop.add_function(FLOAT, "--url", shop.site.url("/tea/1"))
-    assert "not broken" in cli("wrapper", "case", "teas", "--out", tmp_path / "case", status=2).stderr
+    assert "wrapper replay" in cli("wrapper", "case", "teas", "--out", tmp_path / "passing").stderr
     shop.site["/tea/1"] = IN_CENTS
     shop.day()
     assert "wrapper case teas" in shop.alerts()[0]
@@ -210,4 +210,4 @@ def test_a_scraper_that_does_not_import_is_bad_input(cli, source, tmp_path):
     page = write(tmp_path, {"old.html": detail(1)}) / "old.html"
     said = cli("fix", page, page, "--call=reader:read", "--source", source, "--python", sys.executable, status=2).stderr
     assert "No module named 'reader'" in said
-    assert "not a failing case" in cli("fix", source, status=2).stderr
+    assert "is not a case" in cli("fix", source, status=2).stderr

@@ -47,6 +47,7 @@ def test_the_api_is_as_its_document_says(home, redesign, site):
     assert call("GET", "/captures/3/change/2")["verdict"] == "major"
     assert call("GET", "/captures/3/matches?selector=h1")["matches"][0]["value"] == "Cookware"
     assert call("GET", "/search?q=saucepan")["hits"][0]["name"] == "shop"
+    assert [(one["name"], one["status"]) for one in call("GET", "/wrappers")["wrappers"]] == [("prices", "broken")]
     assert call("GET", "/incidents")["total"] == 2
     assert call("GET", "/pages/1/fields")["fields"][1]["repair"]["selector"] == REPAIR
     assert call("POST", "/pages/1/repairs", wrapper="prices", field="price", selector=REPAIR)["fields"][1]["count"]
