@@ -3,13 +3,18 @@ BIN := .venv/bin
 # The tests and benchmarks start many processes, and each would compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint bench docs constraints clean
+.PHONY: demo test test-slow test-all lint bench docs constraints clean
 
 demo: .venv/run-ready
 	$(BIN)/domdrift demo
 
-test: .venv/dev-ready .venv/scrapy/ready .venv/scrapy-2.8/ready .venv/scrapy-2.11/ready
-	$(BIN)/pytest -q -n auto
+test: .venv/dev-ready
+	$(BIN)/pytest -q -n auto -m "not slow"
+
+test-slow: .venv/dev-ready .venv/scrapy/ready .venv/scrapy-2.8/ready .venv/scrapy-2.11/ready
+	$(BIN)/pytest -q -n auto -m slow
+
+test-all: test test-slow
 
 # The environment of the scrapers that the tests run. Like a user's, it has no domdrift in it.
 .venv/scrapy/ready: | $(BIN)/python
@@ -40,7 +45,7 @@ bench: .venv/dev-ready .venv/urlwatch/bin/urlwatch .venv/scrapy/ready
 docs: .venv/dev-ready
 	$(BIN)/python -m monitor.cli.reference > docs/commands.md
 
-# Takes the newest versions that setup.cfg allows. Use Python 3.11, the oldest that we support, and then `make lint test`.
+# Takes the newest versions that setup.cfg allows. Use Python 3.11, the oldest that we support, and then `make lint test-all`.
 constraints:
 	$(PYTHON) -m venv --clear .venv/newest
 	.venv/newest/bin/pip install -q --disable-pip-version-check -e '.[dev]'

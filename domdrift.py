@@ -53,7 +53,7 @@ from analysis.detection import comparison as _comparison
 from analysis.detection.comparison import Comparison
 from analysis.diff.edit_text import Edit
 from analysis.diff.positional_strategies import Match
-from monitor.services.library_results import Problem, ScraperFix, SelectorRepair, WrapperCheck
+from monitor.library.results import Problem, ScraperFix, SelectorRepair, WrapperCheck
 
 if TYPE_CHECKING:
     import pandas
@@ -93,9 +93,9 @@ def series(
     With a `baseline`, the cumulative columns are measured from the capture at that time.
     """
     from monitor.config.home_path import home_path
+    from monitor.history.page_history import page_series
     from monitor.home import Home
     from monitor.pages.lookup import find_pages
-    from monitor.services.page_history import page_series
     from reports.data.dataframes import series_frame
 
     with Home(home_path(home)) as opened:
@@ -112,7 +112,7 @@ def check_wrapper(
     """
     from monitor.config.home_path import home_path
     from monitor.home import Home
-    from monitor.services import library_calls
+    from monitor.library import calls as library_calls
 
     if page is not None:
         return library_calls.check_file(
@@ -128,7 +128,7 @@ def repair(
     old: _Page, new: _Page, selectors: str | Sequence[str], *, engine: Literal["parsel", "html5"] = "parsel"
 ) -> list[SelectorRepair]:
     """Say whether each selector that worked on `old` still works on `new`, and repair those that do not."""
-    from monitor.services.library_calls import repairs_of
+    from monitor.library.calls import repairs_of
 
     return repairs_of(
         _page_input(old), _page_input(new), [selectors] if isinstance(selectors, str) else selectors, engine
@@ -149,8 +149,8 @@ def fix(
     url: str | None = None,
 ) -> ScraperFix:
     """Run a scraper on both pages, and look for a patch if it is broken on the new one. No file is changed."""
+    from monitor.library.calls import fix_of
     from monitor.scrapers.scraper_setup import named_scraper
-    from monitor.services.library_calls import fix_of
 
     project, folder, interpreter = (None if path is None else os.fspath(path) for path in (scrapy, source, python))
     scraper = named_scraper(call, command, project, spider, folder, interpreter)

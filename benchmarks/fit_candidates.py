@@ -1,4 +1,4 @@
-"""Fits analysis/repair/candidate_weights.py to real selectors, and measures repairs on sites left out of the fit.
+"""Fits candidate_weights.py to real selectors, and measures repairs on sites left out of the fit.
 
     python benchmarks/fit_candidates.py BREAKAGES_DIR RELOCATION_DIR [--write]
 
@@ -25,9 +25,9 @@ from lxml import etree, html
 
 from analysis.extraction.document import Document
 from analysis.extraction.selector import Selector
-from analysis.repair import candidate_weights
-from analysis.repair.joint_features import JOINT_EVIDENCE
-from analysis.repair.ranker import Options, rank
+from analysis.repair.fields import candidate_weights
+from analysis.repair.fields.joint_features import JOINT_EVIDENCE
+from analysis.repair.fields.ranker import Options, rank
 from analysis.repair.repairer import Query, Repairer, Search, Status
 
 WEIGHTS_FILE = Path(candidate_weights.__file__)

@@ -1,4 +1,4 @@
-"""Fits analysis/repair/repair_weights.py to labelled page pairs, and measures the fit on sites that it has not seen.
+"""Fits match_weights.py to labelled page pairs, and measures the fit on sites that it has not seen.
 
     python benchmarks/fit_repair.py CASES.csv PAIRS_DIR [--write]
 
@@ -22,10 +22,10 @@ import numpy as np
 from analysis.dom.html_parser import Element, Text, parse
 from analysis.extraction.document import Document
 from analysis.extraction.selector import Selector
-from analysis.repair.locator import options, stands_out
-from analysis.repair.match_features import Pair, chain_of
+from analysis.repair.elements.locator import options, stands_out
+from analysis.repair.elements.match_features import Pair, chain_of
 
-WEIGHTS_FILE = Path(__file__).parents[1] / "analysis" / "repair" / "repair_weights.py"
+WEIGHTS_FILE = Path(__file__).parents[1] / "analysis" / "repair" / "elements" / "match_weights.py"
 MARK = "data-sought"
 FOLDS = 5
 RIDGE = 1.0

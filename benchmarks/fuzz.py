@@ -24,7 +24,7 @@ from analysis.detection.assessment import assess
 from analysis.detection.comparison import compare
 from analysis.detection.page_state import PageState
 from analysis.extraction.document import Document, absolute_paths
-from analysis.wrappers.field_repair import repair_selectors
+from analysis.selector_files.field_repair import repair_selectors
 from monitor.config.settings import load_settings
 from monitor.demo.api import ferries
 from monitor.demo.sites import SITES

@@ -11,7 +11,7 @@ from analysis.base.page_input import AnalysisOptions, PageInput
 from analysis.detection.comparison import compare
 from analysis.dom.html_parser import parse
 from analysis.dom.tree import build_tree
-from analysis.wrappers.field_repair import repair_selectors
+from analysis.selector_files.field_repair import repair_selectors
 
 USUAL_ITEMS = 400  # About 2,000 elements.
 

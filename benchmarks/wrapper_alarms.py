@@ -19,13 +19,13 @@ from analysis.base.page_input import AnalysisOptions, PageInput
 from analysis.detection.assessment import assess
 from analysis.detection.page_state import PageState
 from analysis.extraction.selector import Selector
-from analysis.repair.element_features import kind_of
-from analysis.repair.list_items import setting_of
-from analysis.repair.selector_generator import write_selectors
-from analysis.wrappers.definition import Field, Wrapper
-from analysis.wrappers.extractor import document_of, read_fields
-from analysis.wrappers.field_checks import FieldState, judge_fields
-from analysis.wrappers.field_repair import repair_field
+from analysis.repair.elements.element_features import kind_of
+from analysis.repair.elements.list_items import setting_of
+from analysis.repair.writing.selector_generator import write_selectors
+from analysis.selector_files.definition import Field, Wrapper
+from analysis.selector_files.extractor import document_of, read_fields
+from analysis.selector_files.field_checks import FieldState, judge_fields
+from analysis.selector_files.field_repair import repair_field
 
 EMPHASIS = {"b", "em", "font", "i", "strong", "u"}
 NOT_CONTENT = {"aside", "footer", "nav", "noscript", "script", "style", "svg", "template"}

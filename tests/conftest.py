@@ -36,6 +36,14 @@ settings.load_profile("suite")
 engine.MAX_SHRINKING_SECONDS = 15
 
 
+def pytest_collection_modifyitems(items):
+    """A test is slow if it needs PostgreSQL, a browser or a scraper's process."""
+    for item in items:
+        needs = {*item.fixturenames, *map(str, getattr(getattr(item, "callspec", None), "params", {}).values())}
+        if needs & {"postgres", "postgresql", "chromium", "scrapy_python", "source"}:
+            item.add_marker(pytest.mark.slow)
+
+
 @pytest.fixture(autouse=True)
 def _isolated(monkeypatch, tmp_path):
     """No test reaches the real home, or a proxy that the machine has."""

@@ -32,6 +32,7 @@ def test_links_lead_somewhere(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
+@pytest.mark.slow
 def test_the_python_examples_run(cli, home, site, tmp_path):
     site["/"] = "<p>a"
     cli("add", site.url(), "--name=shop")

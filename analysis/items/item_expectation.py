@@ -7,7 +7,7 @@ from zlib import crc32
 from analysis.items.amounts import Presence, Range
 from analysis.items.item_profile import MOST_FIELDS, FieldProfile, ItemProfile, profile_of
 from analysis.items.output import ScraperOutput
-from analysis.wrappers.fill_rate import FillRate
+from analysis.selector_files.fill_rate import FillRate
 
 _MOST_CALLBACKS = 30
 

@@ -11,9 +11,9 @@ from analysis.extraction.selector import Selector
 from analysis.formats.registry import parse_page
 from analysis.items.trace import TracedQuery, TreeRow
 from analysis.patches.traced_selector import TracedDocument, document_of, selector_of, takes_first
+from analysis.repair.fields.scopes import Scopes
 from analysis.repair.repairer import Query, Repair, Repairer, Status
-from analysis.repair.scopes import Scopes
-from analysis.wrappers import extractor
+from analysis.selector_files import extractor
 
 _CANDIDATES = 4
 _VALUES_SHOWN = 3

@@ -13,9 +13,9 @@ from analysis.patches.patch import Edit
 from analysis.patches.python_source import PythonSource, Sources, read_source
 from analysis.patches.query_repair import Candidate, QueryRepair
 from analysis.patches.string_literals import quote_in, quoted
-from analysis.repair.key_moves import KeyMoves, Records
+from analysis.repair.keys.key_moves import KeyMoves, Records
 from analysis.repair.repairer import Status
-from analysis.wrappers.key_repair import follow_keys
+from analysis.selector_files.key_repair import follow_keys
 
 # The rules give no chance of being right. These only rank a key beside selectors, and the output is checked anyway.
 _ON_ONE_SIGN, _ON_SEVERAL = 0.6, 0.85

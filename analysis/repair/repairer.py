@@ -10,20 +10,20 @@ from math import exp, log
 from analysis.extraction.document import Document, ElementInfo
 from analysis.extraction.matches import found_by_finder
 from analysis.extraction.selector import Selector
-from analysis.repair import candidate_weights
-from analysis.repair.candidate_features import CandidateEvidence
-from analysis.repair.candidates import Candidate, CandidateSearch
-from analysis.repair.element_features import name_words
-from analysis.repair.element_search import ElementSearch, Followed
-from analysis.repair.field_profile import FieldProfile, Page, agreement
-from analysis.repair.joint_features import Footprint
-from analysis.repair.match_features import Pair
-from analysis.repair.ranker import Options, Ranking, Weights, rank
-from analysis.repair.reasons import reasons_for
-from analysis.repair.scopes import Scopes
-from analysis.repair.selector_edits import has_tests, renamed
-from analysis.repair.selector_generator import write_selectors
-from analysis.repair.selector_steps import DISTINCT_TAGS, steps_for
+from analysis.repair.elements.element_features import name_words
+from analysis.repair.elements.match_features import Pair
+from analysis.repair.fields import candidate_weights
+from analysis.repair.fields.candidate_features import CandidateEvidence
+from analysis.repair.fields.candidates import Candidate, CandidateSearch
+from analysis.repair.fields.element_search import ElementSearch, Followed
+from analysis.repair.fields.field_profile import FieldProfile, Page, agreement
+from analysis.repair.fields.joint_features import Footprint
+from analysis.repair.fields.ranker import Options, Ranking, Weights, rank
+from analysis.repair.fields.reasons import reasons_for
+from analysis.repair.fields.scopes import Scopes
+from analysis.repair.writing.selector_edits import has_tests, renamed
+from analysis.repair.writing.selector_generator import write_selectors
+from analysis.repair.writing.selector_steps import DISTINCT_TAGS, steps_for
 
 # A wrong repair is worse than none, and a false alarm costs a morning.
 LEAST_CONFIDENCE = 0.7

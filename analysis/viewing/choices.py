@@ -12,12 +12,12 @@ from analysis.extraction.selector import Selector
 from analysis.items.trace import TracedQuery, TreeRow
 from analysis.patches import traced_selector
 from analysis.patches.query_repair import is_on_whole_page
+from analysis.selector_files.definition import Field, Wrapper
+from analysis.selector_files.extractor import check_field, document_of, read_fields, scopes_of
+from analysis.selector_files.suggestions import paths_to, places_of
 from analysis.viewing.counterparts import counterparts
 from analysis.viewing.highlights import is_html, shown_numbers
 from analysis.viewing.pointed_selectors import row_selectors_at, selectors_at
-from analysis.wrappers.definition import Field, Wrapper
-from analysis.wrappers.extractor import check_field, document_of, read_fields, scopes_of
-from analysis.wrappers.suggestions import paths_to, places_of
 
 _MOST_CHOICES = 8
 _PLACES_TRIED = 3

@@ -12,10 +12,10 @@ from analysis.dom.tree import Node
 from analysis.extraction.document import Document, ElementInfo
 from analysis.extraction.selector import Selector
 from analysis.formats.registry import alignment_of, tree_of
+from analysis.selector_files.definition import Wrapper
+from analysis.selector_files.extractor import document_of, scopes_of
 from analysis.viewing.counterparts import counterparts
 from analysis.viewing.sanitised_page import NUMBER, doctype_of, numbered
-from analysis.wrappers.definition import Wrapper
-from analysis.wrappers.extractor import document_of, scopes_of
 
 _MOST = 500
 # By the kind of mark, or by the field's name.

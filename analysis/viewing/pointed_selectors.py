@@ -7,8 +7,8 @@ from itertools import islice, zip_longest
 
 from analysis.extraction.document import Document, ElementInfo
 from analysis.extraction.selector import Selector
-from analysis.repair.list_items import peers
-from analysis.repair.selector_generator import write_selectors
+from analysis.repair.elements.list_items import peers
+from analysis.repair.writing.selector_generator import write_selectors
 
 _FOR_EACH_GROUP = 2
 _LEVELS = 6

@@ -39,9 +39,9 @@ from monitor.pipeline.rounds import RoundWatch, end_round
 from monitor.pipeline.scheduler import Scheduler
 from monitor.pipeline.scraper_work import watch_projects
 from monitor.pipeline.stylesheet_fetches import fetch_stylesheets
+from monitor.reporting.report_builder import report_if_due
 from monitor.scrapers.sandbox.scratch_folders import remove_abandoned_folders
 from monitor.search.indexer import index_pages, stale_parts
-from monitor.services.report_builder import report_if_due
 
 _TICK_SECONDS = 0.5
 _LOOK_SECONDS = 30

@@ -18,7 +18,7 @@ from monitor.demo.webhook_receiver import receiving
 from monitor.home import Home
 from monitor.pages.watchlist import add_page, draft_page, save_page
 from monitor.pipeline.scraper_work import read_backlog, search_for_patches
-from monitor.services.report_builder import WEEK, make_report
+from monitor.reporting.report_builder import WEEK, make_report
 from monitor.wrappers.project_listing import Sources
 from monitor.wrappers.project_registration import register_project
 from monitor.wrappers.registry import register

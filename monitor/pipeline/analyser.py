@@ -12,8 +12,8 @@ from analysis.base.verdicts import Verdict
 from analysis.detection.assessment import ANALYSIS_VERSION, Assessment, assess, assess_unparsed, needs_body, outage
 from analysis.detection.page_state import PageState
 from analysis.detection.run_pages import for_a_scraper
-from analysis.wrappers.definition import Wrapper
-from analysis.wrappers.field_checks import States
+from analysis.selector_files.definition import Wrapper
+from analysis.selector_files.field_checks import States
 from monitor.alerts.incident_rules import observe
 from monitor.base.page_secrets import without_secrets
 from monitor.home import Home

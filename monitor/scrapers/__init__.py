@@ -1,1 +1,1 @@
-"""Runs a user's scraper in a process of its own, and looks for a patch when it is broken."""
+"""Runs a user's code: the sandbox, the runner and the recording."""

@@ -12,24 +12,24 @@ from flask.typing import ResponseReturnValue
 
 from analysis.base.errors import InputError
 from analysis.base.times import period
+from monitor.fixes.repair_acceptance import accept_on_page
 from monitor.health.liveness import liveness_of
+from monitor.history.captures import capture_record, shown_sample
+from monitor.history.page_history import page_series
 from monitor.pages import watchlist
 from monitor.pipeline.push import store_push
+from monitor.reporting.report_builder import saved_reports
 from monitor.search.page_search import search
-from monitor.services.captures import capture_record, shown_sample
-from monitor.services.field_records import field_records
-from monitor.services.incident_actions import act_on, actions_for, add_note
-from monitor.services.incident_records import (
+from monitor.triage.incident_actions import act_on, actions_for, add_note
+from monitor.triage.incident_records import (
     describe_incident,
     incident_record,
     some_incidents,
 )
-from monitor.services.page_history import page_series
-from monitor.services.page_records import Record, page_record, page_records
-from monitor.services.previews import ENGINES, try_selector
-from monitor.services.report_builder import saved_reports
-from monitor.services.wrapper_acceptance import accept_on_page
 from monitor.web import capture_views, change_views, overview_views, page_forms, request_params
+from monitor.web.data.field_records import field_records
+from monitor.web.data.page_records import Record, page_record, page_records
+from monitor.web.data.previews import ENGINES, try_selector
 from monitor.web.request_params import capture_with, current_home, current_store, incident_with, page_with
 from monitor.wrappers.wrapper_list import wrapper_list
 from reports.diffs.comparison_text import as_record

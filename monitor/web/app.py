@@ -18,8 +18,6 @@ from monitor.alerts.dashboard_links import home_tag
 from monitor.base.clock import StoppingError
 from monitor.base.secrets import hidden_record
 from monitor.home import Home
-from monitor.services.check_queue import CheckQueue
-from monitor.services.push_analyser import PushAnalyser
 from monitor.web import (
     api,
     capture_views,
@@ -33,6 +31,8 @@ from monitor.web import (
     template_filters,
 )
 from monitor.web.auth import Access
+from monitor.web.data.check_queue import CheckQueue
+from monitor.web.data.push_analyser import PushAnalyser
 from monitor.web.tokens import push_token_of, token_of
 from monitor.workers.process_pool import LimitError
 

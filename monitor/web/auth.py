@@ -13,7 +13,7 @@ from werkzeug.exceptions import Unauthorized
 
 from monitor.base.urls import host_of
 from monitor.home import Home
-from monitor.services.sign_outs import SESSION_LIFETIME, is_signed_out, sign_out
+from monitor.web.data.sign_outs import SESSION_LIFETIME, is_signed_out, sign_out
 from monitor.web.template_filters import here
 from monitor.web.tokens import PUSH_TOKEN_FILE, is_loopback
 

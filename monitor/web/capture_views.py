@@ -5,8 +5,8 @@ from flask.typing import ResponseReturnValue
 
 from analysis.base.errors import InputError
 from analysis.dom.html_parser import decode
-from monitor.services.capture_preview import capture_view
-from monitor.services.captures import capture_record, readable_sample, shown_sample
+from monitor.history.captures import capture_record, readable_sample, shown_sample
+from monitor.web.data.capture_preview import capture_view
 from monitor.web.picker import Picker
 from monitor.web.request_params import capture_with, current_home
 

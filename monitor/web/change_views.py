@@ -4,12 +4,12 @@ from flask import Blueprint, render_template, request
 from flask.typing import ResponseReturnValue
 
 from analysis.base.errors import InputError
+from monitor.history.captures import capture_record, shown_sample
+from monitor.history.comparisons import PageDiff, compare_pages
+from monitor.history.page_history import accepted_ids, page_series
 from monitor.pages.lookup import capture_of_page
-from monitor.services.capture_preview import outlines
-from monitor.services.captures import capture_record, shown_sample
-from monitor.services.comparisons import PageDiff, compare_pages
-from monitor.services.page_history import accepted_ids, page_series
 from monitor.web import charts
+from monitor.web.data.capture_preview import outlines
 from monitor.web.request_params import capture_with, current_home, page_with
 from monitor.workers.process_pool import LimitError
 from reports.diffs.comparison_text import strategy_table

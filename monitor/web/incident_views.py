@@ -5,16 +5,16 @@ from flask.typing import ResponseReturnValue
 
 from analysis.base.errors import InputError
 from monitor.alerts.sender import program_of
+from monitor.fixes.repair_acceptance import accept_on_page
+from monitor.history.captures import capture_record
 from monitor.pages.lookup import capture_with_id
-from monitor.services.captures import capture_record
-from monitor.services.field_records import field_records
-from monitor.services.incident_actions import act_on, actions_for, add_note
-from monitor.services.incident_records import describe_incident, some_incidents
-from monitor.services.scraper_records import current_findings, current_offer
-from monitor.services.wrapper_acceptance import accept_on_page
+from monitor.triage.incident_actions import act_on, actions_for, add_note
+from monitor.triage.incident_records import describe_incident, some_incidents
 from monitor.web import page_views, request_params
+from monitor.web.data.field_records import field_records
 from monitor.web.request_params import current_home, current_store, incident_with, page_with
 from monitor.wrappers.registry import subject_of
+from monitor.wrappers.scraper_records import current_findings, current_offer
 from reports.messages.alert_text import next_step
 from reports.messages.offer_text import effect_lines
 from snapshots.tables.incidents import CHANGE, UNRESOLVED, WRAPPER

@@ -5,12 +5,12 @@ from flask.typing import ResponseReturnValue
 
 from analysis.base.errors import InputError
 from monitor.health.liveness import liveness_of
+from monitor.reporting.report_builder import saved_reports, weeks_pages_csv
 from monitor.search.page_search import search
-from monitor.services.incident_records import some_incidents
-from monitor.services.page_records import page_counts, page_records, tags_by_use
-from monitor.services.report_builder import saved_reports, weeks_pages_csv
-from monitor.services.scraper_overview import broken_scrapers, count_scrapers
+from monitor.triage.incident_records import some_incidents
 from monitor.web import request_params
+from monitor.web.data.page_records import page_counts, page_records, tags_by_use
+from monitor.web.data.scraper_overview import broken_scrapers, count_scrapers
 from monitor.web.request_params import current_home, current_store
 from snapshots.queries.pagination import PageFilter
 from snapshots.tables.incidents import UNRESOLVED

@@ -9,14 +9,14 @@ from flask.typing import ResponseReturnValue
 
 from analysis.base.errors import DomdriftError, InputError
 from analysis.base.verdicts import Verdict
+from monitor.history.page_history import accepted_ids, page_habits, page_series
 from monitor.pages import watchlist
 from monitor.pages.page_details import describe_page
-from monitor.services.field_records import field_records
-from monitor.services.incident_records import opened_by, some_incidents
-from monitor.services.page_history import accepted_ids, page_habits, page_series
-from monitor.services.scraper_records import scrapers_of_page
+from monitor.triage.incident_records import opened_by, some_incidents
 from monitor.web import calendars, charts, form_text, page_forms, request_params
+from monitor.web.data.field_records import field_records
 from monitor.web.request_params import check_queue, current_home, page_with
+from monitor.wrappers.scraper_records import scrapers_of_page
 from snapshots.tables import incidents
 from snapshots.tables.pages import Page, State
 

@@ -9,10 +9,10 @@ from analysis.base.errors import InputError
 from analysis.extraction.engines import EngineName
 from analysis.viewing.choices import Choice, Pointer
 from analysis.viewing.highlights import is_html
-from monitor.services.capture_preview import viewable
-from monitor.services.field_choices import choices_for, page_fields
-from monitor.services.previews import ENGINES, SelectorPreview, try_selector
-from monitor.services.query_choices import BrokenLine, ScraperMending
+from monitor.fixes.pointing import BrokenLine, ScraperMending
+from monitor.web.data.capture_preview import viewable
+from monitor.web.data.field_choices import choices_for, page_fields
+from monitor.web.data.previews import ENGINES, SelectorPreview, try_selector
 from monitor.web.request_params import current_home, scraper_named
 from monitor.workers.process_pool import LimitError
 from snapshots.tables.captures import Capture

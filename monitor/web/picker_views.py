@@ -4,10 +4,10 @@ from flask import Blueprint, flash, redirect, request, url_for
 from flask.typing import ResponseReturnValue
 
 from analysis.base.errors import InputError
-from monitor.services.field_choices import page_fields
-from monitor.services.query_choices import ScraperMending
-from monitor.services.wrapper_acceptance import BreaksPagesError, accept_chosen
+from monitor.fixes.pointing import ScraperMending
+from monitor.fixes.repair_acceptance import BreaksPagesError, accept_chosen
 from monitor.web.capture_views import capture_screen
+from monitor.web.data.field_choices import page_fields
 from monitor.web.picker import Picker, chosen_in
 from monitor.web.request_params import capture_with, current_home, scraper_named
 from monitor.workers.process_pool import LimitError

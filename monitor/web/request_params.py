@@ -10,9 +10,9 @@ from analysis.base.verdicts import Verdict
 from monitor.home import Home
 from monitor.pages.lookup import capture_with_id, page_with_id
 from monitor.pipeline.push import Push
-from monitor.services.check_queue import CheckQueue
-from monitor.services.incident_records import incident_with_id
-from monitor.services.push_analyser import PushAnalyser
+from monitor.triage.incident_records import incident_with_id
+from monitor.web.data.check_queue import CheckQueue
+from monitor.web.data.push_analyser import PushAnalyser
 from monitor.wrappers.projects import RegisteredScraper, all_scrapers
 from snapshots.db.store import Store
 from snapshots.queries.page_health import Health

@@ -5,11 +5,11 @@ from flask.typing import ResponseReturnValue
 
 from analysis.base.errors import InputError
 from monitor.alerts.sender import program_of
-from monitor.services.incident_actions import add_note
-from monitor.services.patch_acceptance import apply_patch, offered_patch, patched_files
-from monitor.services.scraper_feedback import failing_case_zip
-from monitor.services.scraper_overview import broken_scrapers, scraper_details
+from monitor.fixes.cases import failing_case_zip
+from monitor.fixes.patch_acceptance import apply_patch, offered_patch, patched_files
+from monitor.triage.incident_actions import add_note
 from monitor.web import charts
+from monitor.web.data.scraper_overview import broken_scrapers, scraper_details
 from monitor.web.request_params import current_home, scraper_named
 from monitor.wrappers.projects import RegisteredScraper
 from monitor.wrappers.scraper_status import present_status

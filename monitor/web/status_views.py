@@ -9,7 +9,7 @@ from prometheus_client import CollectorRegistry, Gauge, generate_latest
 
 from monitor.health.liveness import liveness_of
 from monitor.health.store_counts import store_counts
-from monitor.services.incident_records import last_opened
+from monitor.triage.incident_records import last_opened
 from monitor.web.request_params import VERDICTS, current_home
 from monitor.wrappers.standing import Status
 from monitor.wrappers.wrapper_list import coverage_of

@@ -6,7 +6,7 @@ from typing import Any
 from analysis.base.errors import InputError
 from analysis.base.page_input import PageInput
 from analysis.classes.classifier import learn
-from analysis.wrappers.extractor import read_fields
+from analysis.selector_files.extractor import read_fields
 from monitor.home import Home
 from monitor.pages.lookup import stored_input
 from monitor.wrappers.registry import all_wrappers, pages_of

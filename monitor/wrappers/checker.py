@@ -7,11 +7,11 @@ from functools import cached_property, partial
 from analysis.base.page_input import PageInput
 from analysis.base.secrets import hide_in
 from analysis.repair.repairer import Status
-from analysis.wrappers.definition import Field, Wrapper
-from analysis.wrappers.extractor import read_fields
-from analysis.wrappers.field_checks import FieldState, States, is_missing, judge_fields, without_problem
-from analysis.wrappers.field_repair import FieldRepair, repair_field, values_of
-from analysis.wrappers.readings import ExtractedValues
+from analysis.selector_files.definition import Field, Wrapper
+from analysis.selector_files.extractor import read_fields
+from analysis.selector_files.field_checks import FieldState, States, is_missing, judge_fields, without_problem
+from analysis.selector_files.field_repair import FieldRepair, repair_field, values_of
+from analysis.selector_files.readings import ExtractedValues
 from monitor.base.page_secrets import secrets_of
 from monitor.home import Home
 from monitor.pages.lookup import capture_with_id, input_of, stored_input

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from analysis.wrappers.definition import Field, Wrapper
-from analysis.wrappers.extractor import read_fields
-from analysis.wrappers.field_checks import FieldState, is_missing, updated_state
+from analysis.selector_files.definition import Field, Wrapper
+from analysis.selector_files.extractor import read_fields
+from analysis.selector_files.field_checks import FieldState, is_missing, updated_state
 from monitor.home import Home
 from monitor.pages.lookup import capture_with_id, input_of
 from monitor.workers.process_pool import LimitError, run_in_sandbox

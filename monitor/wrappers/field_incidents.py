@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from analysis.wrappers.definition import Wrapper
-from analysis.wrappers.expectations import Symptom
-from analysis.wrappers.field_checks import FieldState, States, without_problem
+from analysis.selector_files.definition import Wrapper
+from analysis.selector_files.expectations import Symptom
+from analysis.selector_files.field_checks import FieldState, States, without_problem
 from monitor.alerts.lifecycle import end, raise_incident, resolve
 from monitor.alerts.sender import program_of
 from monitor.home import Home

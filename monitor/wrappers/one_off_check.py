@@ -5,10 +5,10 @@ from pathlib import Path
 from analysis.base.errors import DomdriftError
 from analysis.base.page_input import PageInput
 from analysis.detection.fetch_failures import failed_fetch
-from analysis.wrappers.definition import Wrapper
-from analysis.wrappers.extractor import read_fields
-from analysis.wrappers.field_checks import FieldState, States, judge_fields, updated_state
-from analysis.wrappers.field_repair import repair_field
+from analysis.selector_files.definition import Wrapper
+from analysis.selector_files.extractor import read_fields
+from analysis.selector_files.field_checks import FieldState, States, judge_fields, updated_state
+from analysis.selector_files.field_repair import repair_field
 from monitor.base.clock import Clock
 from monitor.base.page_files import is_file, read_page_file
 from monitor.config.settings import FetchSettings

@@ -11,7 +11,7 @@ from pydantic import Field as Constraint
 
 from analysis.base.errors import InputError
 from analysis.base.plain_text import one_line
-from analysis.wrappers.definition import Wrapper
+from analysis.selector_files.definition import Wrapper
 from monitor.config.settings import Duration
 from monitor.config.validation import Section, validated
 from monitor.scrapers.scraper import Pairs, Scraper, ScraperKind

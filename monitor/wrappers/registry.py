@@ -5,7 +5,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from analysis.base.errors import InputError, nearest_hint
-from analysis.wrappers.definition import Wrapper
+from analysis.selector_files.definition import Wrapper
 from monitor.alerts.lifecycle import end, end_incident, raise_incident
 from monitor.base.clock import Clock
 from monitor.config.validation import read_text

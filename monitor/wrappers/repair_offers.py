@@ -4,10 +4,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from analysis.base.secrets import hide, hide_in
-from analysis.wrappers.definition import Wrapper
-from analysis.wrappers.field_checks import States, first_values
-from analysis.wrappers.offers import UNREAD, Offer, PageStates, Planner, RepairPlan, own_repairs, read_variants
-from analysis.wrappers.readings import ExtractedValues
+from analysis.selector_files.definition import Wrapper
+from analysis.selector_files.field_checks import States, first_values
+from analysis.selector_files.offers import UNREAD, Offer, PageStates, Planner, RepairPlan, own_repairs, read_variants
+from analysis.selector_files.readings import ExtractedValues
 from monitor.base.page_secrets import secrets_of
 from monitor.home import Home
 from monitor.pages.lookup import stored_input

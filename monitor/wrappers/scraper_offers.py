@@ -10,8 +10,8 @@ from analysis.items.findings import Findings, Offer
 from monitor.base.clock import StoppingError
 from monitor.base.logs import fault_text
 from monitor.home import Home
-from monitor.scrapers.diagnosis import Diagnosis, diagnose
-from monitor.scrapers.findings import findings_of
+from monitor.patching.diagnosis import Diagnosis, diagnose
+from monitor.patching.findings import findings_of
 from monitor.scrapers.source_folder import Source
 from monitor.wrappers.projects import RegisteredScraper
 from monitor.wrappers.scraper_incidents import follow_break, present_findings

@@ -9,9 +9,9 @@ from analysis.items.output import Item
 from analysis.items.run_checks import judge_run
 from analysis.items.scraper_state import ScraperState
 from monitor.home import Home
-from monitor.scrapers.diagnosis import Diagnosis
+from monitor.patching.diagnosis import Diagnosis
+from monitor.patching.trials import TrialPage, Trials, trials_of
 from monitor.scrapers.recorded_answers import Replay
-from monitor.scrapers.trials import TrialPage, Trials, trials_of
 from monitor.workers.process_pool import LimitError
 from monitor.wrappers.projects import RegisteredScraper, all_projects, scrapers_of
 from monitor.wrappers.scraper_status import ScraperStatus, present_status

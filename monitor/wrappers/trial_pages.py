@@ -11,10 +11,10 @@ from analysis.items.url_shapes import url_shape
 from analysis.items.visit_pairs import counterpart, expectation_for, loss_of, visits_for, worst_visit
 from monitor.fetch.fetcher import fetcher_of
 from monitor.home import Home
+from monitor.patching.trials import TrialPage
 from monitor.scrapers.live_answers import Site
 from monitor.scrapers.recorded_answers import FurtherPages, Replay
 from monitor.scrapers.scraper import ScraperKind
-from monitor.scrapers.trials import TrialPage
 from monitor.wrappers.scraper_status import ScraperStatus
 from monitor.wrappers.stored_runs import stored_recording
 

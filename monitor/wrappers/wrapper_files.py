@@ -21,8 +21,8 @@ from analysis.base.errors import InputError
 from analysis.base.plain_text import one_line
 from analysis.extraction.engines import EngineName
 from analysis.extraction.json_values import PREFIX, jmespath_in
-from analysis.wrappers.definition import Field, Wrapper
-from analysis.wrappers.extractor import check_field
+from analysis.selector_files.definition import Field, Wrapper
+from analysis.selector_files.extractor import check_field
 from monitor.base.whole_files import write_whole
 from monitor.config.validation import Section, read_text, validated
 from monitor.config.yaml_limits import check_size

@@ -1,6 +1,6 @@
 """What accepting a repair would do to the wrapper's pages, in words."""
 
-from analysis.wrappers.offers import Offer
+from analysis.selector_files.offers import Offer
 
 EFFECT_COLUMNS = ("mends", "leaves_broken", "breaks")
 _PAGES_NAMED = 10

@@ -4,8 +4,8 @@ from itertools import zip_longest
 from typing import Any
 
 from analysis.base.plain_text import one_line
-from analysis.wrappers.definition import Field, Wrapper
-from analysis.wrappers.field_checks import FieldState, States, field_status
+from analysis.selector_files.definition import Field, Wrapper
+from analysis.selector_files.field_checks import FieldState, States, field_status
 
 FIELD_COLUMNS = ("page", "field", "selector", "status", "count", "values", "problem", "repair", "repair_values")
 STILL_WORKS = "still works"

@@ -5,7 +5,7 @@ from typing import Any
 from analysis.items.amounts import Presence, Range
 from analysis.items.item_expectation import FieldExpectation, ItemExpectation
 from analysis.items.run_checks import RunExpectation
-from analysis.wrappers.fill_rate import FillRate
+from analysis.selector_files.fill_rate import FillRate
 
 
 def stored_run_expectation(usual: RunExpectation) -> dict[str, Any]:

@@ -5,10 +5,10 @@ from typing import Any
 
 from sqlalchemy import Connection, bindparam, delete, insert, select
 
-from analysis.wrappers.expectations import Expectation
-from analysis.wrappers.field_checks import FieldState, States
-from analysis.wrappers.field_repair import FieldRepair
-from analysis.wrappers.fill_rate import FillRate
+from analysis.selector_files.expectations import Expectation
+from analysis.selector_files.field_checks import FieldState, States
+from analysis.selector_files.field_repair import FieldRepair
+from analysis.selector_files.fill_rate import FillRate
 from snapshots.db.prepared_statements import Prepared, rows_by, upsert
 from snapshots.db.schema import field_states, wrappers
 

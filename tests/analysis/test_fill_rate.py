@@ -3,9 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from analysis.base.page_input import PageInput
-from analysis.wrappers.definition import Field, Wrapper
-from analysis.wrappers.extractor import read_fields
-from analysis.wrappers.fill_rate import FillRate
+from analysis.selector_files.definition import Field, Wrapper
+from analysis.selector_files.extractor import read_fields
+from analysis.selector_files.fill_rate import FillRate
 from tests.analysis.shop import bare
 
 

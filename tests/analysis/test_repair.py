@@ -6,8 +6,8 @@ from analysis.base.page_input import PageInput
 from analysis.extraction.document import Document, absolute_paths
 from analysis.extraction.engines import ENGINES
 from analysis.extraction.selector import Selector
-from analysis.repair.selector_generator import write_selectors
-from analysis.wrappers.field_repair import repair_selectors
+from analysis.repair.writing.selector_generator import write_selectors
+from analysis.selector_files.field_repair import repair_selectors
 from tests.analysis.shop import INTRO, REVIEWS, page, products, renamed
 from tests.strategies import budget, tag_soup
 

@@ -8,9 +8,9 @@ import pytest
 from analysis.base.page_input import PageInput
 from analysis.extraction.document import Document
 from analysis.extraction.selector import Selector
+from analysis.repair.fields.scopes import Scopes
 from analysis.repair.repairer import Query, Repairer
-from analysis.repair.scopes import Scopes
-from analysis.wrappers.field_repair import repair_selectors
+from analysis.selector_files.field_repair import repair_selectors
 
 
 def words(seed, count):

@@ -8,10 +8,10 @@ from analysis.base.page_input import AnalysisOptions, PageInput
 from analysis.diff.alignment import align
 from analysis.dom.html_parser import parse
 from analysis.formats.registry import tree_of
+from analysis.selector_files.definition import Field, Wrapper
+from analysis.selector_files.extractor import document_of
 from analysis.viewing.choices import Pointer, field_choices
 from analysis.viewing.sanitised_page import NUMBER, sanitised
-from analysis.wrappers.definition import Field, Wrapper
-from analysis.wrappers.extractor import document_of
 from reports.diffs.side_by_side import facing_rows
 
 TAGS = st.sampled_from(["div", "section", "p", "table", "tr", "td", "form", "template", "b", "ul", "li", "x-card"])

@@ -22,6 +22,8 @@ from monitor.web.server import serving
 from snapshots.tables import captures, outbox, pages, series
 from snapshots.tables.pages import State
 
+pytestmark = pytest.mark.slow
+
 
 def test_the_demo_tells_its_story(tmp_path, monkeypatch, site, caplog):
     monkeypatch.setenv("http_proxy", site.url(""))

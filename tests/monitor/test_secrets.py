@@ -19,6 +19,8 @@ from tests.monitor.web.conftest import bearer, configure, visitor
 from tests.servers.mail import MailServer
 from tests.servers.web import Reply
 
+pytestmark = pytest.mark.slow
+
 # Every secret has this in it, early enough to be left in a text that was cut short.
 MARK = "s3cr3t"
 FORMATS = ("table", "csv", "json")

@@ -28,12 +28,12 @@ from analysis.items.output import ScraperRequest
 from analysis.items.recording import Answer, Recording, Visit
 from analysis.items.run_summary import RunSummary
 from analysis.items.scraper_state import Blame, ScraperState
+from analysis.selector_files.definition import Field, Wrapper
+from analysis.selector_files.expectations import Expectation, Symptom
+from analysis.selector_files.field_checks import FieldState
+from analysis.selector_files.field_repair import FieldRepair
+from analysis.selector_files.fill_rate import FillRate
 from analysis.text.terms import Terms
-from analysis.wrappers.definition import Field, Wrapper
-from analysis.wrappers.expectations import Expectation, Symptom
-from analysis.wrappers.field_checks import FieldState
-from analysis.wrappers.field_repair import FieldRepair
-from analysis.wrappers.fill_rate import FillRate
 from monitor.cluster.settings_check import shared_digest
 from monitor.config.settings import Settings
 from snapshots.db import schema

@@ -41,7 +41,7 @@ def read_side(
     if is_file(reference):
         return PageInput(read_page_file(Path(reference))), None
     from monitor.base.page_secrets import without_secrets
-    from monitor.services.captures import capture_sample
+    from monitor.history.captures import capture_sample
 
     try:
         home, page, capture = invocation.home_and_capture(reference)

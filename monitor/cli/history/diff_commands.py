@@ -44,7 +44,7 @@ def diff(
     exits with 1 on a major change.
     """
     from analysis.base.page_input import AnalysisOptions
-    from monitor.services.comparisons import compare_pages
+    from monitor.history.comparisons import compare_pages
     from monitor.workers.process_pool import RefusedError
     from reports.diffs.comparison_html import comparison_page
     from reports.diffs.comparison_text import as_record, strategy_table

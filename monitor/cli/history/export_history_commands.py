@@ -15,7 +15,7 @@ from monitor.cli.base.invocation import Invocation, exit_if, say
 from monitor.cli.base.output import progress
 
 if TYPE_CHECKING:
-    from monitor.services.history_export import Export
+    from monitor.history.history_export import Export
     from snapshots.tables.pages import Page
 
 
@@ -78,9 +78,9 @@ def folder(invocation: Invocation, /, target: Path, references: tuple[str, ...],
 def _exporting(
     invocation: Invocation, references: tuple[str, ...], tag: str | None, since: str | None, until: str | None
 ) -> Iterator[tuple["Export", list["Page"]]]:
+    from monitor.history.captures import count_captures
+    from monitor.history.history_export import Export
     from monitor.pages.lookup import chosen_pages
-    from monitor.services.captures import count_captures
-    from monitor.services.history_export import Export
 
     home, damaged = invocation.home(), Skips()
     chosen = chosen_pages(home.store, references, tag)

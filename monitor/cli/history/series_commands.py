@@ -40,8 +40,8 @@ def series(
     with its name in the column `page`.
     """
     from analysis.base.measure_names import STRATEGIES
+    from monitor.history.page_history import page_series
     from monitor.pages.lookup import chosen_pages
-    from monitor.services.page_history import page_series
     from snapshots.tables.series import COLUMNS
 
     if baseline and reference is None:
@@ -78,7 +78,7 @@ def _print_in_turn(each: Iterable[Sequence[Record]], columns: Sequence[str], for
 @click.pass_obj
 def cat(invocation: Invocation, reference: str, at: str | None) -> None:
     """Print a capture's exact bytes."""
-    from monitor.services.captures import capture_body
+    from monitor.history.captures import capture_body
 
     home, _, capture = invocation.home_and_capture(reference, at)
     sys.stdout.buffer.write(capture_body(home.store, capture))

@@ -18,7 +18,7 @@ def accept(invocation: Invocation, reference: str) -> None:
 
     It is the latest capture unless a time is given. It begins a new baseline, and resolves its incident.
     """
-    from monitor.services.verdict_feedback import decide
+    from monitor.triage.verdict_feedback import decide
     from snapshots.tables.decisions import Kind
 
     home, page, capture = invocation.home_and_capture(reference)
@@ -36,7 +36,7 @@ def label(invocation: Invocation, reference: str, false_alarm: bool | None, note
 
     The verdict stays, and `show` lists the label. A false alarm's incident is resolved.
     """
-    from monitor.services.verdict_feedback import label_capture
+    from monitor.triage.verdict_feedback import label_capture
     from snapshots.tables.decisions import Kind
 
     home, page, capture = invocation.home_and_capture(reference)
@@ -50,9 +50,9 @@ def label(invocation: Invocation, reference: str, false_alarm: bool | None, note
 @click.pass_obj
 def reanalyse(invocation: Invocation, references: tuple[str, ...]) -> None:
     """Rebuild all measures and verdicts from the captures. It raises no alerts."""
+    from monitor.history.captures import count_captures
+    from monitor.history.reanalysis import reanalyse_pages
     from monitor.pages.lookup import listed_pages
-    from monitor.services.captures import count_captures
-    from monitor.services.reanalysis import reanalyse_pages
 
     home, chosen = invocation.home_and_pages(references)
     chosen = chosen or listed_pages(home.store, with_removed=True)

@@ -26,7 +26,7 @@ def incidents(
     invocation: Invocation, incident_id: int | None, everything: bool, reference: str | None, form: str
 ) -> None:
     """List the unresolved incidents, or show one with its evidence and alerts."""
-    from monitor.services.incident_records import INCIDENT_COLUMNS, all_incidents, incident_record
+    from monitor.triage.incident_records import INCIDENT_COLUMNS, all_incidents, incident_record
     from snapshots.tables.incidents import UNRESOLVED, State
 
     home, chosen = invocation.home_and_pages((reference,) if reference else ())
@@ -44,7 +44,7 @@ def incidents(
 
 def _print_incident(home: "Home", incident_id: int, form: str) -> None:
     from monitor.alerts.sender import program_of
-    from monitor.services.incident_records import describe_incident, findings_record, incident_with_id
+    from monitor.triage.incident_records import describe_incident, findings_record, incident_with_id
     from reports.messages.alert_text import patch_lines
 
     record, incident = describe_incident(home, incident_id), incident_with_id(home.store, incident_id)
@@ -65,7 +65,7 @@ def _print_incident(home: "Home", incident_id: int, form: str) -> None:
 @click.pass_obj
 def ack(invocation: Invocation, ids: tuple[int, ...], note: str) -> None:
     """Acknowledge incidents, which stops their reminders."""
-    from monitor.services.incident_actions import acknowledge_incidents
+    from monitor.triage.incident_actions import acknowledge_incidents
     from snapshots.tables.incidents import State
 
     for one in acknowledge_incidents(invocation.home(), ids, note):
@@ -82,7 +82,7 @@ def ack(invocation: Invocation, ids: tuple[int, ...], note: str) -> None:
 @click.pass_obj
 def resolve(invocation: Invocation, ids: tuple[int, ...], note: str) -> None:
     """Close incidents. Nothing more is sent about them."""
-    from monitor.services.incident_actions import resolve_incidents
+    from monitor.triage.incident_actions import resolve_incidents
     from snapshots.tables.incidents import UNRESOLVED
 
     for one in resolve_incidents(invocation.home(), ids, note):
@@ -123,7 +123,7 @@ def try_channels(invocation: Invocation, form: str) -> None:
 @click.pass_obj
 def list_waiting(invocation: Invocation, form: str) -> None:
     """List the alerts that are not delivered yet. `check` and the daemon try them again."""
-    from monitor.services.incident_records import WAITING_COLUMNS, waiting_records
+    from monitor.triage.incident_records import WAITING_COLUMNS, waiting_records
 
     if (records := waiting_records(invocation.home())) or form != "table":
         brief = ("incident", "event", "about", "channel", "created_at", "failures", "error")

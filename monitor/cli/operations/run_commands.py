@@ -62,9 +62,9 @@ def check(invocation: Invocation, references: tuple[str, ...], form: str) -> Non
     """
     from monitor.fetch.fetcher import fetcher_of
     from monitor.health.heartbeat import ping
+    from monitor.pipeline.manual_checks import deliver_around_searches
     from monitor.pipeline.stylesheet_fetches import fetch_stylesheets
-    from monitor.services.manual_checks import deliver_around_searches
-    from monitor.services.scraper_records import scraper_troubles
+    from monitor.wrappers.scraper_records import scraper_troubles
 
     alarm = _store_alarm(invocation)
     with alarm.armed():
@@ -113,7 +113,7 @@ def run(invocation: Invocation, log_format: str | None) -> None:
 @click.pass_obj
 def report(invocation: Invocation, out: Path | None, since: str | None, until: str | None, tag: str | None) -> None:
     """Write the PDF report and its PNGs, and print the PDF's path."""
-    from monitor.services.report_builder import make_report, report_range
+    from monitor.reporting.report_builder import make_report, report_range
 
     home = invocation.home()
     click.echo(make_report(home, *report_range(home.clock, *period(since, until)), tag, out))
@@ -122,8 +122,8 @@ def report(invocation: Invocation, out: Path | None, since: str | None, until: s
 def _check_pages(
     home: "Home", fetcher: "Fetcher", alarm: "StoreAlarm", chosen: list["Page"]
 ) -> list[dict[str, object]]:
-    from monitor.services.manual_checks import check_now
-    from monitor.services.scraper_records import broken_by_page
+    from monitor.pipeline.manual_checks import check_now
+    from monitor.wrappers.scraper_records import broken_by_page
 
     records: list[dict[str, object]] = []
     outcomes = list(check_now(home, fetcher, alarm, chosen, say, partial(progress, "Checking")))

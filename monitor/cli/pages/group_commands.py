@@ -42,8 +42,8 @@ def duplicates(
 
     It compares what each watched page served last, or the files and folders that are given.
     """
+    from monitor.history.page_groups import stored_sketches
     from monitor.search.file_search import file_sketches
-    from monitor.services.page_groups import stored_sketches
     from reports.data.duplicate_summary import COLUMNS, duplicate_records, duplicates_among
 
     sketches = {}

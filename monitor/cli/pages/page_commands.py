@@ -63,7 +63,7 @@ def add(
 @click.pass_obj
 def list_(invocation: Invocation, tag: str | None, everything: bool, form: str) -> None:
     """List the pages, each with its health and its latest verdict."""
-    from monitor.services.page_table import page_table
+    from monitor.history.page_table import page_table
     from snapshots.queries.page_list import LIST_COLUMNS
 
     records = page_table(invocation.home().store, tag, with_removed=everything)

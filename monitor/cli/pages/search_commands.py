@@ -112,8 +112,8 @@ def _print_found(found: list["Found"], form: str, last_column: str = "snippet") 
 
 def _print_history(invocation: Invocation, reference: str, query: str, form: str) -> None:
     from analysis.text.query_parser import parse_query
+    from monitor.history.captures import count_captures
     from monitor.search.phrase_history import appearances
-    from monitor.services.captures import count_captures
 
     home, page = invocation.home_and_page(reference)
     with progress("Reading", count_captures(home.store, [page])) as advance:

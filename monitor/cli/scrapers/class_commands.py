@@ -89,7 +89,7 @@ def evaluate(invocation: Invocation, /, form: str, **given: tuple[str, ...]) -> 
 def groups(invocation: Invocation, files: tuple[str, ...], tag: str | None, form: str) -> None:
     """Group the watched pages, or those given, by template, and say which few are enough to watch."""
     from analysis.classes.template_groups import group_by_template, profile_of_input
-    from monitor.services.page_groups import template_groups
+    from monitor.history.page_groups import template_groups
     from reports.data.template_summary import GROUP_COLUMNS, group_records, groups_line
 
     if files:

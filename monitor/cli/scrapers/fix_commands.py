@@ -17,8 +17,8 @@ from monitor.cli.scrapers.scraper_output import code_options, print_fixed
 
 if TYPE_CHECKING:
     from monitor.config.limits import Limits
-    from monitor.scrapers.failing_case import Case
-    from monitor.services.scraper_replay import Replayed
+    from monitor.fixes.replay import Replayed
+    from monitor.patching.failing_case import Case
 
 
 @click.command()
@@ -37,8 +37,8 @@ def fix(invocation: Invocation, /, old: str, new: str | None, helper: str | None
     OLD and NEW are files, or captures as for `diff`. In their place you can give the folder of a failing case. It
     changes no file. The status is ok, patched or broken, and the exit status is 1 unless it is ok.
     """
-    from monitor.services.incident_records import findings_record
-    from monitor.services.scraper_fixes import fix_case
+    from monitor.fixes.saved_pages import fix_case
+    from monitor.triage.incident_records import findings_record
 
     limits = invocation.limits()
     case = (
@@ -58,8 +58,8 @@ def fix(invocation: Invocation, /, old: str, new: str | None, helper: str | None
 
 
 def _case_of_pages(invocation: Invocation, old: str, new: str, given: dict[str, Any], limits: "Limits") -> "Case":
+    from monitor.fixes.saved_pages import case_of_pages
     from monitor.scrapers.scraper_setup import named_scraper
-    from monitor.services.scraper_fixes import case_of_pages
 
     url, callback = given.pop("url"), given.pop("callback")
     pages = read_side(invocation, old)[0], read_side(invocation, new)[0]
@@ -67,7 +67,7 @@ def _case_of_pages(invocation: Invocation, old: str, new: str, given: dict[str, 
 
 
 def _saved_case(invocation: Invocation, folder: Path, given: dict[str, Any]) -> "Case":
-    from monitor.scrapers.failing_case import read_failing_case
+    from monitor.patching.failing_case import read_failing_case
 
     if not folder.is_dir():
         raise InputError("Give two pages, the old and the new, or the folder of a failing case.")
@@ -97,7 +97,7 @@ def case(invocation: Invocation, name: str, out: Path) -> None:
     A failing case has the old and the new page, the items, the trace, and a test that passes once it is mended.
     A passing case is small enough to commit, for `wrapper replay`. A whole project gets a folder for each spider.
     """
-    from monitor.services.scraper_feedback import write_case
+    from monitor.fixes.cases import write_case
     from monitor.wrappers.projects import find_scrapers
 
     home = invocation.home()
@@ -150,7 +150,7 @@ def replay(
 
     WRAPPER can be a whole Scrapy project. A FOLDER of cases needs no home. The table lists only the runs that differ.
     """
-    from monitor.services.scraper_replay import REPLAY_COLUMNS, ReplayOptions, case_folders, replay_cases, replay_runs
+    from monitor.fixes.replay import REPLAY_COLUMNS, ReplayOptions, case_folders, replay_cases, replay_runs
     from monitor.wrappers.projects import find_scrapers
 
     options = ReplayOptions(*_checkout(source, python), period(since, None)[0], ignored, update)

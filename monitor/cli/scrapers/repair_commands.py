@@ -36,7 +36,7 @@ def repair(invocation: Invocation, old: str, new: str, selectors: tuple[str, ...
     """
     from analysis.base.page_input import AnalysisOptions
     from analysis.formats.registry import refuse_if_too_large
-    from analysis.wrappers.field_repair import repair_selectors
+    from analysis.selector_files.field_repair import repair_selectors
 
     (before, _), (after, _) = sides = read_side(invocation, old), read_side(invocation, new)
     for page_input, analysis_options in sides:

@@ -26,7 +26,7 @@ _wrapper_and_pages = click.argument("references", metavar="WRAPPER [PAGE]...", n
 def suggest(invocation: Invocation, reference: str, text: str, xpath: bool, engine: Any, form: str) -> None:
     """Write selectors for a value, the sturdiest first. PAGE can be a file, or PAGE@TIME."""
     from monitor.base.page_files import is_file
-    from monitor.services.wrapper_replay import suggestions
+    from monitor.history.selector_history import suggestions
 
     page_input, _ = read_side(invocation, reference)
     watched = None if is_file(reference) else invocation.home_and_capture(reference)[:2]
@@ -44,7 +44,7 @@ def suggest(invocation: Invocation, reference: str, text: str, xpath: bool, engi
 @click.pass_obj
 def audit(invocation: Invocation, references: tuple[str, ...], form: str) -> None:
     """Rate each selector by how it would have fared through the pages' history, and offer a sturdier one."""
-    from monitor.services import wrapper_replay
+    from monitor.history import selector_history as wrapper_replay
 
     home, read, pages = _chosen(invocation, references)
     records = (record for page in pages for record in wrapper_replay.audit(home, page, read))
@@ -64,9 +64,9 @@ def extract(
 
     JSON has a record for each. A table or CSV has a line for each value, with its field and its row.
     """
-    from monitor.services.scraper_records import run_records
-    from monitor.services.wrapper_replay import values_over_time
+    from monitor.history.selector_history import values_over_time
     from monitor.wrappers.projects import scrapers_named
+    from monitor.wrappers.scraper_records import run_records
 
     start, end = period(since, until)
     if scrapers := scrapers_named(home := invocation.home(), references[0]):

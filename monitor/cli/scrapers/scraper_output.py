@@ -11,8 +11,8 @@ from monitor.cli.base.invocation import say
 from monitor.cli.base.output import print_lines, print_records, progress
 
 if TYPE_CHECKING:
+    from monitor.fixes.saved_pages import Fixed
     from monitor.home import Home
-    from monitor.services.scraper_fixes import Fixed
     from monitor.wrappers.projects import RegisteredScraper
     from monitor.wrappers.scraper_status import ScraperStatus
     from monitor.wrappers.standing import Standing
@@ -74,7 +74,7 @@ def checked_scrapers(home: "Home", chosen: list["RegisteredScraper"]) -> "Standi
 
 
 def scraper_rows(home: "Home", standings: "Standings") -> list[dict[str, Any]]:
-    from monitor.services.scraper_records import page_records
+    from monitor.wrappers.scraper_records import page_records
 
     return [record for status, standing in standings for record in page_records(home, status, standing)]
 
@@ -123,7 +123,7 @@ def needs_attention(standings: "Standings") -> bool:
 
 
 def accept_patch(home: "Home", name: str, patch_id: str | None, dry_run: bool) -> None:
-    from monitor.services.patch_acceptance import apply_patch, offered_patch, patched_files
+    from monitor.fixes.patch_acceptance import apply_patch, offered_patch, patched_files
     from monitor.wrappers.projects import find_scrapers
     from monitor.wrappers.scraper_status import present_status
     from reports.messages.scraper_text import diff_lines, patch_verdict
@@ -141,9 +141,9 @@ def accept_patch(home: "Home", name: str, patch_id: str | None, dry_run: bool) -
 
 
 def relearn_scraper(home: "Home", name: str, dry_run: bool) -> None:
-    from monitor.services.scraper_feedback import relearn, status_to_relearn
-    from monitor.services.scraper_records import broken_page_names
+    from monitor.fixes.relearning import relearn, status_to_relearn
     from monitor.wrappers.projects import find_scraper
+    from monitor.wrappers.scraper_records import broken_page_names
     from reports.messages.offer_text import page_names
 
     status = status_to_relearn(home, find_scraper(home, name))
@@ -154,8 +154,8 @@ def relearn_scraper(home: "Home", name: str, dry_run: bool) -> None:
 
 def print_findings(home: "Home", status: "ScraperStatus") -> None:
     from monitor.alerts.sender import program_of
-    from monitor.services.scraper_records import broken_page_names
     from monitor.wrappers.scraper_incidents import present_findings
+    from monitor.wrappers.scraper_records import broken_page_names
     from reports.messages.alert_text import patch_lines
     from reports.messages.scraper_text import detail_lines, reason_of
 

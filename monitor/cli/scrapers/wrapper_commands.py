@@ -111,7 +111,7 @@ def add(invocation: Invocation, /, file: Path, fields: tuple[str, ...], form: st
 
 
 def _add_scraper(invocation: Invocation, file: Path, settings: dict[str, Any], form: str) -> bool:
-    from monitor.services.scraper_registration import add_project
+    from monitor.pipeline.first_runs import add_project
     from monitor.wrappers.projects import scrapers_of
     from monitor.wrappers.scraper_status import scraper_standings
 
@@ -243,7 +243,7 @@ def accept(
     each repair mends, and which it leaves broken or breaks. For a named field whose selector is right but whose count,
     fill rate or values have changed, it takes those as the new normal.
     """
-    from monitor.services.wrapper_acceptance import carry_out, propose
+    from monitor.fixes.repair_acceptance import carry_out, propose
     from monitor.wrappers.projects import scrapers_named
 
     home = invocation.home()

@@ -9,11 +9,11 @@ from monitor.cli.base.invocation import say
 from monitor.cli.base.output import print_lines, print_records
 
 if TYPE_CHECKING:
-    from analysis.wrappers.definition import Wrapper
-    from analysis.wrappers.field_checks import States
-    from analysis.wrappers.offers import Offer
+    from analysis.selector_files.definition import Wrapper
+    from analysis.selector_files.field_checks import States
+    from analysis.selector_files.offers import Offer
+    from monitor.fixes.repair_acceptance import Acceptance
     from monitor.home import Home
-    from monitor.services.wrapper_acceptance import Acceptance
 
 
 class CheckedPage(NamedTuple):
@@ -25,7 +25,7 @@ class CheckedPage(NamedTuple):
 
 def checked_pages(home: "Home", read: "Wrapper") -> list[CheckedPage]:
     from monitor.pages.lookup import stored_input
-    from monitor.services.wrapper_status import states_by_page
+    from monitor.pipeline.selector_rechecks import states_by_page
     from monitor.wrappers.registry import pages_of
     from monitor.wrappers.repair_offers import RepairOffers
 
@@ -90,8 +90,8 @@ def print_acceptance(accepted: "Acceptance") -> None:
 
 
 def hint_at_other_engine(read: "Wrapper", states: "States", page_input: Any) -> None:
-    from analysis.wrappers.extractor import read_fields
-    from analysis.wrappers.field_checks import NOTHING
+    from analysis.selector_files.extractor import read_fields
+    from analysis.selector_files.field_checks import NOTHING
 
     never = [path for (_, path), state in states.items() if state.problem == NOTHING and state.worked_id is None]
     other = replace(read, engine="html5" if read.engine == "parsel" else "parsel")

@@ -11,7 +11,7 @@ import pytest
 from analysis.base.errors import InputError
 from monitor.alerts.alert_groups import round_in_progress
 from monitor.alerts.delivery import deliver
-from monitor.services.report_builder import report_if_due
+from monitor.reporting.report_builder import report_if_due
 from snapshots.tables import pages
 from tests.servers.web import Reply
 

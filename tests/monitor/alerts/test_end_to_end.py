@@ -5,11 +5,15 @@ import sys
 import threading
 from datetime import timedelta
 
+import pytest
+
 from monitor.daemon.main_loop import Daemon
 from monitor.demo.shop import REDESIGN_DAY, shop
+from monitor.history.page_history import page_series
 from monitor.pages.watchlist import add_page, draft_page
-from monitor.services.page_history import page_series
 from tests.servers.web import Reply
+
+pytestmark = pytest.mark.slow
 
 PAGE = "<main><h1>Shop</h1><p>Kettles and pans</p></main>"
 DOWN = Reply("down", 503)

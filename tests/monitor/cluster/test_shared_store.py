@@ -20,7 +20,7 @@ from monitor.home import SETTINGS_FILE
 from monitor.pages.due_times import rules_of
 from monitor.pages.watchlist import add_page, draft_page
 from monitor.pipeline.capture import capture_page
-from monitor.services.report_builder import report_if_due
+from monitor.reporting.report_builder import report_if_due
 from monitor.wrappers.registry import all_wrappers, register, watch_files
 from snapshots.tables import batches, captures, incidents, pages
 from tests.monitor.cluster.conftest import capture_counts, is_settled, watch
@@ -130,7 +130,7 @@ def test_a_report_is_made_once_and_sent_by_a_machine_without_the_file(homes, clo
         (pdf := home.path / "reports" / "report.pdf").write_bytes(b"%PDF")
         return pdf
 
-    monkeypatch.setattr("monitor.services.report_builder.make_report", draw)
+    monkeypatch.setattr("monitor.reporting.report_builder.make_report", draw)
     report_if_due(one)
     clock.sleep(7 * 86_400)
     assert report_if_due(one) and not report_if_due(two)

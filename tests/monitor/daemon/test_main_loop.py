@@ -9,10 +9,10 @@ import pytest
 from monitor.daemon.jobs import Job
 from monitor.daemon.main_loop import Daemon
 from monitor.fetch.fetcher import Fetcher
+from monitor.history.page_history import page_series
 from monitor.pages.watchlist import add_page, draft_page, save_page
 from monitor.pipeline.capture import capture_page
-from monitor.services.page_history import page_series
-from monitor.services.report_builder import report_if_due
+from monitor.reporting.report_builder import report_if_due
 from snapshots.tables import captures
 from tests.conftest import QUICK_SETTINGS
 
@@ -94,6 +94,7 @@ def test_a_job_that_fails_is_postponed(home, clock):
     assert len(tries) == 5
 
 
+@pytest.mark.slow
 def test_a_real_daemon_checks_refuses_a_second_and_stops_cleanly(home, page):
     command = [sys.executable, "-m", "monitor.cli", "--home", home.path, "run"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as daemon:

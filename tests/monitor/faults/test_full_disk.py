@@ -9,6 +9,8 @@ from snapshots.tables import captures, outbox
 from tests.analysis import shop
 from tests.servers.web import Reply
 
+pytestmark = pytest.mark.slow
+
 BULKY = shop.page(f"{shop.INTRO}{shop.products()}{shop.REVIEWS}<!--{Random(0).randbytes(100_000).hex()}-->")
 FAILED, BACK = "this monitor: store cannot be written", "this monitor: store can be written again"
 

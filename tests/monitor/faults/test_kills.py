@@ -9,12 +9,14 @@ import pytest
 from pypdf import PdfReader
 
 from monitor.daemon.main_loop import Daemon
+from monitor.history.page_history import page_series
 from monitor.home import Home
-from monitor.services.page_history import page_series
 from snapshots.maintenance import integrity
 from snapshots.tables import captures, outbox
 from tests.analysis import shop
 from tests.servers.web import Reply
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture

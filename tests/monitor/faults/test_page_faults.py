@@ -3,8 +3,8 @@ from datetime import timedelta
 import pytest
 
 from monitor.daemon.main_loop import Daemon
+from monitor.history.page_history import page_series
 from monitor.pipeline.outcomes import analyse_page
-from monitor.services.page_history import page_series
 from snapshots.tables import captures
 from tests.conftest import QUICK_SETTINGS
 from tests.servers.web import Reply

@@ -9,6 +9,8 @@ from monitor.fetch import browser_process
 from tests.conftest import QUICK_SETTINGS
 from tests.servers.web import Reply
 
+pytestmark = pytest.mark.slow
+
 SHELL = '<!doctype html><title>App</title><div id="root"></div><script src="/app.js"></script>'
 
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from analysis.wrappers.field_checks import FieldState
+from analysis.selector_files.field_checks import FieldState
 from monitor.maintenance.prune import prune_page
 from monitor.maintenance.retention_policy import Policy
 from snapshots.maintenance import integrity, retention

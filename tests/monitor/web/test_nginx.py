@@ -10,6 +10,8 @@ from monitor.web.tokens import sign_in_link
 from tests.monitor.web.conftest import REPAIR, program
 from tests.servers.postgres import free_port
 
+pytestmark = pytest.mark.slow
+
 CONFIGURATION = """
 daemon off; master_process off; pid nginx.pid; error_log stderr notice; events {{}}
 http {{

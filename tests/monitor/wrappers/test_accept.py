@@ -7,7 +7,7 @@ from html import unescape
 import pytest
 
 from analysis.base.errors import InputError
-from monitor.services.wrapper_acceptance import carry_out, propose
+from monitor.fixes.repair_acceptance import carry_out, propose
 from monitor.wrappers.wrapper_files import edit_file
 from tests.analysis.shop import INTRO, REVIEWS, page, products, renamed
 

@@ -1,0 +1,1 @@
+"""Finds an element of the old page again in the new one."""

@@ -1,0 +1,1 @@
+"""Finds the elements that a broken field might now be, and ranks them."""

@@ -1,0 +1,257 @@
+"""The sets of elements in the new page that a broken field might now be."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import islice
+from math import log
+
+from analysis.base.errors import InputError
+from analysis.extraction.document import ElementInfo
+from analysis.extraction.selector import Selector
+from analysis.extraction.value_types import pattern_of
+from analysis.repair.elements.element_features import kind_of, name_words
+from analysis.repair.elements.list_items import common_ancestor
+from analysis.repair.elements.locator import locate
+from analysis.repair.elements.match_features import Pair, chain_of
+from analysis.repair.elements.page_metadata import VALUE_ATTRIBUTES, property_of
+from analysis.repair.elements.page_roles import HEADINGS
+from analysis.repair.fields.element_search import Followed
+from analysis.repair.fields.field_profile import FieldProfile, Page
+from analysis.repair.fields.scopes import Scopes
+from analysis.repair.writing.selector_edits import loosened, tails
+from analysis.repair.writing.selector_generator import write_selectors
+
+Elements = list[ElementInfo]
+
+_PLACES_FOLLOWED = 4
+_GROUPS_BY_LOOKS = 10
+_MOST_EDITS = 24
+_MOST_TAILS = 6
+_MOST_ELEMENTS = 5_000
+_WIDER_ROWS = 1.8
+
+
+@dataclass(eq=False)
+class Candidate:
+    profile: FieldProfile
+    sources: set[str] = field(default_factory=set)  # How it was found.
+    selectors: list[Selector] = field(default_factory=list)  # Edits of the old one that give it.
+
+    @property
+    def elements(self) -> Elements:
+        return self.profile.elements
+
+
+class CandidateSearch:
+    def __init__(self, pair: Pair, new: Page, old: FieldProfile, scopes: Scopes) -> None:
+        self._pair, self._page, self._old, self._scopes = pair, new, old, scopes
+        self._selector, self._read = old.selector, new.reader(old.selector)
+        self._found: dict[tuple[str, tuple[ElementInfo, ...]], Candidate] = {}
+        self._is_single = len(old.filled) == 1
+
+    def run(self, current: Elements, followed: Followed) -> list[Candidate]:
+        self._add("current", current, written=self._selector)
+        self._add("followed", followed.elements)
+        self._add_other_endings(followed)
+        for odds in followed.odds:
+            for element in islice(odds.chances, _PLACES_FOLLOWED):
+                self._add_with_peers("near", element)
+        self._add_by_role()
+        self._add_by_looks()
+        if not self._selector.is_absolute:
+            self._add_edits(current)
+        return list(self._found.values())
+
+    def _add(
+        self, source: str, elements: Elements, selector: Selector | None = None, written: Selector | None = None
+    ) -> None:
+        selector = selector or self._selector
+        if not written:
+            if self._within is not None:
+                elements = [element for element in elements if element in self._within]
+            if selector.ending and self._old.values:
+                elements = list(filter(self._read if selector is self._selector else bool, elements))
+            if self._scopes.first:
+                elements = self._first_in_each_row(elements)
+        if not elements or (len(elements) > _MOST_ELEMENTS and source != "current"):
+            return
+        if (key := (selector.ending, tuple(elements))) not in self._found:
+            profile = FieldProfile(self._page, elements, selector)
+            if (self._old.values and not profile.values) or self._is_something_else(profile, source):
+                return
+            self._found[key] = Candidate(profile)
+        self._found[key].sources.add(source)
+        self._found[key].selectors += [written] if written else []
+
+    def _is_something_else(self, new: FieldProfile, source: str) -> bool:
+        """No likeness makes up for another label, or for a whole row in place of one column."""
+        old = self._old
+        if source != "current" and len(old.filled) > 1 and 0 < _WIDER_ROWS * old.for_each_row <= new.for_each_row:
+            return old.columns == 1 < new.columns
+        pairs = ((old.sample[end], new.sample[end]) for end in (0, -1))
+        return all(self._pair.rules.contradict(one, other) for one, other in pairs)
+
+    def _first_in_each_row(self, elements: Elements) -> Elements:
+        rows = set(self._scopes.new or ())
+        firsts = {next((up for up in one.ancestry() if up in rows), None): one for one in reversed(elements)}
+        return sorted(firsts.values(), key=lambda element: element.index)
+
+    @cached_property
+    def _within(self) -> set[ElementInfo] | None:
+        rows = self._scopes.new
+        return None if rows is None else {inner for row in rows for inner in self._page.model.inside(row)}
+
+    @cached_property
+    def _groups(self) -> dict[int, Elements]:
+        groups = defaultdict(list)
+        for element, setting in zip(self._page.model.elements, self._page.roles.settings, strict=True):
+            groups[setting].append(element)
+        return groups
+
+    def _add_with_peers(self, source: str, element: ElementInfo) -> None:
+        if self._selector.ending and self._old.values and not self._read(element):  # It may be a level up or down now.
+            element = next(filter(self._read, [*chain_of(element), *self._page.model.inside(element)[:6]]), element)
+        peers = self._groups[self._page.roles.settings[element.index]]
+        if self._is_single:
+            self._add(source, [element])
+        if not self._is_single or len(peers) <= 3:
+            self._add(source, peers)
+        if not self._is_single and len(peers) > 1:
+            self._add(source, next(column for column in _columns(peers) if element in column))
+            self._add(source, [peer for peer in peers if peer.label == element.label])
+            if kind_of(element) != element.tag:
+                named = self._page.index.by_token[kind_of(element).removeprefix(element.tag)]
+                self._add(source, [other for other in named if other.tag == element.tag])
+
+    def _add_other_endings(self, followed: Followed) -> None:
+        """The value has moved to another attribute of the same elements, or between an attribute and the text."""
+        if not (attribute := self._selector.attribute) or self._selector.extent != "own":
+            return
+        still = self._elements(Selector(self._selector.language, self._selector.finder)) or followed.elements
+        if still and not any(map(self._read, still)):
+            names = [name for name in still[0].attributes if name not in (attribute, "class", "id", "style")]
+            for name in [*filter(_is_plain, names[:8]), None]:
+                self._add("other ending", still, self._selector.reading(name))
+
+    def _add_by_role(self) -> None:
+        roles, old = self._page.roles, self._old
+        if roles.headline and old.roles["headline"] + old.roles["heading"]:
+            self._add_with_peers("role", roles.headline)
+        if roles.prose and old.roles["prose"] + old.roles["among_prose"] > 0.3:
+            self._add_prose(roles.prose)
+        if roles.headline and old.roles["after_headline"] + old.roles["lead"] > 0.1:
+            later = self._page.model.elements[roles.headline.index + roles.headline.size :][:150]
+            like = [one for one in later if one.text and 0.3 < len(one.text) / max(old.characters, 1) < 4]
+            for element in like[:3]:
+                self._add_with_peers("role", element)
+        for name in [name for name, echo in old.echoes.items() if echo > 0.6][:3]:
+            self._add_echoes(name)
+        for value in old.values[:2]:
+            for element in self._page.index.by_text.get(value.lower() + " ", [])[-3:]:
+                self._add_with_peers("same text", element)
+
+    def _add_prose(self, prose: ElementInfo) -> None:
+        inside, paragraphs = self._page.model.inside(prose), self._page.roles.paragraphs
+        if self._old.roles["container"] > 0.5:
+            for outer in islice(prose.ancestry(), 4):
+                self._add("role", [outer])
+        elif self._old.roles["heading"] > 0.5:
+            for tag in sorted({one.tag for one in inside} & HEADINGS):
+                self._add("role", [one for one in inside if one.tag == tag])
+                self._add("role", [one for one in inside if one.tag == tag and one.depth <= paragraphs[0].depth])
+            for heading in [one for one in inside if one.tag in HEADINGS][:3]:
+                self._add_with_peers("role", heading)
+        else:
+            usual = paragraphs[len(paragraphs) // 2]
+            self._add("role", [one for one in inside if one.tag == usual.tag])
+            self._add("role", [one for one in inside if (one.tag, one.depth) == (usual.tag, usual.depth)])
+            self._add_with_peers("role", usual)
+
+    def _add_echoes(self, name: str) -> None:
+        metadata, was_meta = self._page.roles.metadata, self._old.roles["meta"] > 0
+        for value in metadata.values.get(name, [])[:3]:
+            for element in self._page.index.by_text.get(" ".join(value.lower().split()) + " ", [])[-2:]:
+                self._add("echo", [element], self._selector.reading(None) if self._selector.attribute else None)
+        old_name = property_of(self._old.sample[0])
+        for tag in metadata.tags.get(name, [])[: 4 if was_meta and name == old_name else 2]:
+            attribute = next(attribute for attribute in VALUE_ATTRIBUTES if tag.attributes.get(attribute))
+            self._add(
+                "echo", [tag], None if attribute == self._selector.attribute else self._selector.reading(attribute)
+            )
+
+    def _add_by_looks(self) -> None:
+        """A rough comparison with every list and column of the page picks those that are worth a closer one."""
+        old = self._old
+        scored: list[tuple[float, int, int, Elements]] = []
+        length, pattern = old.characters / max(len(old.values), 1), max(old.patterns, key=old.patterns.get, default="")  # type: ignore[arg-type]
+        words = old.names | name_words(self._selector.finder)
+        for peers in self._groups.values():
+            for group in [peers] if self._is_single or peers[0].depth < 4 else _with_columns(peers):
+                first = group[0 if self._is_single else len(group) // 2]
+                if (self._within is not None and first not in self._within) or not (value := self._rough_value(first)):
+                    continue
+                score = 1.5 * min(len(words & name_words(" ".join(first.names))), 2) + (first.tag in old.tags)
+                score -= abs(log(len(value) / max(length, 1))) + 0.6 * abs(log(len(group) / len(old.filled)))
+                score += self._page.roles.is_main[first.index] + (length < 60 and pattern_of(value) == pattern)
+                scored.append((-score, first.index, len(scored), group))
+        for *_, group in sorted(scored)[:_GROUPS_BY_LOOKS]:
+            self._add("looks", group[:1] if self._is_single and len(group) > 3 else group)
+
+    def _rough_value(self, element: ElementInfo) -> str:
+        if self._selector.attribute:
+            return self._read(element)
+        is_own = self._selector.ending and self._selector.extent == "own"
+        return element.text if is_own else self._page.model.text_of(element, 20_000)
+
+    def _add_edits(self, current: Elements) -> None:
+        for edited in islice(dict.fromkeys(loosened(self._selector)), _MOST_EDITS):
+            if (found := self._elements(edited)) != current:
+                self._add("edit", found, written=edited)
+        if current or self._scopes.new is not None:
+            return
+        language = self._selector.language
+        for head, tail in islice(tails(self._selector), _MOST_TAILS):
+            if not self._elements(Selector(language, head)):
+                for outer in self._new_heads(head):
+                    if self._elements(edited := self._selector.finding(outer.finder + tail)):
+                        self._add("new head", self._elements(edited), written=edited)
+
+    def _new_heads(self, head: str) -> Iterator[Selector]:
+        """Selectors for what has taken the place of the container in which the old selector began."""
+        old, selector = self._old, Selector(self._selector.language, head)
+        with suppress(InputError):
+            if not (olds := old.page.document.elements(selector)):
+                return
+            holder = next((one for one in olds if one.holds(old.sample[0])), olds[0])
+            places = list(islice(locate(self._pair, holder).chances, 2))
+            if (prose := self._page.roles.prose) and holder.holds(old.page.roles.prose or common_ancestor(olds)):
+                places.append(prose)
+            for place in dict.fromkeys(places):
+                peers = self._groups[self._page.roles.settings[place.index]]
+                yield from islice(write_selectors(self._page.document, peers if olds[1:] else [place], selector), 1)
+
+    def _elements(self, selector: Selector) -> Elements:
+        try:
+            return self._scopes.in_new(self._page.document, selector)
+        except InputError:  # An edit need not be valid.
+            return []
+
+
+def _columns(peers: Elements) -> list[Elements]:
+    """Split by the place of their table cell, or else by their own among their siblings."""
+    columns = defaultdict(list)
+    for peer in peers:
+        columns[next((up for up in islice(peer.ancestry(), 4) if up.tag == "td"), peer).place].append(peer)
+    return list(columns.values())
+
+
+def _with_columns(peers: Elements) -> list[Elements]:
+    columns = _columns(peers) if len(peers) > 3 and peers[0].parent is not peers[-1].parent else []
+    return [peers, *columns] if 1 < len(columns) <= 12 else [peers]
+
+
+def _is_plain(name: str) -> bool:
+    return name.isascii() and name.replace("-", "").isalnum()

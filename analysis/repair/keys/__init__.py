@@ -1,0 +1,1 @@
+"""Follows a key of a JSON or XML record that has moved."""

@@ -1,0 +1,1 @@
+"""Writes a selector for a set of elements, or edits a broken one."""

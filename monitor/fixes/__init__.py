@@ -1,0 +1,1 @@
+"""What a user does about a break: accept, replay, point at a value, or say that the values are right."""

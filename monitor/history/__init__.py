@@ -1,0 +1,1 @@
+"""Reads and exports pages, their series and their comparisons."""

@@ -1,0 +1,1 @@
+"""The work behind the Python API, and what it gives back."""

@@ -1,0 +1,1 @@
+"""Makes the report, on request and on its schedule."""

@@ -1,0 +1,1 @@
+"""What a user does about an incident or a verdict."""

@@ -1,0 +1,64 @@
+"""What a user decides about a capture."""
+
+from analysis.base.errors import InputError
+from analysis.base.times import format_time
+from analysis.base.verdicts import Verdict
+from monitor.alerts.incident_rules import close_for_capture
+from monitor.fixes.relearning import excuse_scraper
+from monitor.home import Home
+from monitor.pipeline.analyser import analyse_page
+from monitor.wrappers.field_incidents import excuse
+from snapshots.tables import decisions, incidents, pages, scraper_states, scrapers, series, wrappers
+from snapshots.tables.captures import Capture
+from snapshots.tables.decisions import Decision, Kind
+from snapshots.tables.incidents import UNRESOLVED, WRAPPER, Ending, Incident
+from snapshots.tables.pages import Page
+
+_CLOSING = {Kind.ACCEPT: Ending.ACCEPTED, Kind.FALSE_ALARM: Ending.FALSE_ALARM}
+
+
+def decide(home: Home, page: Page, capture: Capture, kind: Kind, note: str = "") -> None:
+    if kind is Kind.ACCEPT and capture.body_id is None:
+        when = format_time(capture.captured_at)
+        raise InputError(f"The capture of {when} has no body to accept: {capture.error}. Pause the page, or edit it.")
+    analyse_page(home, page)
+    with home.store.write() as db:
+        decisions.add(db, Decision(page.id, capture.id, home.clock.now(), kind, note))
+        if kind in _CLOSING:
+            close_for_capture(db, home.clock, page, capture.id, _CLOSING[kind], note)
+    analyse_page(home, page)
+
+
+def label_capture(home: Home, page: Page, capture: Capture, false_alarm: bool | None, note: str) -> Kind:
+    """With None, the label is the opposite of what the verdict said."""
+    with home.store.read() as db:
+        alarmed = (series.row_of(db, capture.id) or {}).get("verdict") in (Verdict.MAJOR, Verdict.OUTAGE)
+        checked = {state.checked_id for state in wrappers.states_of(db, page.id).values()}
+        checked |= {state.capture_id or 0 for state in scraper_states.of_page(db, page.id).values()}
+        fields = [
+            incident
+            for incident in incidents.listed(db, UNRESOLVED, page.id)
+            if incident.kind == WRAPPER and capture.id in (incident.capture_id, *checked)
+        ]
+    kind = Kind.FALSE_ALARM if (alarmed if false_alarm is None else false_alarm) else Kind.MISSED
+    # Where the verdict raised no alarm, the fields' alarms are the ones that are meant.
+    if kind is Kind.FALSE_ALARM and fields and not alarmed:
+        for incident in fields:
+            label_field_alarm(home, incident, note)
+    else:
+        decide(home, page, capture, kind, note)
+    return kind
+
+
+def label_field_alarm(home: Home, incident: Incident, note: str) -> None:
+    """Record that a wrapper's incident was a false alarm. That excuses one observation, and teaches nothing."""
+    page_id = incident.page_id or 0
+    with home.store.write() as db:
+        pages.lock(db, page_id)
+        if incident.evidence.findings:
+            scrapers.lock(db, incident.subject)
+        now = incidents.with_id(db, incident.id, lock=True)
+        close = excuse_scraper if incident.evidence.findings else excuse
+        if now and now.state in UNRESOLVED and (excused := close(db, home, now, note)):
+            said = f"{now.subject}: {note}" if note else now.subject
+            decisions.add(db, Decision(page_id, excused, home.clock.now(), Kind.FALSE_ALARM, said))
