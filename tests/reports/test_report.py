@@ -19,7 +19,8 @@ from reports.pdf.summary_sheet import summary_sheet
 from snapshots.tables.pages import State
 from tests.reports.histories import SINCE, UNTIL, add_history
 
-pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("error::UserWarning")  # That is how matplotlib tells of a missing glyph.]
+# A UserWarning is how matplotlib tells of a missing glyph.
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("error::UserWarning")]
 
 AWKWARD_NAMES = ("中文新闻网站首页", r"$5 or $\frac{ deals", "long/" * 110 + "end", "=1+1 ไทย\nnext")
 
