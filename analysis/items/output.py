@@ -18,6 +18,7 @@ class FailureKind(StrEnum):
     CONNECTION = "connection"  # It tried to make a connection that is not allowed.
     WRITE = "write"  # It tried to write to a real file that is not among those that it may.
     METHOD = "method"  # It tried to send a request that its wrapper does not allow.
+    FETCH = "fetch"  # One of domdrift's limits or address rules stopped a request.
     BUDGET = "budget"  # It had used up its requests before it gave an item.
     UNCAPTURED = "uncaptured"  # It was run on a recording, and asked for something that is not in it.
     SETUP = "setup"  # It does not import or start, or its interpreter or source is gone.

@@ -8,6 +8,7 @@ from enum import Enum, auto
 from functools import partial
 from itertools import takewhile
 
+from analysis.items.item_expectation import ItemExpectation
 from analysis.items.output import ScraperRequest
 from analysis.items.recording import Recording
 from analysis.items.run_checks import judge_run
@@ -209,7 +210,7 @@ class _Turn:
         sample = RequestSample(
             found.scraper.requests,
             earlier={link.request.url for link in links},
-            gave_items=[name for name, expectation in usual.items() if expectation.presence.run > 0],
+            usual_fields={name: _always_there(items) for name, items in usual.items() if items.presence.run > 0},
             paused={
                 link.request.url
                 for link in links
@@ -317,3 +318,9 @@ class _Turn:
             planned = replace(row, ran_at=ran_at or row.ran_at, retry_at=min(times, default=None))
             if planned != row:
                 scrapers.save_scraper(db, planned)
+
+
+def _always_there(usual: ItemExpectation) -> list[str]:
+    return [
+        name for name, field in usual.fields.items() if not field.parent and field.fill.filled == field.fill.rows > 0
+    ]

@@ -27,6 +27,7 @@ class SentRequest:
     pause: float = 0  # The seconds that the scraper wants between its requests.
     browser: bool = False
     is_start: bool = False  # It comes from the scraper's own code, and not from a page.
+    is_scrapys: bool = False  # It came through Scrapy's engine, and not through a library such as requests.
     is_aside: bool = False  # It is not the request that was chosen, as one for robots.txt is not.
 
 

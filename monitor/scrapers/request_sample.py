@@ -1,15 +1,15 @@
 """Spends a crawl's budget on reaching items from every callback."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 
 from analysis.items.output import Step
 from analysis.items.url_shapes import url_shape
 from monitor.scrapers.answers import Offer
 
 _FROM_EACH_GROUP = 3
-# Pages that gave nothing are replaced by others, up to this many.
+# Pages that gave nothing, or lacked a field, may be odd ones. Others are taken too, up to this many.
 _MOST_FROM_A_GROUP = 8
 _MOST_FOR_A_CALLBACK = 12
 _ALL_STARTS_UP_TO = 25
@@ -22,7 +22,8 @@ _Group = tuple[str | None, str]  # A callback, and a shape of URL. Start request
 class RequestSample:
     budget: int
     earlier: Collection[str] = ()  # The URLs of the run before. They are preferred, so that they gain a history.
-    gave_items: Collection[str] = ()  # The callbacks that usually do.
+    # The callbacks that usually give items, each with the fields that those have always had.
+    usual_fields: Mapping[str, Collection[str]] = field(default_factory=dict)
     paused: Collection[str] = ()  # The URLs of pages that the user has paused.
 
     def choose(self, offers: list[Offer], steps: list[Step]) -> Offer | None:
@@ -37,7 +38,7 @@ class RequestSample:
             return self._next_of(groups[group], taken[group])
         fruitful = {step.request.callback for step in steps if step.output.items}
         # A spider may gather its items until the last page is in, or find them only far down.
-        awaited = set(self.gave_items) - fruitful
+        awaited = set(self.usual_fields) - fruitful
         further = [group for group in groups if group[0] in awaited or not fruitful]
         if not further:
             return None
@@ -51,8 +52,14 @@ class RequestSample:
             return is_few or len(alike) < max(min(_STARTS_OF_MORE, self.budget // 4), 2)
         if sum(step.request.callback == group[0] and not step.is_start for step in steps) >= _MOST_FOR_A_CALLBACK:
             return False
-        fruitful = sum(bool(step.output.items or step.output.requests) for step in alike)
+        fruitful = sum(map(self._is_as_usual, alike))
         return fruitful < _FROM_EACH_GROUP and len(alike) < _MOST_FROM_A_GROUP
+
+    def _is_as_usual(self, step: Step) -> bool:
+        items, usual = step.output.items, self.usual_fields.get(step.request.callback or "", ())
+        if not items:
+            return bool(step.output.requests)
+        return all(any(item.get(name) not in (None, "", [], {}) for item in items) for name in usual)
 
     def _next_of(self, offers: list[Offer], taken: int) -> Offer:
         if not offers[0].depth:  # The newest of a long list is often the last.

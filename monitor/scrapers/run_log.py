@@ -1,5 +1,6 @@
 """Follows one run as the runner tells of it: answers what it asks, and notes its steps and its recording."""
 
+import re
 from base64 import b64decode
 from collections import Counter
 from collections.abc import Callable
@@ -23,6 +24,8 @@ from snapshots.archives.decompression import decoded
 
 _LARGEST_BODY = 100_000_000
 _REDIRECTS = (301, 302, 303, 307, 308)
+# Its own crawl is not held to these settings, and may well get the page.
+_OUR_LIMIT = re.compile(r"fetch\.(max_body|allow_private|ca_bundle|legacy_tls)")
 _MOST_STEPS_UNSENT = 200
 
 
@@ -135,7 +138,9 @@ class RunLog:
         visit = len(pages) - 1 if pages and not self.recording.page else None
         step = Step(given.request if given else ScraperRequest(""), output, visit, site_error=error)
         return replace(
-            output, steps=[step], refusal=refusal if refusal and refusal.kind is FailureKind.METHOD else None
+            output,
+            steps=[step],
+            refusal=refusal if refusal and refusal.kind in (FailureKind.METHOD, FailureKind.FETCH) else None,
         )
 
     def _reply_to_request(self, sent: SentRequest) -> Message:
@@ -143,7 +148,7 @@ class RunLog:
         self.hidden.add(credentials)
         body = sent.body.decode(errors="replace") if sent.body else None
         request = self.hidden.request(ScraperRequest(sent.url, sent.method, body))
-        if not self.scraper.may_send(sent.method, sent.url):
+        if not self.scraper.may_send(sent.method, sent.url, is_scrapys=sent.is_scrapys):
             return self._refuse(FailureKind.METHOD, f"it sends {sent.method} {request.url}, which is not allowed")
         if len(self._recorded) >= self.scraper.requests:
             return self._refuse(FailureKind.BUDGET, f"it gave no item within its {self.scraper.requests} requests")
@@ -156,6 +161,8 @@ class RunLog:
         self._record(
             replace(answer, request=request) if answer else Answer(request, error="it gave up"), sent, is_private
         )
+        if answer and answer.error and _OUR_LIMIT.search(answer.error):
+            self._refusal = self._refusal or Failure(FailureKind.FETCH, f"{answer.error}, for {request.url}")
         if answer is None:
             return {"number": len(self._recorded) - 1}
         return {"error": answer.error} if answer.error else {"response": answer_message(self.hidden.revealed(answer))}

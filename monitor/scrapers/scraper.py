@@ -54,9 +54,9 @@ class Scraper:
         options = self.arguments, self.settings, self.allow, self.requests, self.network, self.env
         return sha256(repr((source_digest, options)).encode()).hexdigest()[:32]
 
-    def may_send(self, method: str, url: str) -> bool:
-        """A spider's POST is a search or a login. A function's may be the upload of its results."""
-        if method in ("GET", "HEAD") or (method == "POST" and self.kind is ScraperKind.SCRAPY):
+    def may_send(self, method: str, url: str, *, is_scrapys: bool) -> bool:
+        """A POST through Scrapy is a search or a login. Any other may be the upload of the scraper's results."""
+        if method in ("GET", "HEAD") or (method == "POST" and is_scrapys):
             return True
         return any(
             method == allowed.upper() and any(fnmatchcase(one, pattern) for one in (url, url.partition("?")[0]))

@@ -37,6 +37,7 @@ def fault_text(fault: Failure, file: str) -> str:
         FailureKind.CONNECTION: f"Its own connections are refused. If they do no harm, put `network: true` in {file}.",
         FailureKind.WRITE: f"It may write only to a copy. Use `{add} --writable DIR` for a real folder.",
         FailureKind.METHOD: f"If that changes nothing on the site, use `{add} --allow 'METHOD URL'`.",
+        FailureKind.FETCH: "Change that setting in domdrift.toml.",
         FailureKind.BUDGET: f"Give it more `requests` in {file}.",
     }
     cure = "Mend it, or check its interpreter."

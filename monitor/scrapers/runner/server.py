@@ -40,8 +40,7 @@ class Server:
         self._clock.install()
         if not options["network"]:
             stop_connections()
-            if self._kind != "scrapy":
-                transports.install()
+            transports.install()
         if options["tracing"]:
             self._tracer = importlib.import_module(".tracer", __package__)
             self._tracer.install(options["source"])

@@ -148,6 +148,7 @@ def _message_of(request: Any, steps: Steps) -> Message:
         "proxy": request.meta.get("proxy"),
         "pause": float(getattr(spider, "download_delay", None) or settings.getfloat("DOWNLOAD_DELAY")),
         "browser": bool(request.meta.get("playwright")),
+        "is_scrapys": True,
         "is_aside": not steps.is_taken(request),
     }
 

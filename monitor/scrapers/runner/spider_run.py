@@ -7,6 +7,7 @@ import sys
 from contextlib import suppress
 from typing import Any
 
+from . import transports
 from .channel import Message
 from .failures import RunError
 from .results import Run
@@ -47,6 +48,7 @@ class Spider:
         """The crawl ends the run as soon as the spider is idle, so that nothing is done that it does on closing."""
         from .spider_steps import Steps
 
+        transports.answer_through(run, is_in_a_crawl=True)
         settings = self._project.settings
         settings.setdict(given["settings"], "cmdline")
         settings.setdict(_TURNED_OFF, _OVER_THE_PROJECT)

@@ -1,4 +1,4 @@
-"""Hands what a function fetches with requests, httpx or urllib to domdrift, below their sessions and redirects."""
+"""Hands what a scraper fetches with requests, httpx or urllib to domdrift, below their sessions and redirects."""
 
 from __future__ import annotations
 
@@ -24,13 +24,14 @@ class _Transport:
 
     current: _Transport | None = None
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run, is_in_a_crawl: bool) -> None:
+        self._is_aside = is_in_a_crawl
         self._run, self._pause, self._has_fetched = run, 0.0, False
 
     def send(self, request: Message, proxy: str | None, connection_error: Callable[[str], Exception]) -> Message:
-        said = self._run.ask({**request, "proxy": proxy, "pause": self._pause, "browser": False, "is_aside": False})
+        said = self._run.ask({**request, "proxy": proxy, "pause": self._pause, "is_aside": self._is_aside})
         self._pause, self._has_fetched = 0.0, True
-        if "refused" in said and said["ends_run"]:
+        if "refused" in said and said["ends_run"] and not self._is_aside:
             self._run.finish()
         if "response" not in said:
             raise connection_error(said.get("error") or said["refused"])
@@ -50,8 +51,8 @@ def install() -> None:
     time.sleep = lambda seconds: (_Transport.current.sleep if _Transport.current else _sleep)(seconds)  # type: ignore[arg-type]
 
 
-def answer_through(run: Run) -> None:
-    _Transport.current = None if run.network else _Transport(run)
+def answer_through(run: Run, *, is_in_a_crawl: bool = False) -> None:
+    _Transport.current = None if run.network else _Transport(run, is_in_a_crawl)
 
 
 def _answer(
