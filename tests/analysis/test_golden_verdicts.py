@@ -74,6 +74,7 @@ def test_a_title_that_a_reason_quotes_decides_nothing(title):
 
 
 STORY = '<div class="story">' + "<p>It is made by hand, and lasts a lifetime.</p>" * 40 + "</div>"
+MASTHEAD = '<h1><a href="/">Lamps Ltd</a></h1>'
 FACTS = '<dl class="facts"><dt>Model<dd class="model">Arc 200<dt>Price<dd class="price">129.00 EUR</dl>'
 
 
@@ -85,8 +86,9 @@ FACTS = '<dl class="facts"><dt>Model<dd class="model">Arc 200<dt>Price<dd class=
         (page(FACTS + STORY), page("<ul class='card'><li>Arc 200<li>129.00 EUR</ul>"), "major"),
         (page(FACTS + STORY), page(FACTS), "outage"),
         (page(), SHORT.replace("<title>Lamps", "<title>Service unavailable"), "outage"),
+        (page(MASTHEAD + STORY), page(MASTHEAD + "<p>We are away until Monday.</p>"), "outage"),
     ],
-    ids=["its heading", "its values in other markup", "only a part of it came", "an error under its heading"],
+    ids=["its heading", "its values in other markup", "only a part of it came", "an error", "the name of the site"],
 )
 def test_a_short_page_is_a_redesign_if_it_keeps_what_is_the_pages_own(old, new, verdict, options):
     assert list(replay(options, old, new))[1].verdict == verdict

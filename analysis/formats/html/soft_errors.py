@@ -32,6 +32,7 @@ _ERROR_NAME = re.compile(
     r"(?i)(?<!t)error(?![-_]?bound)|not[-_]?found|(?<![\d])404(?!\d)|maintenance[-_]?(?:page|mode)"
 )
 _LOGIN_URL = re.compile(r"(?i)log[-_]?[io]n|sign[-_]?[iu][np]|auth|regist|session|account")
+_FRONT_PAGE = re.compile(r"(?:https?:)?//[^/]+/?|/")
 _FRAME_TAGS = frozenset({"header", "nav", "footer"})
 _CONSENT_WORD = re.compile(r"cookie|consent|einwilligung", re.IGNORECASE)
 _OPEN_TAG_AT_END = re.compile(rb"<[a-zA-Z/][^<>]*\Z")
@@ -225,9 +226,12 @@ class SoftErrorCheck:
 
 
 def _heading_of(content: Content) -> str:
+    """Return the first heading of the main content, or nothing if it has none of its own."""
     root, elements = content.tree.root.element, content.tree.columns.elements
     for tag in ("h1", "h2"):
         for heading in root.select(tag)[:_HEADINGS_TRIED]:
+            if any(_FRONT_PAGE.fullmatch(link.attr("href") or "") for link in heading.select("a")):
+                continue  # It is the site's name, which a notice keeps too.
             if heading.parent in elements and content.is_main[elements.index(heading.parent)]:
                 return one_line(" ".join(heading.text.split()), 80)
     return ""
