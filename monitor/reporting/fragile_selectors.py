@@ -22,8 +22,8 @@ from snapshots.tables import pages
 _LONGEST_SECONDS = 120
 
 
-def fragile_selectors(home: Home, tag: str | None) -> dict[str, list[str]] | None:
-    """By the name of the scraper or the file, those with most first. None if no wrapper is registered."""
+def fragile_selectors(home: Home, tag: str | None) -> dict[str, list[str]]:
+    """Return them by the name of the scraper or the file, those with most first."""
     files, registered, found = all_wrappers(home), all_scrapers(home), dict[str, list[str]]()
     for wrapper in (one.wrapper for one in files):
         if tag is None or any(tag in page.tags for page in pages_of(home.store, wrapper)):
@@ -36,7 +36,7 @@ def fragile_selectors(home: Home, tag: str | None) -> dict[str, list[str]] | Non
         with suppress(DomdriftError, OSError), trials_of(own[0].scraper, home.limits) as trials:
             found |= {one.name: [*_traced(home, trials, one, tag)] for one in own if time.monotonic() < end}
     at_risk = {name: list(dict.fromkeys(selectors)) for name, selectors in found.items() if selectors}
-    return dict(sorted(at_risk.items(), key=lambda pair: -len(pair[1]))) if files or registered else None
+    return dict(sorted(at_risk.items(), key=lambda pair: -len(pair[1])))
 
 
 def _traced(home: Home, trials: Trials, found: RegisteredScraper, tag: str | None) -> Iterator[str]:

@@ -3,17 +3,22 @@
 import logging
 import platform
 import re
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from monitor.alerts.alert_queue import queue_report
+from monitor.alerts.dashboard_links import dashboard_url
 from monitor.base.clock import Clock
 from monitor.config.schedule import parse_schedule
 from monitor.config.settings import ScheduleSettings
 from monitor.home import Home
+from monitor.reporting.page_wrappers import wrappers_by_page
 from monitor.search.indexer import update_index
-from reports.data.contents import by_importance
-from reports.data.page_summary import digest_of
+from monitor.wrappers.wrapper_list import wrapper_list
+from reports.data.contents import Contents, by_importance, gather
+from reports.data.coverage import coverage_from
+from reports.data.page_summary import digests_of
 from reports.data.pages_csv import pages_csv
 from reports.messages.alert_text import report_text
 from snapshots.db import locks
@@ -48,18 +53,32 @@ def make_report(home: Home, since: datetime, until: datetime, tag: str | None = 
     if tag:
         name += "_" + re.sub(r"\W+", "-", tag)[:40]
     update_index(home)
-    return write_report(
-        home.store, out or home.path / "reports" / name, since, until, tag, fragile_selectors(home, tag)
-    )
+    contents = _with_wrappers(home, gather(home.store, since, until, tag))
+    dashboard = dashboard_url(home) if home.settings.web.enabled else None
+    contents = replace(contents, at_risk=fragile_selectors(home, tag), dashboard=dashboard)
+    return write_report(home.store, out or home.path / "reports" / name, contents)
 
 
-def weeks_pages_csv(home: Home, wanted: PageFilter) -> bytes:
+def _with_wrappers(home: Home, contents: Contents) -> Contents:
+    """Add how the wrappers stand now. A report on a tag counts only those that read its pages."""
+    entries = wrapper_list(home)
+    if not entries:
+        return contents
+    named = [digest.page for digest in contents.digests if contents.tag or digest.last_outage or digest.was_broken]
+    readers = wrappers_by_page(home, named)
+    if contents.tag is not None:
+        names = {name for own in readers.values() for name in own}
+        entries = [entry for entry in entries if entry.name in names]
+    coverage = coverage_from(entries, contents.scrapers) if entries else None
+    return replace(contents, coverage=coverage, readers=readers)
+
+
+def weeks_pages_csv(home: Home, wanted: PageFilter, dashboard: str) -> bytes:
     """Return the `pages.csv` that a report would have now, for the pages that pass the filter."""
     since, until = report_range(home.clock, None, None)
     with home.store.read() as db:
-        chosen = pages.with_ids(db, all_page_ids(db, wanted))
-        digests = [digest_of(db, page, since, until) for page in chosen]
-        return pages_csv(by_importance(digests), health_by_page(db))
+        chosen, health = pages.with_ids(db, all_page_ids(db, wanted)), health_by_page(db)
+        return pages_csv(by_importance(digests_of(db, chosen, since, until, health)), health, dashboard)
 
 
 def saved_reports(home_path: Path) -> dict[str, Path]:

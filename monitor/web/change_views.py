@@ -1,6 +1,6 @@
 """Two captures side by side."""
 
-from flask import Blueprint, render_template, request
+from flask import Blueprint, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from analysis.base.errors import InputError
@@ -8,6 +8,7 @@ from monitor.history.captures import capture_record, shown_sample
 from monitor.history.comparisons import PageDiff, compare_pages
 from monitor.history.page_history import accepted_ids, page_series
 from monitor.pages.lookup import capture_of_page
+from monitor.reporting.page_wrappers import breaking_change
 from monitor.web import charts
 from monitor.web.data.capture_preview import outlines
 from monitor.web.request_params import capture_with, current_home, page_with
@@ -59,6 +60,13 @@ def show(page_id: int) -> ResponseReturnValue:
         **chosen,
         **_form(rows, chosen),
     )
+
+
+@routes.get("/pages/<id:page_id>/break")
+def of_break(page_id: int) -> ResponseReturnValue:
+    """Lead to the change in which a wrapper last broke on the page, whatever that change's verdict."""
+    old, new = breaking_change(current_home(), page_with(page_id))
+    return redirect(url_for("changes.show", page_id=page_id, old=old, new=new))
 
 
 def diff_of(page: Page, old: Capture, new: Capture) -> PageDiff:

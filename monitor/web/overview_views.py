@@ -1,5 +1,7 @@
 """The screens about all the pages: the overview, the tags, search and the reports."""
 
+from itertools import groupby, islice
+
 from flask import Blueprint, Response, abort, render_template, request, send_file
 from flask.typing import ResponseReturnValue
 
@@ -10,7 +12,7 @@ from monitor.search.page_search import search
 from monitor.triage.incident_records import some_incidents
 from monitor.web import request_params
 from monitor.web.data.page_records import page_counts, page_records, tags_by_use
-from monitor.web.data.scraper_overview import broken_scrapers, count_scrapers
+from monitor.web.data.scraper_overview import count_wrappers, is_quick_to_cover, present_coverage, readers_of_troubled
 from monitor.web.request_params import current_home, current_store
 from snapshots.queries.pagination import PageFilter
 from snapshots.tables.incidents import UNRESOLVED
@@ -19,7 +21,7 @@ routes = Blueprint("overview", __name__)
 
 _PAGES_SHOWN = 50
 _INCIDENTS_SHOWN = 6
-_SCRAPERS_SHOWN = 15
+_CAUSES_SHOWN = 5  # Of each status.
 _SPARKLINE_CAPTURES = 30
 _TAGS_SHOWN = 100
 
@@ -30,8 +32,10 @@ def show() -> str:
     listed, total = page_records(home.store, wanted, offset, _PAGES_SHOWN, _SPARKLINE_CAPTURES)
     urgent, unresolved = some_incidents(home.store, UNRESOLVED, 0, _INCIDENTS_SHOWN)
     (health, verdicts), (tags, all_tags) = page_counts(home.store, wanted), tags_by_use(home.store, "", 0, _TAGS_SHOWN)
+    all_wrappers = count_wrappers(home.store)
+    covered = _coverage() if all_wrappers and is_quick_to_cover(home.store, all_wrappers) else {}
     return render_template(
-        "overview.html" if total or request.args else "welcome.html",
+        "overview.html" if total or all_wrappers or request.args else "welcome.html",
         pages=listed,
         paging=(offset, _PAGES_SHOWN, total),
         wanted=wanted,
@@ -41,11 +45,23 @@ def show() -> str:
         verdicts={verdict: verdicts[verdict] for verdict in request_params.VERDICTS if verdict in verdicts},
         tags=sorted(tag for tag, _ in tags),
         all_tags=all_tags,
-        broken=broken_scrapers(home),
-        scrapers_shown=_SCRAPERS_SHOWN,
-        all_scrapers=count_scrapers(home.store),
+        readers=readers_of_troubled(home, listed) if all_wrappers else {},
+        all_wrappers=all_wrappers,
         liveness=liveness_of(home),
+        **covered,
     )
+
+
+@routes.get("/coverage")
+def coverage() -> str:
+    """Give the overview's first section, which a large home's overview fetches after it is shown."""
+    return render_template("coverage.html", **_coverage())
+
+
+def _coverage() -> dict[str, object]:
+    present = present_coverage(current_home())
+    by_status = groupby(present.causes, lambda cause: cause.status)
+    return {"coverage": present, "causes": [cause for _, own in by_status for cause in islice(own, _CAUSES_SHOWN)]}
 
 
 @routes.get("/tags")
@@ -74,7 +90,9 @@ def find() -> str:
 @routes.get("/pages.csv")
 def pages_csv() -> Response:
     headers = {"Content-Disposition": 'attachment; filename="pages.csv"'}
-    return Response(weeks_pages_csv(current_home(), request_params.page_filter()), 200, headers, "text/csv")
+    home = current_home()
+    dashboard = home.settings.web.url or request.url_root.rstrip("/")
+    return Response(weeks_pages_csv(home, request_params.page_filter(), dashboard), 200, headers, "text/csv")
 
 
 @routes.get("/reports")

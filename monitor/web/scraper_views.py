@@ -8,28 +8,42 @@ from monitor.alerts.sender import program_of
 from monitor.fixes.cases import failing_case_zip
 from monitor.fixes.patch_acceptance import apply_patch, offered_patch, patched_files
 from monitor.triage.incident_actions import add_note
-from monitor.web import charts
-from monitor.web.data.scraper_overview import broken_scrapers, scraper_details
+from monitor.web import charts, request_params
+from monitor.web.data.scraper_overview import matching_wrappers, scraper_details, selector_file_details
 from monitor.web.request_params import current_home, scraper_named
 from monitor.wrappers.projects import RegisteredScraper
+from monitor.wrappers.registry import all_wrappers
 from monitor.wrappers.scraper_status import present_status
-from monitor.wrappers.wrapper_list import wrapper_list
+from reports.data.coverage import STATUSES, coverage_from
 from reports.messages.alert_text import next_step
 
 routes = Blueprint("scrapers", __name__)
 
+_WRAPPERS_SHOWN = 100
+
 
 @routes.get("/scrapers")
 def listing() -> str:
-    broken = broken_scrapers(home := current_home())
-    others = [one for one in wrapper_list(home) if one.name not in {summary.name for summary in broken}]
-    others.sort(key=lambda one: one.status == "ok")
-    return render_template("scrapers.html", broken=broken, others=others)
+    status, text = request_params.choice("status", STATUSES), request.args.get("q", "").strip()[:1000]
+    offset, matching = request_params.number("offset"), matching_wrappers(current_home(), text)
+    chosen = [entry for entry in matching if status in ("", entry.status)]
+    return render_template(
+        "scrapers.html",
+        wrappers=chosen[offset : offset + _WRAPPERS_SHOWN],
+        counts=coverage_from(matching, ()).counts,
+        status=status,
+        text=text,
+        paging=(offset, _WRAPPERS_SHOWN, len(chosen)),
+    )
 
 
 @routes.get("/scrapers/<path:name>")
 def show(name: str) -> str:
-    home, found = current_home(), scraper_named(name)
+    home = current_home()
+    for registered in all_wrappers(home):
+        if registered.wrapper.name == name:
+            return render_template("selector_file.html", details=selector_file_details(home, registered))
+    found = scraper_named(name)
     details, offer = scraper_details(home, found), found.row.offer
     return render_template(
         "scraper.html",

@@ -3,8 +3,10 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from analysis.base.errors import InputError
+from reports.data.coverage import Coverage
 from reports.data.duplicate_summary import Duplicates, duplicates_among
-from reports.data.page_summary import Digest, changed_most, digest_of, failed_most
+from reports.data.page_summary import Digest, changed_most, digests_of, failed_most
 from reports.data.scraper_summary import ScraperSummary, scraper_summaries
 from reports.data.template_summary import groups_line, groups_of
 from reports.messages.phrases import period
@@ -17,6 +19,7 @@ from snapshots.tables.incidents import Incident
 _ALL_IN_DETAIL = 30
 _IN_DETAIL_OF_MANY = 20
 _KEPT_FOR_FAILING = 5
+_KEPT_FOR_BROKEN = 5
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,11 @@ class Contents:
     duplicates: list[Duplicates] = field(default_factory=list)
     scrapers: list[ScraperSummary] = field(default_factory=list)  # Those that were broken at some time in the range.
     health: dict[int, Health] = field(default_factory=dict)
-    at_risk: dict[str, list[str]] | None = None  # The fragile selectors of each scraper. None if there is no scraper.
+    # The store alone cannot tell the rest, so whoever asks for the report adds it.
+    at_risk: dict[str, list[str]] = field(default_factory=dict)  # The fragile selectors of each wrapper.
+    coverage: Coverage | None = None  # As it is when the report is made. None if there is no wrapper.
+    readers: dict[int, list[str]] = field(default_factory=dict)  # The wrappers of each page that failed or broke.
+    dashboard: str | None = None  # Its URL.
 
     @property
     def digests(self) -> list[Digest]:
@@ -43,11 +50,15 @@ class Contents:
 
 
 def gather(store: Store, since: datetime, until: datetime, tag: str | None) -> Contents:
+    """Return what the store tells of the active and paused pages. Both bounds are included."""
+    if since > until:
+        raise InputError(f"The range {period(since, until)} ends before it starts. Give the earlier time first.")
     with store.read() as db:
-        digests = by_importance([digest_of(db, page, since, until) for page in pages.listed(db, tag)])
+        health = health_by_page(db, until)
+        digests = by_importance(digests_of(db, pages.listed(db, tag), since, until, health))
         opened = incidents.open_during(db, since, until)
         sketches = texts.current_sketches(db, until)
-        scrapers, health = scraper_summaries(db, until, since), health_by_page(db, until)
+        scrapers = scraper_summaries(db, until, since)
         groups = groups_of(db, (digest.page for digest in digests))
     templates = groups_line(groups) if 2 * len(groups) <= sum(len(group.members) for group in groups) > 0 else ""
     covered = {digest.page.id for digest in digests} | ({None} if tag is None else set())
@@ -70,11 +81,13 @@ def gather(store: Store, since: datetime, until: datetime, tag: str | None) -> C
 
 
 def by_importance(digests: list[Digest]) -> list[Digest]:
-    """Major changes, failures, other changes, pages that recovered, those with nothing to tell, the quiet."""
+    """Major changes, failures, breaks, other changes, pages that recovered, those with nothing to tell, the quiet."""
     changed = changed_most(digests)
     urgent = [digest for digest in changed if digest.status == "major change"]
     failed = failed_most(digests)
     urgent += [digest for digest in failed if digest.failing]
+    urgent += [digest for digest in digests if digest.is_broken]
+    urgent += [digest for digest in digests if digest.was_broken]
     ordered = urgent + changed + failed + sorted(digests, key=lambda digest: digest.status == "quiet")
     return list({digest.page.id: digest for digest in ordered}.values())
 
@@ -85,5 +98,6 @@ def _worth_a_sheet(digests: list[Digest]) -> list[Digest]:
     if len(plottable) <= _ALL_IN_DETAIL:
         return plottable
     failing = [digest for digest in failed_most(plottable) if digest.failing]
-    candidates = failing[:_KEPT_FOR_FAILING] + changed_most(plottable) + failing
+    broken = [digest for digest in plottable if digest.is_broken]
+    candidates = failing[:_KEPT_FOR_FAILING] + broken[:_KEPT_FOR_BROKEN] + changed_most(plottable) + failing
     return list({digest.page.id: digest for digest in candidates}.values())[:_IN_DETAIL_OF_MANY]

@@ -1,20 +1,24 @@
 """What happened to one page in a report's range, in a few numbers."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 
 from analysis.base.measure_names import STRATEGIES
 from analysis.base.verdicts import Verdict
 from snapshots.db.store import Connection
-from snapshots.queries import past_state
+from snapshots.queries import past_state, wrapper_breaks
+from snapshots.queries.page_health import Health
 from snapshots.tables import captures, series
+from snapshots.tables.incidents import Ending
 from snapshots.tables.pages import Page
 from snapshots.tables.series import SeriesRow
 
 NODE_KINDS = ("structure", "content", "style", "script")
 # The strategy whose matched share says how large a change was.
 RANKING_STRATEGY = "flexible"
+_NO_BREAK = (Ending.FALSE_ALARM, Ending.ACCEPTED)
 
 
 @dataclass(frozen=True)
@@ -54,6 +58,8 @@ class Digest:
     failing: bool = False  # The last analysed check in the range was an outage.
     largest_change: Change | None = None
     has_new_baseline: bool = False  # As when a redesign was accepted.
+    is_broken: bool = False  # A wrapper was broken on it at the end of the range.
+    was_broken: bool = False  # At some time in the range.
     nodes: dict[str, Mean] = field(default_factory=lambda: {kind: Mean() for kind in NODE_KINDS})
     shares: dict[str, Mean] = field(default_factory=lambda: {name: Mean() for name in STRATEGIES})
     change_sites: Mean = field(default_factory=Mean)
@@ -74,6 +80,8 @@ class Digest:
             "not checked": not self.checks,
             "failing": self.failing,
             "major change": self.verdicts[Verdict.MAJOR],
+            "broken": self.is_broken,
+            "was broken": self.was_broken,
             "new baseline": self.has_new_baseline,
             "minor change": self.verdicts[Verdict.MINOR],
             "recovered": self.last_outage,
@@ -81,6 +89,14 @@ class Digest:
             "first capture": self.verdicts[Verdict.FIRST] == self.checks,
         }
         return next((status for status, holds in conditions.items() if holds), "quiet")
+
+    def change_url(self, dashboard: str | None) -> str | None:
+        """Return where that dashboard shows the change that broke a wrapper, or else the largest change."""
+        if dashboard and self.was_broken:
+            return f"{dashboard}/pages/{self.page.id}/break"
+        if dashboard and self.largest_change:
+            return f"{dashboard}/pages/{self.page.id}/change?new={self.largest_change.row['capture_id']}"
+        return None
 
     def add(self, row: SeriesRow) -> None:
         self.verdicts[row["verdict"]] += 1
@@ -116,6 +132,22 @@ def digest_of(db: Connection, page: Page, since: datetime, until: datetime) -> D
     if not digest.checks and (last := captures.latest(db, page.id, until)):
         digest.last_checked_at = last.captured_at
     return digest
+
+
+def digests_of(
+    db: Connection, chosen: list[Page], since: datetime, until: datetime, health: Mapping[int, Health]
+) -> list[Digest]:
+    """Return a digest for each page. A renamed class breaks a wrapper and changes no structure, so breaks count too."""
+    broke = {
+        one.page_id
+        for one in wrapper_breaks.breaks(db, since)
+        if one.noticed_at <= until and one.ending not in _NO_BREAK
+    }
+    digests = [digest_of(db, page, since, until) for page in chosen]
+    for digest in digests:
+        digest.is_broken = health.get(digest.page.id) is Health.BROKEN
+        digest.was_broken = digest.is_broken or digest.page.id in broke
+    return digests
 
 
 def changed_most(digests: list[Digest]) -> list[Digest]:

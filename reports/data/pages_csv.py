@@ -12,14 +12,18 @@ from reports.data.csv_cells import safe_cell
 from reports.data.page_summary import Digest
 from snapshots.queries.page_health import Health
 
-_COLUMNS = ("page", "url", "site", "state", "status", "checks", *Verdict, "matched_share", "last_check", "health")
+_COLUMNS = (
+    *("page", "url", "site", "state", "status", "checks", *Verdict),
+    *("matched_share", "last_check", "health", "change"),
+)
 
 
-def pages_csv(digests: list[Digest], health: Mapping[int, Health]) -> bytes:
+def pages_csv(digests: list[Digest], health: Mapping[int, Health], dashboard: str | None = None) -> bytes:
     text = StringIO()
     writer = csv.writer(text)
     writer.writerow(_COLUMNS)
-    writer.writerows([*_row(digest), health.get(digest.page.id, Health.OK)] for digest in digests)
+    for digest in digests:
+        writer.writerow([*_row(digest), health.get(digest.page.id, Health.OK), digest.change_url(dashboard)])
     return text.getvalue().encode("utf-8-sig")  # Without the mark, Excel misreads names that are not ASCII.
 
 

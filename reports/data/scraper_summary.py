@@ -33,7 +33,12 @@ class ScraperSummary:
 
     @property
     def title(self) -> str:
-        return f"{self.name} and {len(self.others):,} more" if self.others else self.name
+        return title_of(self.name, len(self.others))
+
+
+def title_of(name: str, others: int) -> str:
+    """Name a group by its first member, as in "town1 and 11 more"."""
+    return f"{name} and {others:,} more" if others else name
 
 
 def scraper_summaries(db: Connection, until: datetime, since: datetime | None = None) -> list[ScraperSummary]:

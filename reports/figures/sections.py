@@ -1,6 +1,6 @@
 """Titled tables that share what is left of a sheet."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 
@@ -11,6 +11,7 @@ _ROW = 12.0
 _TITLE = 28.0
 _PADDING = 3.0
 _GUTTER = 8.0
+_ROWS_PER_SHEET = 58
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Row:
     cells: Sequence[str]
     alarming: bool = False
     below: str = ""  # A second line across the whole table, for words that no column would hold.
+    url: str | None = None  # Where a click on its cells leads.
 
 
 @dataclass(frozen=True)
@@ -55,9 +57,23 @@ def draw_table(sheet: Sheet, columns: Sequence[Column], rows: Sequence[Row]) -> 
     for index, row in enumerate(rows):
         if index % 2:
             sheet.band(sheet.y, _ROW * _lines(row), STRIPE)
-        _draw_cells(sheet, columns, row.cells, ALARM if row.alarming else INK)
+        _draw_cells(sheet, columns, row.cells, ALARM if row.alarming else INK, row.url)
         if row.below:
             note(sheet, row.below)
+
+
+def table_sheets(
+    title: str, subtitle: str, columns: Sequence[Column], rows: Sequence[Row], most_sheets: int, rest: str
+) -> Iterator[Sheet]:
+    """Yield a long table, a sheet at a time. `rest` says where the rows that do not fit can be found."""
+    shown = rows[: _ROWS_PER_SHEET * most_sheets]
+    for start in range(0, len(shown), _ROWS_PER_SHEET):
+        sheet = Sheet()
+        sheet.heading(title, subtitle)
+        draw_table(sheet, columns, shown[start : start + _ROWS_PER_SHEET])
+        if start + _ROWS_PER_SHEET >= len(shown) and len(rows) > len(shown):
+            note(sheet, f"and {len(rows) - len(shown):,} more, {rest}")
+        yield sheet
 
 
 def note(sheet: Sheet, text: str) -> None:
@@ -79,7 +95,9 @@ def _lines(row: Row) -> int:
     return 2 if row.below else 1
 
 
-def _draw_cells(sheet: Sheet, columns: Sequence[Column], cells: Sequence[str], colour: str) -> None:
+def _draw_cells(
+    sheet: Sheet, columns: Sequence[Column], cells: Sequence[str], colour: str, url: str | None = None
+) -> None:
     scale = (RIGHT - LEFT) / sum(column.weight for column in columns)
     left, before = LEFT, "left"
     for column, cell in zip(columns, cells, strict=True):
@@ -87,6 +105,8 @@ def _draw_cells(sheet: Sheet, columns: Sequence[Column], cells: Sequence[str], c
         before = column.align
         room = column.weight * scale - 2 * _PADDING - indent
         x = left + _PADDING + indent + room * {"left": 0, "center": 0.5, "right": 1}[column.align]
-        sheet.text(x, sheet.y + _ROW - 3.3, cell, width=room, size=SMALL_SIZE, colour=colour, align=column.align)
+        text = sheet.text(x, sheet.y + _ROW - 3.3, cell, width=room, size=SMALL_SIZE, colour=colour, align=column.align)
+        if cell:
+            text.set_url(url)
         left += column.weight * scale
     sheet.y += _ROW

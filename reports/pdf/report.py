@@ -1,16 +1,15 @@
 """Puts the sheets together as a PDF, with PNGs and a CSV beside it."""
 
 from collections.abc import Iterator
-from dataclasses import replace
-from datetime import datetime
 from io import BytesIO
 from pathlib import Path
 
 from matplotlib.backends.backend_pdf import PdfPages
 
-from analysis.base.errors import DomdriftError, InputError
-from reports.data.contents import Contents, by_importance, gather
+from analysis.base.errors import DomdriftError
+from reports.data.contents import Contents, by_importance
 from reports.data.pages_csv import pages_csv
+from reports.data.scraper_summary import by_cause
 from reports.data.site_summary import sites_of
 from reports.figures.sheet import Sheet
 from reports.messages.phrases import period
@@ -18,6 +17,7 @@ from reports.pdf.output_folder import CSV_FILE, PDF_FILE, Folder, png_name, scra
 from reports.pdf.page_sheet import page_sheet
 from reports.pdf.page_table import list_sheets
 from reports.pdf.scraper_sheet import scraper_sheet
+from reports.pdf.scraper_table import wrapper_sheets
 from reports.pdf.sites_sheet import sites_sheet
 from reports.pdf.summary_sheet import summary_sheet
 from snapshots.db.store import Store
@@ -25,19 +25,10 @@ from snapshots.db.store import Store
 _MOST_SCRAPER_SHEETS = 30
 
 
-def write_report(
-    store: Store,
-    out: Path,
-    since: datetime,
-    until: datetime,
-    tag: str | None = None,
-    at_risk: dict[str, list[str]] | None = None,
-) -> Path:
-    """Report on the active and paused pages, and return the PDF's path. Both bounds are included."""
-    if since > until:
-        raise InputError(f"The range {period(since, until)} ends before it starts. Give the earlier time first.")
+def write_report(store: Store, out: Path, contents: Contents) -> Path:
+    """Write the report's files into that folder, and return the PDF's path."""
     try:
-        return _write(store, replace(gather(store, since, until, tag), at_risk=at_risk), Folder(out))
+        return _write(store, contents, Folder(out))
     except OSError as error:
         cure = "Check that it is a folder that you can write to, and that the disk has room."
         raise DomdriftError(f"The report could not be written to {out}: {error.strerror or error}. {cure}") from error
@@ -53,7 +44,7 @@ def _write(store: Store, contents: Contents, folder: Folder) -> Path:
                 folder.write_png(png, sheet)
             sheet.footer(f"domdrift · {contents.scope}", number)
             pdf.savefig(sheet.figure)
-    folder.write(CSV_FILE, pages_csv(by_importance(contents.digests), contents.health))
+    folder.write(CSV_FILE, pages_csv(by_importance(contents.digests), contents.health, contents.dashboard))
     path = folder.write(PDF_FILE, document.getvalue())
     folder.remove_stale_pngs()
     return path
@@ -62,7 +53,9 @@ def _write(store: Store, contents: Contents, folder: Folder) -> Path:
 def _sheets(store: Store, contents: Contents) -> Iterator[tuple[str | None, Sheet]]:
     """Each with the name of its PNG, if it has one. They are made one at a time, to bound memory."""
     yield "summary.png", summary_sheet(contents)
-    for one in [one for one in contents.scrapers if one.is_code][:_MOST_SCRAPER_SHEETS]:
+    for sheet in wrapper_sheets(contents):
+        yield None, sheet
+    for one in [one for one in by_cause(contents.scrapers) if one.is_code][:_MOST_SCRAPER_SHEETS]:
         yield scraper_png_name(one.incident_id, one.name), scraper_sheet(store, one, contents.since, contents.until)
     if sites := sites_of(contents.digests):
         yield "across-sites.png", sites_sheet(sites)

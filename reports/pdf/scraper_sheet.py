@@ -31,17 +31,22 @@ def scraper_sheet(store: Store, summary: ScraperSummary, since: datetime, until:
         history, page = scraper_history(db, summary.name, until), pages.with_id(db, summary.page_id or 0)
         structure = Timeline(series_frame(series.rows(db, summary.page_id or 0, until=until)), [summary.since])
     sheet = Sheet()
-    sheet.heading(summary.name, f"Scraper, {scraper_state(summary)}")
+    sheet.heading(summary.title, f"Scraper, {scraper_state(summary)}")
     lost = f" It loses {summary.loss}." if summary.loss else ""
     sheet.line(f"Incident {summary.incident_id}, since {day(summary.since)}.{lost}")
     sheet.line(summary.reason)
-    if not history.times or not structure.good_captures or page is None:
+    if summary.others:
+        sheet.line(f"The plots are of {summary.name}. The same line broke {', '.join(summary.others)}.")
+    if not history.times:
         sheet.line("No run of it is stored, so there is nothing to plot.", bold=True)
         return sheet
     if hidden := len(history.fill_rates) - len(_fields(history)):
         sheet.line(f"The plot shows the fields that fell most, and leaves out {counted(hidden, 'field')}.")
     runs = Timeline(pd.DataFrame({"captured_at": history.times, "verdict": Verdict.CONTENT.value}), [summary.since])
-    time = TimeAxis.around(min(runs, structure, key=lambda one: one.captured[0]), in_days(since), in_days(until))
+    # A function that makes its own connections has no page.
+    has_page = bool(page and structure.good_captures)
+    longest = min(runs, structure, key=lambda one: one.captured[0]) if has_page else runs
+    time = TimeAxis.around(longest, in_days(since), in_days(until))
     height = (BOTTOM - sheet.y - 4 * _TITLE - _DATES) / 4
 
     def plot_of(title: str, timeline: Timeline) -> TimePlot:
@@ -60,7 +65,9 @@ def scraper_sheet(store: Store, summary: ScraperSummary, since: datetime, until:
     plot = plot_of("Fill rate of each field", runs)
     for (name, rates), stroke in zip(_fields(history), cycle(FIELD_STROKES), strict=False):
         plot.line(runs.spaced(np.array(rates)), stroke, " " + fit(name, 55, SMALL_SIZE))
-    finish(plot, "% of items")
+    finish(plot, "% of items", dated=not has_page)
+    if page is None or not has_page:
+        return sheet
     plots = plot_series(structure)
     titled = {f"Nodes by kind on {page.name}": plots["node_kinds"], "Matched with the capture before": plots["matched"]}
     for title, all_series in titled.items():

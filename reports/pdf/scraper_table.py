@@ -1,9 +1,13 @@
-"""What the first sheet leads with: the scrapers that are broken, were mended, or are at risk."""
+"""What the first sheet leads with: how the wrappers stand, and those that broke or are at risk."""
+
+from collections.abc import Iterator
 
 from analysis.base.plain_text import counted
 from reports.data.contents import Contents
+from reports.data.coverage import Cause, Coverage
 from reports.data.scraper_summary import ScraperSummary, by_cause
-from reports.figures.sections import Column, Row, Section
+from reports.figures.sections import Column, Row, Section, table_sheets
+from reports.figures.sheet import Sheet
 from reports.messages.phrases import day
 
 _COLUMNS = (
@@ -14,14 +18,22 @@ _COLUMNS = (
     Column("State", 135),
     Column("Lost", 100),
 )
+_CAUSE_COLUMNS = (Column("Wrapper", 115), Column("Status", 50), Column("Why", 350))
+_FEW_WRAPPERS = 6
+_MOST_SHEETS = 4
+
+
+def coverage_headline(coverage: Coverage) -> str:
+    counts = " · ".join(f"{number:,} {status}" for status, number in coverage.counts.items())
+    return f"{counted(coverage.total, 'wrapper')} now: {counts}"
 
 
 def scraper_headline(contents: Contents) -> str:
-    broken = [one for one in contents.scrapers if not one.ended_at]
-    parts = [f"{counted(len(broken), 'scraper')} broken", f"{sum(one.is_mended for one in contents.scrapers):,} mended"]
+    mended = sum(summary.is_mended for summary in contents.scrapers)
+    parts = [f"{len(contents.scrapers):,} broken", f"{mended:,} of them mended"]
     if contents.scrapers:
         parts.append(f"{_days(sum(one.days_broken for one in contents.scrapers))} days broken in all")
-    return " · ".join([*parts, f"{len(contents.at_risk or ()):,} at risk"])
+    return "In this range: " + " · ".join([*parts, f"{len(contents.at_risk):,} at risk"])
 
 
 def scraper_sections(contents: Contents) -> list[Section]:
@@ -34,6 +46,10 @@ def scraper_sections(contents: Contents) -> list[Section]:
         for one in by_cause(contents.scrapers)
     ]
     sections = [Section("Broken and mended scrapers", _COLUMNS, rows, "No scraper was broken in this range.")]
+    # Those with an incident are in the table above.
+    if causes := [cause for cause in _causes(contents) if not cause.summary]:
+        untold = [Row((cause.title, cause.status, cause.why), cause.status != "unwatched") for cause in causes]
+        sections.append(Section("Other wrappers that are not ok now", _CAUSE_COLUMNS, untold))
     if contents.at_risk:
         columns = (
             Column("Scraper", 130),
@@ -43,6 +59,19 @@ def scraper_sections(contents: Contents) -> list[Section]:
         risks = [Row((name, f"{len(found):,}", found[0])) for name, found in contents.at_risk.items()]
         sections.append(Section("Scrapers at risk from fragile selectors", columns, risks, most_rows=8))
     return sections
+
+
+def wrapper_sheets(contents: Contents) -> Iterator[Sheet]:
+    """Yield sheets that name every wrapper that is not ok, if there are more than the first sheet is sure to name."""
+    rows = [Row((name, cause.status, cause.why)) for cause in _causes(contents) for name in cause.names]
+    if len(rows) > _FEW_WRAPPERS:
+        subtitle = f"{counted(len(rows), 'wrapper')}, as they stood when this report was made"
+        rest = "in “domdrift wrapper list”"
+        yield from table_sheets("The wrappers that are not ok", subtitle, _CAUSE_COLUMNS, rows, _MOST_SHEETS, rest)
+
+
+def _causes(contents: Contents) -> list[Cause]:
+    return contents.coverage.causes if contents.coverage else []
 
 
 def scraper_state(one: ScraperSummary) -> str:

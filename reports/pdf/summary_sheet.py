@@ -2,7 +2,7 @@
 
 from analysis.base.plain_text import counted
 from analysis.base.verdicts import Verdict
-from reports.data.contents import Contents
+from reports.data.contents import Contents, by_importance
 from reports.data.page_summary import RANKING_STRATEGY, Digest, changed_most, failed_most
 from reports.figures.sections import Column, Row, Section, draw_sections
 from reports.figures.sheet import BOTTOM, SMALL_SIZE, Sheet
@@ -10,7 +10,7 @@ from reports.figures.styles import ALARM, INK, MUTED
 from reports.messages.phrases import day, percent
 from reports.pdf.duplicate_table import duplicate_section
 from reports.pdf.incident_table import incident_section, wrapper_section
-from reports.pdf.scraper_table import scraper_headline, scraper_sections
+from reports.pdf.scraper_table import coverage_headline, scraper_headline, scraper_sections
 from snapshots.tables.incidents import WRAPPER
 from snapshots.tables.pages import State
 
@@ -25,23 +25,21 @@ _UNTOLD = {
 
 def summary_sheet(contents: Contents) -> Sheet:
     sheet = Sheet()
-    sheet.heading(
-        "Scrapers and their pages"
-        if contents.scrapers or contents.at_risk is not None
-        else "Changes in page structure",
-        contents.scope,
-    )
-    digests = contents.digests
-    if not digests:
+    coverage, digests = contents.coverage, contents.digests
+    has_scrapers = bool(coverage or contents.scrapers)
+    sheet.heading("Scrapers and their pages" if has_scrapers else "Changes in page structure", contents.scope)
+    if not digests and not has_scrapers:
         sheet.line("No pages are watched." if contents.tag is None else "No page has this tag.", size=11, bold=True)
         sheet.line("Add one with “domdrift add URL”." if contents.tag is None else "“domdrift list” shows the tags.")
         return sheet
-    checks = sum(digest.checks for digest in digests)
-    if has_scrapers := bool(contents.scrapers) or contents.at_risk is not None:
-        is_broken = any(not one.ended_at for one in contents.scrapers)
-        sheet.line(scraper_headline(contents), size=10, bold=True, colour=ALARM if is_broken else INK)
-    sheet.line(_headline(digests), size=10, bold=not has_scrapers)
-    sheet.line(f"{counted(checks, 'check')} of {counted(len(digests), 'page')}. {_guide(contents)}")
+    if coverage:
+        sheet.line(coverage_headline(coverage), size=11, bold=True, colour=ALARM if coverage.causes else INK)
+    if has_scrapers:
+        sheet.line(scraper_headline(contents), size=10)
+    if digests:
+        checks = sum(digest.checks for digest in digests)
+        sheet.line(_headline(digests), size=10, bold=not has_scrapers)
+        sheet.line(f"{counted(checks, 'check')} of {counted(len(digests), 'page')}. {_guide(contents)}")
     if contents.templates:
         sheet.line(f"{contents.templates} “domdrift classes groups” lists them.")
     broken = [
@@ -53,7 +51,7 @@ def summary_sheet(contents: Contents) -> Sheet:
     if others or not contents.incidents:
         leading.append(incident_section(others, contents.until))
     same = [duplicate_section(contents.duplicates)] if contents.duplicates else []
-    draw_sections(sheet, [*leading, *_sections(digests), *same], BOTTOM - 16)
+    draw_sections(sheet, [*leading, *_sections(contents), *same], BOTTOM - 16)
     if any(digest.changes for digest in digests):
         sheet.y = BOTTOM - 8
         meaning = f"Matched: the share of structure nodes that the {RANKING_STRATEGY} strategy paired"
@@ -61,11 +59,15 @@ def summary_sheet(contents: Contents) -> Sheet:
     return sheet
 
 
-def _sections(digests: list[Digest]) -> list[Section]:
-    untold = _untold(digests)
+def _sections(contents: Contents) -> list[Section]:
+    digests = contents.digests
+    if not digests:
+        return []
+    untold, breaking = _untold(digests), _breaking(contents)
     if len(untold.rows) == len(digests):
         return [untold]
-    return [_changed(digests), _failing(digests), *([untold] if untold.rows else []), _quiet(digests)]
+    sections = [breaking, _changed(contents), _failing(contents), untold, _quiet(digests)]
+    return [section for section in sections if section.rows or section not in (breaking, untold)]
 
 
 def _headline(digests: list[Digest]) -> str:
@@ -78,6 +80,8 @@ def _headline(digests: list[Digest]) -> str:
     changed = f"{counted(len(changed_most(digests)), 'page')} changed" + (f" ({major:,} major)" if major else "")
     recovered = sum(1 for digest in digests if digest.last_outage and not digest.failing)
     parts = [changed, f"{statuses.count('failing'):,} failing" + (f", {recovered:,} recovered" if recovered else "")]
+    if broke := sum(digest.was_broken for digest in digests):
+        parts.append(f"{broke:,} broke a wrapper")
     shown = ("quiet", *(["not checked"] if "not checked" in statuses else []))
     return " · ".join([*parts, *(f"{statuses.count(status):,} {status}" for status in shown)])
 
@@ -88,7 +92,7 @@ def _guide(contents: Contents) -> str:
     return f"Plots follow for {counted(len(contents.detailed), 'page')}; pages.csv lists them all."
 
 
-def _changed(digests: list[Digest]) -> Section:
+def _changed(contents: Contents) -> Section:
     columns = [
         Column("Page", 255),
         Column("Changes", 45, "right"),
@@ -97,16 +101,30 @@ def _changed(digests: list[Digest]) -> Section:
     ]
     columns += [Column("Largest on", 56, "right"), Column("Verdict", 72)]
     rows = []
-    for digest in changed_most(digests):
+    for digest in changed_most(contents.digests):
         if change := digest.largest_change:
             row = change.row
             numbers = f"{digest.changes:,}", str(row["severity"]), percent(change.share)
             cells = digest.page.name, *numbers, day(row["captured_at"])
-            rows.append(Row((*cells, row["verdict"]), row["verdict"] == Verdict.MAJOR, row["reason"]))
+            url = digest.change_url(contents.dashboard)
+            rows.append(Row((*cells, row["verdict"]), row["verdict"] == Verdict.MAJOR, row["reason"], url))
     return Section("What changed most", columns, rows, "No change of structure was seen.", most_rows=30)
 
 
-def _failing(digests: list[Digest]) -> Section:
+def _breaking(contents: Contents) -> Section:
+    """Return the pages that broke a wrapper without a major change, as a renamed class does."""
+    columns = [Column("Page", 215), Column("State", 60), Column("Read by", 170), Column("", 70)]
+    rows = []
+    for digest in by_importance(contents.digests):
+        if digest.status in ("broken", "was broken"):
+            url = digest.change_url(contents.dashboard)
+            readers = ", ".join(contents.readers.get(digest.page.id, ()))
+            cells = digest.page.name, digest.status, readers, "see the change" if url else ""
+            rows.append(Row(cells, digest.is_broken, url=url))
+    return Section("Pages that broke a wrapper without a major change", columns, rows, most_rows=12)
+
+
+def _failing(contents: Contents) -> Section:
     columns = [
         _PAGE,
         Column("Failed checks", 90, "right"),
@@ -114,12 +132,14 @@ def _failing(digests: list[Digest]) -> Section:
         Column("Last failure", 230),
     ]
     rows = []
-    for digest in failed_most(digests):
+    for digest in failed_most(contents.digests):
         if outage := digest.last_outage:
             failed = f"{digest.verdicts[Verdict.OUTAGE]:,} of {digest.checks:,}"
             last_good = day(digest.last_good["captured_at"] if digest.last_good else None)
             state = "still failing" if digest.failing else "recovered"
-            rows.append(Row((digest.page.name, failed, last_good, f"{state}: {outage['reason']}"), digest.failing))
+            cells = digest.page.name, failed, last_good, f"{state}: {outage['reason']}"
+            readers = contents.readers.get(digest.page.id)
+            rows.append(Row(cells, digest.failing, f"Read by {', '.join(readers)}" if readers else ""))
     return Section("What is failing", columns, rows, "No check failed.")
 
 

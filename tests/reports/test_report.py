@@ -25,9 +25,11 @@ pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("error::UserWarning")
 AWKWARD_NAMES = ("中文新闻网站首页", r"$5 or $\frac{ deals", "long/" * 110 + "end", "=1+1 ไทย\nnext")
 
 
-def report(store, out, **options):
+def report(store, out, tag=None):
     """The text of each sheet."""
-    return [sheet.extract_text() for sheet in PdfReader(write_report(store, out, SINCE, UNTIL, **options)).pages]
+    return [
+        sheet.extract_text() for sheet in PdfReader(write_report(store, out, gather(store, SINCE, UNTIL, tag))).pages
+    ]
 
 
 @rc_context({"text.hinting": "no_hinting"})  # As in the PDF and the PNGs.
@@ -150,13 +152,13 @@ def test_writing_again_removes_only_its_own_stale_pictures(home, tmp_path):
 def test_a_users_file_under_a_reports_name_is_not_replaced(home, tmp_path, name):
     (tmp_path / name).write_text("url,name\nhttps://example.org/,mine\n")
     with pytest.raises(InputError, match=f"{name} is not from a report"):
-        write_report(home.store, tmp_path, SINCE, UNTIL)
+        write_report(home.store, tmp_path, gather(home.store, SINCE, UNTIL, None))
     assert (tmp_path / name).read_text().endswith("mine\n")
 
 
 def test_bad_range_or_folder(home, tmp_path):
     with pytest.raises(InputError, match="ends before it starts"):
-        write_report(home.store, tmp_path, UNTIL, SINCE)
+        gather(home.store, UNTIL, SINCE, None)
     (tmp_path / "file").touch()
     with pytest.raises(DomdriftError, match="could not be written"):
-        write_report(home.store, tmp_path / "file", SINCE, UNTIL)
+        write_report(home.store, tmp_path / "file", gather(home.store, SINCE, UNTIL, None))

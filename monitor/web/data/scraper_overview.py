@@ -3,17 +3,29 @@
 from dataclasses import dataclass
 from typing import Any
 
+from analysis.base.secrets import hide
+from analysis.base.verdicts import Verdict
 from monitor.home import Home
+from monitor.reporting.page_wrappers import wrappers_by_page
 from monitor.wrappers.projects import RegisteredScraper
+from monitor.wrappers.registry import Registered, pages_of
 from monitor.wrappers.scraper_records import page_records
 from monitor.wrappers.scraper_status import scraper_standings
-from monitor.wrappers.standing import Standing
+from monitor.wrappers.standing import Standing, Status
+from monitor.wrappers.wrapper_list import WrapperEntry, wrapper_list
+from reports.data.coverage import STATUSES, Coverage, coverage_from
 from reports.data.scraper_history import ScraperHistory, scraper_history
 from reports.data.scraper_summary import ScraperSummary, scraper_summaries
 from snapshots.db.store import Store
-from snapshots.queries import wrapper_breaks
-from snapshots.tables import incidents, wrappers
+from snapshots.queries import pagination, wrapper_breaks
+from snapshots.queries.page_health import BY_RANK, Health, health_by_page
+from snapshots.queries.pagination import PageFilter
+from snapshots.tables import incidents, pages, wrappers
 from snapshots.tables.incidents import Incident
+from snapshots.tables.pages import Page
+
+_FEW_WRAPPERS = 250
+_FEW_PAGES = 1_000
 
 
 @dataclass(frozen=True)
@@ -25,21 +37,64 @@ class ScraperDetails:
     incidents: list[Incident]
 
 
+@dataclass(frozen=True)
+class SelectorFileDetails:
+    entry: WrapperEntry
+    pages: list[tuple[Page, Health]]  # Those in trouble first.
+
+
 def broken_scrapers(home: Home) -> list[ScraperSummary]:
     with home.store.read() as db:
         return scraper_summaries(db, home.clock.now())
 
 
-def count_scrapers(store: Store) -> int:
-    """A file of selectors counts as one."""
+def present_coverage(home: Home) -> Coverage:
+    return coverage_from(wrapper_list(home), broken_scrapers(home))
+
+
+def count_wrappers(store: Store) -> int:
     with store.read() as db:
         return len(wrapper_breaks.scraper_names(db)) + len(wrappers.registered(db))
 
 
+def is_quick_to_cover(store: Store, all_wrappers: int) -> bool:
+    """Tell whether the home is so small that the overview can wait for the status of every wrapper."""
+    with store.read() as db:
+        _, all_pages = pagination.page_ids(db, PageFilter(), 0, 0)
+    return all_wrappers <= _FEW_WRAPPERS and all_pages <= _FEW_PAGES
+
+
+def readers_of_troubled(home: Home, listed: list[dict[str, Any]]) -> dict[int, list[str]]:
+    """Return the names of the wrappers that read each of the listed pages that is not ok."""
+    ids = [page["id"] for page in listed if page["health"] != Health.OK or page["verdict"] == Verdict.OUTAGE]
+    with home.store.read() as db:
+        troubled = pages.with_ids(db, ids)
+    return wrappers_by_page(home, troubled)
+
+
+def matching_wrappers(home: Home, text: str) -> list[WrapperEntry]:
+    """Return those that have every word of the text in their name, owner or cause. Those that are ok come last."""
+    words = text.casefold().split()
+    matching = [
+        entry
+        for entry in wrapper_list(home)
+        if all(word in f"{entry.name} {entry.owner or ''} {hide(entry.why or '')}".casefold() for word in words)
+    ]
+    return sorted(matching, key=lambda entry: (entry.status is Status.OK, STATUSES.index(entry.status)))
+
+
 def scraper_details(home: Home, found: RegisteredScraper) -> ScraperDetails:
     ((status, standing),) = scraper_standings(home, [found])
-    pages = sorted(page_records(home, status, standing), key=lambda one: (one["status"] != "broken", one["page"]))
+    own_pages = sorted(page_records(home, status, standing), key=lambda one: (one["status"] != "broken", one["page"]))
     with home.store.read() as db:
         history, own = scraper_history(db, found.name, home.clock.now()), incidents.of_scraper(db, found.name)
     summary = next((one for one in broken_scrapers(home) if one.name == found.name), None)
-    return ScraperDetails(pages, standing, summary, history, own)
+    return ScraperDetails(own_pages, standing, summary, history, own)
+
+
+def selector_file_details(home: Home, registered: Registered) -> SelectorFileDetails:
+    entry = next(entry for entry in wrapper_list(home) if entry.name == registered.wrapper.name)
+    with home.store.read() as db:
+        health = health_by_page(db)
+    own = [(page, health.get(page.id, Health.OK)) for page in pages_of(home.store, registered.wrapper)]
+    return SelectorFileDetails(entry, sorted(own, key=lambda pair: (BY_RANK.index(pair[1]), pair[0].name)))

@@ -51,3 +51,11 @@ if (checking) {
     location.reload();
   }, 700);
 }
+
+// A section that is slow to make in a large home comes after the rest of the screen.
+for (const section of document.querySelectorAll("[data-fill]")) {
+  fetch(section.dataset.fill).catch(() => null).then(async (answer) => {
+    if (answer?.ok) section.innerHTML = await answer.text();
+    else section.querySelector("[data-needs-script]").textContent = "Their statuses could not be counted.";
+  });
+}

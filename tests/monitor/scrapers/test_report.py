@@ -26,7 +26,8 @@ def test_the_report_leads_with_scrapers(shop, home):
         shop.day()
     assert [page["health"] for page in shop.cli.json("list")] == ["ok", "broken"]
     summary, own, *_ = sheets(shop)
-    assert "1 scraper broken · 0 mended · 2.0 days broken in all" in summary and "broken; a patch waits" in summary
+    assert "1 wrapper now: 0 ok · 1 broken · 0 down · 0 unwatched" in summary
+    assert "1 broken · 0 of them mended · 2.0 days broken in all" in summary and "broken; a patch waits" in summary
     assert "Fill rate of each field" in own and "$stock$" in own
     with home.store.read() as db:
         history = scraper_history(db, "teas", home.clock.now())
@@ -34,5 +35,5 @@ def test_the_report_leads_with_scrapers(shop, home):
     shop.site["/more"] = listing(range(6, 10))
     shop.day()
     summary = sheets(shop)[0]
-    assert "0 scrapers broken · 1 mended · 3.0 days broken in all · 1 at risk" in summary
+    assert "1 broken · 1 of them mended · 3.0 days broken in all · 1 at risk" in summary
     assert "reader.py:4: /html/body/main[1]/ul[1]/li" in summary

@@ -51,7 +51,7 @@ def test_health_outlasts_the_verdict(cli, home, site, clock, redesign, open_tab)
     expected = {"shop": "broken", "down": "failing", "new": "changed", "fine": "ok"}
     assert {one["name"]: one["health"] for one in cli.json("list")} == expected
     tab = open_tab("/")
-    expect(tab.locator("main h2").first).to_have_text("1 of 1 scraper broken")
+    expect(tab.locator("main h2").first).to_have_text("0 of 1 wrapper ok")
     for name, health in expected.items():
         assert [one["name"] for one in tab.request.get(f"/api/v1/pages?health={health}").json()["pages"]] == [name]
     tab.get_by_role("link", name="changed 1", exact=True).click()
@@ -343,7 +343,7 @@ def test_a_removed_page_is_counted_nowhere(cli, redesign, open_tab):
     press(tab, "Remove")
     assert [one["ending"] for one in cli.json("incidents", "--all")] == ["removed", "removed"]
     tab.goto("/?state=")
-    for words in ("No incident is open.", "No scraper is broken.", "0 pages"):
+    for words in ("No incident is open.", "0 broken", "0 pages"):
         expect(tab.locator("main")).to_contain_text(words)
     expect(tab.get_by_label("Tag").locator("option")).to_have_text(["Any tag"])
     cli("resume", "shop")
