@@ -156,6 +156,8 @@ def _with_values(
     one: Field, state: FieldState, extracted: ExtractedValues, repairer: FieldRepairer, capture_id: int
 ) -> FieldState:
     shortfalls = state.expectation.shortfalls(extracted, one.optional)
+    if one.fields:  # The text of a row is that of its fields, each of which is judged for itself.
+        shortfalls.pop(Symptom.SHAPE, None)
     found = repairer(one, state) if shortfalls or state.expectation.is_elsewhere(extracted) else None
     # Doubt is enough when the label that it always had is another.
     excused = (Status.OK,) if state.expectation.has_other_label(extracted) else (Status.OK, Status.UNSURE)

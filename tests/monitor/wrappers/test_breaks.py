@@ -47,6 +47,15 @@ def test_an_optional_field_may_lose_rows(watched):
     assert watched.day(a=listing().replace('<span class="price">1', "<span>Ask us 1")) == []
 
 
+def test_a_broken_price_is_no_problem_of_its_rows(watched):
+    def priced(price):
+        row = '<li class="product"><a class="title">Lamp</a> <span class="price">{}</span></li>'
+        return page(INTRO + f"<ul>{''.join(row.format(price.format(number)) for number in range(20))}</ul>" + REVIEWS)
+
+    watched.start(NESTED, a=priced("£{}.50"))
+    assert watched.day(a=priced("Ask us")) == ["a rows.price"]
+
+
 def test_a_count_hides_no_field_inside_the_rows(watched):
     watched.start(NESTED, a=listing(4))
     assert watched.day(a=listing(40, renamed=40)) == ["a rows", "a rows.price"]
