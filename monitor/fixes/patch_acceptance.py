@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from analysis.base.errors import InputError
-from analysis.items.findings import Offer
+from analysis.items.findings import Findings, Offer
 from analysis.patches.edit_check import only_traced_queries_differ
 from analysis.patches.patch import Patch, patched
 from analysis.patches.python_source import Span
@@ -17,8 +17,13 @@ from monitor.scrapers.source_folder import look_at
 from monitor.wrappers.projects import RegisteredScraper, all_scrapers
 from monitor.wrappers.scraper_status import present_status
 from monitor.wrappers.trial_pages import trial_pages
+from reports.messages.scraper_text import shown_patch
 from snapshots.db.store import Connection
-from snapshots.tables import scraper_states, scrapers
+from snapshots.tables import incidents, scraper_states, scrapers
+from snapshots.tables.incidents import Incident, Step
+
+# The action of the step in an incident's history whose note is the patch that was written.
+PATCHED = "patched"
 
 
 def offered_patch(chosen: list[RegisteredScraper], patch_id: str | None) -> tuple[RegisteredScraper, Offer]:
@@ -41,6 +46,15 @@ def patched_files(found: RegisteredScraper, offer: Offer) -> dict[str, bytes]:
     return {file: text or b"" for file, text in files.items()}
 
 
+def is_outdated(found: RegisteredScraper, offer: Offer) -> bool:
+    """Tell whether one of the patch's files has changed since the patch was made."""
+    try:
+        patched_files(found, offer)
+    except InputError:
+        return True
+    return False
+
+
 def apply_patch(home: Home, found: RegisteredScraper, files: dict[str, bytes]) -> list[RegisteredScraper]:
     """Write the files if they pass the guard. Then run and return the scrapers that were broken in that source."""
     if not _passes_guard(home, found, files):
@@ -54,8 +68,30 @@ def apply_patch(home: Home, found: RegisteredScraper, files: dict[str, bytes]) -
         for one in broken:
             if (row := scrapers.lock(db, one.name)) and row.offer and not row.offer.findings.works_on_old_page:
                 scrapers.save_scraper(db, replace(row, patched_at=min(_breaks_began(db, one), default=row.patched_at)))
+        before = [incidents.with_id(db, one.row.incident_id or 0) for one in broken]
+    written_at = home.clock.now()
     bring_up_to_date(home, broken)
+    for one, incident in zip(broken, before, strict=True):
+        if incident and found.row.offer:
+            _note_patch(home, one, incident, found.row.offer.findings, written_at)
     return broken
+
+
+def _note_patch(home: Home, found: RegisteredScraper, before: Incident, written: Findings, at: datetime) -> None:
+    """Put the patch in the incident's history, if it was this scraper's patch or has mended it."""
+    offered = found.row.offer.findings if found.row.offer else Findings()
+    with home.store.write() as db:
+        incident = incidents.with_id(db, before.id, lock=True)
+        if incident is None or (incident.ongoing and offered.diff != written.diff):
+            return
+        history = list(incident.history)
+        history.insert(len(before.history), Step(at, PATCHED, shown_patch(written.diff or "")))
+        evidence = incident.evidence
+        if not incident.ongoing:
+            if offered.diff != written.diff:
+                offered = replace(offered, diff=written.diff, items_patched=[], works_on_old_page=None)
+            evidence = replace(evidence, findings=offered)
+        incidents.save(db, replace(incident, evidence=evidence, history=tuple(history)))
 
 
 def _breaks_began(db: Connection, found: RegisteredScraper) -> list[datetime]:

@@ -14,6 +14,7 @@ from analysis.items.trace import Place, Trace
 from analysis.patches.edit_check import only_queries_differ
 from analysis.patches.patch import Patch, make_patch
 from analysis.patches.python_source import Sources
+from analysis.patches.query_ids import query_ids
 from analysis.patches.shared_code import other_users
 from analysis.patches.suspects import Suspect, SuspectSearch
 from monitor.config.limits import Limits
@@ -56,9 +57,9 @@ class OpenQueries:
     old: ScraperOutput
     output: ScraperOutput
     problems: list[ItemProblem]
-    suspects: list[Suspect]
+    suspects: dict[int, Suspect]  # By the query's id. Those that a chosen selector has replaced are among them.
     hidden: HiddenValues
-    unwritten: list[int]  # Of the chosen, those that could not be written in, or that changed nothing.
+    written: set[int]  # Of the chosen, those that could be written in, and changed something.
 
 
 class Siblings(Protocol):
@@ -90,7 +91,7 @@ def diagnose(
     """Look into the break on that page. `others` are its other pages. No file is changed.
 
     Where nothing is expected of the page yet, the output on its last good capture sets the standard.
-    `chosen` are the user's own selectors, by the suspect's number. They must pass the same checks as any other.
+    `chosen` are the user's own selectors, by the query's id. They must pass the same checks as any other.
     """
     with trials_of(scraper, limits) as trials:
         if not page.expectation.seen and page.last_good:
@@ -119,10 +120,11 @@ class _Diagnoser:
         old, search = self._old_output(self._page), self._search(self._page)
         attempt = search.with_chosen()
         suspects = search.suspects(attempt.output) if self._can_search(self._page) else []
-        written = {suspect.number for suspect, _ in attempt.changes}
-        left = [one for one in suspects if one.number not in written]
-        problems, unwritten = search.problems(attempt.output), [*self._chosen.keys() - written]
-        return OpenQueries(old, attempt.output, problems, left, self._trials.hidden, unwritten)
+        ids = query_ids(old.trace, self._page.callback)
+        written = {ids[suspect.number]: suspect for suspect, _ in attempt.changes}
+        by_id = {ids[suspect.number]: suspect for suspect in suspects} | written
+        problems = search.problems(attempt.output)
+        return OpenQueries(old, attempt.output, problems, by_id, self._trials.hidden, set(written))
 
     def run(self) -> Diagnosis:
         trials, page = self._trials, self._page
@@ -225,7 +227,8 @@ class _Diagnoser:
                 text_of(self._trials.page_read(page.latest), self._limits),
                 partial(self._may_edit, _files_of(old)),
             )
-            chosen = self._chosen if page is self._page else {}
+            ids = query_ids(old.trace, page.callback) if page is self._page else []
+            chosen = {number: self._chosen[key] for number, key in enumerate(ids) if key in self._chosen}
             self._searches[page] = PatchSearch(self._trials, page, old, suspects, may_edit, text, chosen)
         return self._searches[page]
 

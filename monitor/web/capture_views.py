@@ -1,13 +1,15 @@
 """A capture: its screen, its sanitised view, and its bytes."""
 
-from flask import Blueprint, Response, render_template, request
+from typing import Any
+
+from flask import Blueprint, Response, abort, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from analysis.base.errors import InputError
 from analysis.dom.html_parser import decode
 from monitor.history.captures import capture_record, readable_sample, shown_sample
 from monitor.web.data.capture_preview import capture_view
-from monitor.web.picker import Picker
+from monitor.web.picker import Picker, newer_capture
 from monitor.web.request_params import capture_with, current_home
 
 routes = Blueprint("captures", __name__)
@@ -20,14 +22,23 @@ _VIEW_POLICY = (
 
 
 @routes.get("/captures/<id:capture_id>")
-def show(capture_id: int) -> str:
-    return capture_screen(Picker(*capture_with(capture_id), request.args))
+def show(capture_id: int) -> ResponseReturnValue:
+    page, capture = capture_with(capture_id)
+    if newer := newer_capture(capture, request.args):
+        if "element" in request.args:  # Its number means nothing in another capture.
+            flash("The scraper has been run on a newer capture since, which is this one. Point again.", "warn")
+        kept: dict[str, Any] = {name: request.args.get(name) for name in ("scraper", "line", "text", "selector")}
+        return redirect(url_for("captures.show", capture_id=newer.id, **kept))
+    return capture_screen(Picker(page, capture, request.args))
 
 
 @routes.get("/captures/<id:capture_id>/choices")
 def choices(capture_id: int) -> str:
     """The part of the screen that a click or a search changes."""
-    return render_template("choices.html", picker=Picker(*capture_with(capture_id), request.args))
+    page, capture = capture_with(capture_id)
+    if newer_capture(capture, request.args):
+        abort(409, "The scraper has been run on a newer capture since.")  # The script then loads the whole screen.
+    return render_template("choices.html", picker=Picker(page, capture, request.args))
 
 
 @routes.get("/captures/<id:capture_id>/view")

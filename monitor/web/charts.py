@@ -1,7 +1,7 @@
 """The geometry of the plots and sparklines. They are drawn as SVG, which takes the theme's colours."""
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from itertools import groupby
 from math import floor, isnan, log10
@@ -64,6 +64,7 @@ class Plot:
     top: float
     traces: list[Trace]
     readings: list[str]  # Its values at each stop.
+    usual: tuple[float, float] | None = None  # The least and the most that a scraper's good runs have had.
 
 
 @dataclass(frozen=True)
@@ -127,9 +128,14 @@ def scraper_plots(history: ScraperHistory, incidents: Iterable[Incident]) -> Plo
         for at in kept
         for mark in ["broken" * history.is_broken[at]]
     ]
-    plots = [_plot("Items", places, kept, [_Line("items", "flexible", list(map(float, history.items)))])]
+
+    def with_range(title: str, line: _Line, least_top: float = 2) -> Plot:
+        good = [value for value, is_broken in zip(line.values, history.is_broken, strict=True) if not is_broken]
+        return replace(_plot(title, places, kept, [line], least_top), usual=(min(good), max(good)) if good else None)
+
+    plots = [with_range("Items", _Line("items", "flexible", list(map(float, history.items))))]
     for name, rates in list(history.fill_rates.items())[:_MOST_FIELDS]:
-        plots.append(_plot(name, places, kept, [_Line("% filled", "script", rates)], 100))
+        plots.append(with_range(name, _Line("% filled", "script", rates), 100))
     return axis.around(plots, stops, incidents)
 
 

@@ -5,6 +5,7 @@ from flask.typing import ResponseReturnValue
 
 from analysis.base.errors import InputError
 from monitor.alerts.sender import program_of
+from monitor.fixes.patch_acceptance import PATCHED
 from monitor.fixes.repair_acceptance import accept_on_page
 from monitor.history.captures import capture_record
 from monitor.pages.lookup import capture_with_id
@@ -12,9 +13,9 @@ from monitor.triage.incident_actions import act_on, actions_for, add_note
 from monitor.triage.incident_records import describe_incident, some_incidents
 from monitor.web import page_views, request_params
 from monitor.web.data.field_records import field_records
+from monitor.web.data.remedies import remedies_of_incident
 from monitor.web.request_params import current_home, current_store, incident_with, page_with
 from monitor.wrappers.registry import subject_of
-from monitor.wrappers.scraper_records import current_findings, current_offer
 from reports.messages.alert_text import next_step
 from reports.messages.offer_text import effect_lines
 from snapshots.tables.incidents import CHANGE, UNRESOLVED, WRAPPER
@@ -48,7 +49,8 @@ def show(incident_id: int, error: str | None = None) -> str:
     home, incident = current_home(), incident_with(incident_id)
     page = page_with(incident.page_id) if incident.page_id else None
     fields = field_records(home, page) if page and incident.kind in (CHANGE, WRAPPER) else []
-    findings, advice = current_findings(home, incident), None
+    remedies = remedies_of_incident(home, incident)
+    findings, advice = remedies.findings if remedies else incident.evidence.findings, None
     if findings and incident.state in UNRESOLVED:
         advice = next_step(incident.subject, findings, program_of(home.path))
     if findings:
@@ -69,7 +71,8 @@ def show(incident_id: int, error: str | None = None) -> str:
         is_unresolved=incident.state in UNRESOLVED,
         facts=describe_incident(home, incident_id),
         actions=actions_for(home.store, incident),
-        offer=current_offer(home, incident) if incident.state in UNRESOLVED else None,
+        remedies=remedies,
+        written=[step for step in incident.history if step.action == PATCHED],
         error=error,
         note=request.form.get("note", "") if error else "",
     )

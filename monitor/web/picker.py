@@ -10,9 +10,11 @@ from analysis.extraction.engines import EngineName
 from analysis.viewing.choices import Choice, Pointer
 from analysis.viewing.highlights import is_html
 from monitor.fixes.pointing import BrokenLine, ScraperMending
+from monitor.pages.lookup import capture_with_id
 from monitor.web.data.capture_preview import viewable
 from monitor.web.data.field_choices import choices_for, page_fields
 from monitor.web.data.previews import ENGINES, SelectorPreview, try_selector
+from monitor.web.data.remedies import remedies_for
 from monitor.web.request_params import current_home, scraper_named
 from monitor.workers.process_pool import LimitError
 from snapshots.tables.captures import Capture
@@ -22,13 +24,13 @@ _LONGEST_TEXT = 5_000
 
 
 class Picker:
-    """Its state travels in the request: a `field`, or a `scraper` with a `line` and the selectors `chosen` so far."""
+    """Its state travels in the request: a `field`, or a `scraper` with a `line`."""
 
     def __init__(self, page: Page, capture: Capture, given: "MultiDict[str, str]") -> None:
         self.page, self.capture = page, capture
         self.fields = page_fields(current_home(), page)
         self.field, self.scraper = given.get("field", ""), given.get("scraper", "")
-        self.incident, self.chosen = given.get("incident", type=int), chosen_in(given)
+        self.incident = given.get("incident", type=int)
         self.engine = cast(EngineName, given["engine"] if given.get("engine") in ENGINES else "parsel")
         texts = (given.get(name, "").strip()[:_LONGEST_TEXT] for name in ("text", "selector"))
         self.pointer = Pointer(given.get("element", type=int), *texts)
@@ -52,7 +54,7 @@ class Picker:
     def state(self) -> list[tuple[str, object]]:
         """All but the field or line, and what was pointed at."""
         pairs: list[tuple[str, object]] = [("scraper", self.scraper), ("incident", self.incident)]
-        return [pair for pair in pairs if pair[1]] + [("chosen", f"{n}:{text}") for n, text in self.chosen.items()]
+        return [pair for pair in pairs if pair[1]]
 
     def _look(self, line: int | None) -> None:
         home = current_home()
@@ -61,20 +63,24 @@ class Picker:
         if self.scraper:
             if not g.csrf:
                 raise InputError("Sign in to choose a selector for a scraper, as that runs it.")
-            mending = ScraperMending(home, scraper_named(self.scraper), self.chosen)
-            if mending.capture_id != self.capture.id:
-                raise InputError("The scraper has been run on a newer capture since. Begin again from its incident.")
+            mending = ScraperMending(home, scraper_named(self.scraper))
             self.lines = mending.lines
             if not self.lines:
-                raise InputError("No further line of it can be mended with a selector. Its failing case has the rest.")
-            self.line = next((one for one in self.lines if one.number == line), self.lines[0])
-            self.choices = mending.choices(page_input, self.pointer, self.line.number) if self.has_pointed else []
+                raise InputError("No line of it can be mended with a selector. Its failing case has the rest.")
+            self.line = next((one for one in self.lines if one.query_id == line), self.lines[0])
+            self.choices = mending.choices(page_input, self.pointer, self.line.query_id) if self.has_pointed else []
         elif self.has_pointed:
             self.choices = choices_for(home, self.page, page_input, self.pointer, self.field, self.engine)
             if self.pointer.selector and not self.field:
                 self.preview = try_selector(home.limits, page_input, self.pointer.selector, self.engine)
 
 
-def chosen_in(given: "MultiDict[str, str]") -> dict[int, str]:
-    pairs = (text.partition(":") for text in given.getlist("chosen"))
-    return {int(number): selector for number, _, selector in pairs if number.isdecimal() and len(number) < 9}
+def newer_capture(capture: Capture, given: "MultiDict[str, str]") -> Capture | None:
+    """Return the capture on which the scraper is broken now, if one is named and that capture has another body."""
+    if not given.get("scraper"):
+        return None
+    remedies = remedies_for(current_home(), scraper_named(given["scraper"]))
+    present = capture_with_id(current_home().store, remedies.capture_id) if remedies else None
+    if present is None or present.id == capture.id or present.has_body_of(capture):
+        return None
+    return present

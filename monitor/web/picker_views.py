@@ -4,11 +4,11 @@ from flask import Blueprint, flash, redirect, request, url_for
 from flask.typing import ResponseReturnValue
 
 from analysis.base.errors import InputError
-from monitor.fixes.pointing import ScraperMending
+from monitor.fixes.pointing import choose_selector
 from monitor.fixes.repair_acceptance import BreaksPagesError, accept_chosen
 from monitor.web.capture_views import capture_screen
 from monitor.web.data.field_choices import page_fields
-from monitor.web.picker import Picker, chosen_in
+from monitor.web.picker import Picker, newer_capture
 from monitor.web.request_params import capture_with, current_home, scraper_named
 from monitor.workers.process_pool import LimitError
 from reports.messages.offer_text import effect_lines
@@ -42,18 +42,19 @@ def save_field(capture_id: int) -> ResponseReturnValue:
 def save_patch(capture_id: int) -> ResponseReturnValue:
     (page, capture), form = capture_with(capture_id), request.form
     found, line = scraper_named(form["scraper"]), form.get("line", -1, type=int)
-    chosen = chosen_in(form) | {line: form["selector"].strip()}
     try:
-        mending = ScraperMending(current_home(), found, chosen)
-        if not mending.offer_patch():
-            if not mending.lines:
-                raise InputError(f"With that selector the scraper does not pass: {mending.why_no_patch()}.")
-            flash(f"That line is kept, but the scraper does not pass yet: {mending.why_no_patch()}.", "warn")
-            kept = [f"{number}:{selector}" for number, selector in chosen.items()]
-            return redirect(url_for("captures.show", capture_id=capture_id, scraper=found.name, chosen=kept), 303)
+        outcome = choose_selector(current_home(), found, line, form["selector"].strip())
     except (InputError, LimitError) as error:
+        if newer := newer_capture(capture, form):
+            page, capture = capture_with(newer.id)
         return capture_screen(Picker(page, capture, form), error=str(error)), 400
-    flash("Your selector makes a patch that passed. Nothing is changed until you apply it.", "good")
+    if not outcome.has_patch:
+        flash(f"That line is kept, but the scraper does not pass yet: {outcome.why_no_patch}.", "warn")
+        return redirect(url_for("captures.show", capture_id=capture_id, scraper=found.name), 303)
+    told = "Your selector makes a patch that passed. Nothing is changed until you apply it."
+    if outcome.open_lines:
+        told += " If it is wrong on another line, point at that value too."
+    flash(told, "good")
     if found.row.incident_id:
         return redirect(url_for("incidents.show", incident_id=found.row.incident_id), 303)
     return redirect(url_for("scrapers.show", name=found.name), 303)

@@ -13,10 +13,13 @@ from markupsafe import Markup, escape
 from analysis.base.plain_text import counted, in_bytes, one_line
 from analysis.base.secrets import hide, hide_in
 from analysis.base.times import format_time
+from analysis.items.output import Item
 from monitor.web.charts import capture_url, sparkline
 from monitor.web.request_params import current_home
 from reports.messages.alert_text import headline, name_of, severity_word
 from reports.messages.scraper_text import BLAME, diff_lines, patch_verdict, shown_patch
+
+_LONGEST_CELL = 200
 
 
 def without_secrets(value: Any) -> Any:
@@ -60,6 +63,15 @@ def ago(moment: datetime | None) -> Markup:
     return Markup('<time datetime="{0}" title="{0}">{1}</time>').format(format_time(moment), words)
 
 
+def cell_text(item: Item, name: str) -> str | None:
+    """Return an item's value for a table, with lists and objects as JSON, or None if it has none."""
+    if item.get(name) is None:
+        return None
+    # The field's name can show that its value is a secret. It is cut only then, as half a secret is not recognised.
+    (value,) = hide_in({name: item[name]}).values()
+    return one_line(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False), _LONGEST_CELL)
+
+
 def here() -> str:
     """Where to come back to after signing in, without the prefix."""
     if request.method != "GET" or request.endpoint == "sign_in":
@@ -73,7 +85,7 @@ def query_with(**changes: object) -> str:
 
 FILTERS: dict[str, Callable[..., Any]] = {
     **{one.__name__: one for one in (worded, sentence, minute, ago, counted, in_bytes, one_line, format_time)},
-    **{one.__name__: one for one in (headline, name_of, severity_word, marked, sparkline, patch_verdict)},
+    **{one.__name__: one for one in (headline, name_of, severity_word, marked, sparkline, patch_verdict, cell_text)},
     "blame": lambda findings: BLAME[findings.blame],
     "diff_lines": diff_lines,
     "shown_patch": shown_patch,

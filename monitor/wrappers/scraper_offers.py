@@ -40,16 +40,17 @@ def settle(home: Home, found: RegisteredScraper, source: Source, *, anew: bool =
     if not status.broken or (known and _still_holds(home, known, status, source, anew=anew)):
         save_offer(home, status, replace(known, lost=status.lost) if known and status.broken else None)
         return
-    offer_anew(home, status, source, known.chosen if known and known.part == status.worst else {})
+    offer_anew(home, status, source, known.chosen if known else {})
 
 
 def offer_anew(
     home: Home, status: ScraperStatus, source: Source, chosen: dict[int, str], *, only_with_patch: bool = False
 ) -> bool:
-    """Search with the user's own selectors, if any, and save what is found. Return whether a patch passed."""
+    """Search with the user's own selectors, if any, and save what is found. Return whether a patch passed.
+
+    Those selectors stay even if they make no patch, as the guess that they replace has been rejected.
+    """
     diagnosis = _diagnosis_if_possible(home, status, chosen)
-    if chosen and not only_with_patch and not (diagnosis and diagnosis.patch):
-        diagnosis, chosen = _diagnosis_if_possible(home, status, {}), {}
     diagnosis = diagnosis if diagnosis and diagnosis.problems else None
     if only_with_patch and not (diagnosis and diagnosis.patch):
         return False
@@ -57,14 +58,21 @@ def offer_anew(
         findings_of(diagnosis, status.found.scraper, status.broken[status.worst].blame) if diagnosis else Findings()
     )
     alike = broken_alike(home, status, diagnosis, findings) if diagnosis else []
+    # Another scraper keeps the selectors that a user chose for it alone.
+    alike = [(its, items) for its, items in alike if _chosen_for(its) in ({}, _chosen_for(status), chosen)]
     findings = replace(findings, siblings_mended=len(alike) if findings.diff else 0)
     digests = diagnosis.patch.digests if diagnosis and diagnosis.patch else None
     # In one transaction, so that their alerts are ready together.
     with home.store.write() as db:
         for its, items in sorted([(status, findings.items_patched), *alike], key=lambda pair: pair[0].found.name):
             offer = _offer(home, its, source, replace(findings, items_patched=items), digests)
-            _save(db, home, its, replace(offer, chosen=chosen if its is status else {}))
+            _save(db, home, its, replace(offer, chosen=chosen))
     return bool(findings.diff)
+
+
+def _chosen_for(status: ScraperStatus) -> dict[int, str]:
+    offer = status.found.row.offer
+    return offer.chosen if offer else {}
 
 
 def save_offer(home: Home, status: ScraperStatus, offer: Offer | None) -> None:
@@ -124,8 +132,13 @@ def _diagnosis_if_possible(home: Home, status: ScraperStatus, chosen: dict[int, 
 
 
 def _key_of(status: ScraperStatus, source: Source) -> str:
+    return sha256(f"{source.digest} {symptoms_key(status)}".encode()).hexdigest()[:16]
+
+
+def symptoms_key(status: ScraperStatus) -> str:
+    """Return a text that changes when other fields are broken, or are so in another way."""
     symptoms = sorted(
         (part, sorted((one.callback or "", one.field or "", one.symptom.value) for one in state.problems))
         for part, state in status.broken.items()
     )
-    return sha256(json.dumps([source.digest, symptoms]).encode()).hexdigest()[:16]
+    return sha256(json.dumps(symptoms).encode()).hexdigest()[:16]

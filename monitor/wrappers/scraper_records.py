@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from analysis.base.times import format_time
-from analysis.items.findings import Findings, Offer, sample_of
+from analysis.items.findings import sample_of
 from analysis.items.scraper_state import ScraperState
 from monitor.home import Home
 from monitor.scrapers.scraper import ScraperKind
@@ -16,8 +16,7 @@ from monitor.wrappers.scraper_status import ScraperStatus, scraper_standings
 from monitor.wrappers.standing import Standing, Status
 from reports.messages.scraper_text import problem_text
 from snapshots.db.store import Connection
-from snapshots.tables import captures, pages, scraper_pages, scraper_runs, scraper_states, scrapers
-from snapshots.tables.incidents import Incident
+from snapshots.tables import captures, pages, scraper_pages, scraper_runs, scraper_states
 from snapshots.tables.pages import Page
 
 
@@ -69,17 +68,6 @@ def run_records(
         if not page_ids or (page and page.id in page_ids):
             where = {"wrapper": found.name, "page": page.name if page else None, "capture_id": run.capture_id}
             yield where | {"captured_at": run.at, "items": items}
-
-
-def current_offer(home: Home, incident: Incident) -> Offer | None:
-    with home.store.read() as db:
-        row = scrapers.named(db, incident.subject) if incident.evidence.findings else None
-    return row.offer if row and row.incident_id == incident.id else None
-
-
-def current_findings(home: Home, incident: Incident) -> Findings | None:
-    """While a scraper's incident lasts, a later run or source can bring another patch than it was told with."""
-    return offer.findings if (offer := current_offer(home, incident)) else incident.evidence.findings
 
 
 def broken_by_page(home: Home) -> dict[int, list[str]]:

@@ -10,7 +10,7 @@ from monitor.reporting.page_wrappers import wrappers_by_page
 from monitor.wrappers.projects import RegisteredScraper
 from monitor.wrappers.registry import Registered, pages_of
 from monitor.wrappers.scraper_records import page_records
-from monitor.wrappers.scraper_status import scraper_standings
+from monitor.wrappers.scraper_status import ScraperStatus, scraper_standings
 from monitor.wrappers.standing import Standing, Status
 from monitor.wrappers.wrapper_list import WrapperEntry, wrapper_list
 from reports.data.coverage import STATUSES, Coverage, coverage_from
@@ -30,6 +30,7 @@ _FEW_PAGES = 1_000
 
 @dataclass(frozen=True)
 class ScraperDetails:
+    status: ScraperStatus
     pages: list[dict[str, Any]]  # The broken ones first.
     standing: Standing
     summary: ScraperSummary | None  # While it has an unresolved incident.
@@ -89,7 +90,7 @@ def scraper_details(home: Home, found: RegisteredScraper) -> ScraperDetails:
     with home.store.read() as db:
         history, own = scraper_history(db, found.name, home.clock.now()), incidents.of_scraper(db, found.name)
     summary = next((one for one in broken_scrapers(home) if one.name == found.name), None)
-    return ScraperDetails(own_pages, standing, summary, history, own)
+    return ScraperDetails(status, own_pages, standing, summary, history, own)
 
 
 def selector_file_details(home: Home, registered: Registered) -> SelectorFileDetails:
