@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 SETTLED = 5
 # An absence is forgotten once the thing has been there for this many times as long.
 _ABSENCE_REMEMBERED = 50
+_CHANCE_OF_STILLNESS = 0.0001
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,32 @@ class Range:
     def _spread(self) -> float:
         """A number that has wandered far can wander further."""
         return float((self.most / self.least) ** 0.5)
+
+
+@dataclass(frozen=True)
+class Freshness:
+    """How often something has changed from one reading to the next."""
+
+    changes: int = 0
+    repeats: int = 0  # The readings without a change, up to the latest change.
+    still: int = 0  # Those since.
+
+    def after(self, *, has_changed: bool) -> "Freshness":
+        if has_changed:
+            return Freshness(self.changes + 1, self.repeats + self.still)
+        return replace(self, still=self.still + 1)
+
+    @property
+    def is_lively(self) -> bool:
+        """Whether it used to change in most readings."""
+        return self.changes > max(SETTLED, self.repeats)
+
+    @property
+    def has_stopped(self) -> bool:
+        """Whether it has been still for longer than chance explains."""
+        if not self.is_lively or self.still < SETTLED:
+            return False
+        return ((self.repeats + 1) / (self.changes + self.repeats)) ** self.still < _CHANCE_OF_STILLNESS
 
 
 @dataclass(frozen=True)

@@ -37,6 +37,7 @@ class Findings:
     diff: str | None = None
     works_on_old_page: bool | None = None
     left_broken: list[str] = field(default_factory=list)  # The names of pages that the patch does not mend.
+    may_be_right: bool = False  # The user can say that its items are right.
     is_sought: bool = False  # The search for a patch has yet to end.
     siblings_mended: int = 0  # Other scrapers that broke at the same line, and that it was seen to mend.
     siblings_tried: int = 0  # Others that use the line and still work, and were seen to read the same with it.

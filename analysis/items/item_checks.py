@@ -1,8 +1,6 @@
 """Whether a scraper's output falls short of what it gave before, and how much data that loses."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from enum import StrEnum
 
 from analysis.base.plain_text import counted, one_line
 from analysis.extraction.value_types import WORDS, shape_of
@@ -10,6 +8,11 @@ from analysis.items.amounts import SETTLED, Range
 from analysis.items.item_expectation import FieldExpectation, ItemExpectation
 from analysis.items.item_profile import FieldProfile, ItemProfile, profile_of
 from analysis.items.output import ScraperOutput
+from analysis.items.page_survey import PageSurvey
+from analysis.items.place_checks import FieldInPage
+from analysis.items.problems import ItemProblem, Sign, Symptom
+from analysis.items.user_rules import rule_problems
+from analysis.items.value_checks import has_new_repeats, signs_of_other_fields, value_signs
 
 __all__ = ["ItemExpectation", "ItemProblem", "Symptom", "data_lost", "judge_items", "learned_from"]
 
@@ -25,31 +28,8 @@ _CHARACTERS_MISSED = 80
 _CHARACTERS_GAINED = 300
 _RARE_SHAPE = 0.03
 _LATEST_OUTPUTS = 10
-
-
-class Symptom(StrEnum):
-    """The values are stored."""
-
-    FAILURE = "failure"
-    NO_ITEMS = "no_items"
-    FEW_ITEMS = "few_items"
-    NO_REQUESTS = "no_requests"
-    FEW_REQUESTS = "few_requests"
-    DROPPED = "dropped"
-    MISSING = "missing"
-    FILL_RATE = "fill_rate"
-    SHAPE = "shape"
-    SIZE = "size"
-    LENGTH = "length"
-
-
-@dataclass(frozen=True)
-class ItemProblem:
-    field: str | None  # None for the output as a whole.
-    symptom: Symptom
-    text: str  # About the scraper, or else the field: "it gives no items, and used to give 20".
-    lost: float  # The share of the data, from 0 to 1.
-    callback: str | None = None  # A spider's, in which it shows.
+_DWINDLED = 3
+_RUNS_EMPTY_AFTER_DWINDLING = 10
 
 
 def judge_items(expectation: ItemExpectation, output: ScraperOutput) -> list[ItemProblem]:
@@ -58,8 +38,9 @@ def judge_items(expectation: ItemExpectation, output: ScraperOutput) -> list[Ite
     if output.failure:
         kept = now.items / expectation.items.most if expectation.items.seen else 0
         return [ItemProblem(None, Symptom.FAILURE, output.failure.message, round(max(1 - kept, 0.1), 3))]
-    problems = [*_item_problems(expectation, now), *_request_problems(expectation, now)]
-    problems += _field_problems(expectation, now)
+    problems = [*_item_problems(expectation, now, output.survey), *_request_problems(expectation, now)]
+    problems += _field_problems(expectation, now, output.survey)
+    problems += rule_problems(expectation.rules, output.items) if expectation.rules else []
     return sorted(problems, key=lambda problem: -problem.lost)
 
 
@@ -107,15 +88,31 @@ def _good_stretch(outputs: Sequence[ScraperOutput]) -> int:
     return good
 
 
-def _item_problems(expectation: ItemExpectation, now: ItemProfile) -> Iterator[ItemProblem]:
+def _item_problems(expectation: ItemExpectation, now: ItemProfile, survey: PageSurvey | None) -> Iterator[ItemProblem]:
     usual = expectation.items
+    if has_new_repeats(expectation.repeats, now.repeats):
+        text = f"{now.repeated:,} of its {now.items:,} items come again, and they used to come once"
+        yield ItemProblem(None, Symptom.REPEATS, text, round(now.repeats or 0, 3))
     if not now.items:
-        if expectation.presence.is_due:
+        if _is_wrongly_empty(expectation, survey):
             yield ItemProblem(None, Symptom.NO_ITEMS, f"it gives no items, and used to give {usual}", 1)
     # A list that is sometimes empty can be of any length on its way there.
     elif not expectation.presence.longest_absence and _is_far_fewer(usual, now.items, _FEWER_ITEMS):
         text = f"it gives {counted(now.items, 'item')}, and used to give {usual}"
         yield ItemProblem(None, Symptom.FEW_ITEMS, text, round(1 - now.items / usual.least, 3))
+
+
+def _is_wrongly_empty(expectation: ItemExpectation, survey: PageSurvey | None) -> bool:
+    """A list that has dwindled, or has been empty before, may be so for a time while its container is there."""
+    presence = expectation.presence
+    if survey is None or expectation.container is None:
+        return presence.is_due
+    pages = (FieldInPage(name, usual.place, survey) for name, usual in expectation.fields.items())
+    if not survey.has(expectation.container) or any(page.newly_unread() >= _DWINDLED for page in pages):
+        return presence.is_due or presence.run > 0
+    if 0 < expectation.latest_items <= min(_DWINDLED, expectation.items.most / 2) and not presence.longest_absence:
+        return -presence.run == _RUNS_EMPTY_AFTER_DWINDLING
+    return presence.is_due
 
 
 def _request_problems(expectation: ItemExpectation, now: ItemProfile) -> Iterator[ItemProblem]:
@@ -132,18 +129,44 @@ def _request_problems(expectation: ItemExpectation, now: ItemProfile) -> Iterato
             yield ItemProblem(None, Symptom.FEW_REQUESTS, text, round((1 - number / usual.least) / left, 3))
 
 
-def _field_problems(expectation: ItemExpectation, now: ItemProfile) -> Iterator[ItemProblem]:
+def _field_problems(expectation: ItemExpectation, now: ItemProfile, survey: PageSurvey | None) -> Iterator[ItemProblem]:
     for name, usual in expectation.fields.items():
         if not (rows := now.rows_of(usual.parent)):
             continue
         profile = now.fields.get(name)
+        page = FieldInPage(name, usual.place, survey) if survey else None
         if profile and profile.filled:
-            found = _thinner(usual, profile, rows) or _reshaped(usual, profile) or _resized(usual, profile)
+            sign = _lack(usual, profile, rows, page) or _wrong_values(name, expectation, now, page)
+        elif profile is None and _has_data_as_keys(expectation, usual, now):
+            continue
         else:
-            found = None if profile is None and _has_data_as_keys(expectation, usual, now) else _missing(usual, rows)
-        if found:
-            symptom, text, share = found
-            yield ItemProblem(name, symptom, text, round(share * _weight(expectation, usual), 3))
+            sign = _missing(usual, rows, page)
+        if sign:
+            yield ItemProblem(name, sign.symptom, sign.text, round(sign.lost * _weight(expectation, usual), 3))
+
+
+def _lack(usual: FieldExpectation, now: FieldProfile, rows: int, page: FieldInPage | None) -> Sign | None:
+    return _thinner(usual, now, rows, page) or _reshaped(usual, now) or _resized(usual, now)
+
+
+def _wrong_values(name: str, expectation: ItemExpectation, now: ItemProfile, page: FieldInPage | None) -> Sign | None:
+    """Return a strong sign, or else a weak one in the values that a change in the page bears out."""
+    usual, profile = expectation.fields[name], now.fields[name]
+    rows = now.rows_of(usual.parent)
+    has_fewer = (
+        now.items < 0.85 * expectation.latest_items
+        or profile.filled < 0.85 * usual.fill.lowest * rows
+        or 0 < profile.entries / profile.filled < 0.85 * usual.entries.least
+    )
+    in_page = list(page.signs(profile, has_fewer=has_fewer)) if page else []
+    all_values = {other: known.values for other, known in expectation.fields.items()}
+    in_values = [*signs_of_other_fields(name, all_values, now), *value_signs(usual.values, profile)]
+    if strong := next((sign for sign in (*in_page, *in_values) if sign.is_strong), None):
+        return strong
+    for sign in in_values:
+        if page and page.has_changed(sign.symptom):
+            return sign._replace(text=f"{sign.text}, and the page has changed at that place")
+    return None
 
 
 def _weight(expectation: ItemExpectation, usual: FieldExpectation) -> float:
@@ -164,23 +187,30 @@ def _has_data_as_keys(expectation: ItemExpectation, usual: FieldExpectation, now
     )
 
 
-# With the share of the field's own data that is lost.
-_Finding = tuple[Symptom, str, float] | None
-
-
-def _missing(usual: FieldExpectation, rows: int) -> _Finding:
-    if not usual.presence.is_due or usual.fill.may_miss(rows):
+def _missing(usual: FieldExpectation, rows: int, page: FieldInPage | None) -> Sign | None:
+    is_due = usual.presence.is_due
+    is_rare = 2 * usual.fill.filled < usual.fill.rows and not usual.presence.longest_absence
+    if is_rare and page and page.blanks() >= rows and not page.newly_unread():
+        is_due = -usual.presence.run == SETTLED
+    if not is_due or usual.fill.may_miss(rows):
         return None
-    return Symptom.MISSING, "it has no value" + (f" in any of {rows:,} rows" if rows > 1 else ""), 1
+    return Sign(Symptom.MISSING, "it has no value" + (f" in any of {rows:,} rows" if rows > 1 else ""), 1)
 
 
-def _thinner(usual: FieldExpectation, now: FieldProfile, rows: int) -> _Finding:
+def _thinner(usual: FieldExpectation, now: FieldProfile, rows: int, page: FieldInPage | None) -> Sign | None:
     if not usual.fill.filled or not (text := usual.fill.drop(now.filled, rows)):
         return None
-    return Symptom.FILL_RATE, text, 1 - now.filled / rows * usual.fill.rows / usual.fill.filled
+    lost = 1 - now.filled / rows * usual.fill.rows / usual.fill.filled
+    # A site may begin to leave out a value, such as 0, that most rows had.
+    if page and page.is_located and lost <= max(0.5, (usual.values.top_share or 0) + 0.05):
+        lacking = usual.fill.lowest * rows - now.filled
+        is_optional = usual.fill.filled < usual.fill.rows
+        if page.newly_unread() < lacking / 2 and (is_optional or page.blanks() >= 0.8 * lacking):
+            return None
+    return Sign(Symptom.FILL_RATE, text, lost)
 
 
-def _reshaped(usual: FieldExpectation, now: FieldProfile) -> _Finding:
+def _reshaped(usual: FieldExpectation, now: FieldProfile) -> Sign | None:
     if not usual.shapes:
         return None
     readings, shape = sum(usual.shapes.values()), max(usual.shapes, key=usual.shapes.__getitem__)
@@ -191,22 +221,22 @@ def _reshaped(usual: FieldExpectation, now: FieldProfile) -> _Finding:
         return None
     other = max(odd, key=odd.__getitem__)
     example = one_line(next(value for value in now.values if shape_of(value) == other), 40)
-    return Symptom.SHAPE, f"its value was {shape}, and is now {other} (“{example}”)", sum(odd.values())
+    return Sign(Symptom.SHAPE, f"its value was {shape}, and is now {other} (“{example}”)", sum(odd.values()))
 
 
-def _resized(usual: FieldExpectation, now: FieldProfile) -> _Finding:
+def _resized(usual: FieldExpectation, now: FieldProfile) -> Sign | None:
     entries, length = now.entries / now.filled, now.length / now.filled
     if entries and _is_far_fewer(usual.entries, entries, _FEWER_ENTRIES):
         text = f"it has {counted(round(entries), 'value')}, and used to have {usual.entries}"
-        return Symptom.SIZE, text, 1 - entries / usual.entries.least
+        return Sign(Symptom.SIZE, text, 1 - entries / usual.entries.least)
     lengths = usual.length
     text = f"it has {counted(round(length), 'character')}, and used to have {lengths}"
     if length and lengths.least - length >= _CHARACTERS_MISSED and lengths.is_far_below(length, _by(lengths, _SHORTER)):
-        return Symptom.LENGTH, text, 1 - length / lengths.least
+        return Sign(Symptom.LENGTH, text, 1 - length / lengths.least)
     # A longer list is no sign of harm, and longer entries are.
     each = length * min(usual.entries.most / entries, 1) if entries and usual.entries.seen else length
     if each - lengths.most >= _CHARACTERS_GAINED and lengths.is_far_above(each, _by(lengths, _LONGER)):
-        return Symptom.LENGTH, text, 1 - lengths.most / length
+        return Sign(Symptom.LENGTH, text, 1 - lengths.most / length)
     return None
 
 

@@ -4,9 +4,13 @@ from collections import Counter
 from dataclasses import dataclass, field, replace
 from zlib import crc32
 
-from analysis.items.amounts import Presence, Range
-from analysis.items.item_profile import MOST_FIELDS, FieldProfile, ItemProfile, profile_of
+from analysis.items.amounts import Freshness, Presence, Range
+from analysis.items.item_profile import MOST_FIELDS, ItemProfile, profile_of
 from analysis.items.output import ScraperOutput
+from analysis.items.page_survey import PageSurvey
+from analysis.items.place_expectation import PlaceExpectation
+from analysis.items.user_rules import UserRules
+from analysis.items.value_expectation import ValueExpectation, larger
 from analysis.selector_files.fill_rate import FillRate
 
 _MOST_CALLBACKS = 30
@@ -21,19 +25,33 @@ class FieldExpectation:
     length: Range = field(default_factory=Range)  # Characters, for each object that has it.
     shapes: dict[str, float] = field(default_factory=dict)  # The readings' shares of each, added up.
     checksum: int = 0
+    values: ValueExpectation = field(default_factory=ValueExpectation)
+    place: PlaceExpectation = field(default_factory=PlaceExpectation)
+    freshness: Freshness = field(default_factory=Freshness)
 
-    def after(self, now: FieldProfile | None, rows: int) -> "FieldExpectation":
+    def after(self, name: str, output: ItemProfile, survey: PageSurvey | None) -> "FieldExpectation":
+        now, rows = output.fields.get(name), output.rows_of(self.parent)
         if not rows:
             return self
         if now is None or not now.filled:
             return replace(self, presence=self.presence.after(False), fill=self.fill.after(0, rows))
         checksum = crc32(repr((now.values, now.filled, now.entries, now.length, rows)).encode())
-        # The same values again are no evidence of what other values would be like.
-        if checksum == self.checksum:
-            return replace(self, presence=self.presence.after(True))
-        return FieldExpectation(
-            parent=self.parent,
+        is_new = checksum != self.checksum
+        known = replace(
+            self,
             presence=self.presence.after(True),
+            place=self.place.after(name, survey, is_new=is_new),
+            freshness=self.freshness.after(has_changed=is_new),
+        )
+        if now.values and (is_new or not self.values.seen):
+            known = replace(known, values=self.values.after(now.reading, now.repeats, output.twins_of(name)))
+        elif not now.values:
+            known = replace(known, values=replace(self.values, repeats=larger(self.values.repeats, now.repeats)))
+        # The same values again are no evidence of what other values would be like.
+        if not is_new:
+            return known
+        return replace(
+            known,
             fill=self.fill.after(now.filled, rows),
             entries=self.entries.after(now.entries / now.filled),
             length=self.length.after(now.length / now.filled),
@@ -50,13 +68,17 @@ class ItemExpectation:
     fields: dict[str, FieldExpectation] = field(default_factory=dict)
     callbacks: dict[str, Presence] = field(default_factory=dict)  # Of any request for each.
     requests: dict[str, Range] = field(default_factory=dict)  # Their number, by callback.
+    repeats: float | None = None  # The largest share of the items that came again.
+    latest_items: int = 0  # In the latest output that had any.
+    container: str | None = None  # The place that holds the items, unless it was gone while the list was empty.
+    rules: UserRules | None = None  # They are added for the trials of a patch, and are never learned.
 
     def after(self, output: ScraperOutput) -> "ItemExpectation":
         """Takes the output for a good one, whatever it lacks. A failure teaches nothing."""
         if output.failure:
             return self
         now = profile_of(output)
-        fields, callbacks = self._fields_after(now), self._callbacks_after(now)
+        fields, callbacks = self._fields_after(now, output.survey), self._callbacks_after(now)
         changed = any(one.checksum != self.fields.get(name, _NOTHING).checksum for name, one in fields.items())
         return ItemExpectation(
             seen=self.seen + 1,
@@ -65,15 +87,39 @@ class ItemExpectation:
             fields=fields,
             callbacks=callbacks,
             requests={name: self.requests.get(name, Range()).after(now.requests[name]) for name in callbacks},
+            repeats=larger(self.repeats, now.repeats),
+            latest_items=now.items or self.latest_items,
+            container=self._container_after(output.survey),
         )
 
-    def _fields_after(self, now: ItemProfile) -> dict[str, FieldExpectation]:
+    @property
+    def stale_runs(self) -> int:
+        """For how many runs most of the fields that used to change have not, if that is more than chance."""
+        lively = [usual.freshness for usual in self.fields.values() if usual.freshness.is_lively]
+        stopped = [freshness.still for freshness in lively if freshness.has_stopped]
+        return min(stopped) if 2 * len(stopped) > len(lively) else 0
+
+    def for_one_page(self) -> "ItemExpectation":
+        """Return it without what holds only of several pages' values together."""
+        fields = {
+            name: replace(usual, values=usual.values.for_one_page(), place=PlaceExpectation())
+            for name, usual in self.fields.items()
+        }
+        return replace(self, fields=fields, container=None)
+
+    def _container_after(self, survey: PageSurvey | None) -> str | None:
+        if survey is None:
+            return self.container
+        if self.container and survey.has(self.container):
+            return self.container
+        # A list whose container comes and goes with its items is not known by it.
+        return None if self.presence.longest_absence or self.presence.run < 0 else survey.container
+
+    def _fields_after(self, now: ItemProfile, survey: PageSurvey | None) -> dict[str, FieldExpectation]:
         # A field that earlier items lacked may be lacking again.
         unseen = Presence(run=-1) if self.presence.ever else Presence()
         new = {name: FieldExpectation(one.parent, unseen) for name, one in now.fields.items() if one.filled}
-        fields = {
-            name: one.after(now.fields.get(name), now.rows_of(one.parent)) for name, one in (new | self.fields).items()
-        }
+        fields = {name: one.after(name, now, survey) for name, one in (new | self.fields).items()}
         kept = sorted(fields, key=lambda name: fields[name].presence.run, reverse=True)[:MOST_FIELDS]
         return {name: one for name, one in fields.items() if name in kept}
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, NamedTuple
 
+from analysis.items.page_survey import PageSurvey
 from analysis.items.trace import Place, Trace
 
 Item = dict[str, Any]  # A JSON object.
@@ -82,6 +83,8 @@ class ScraperOutput:
     steps: list[Step] = field(default_factory=list)
     refusal: Failure | None = None  # The first thing that domdrift would not do for it.
     is_partial: bool = False  # It was answered from a recording or from pushes, which lack a page that it needs.
+    start_requests: int = 0  # How many a spider gave, sent or not.
+    survey: PageSurvey | None = None  # Where its values stand in the page, if that was looked into.
 
     @property
     def is_uncaptured(self) -> bool:

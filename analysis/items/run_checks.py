@@ -10,7 +10,9 @@ from analysis.items.item_checks import ItemProblem, Symptom, data_lost, judge_it
 from analysis.items.item_expectation import ItemExpectation
 from analysis.items.item_profile import profile_of
 from analysis.items.output import Failure, FailureKind, ScraperOutput, Step
+from analysis.items.page_survey import joined_survey
 from analysis.items.url_shapes import url_shape
+from analysis.items.user_rules import UserRules, rule_problems
 
 WHOLE = ""  # The name under which the run of a function or a command is judged, as it has no callbacks.
 _MOST_CALLBACKS = 40
@@ -87,10 +89,12 @@ class RunVerdict:
 _NOTHING = ItemExpectation()
 
 
-def judge_run(expectation: RunExpectation, output: ScraperOutput) -> RunVerdict:
+def judge_run(expectation: RunExpectation, output: ScraperOutput, rules: UserRules | None = None) -> RunVerdict:
     if not (output.steps or output.failure or output.refusal or expectation.has_given_items):
         return RunVerdict(fault=Failure(FailureKind.SETUP, _NO_REQUEST))
     verdict = _verdict_on(expectation, output)
+    if rules and not verdict.outage and not any(problem.symptom is Symptom.FAILURE for problem in verdict.problems):
+        verdict = replace(verdict, problems=_with_rule_problems(verdict.problems, rules, output))
     failures = (output.failure, *(step.output.failure for step in output.steps))
     if verdict.is_good and (output.items or not output.refusal):
         return verdict
@@ -133,6 +137,31 @@ def _verdict_on(expectation: RunExpectation, output: ScraperOutput) -> RunVerdic
     if problems or outages:
         return RunVerdict(problems, None if problems else outages[0])
     return RunVerdict(list(_no_items(expectation, output)))
+
+
+def _with_rule_problems(problems: list[ItemProblem], rules: UserRules, output: ScraperOutput) -> list[ItemProblem]:
+    """Add the user's rules that the run breaks. Each takes the place of what was learned of the same thing."""
+    groups = _by_callback(output)
+    if output.is_partial or (WHOLE not in groups and _may_reach(rules.min_items, output)):
+        rules = replace(rules, min_items=0)
+    givers = [name for name, steps in groups.items() if name != WHOLE and any(step.output.items for step in steps)]
+    broken = [replace(problem, callback=next(iter(givers), None)) for problem in rule_problems(rules, output.items)]
+    fields = {problem.field for problem in broken} - {None}
+    return [*broken, *(problem for problem in problems if problem.field not in fields)]
+
+
+def _may_reach(items: int, output: ScraperOutput) -> bool:
+    """Tell whether the whole crawl, of which that is a sample, may give so many items."""
+    if output.start_requests > sum(step.is_start for step in output.steps):
+        return True
+    groups, taken = _by_callback(output), {step.request.sent for step in output.steps}
+    most = len(output.items)
+    for request in {request for request in output.requests if request.sent not in taken}:
+        alike = groups.get(request.callback or WHOLE)
+        if not alike or any(step.output.requests for step in alike):
+            return True
+        most += max(1, *(len(step.output.items) for step in alike))
+    return most >= items
 
 
 def _callback_problems(expectation: RunExpectation, name: str, steps: list[Step]) -> Iterator[ItemProblem]:
@@ -255,7 +284,9 @@ def _joined(steps: list[Step], callback: str | None, *, is_alone: bool = False) 
     requests = [request for step in steps for request in step.output.requests]
     if is_alone and any(step.output.items for step in steps):
         requests = [request for request in requests if request.callback != callback]
-    return ScraperOutput([item for step in steps for item in step.output.items], requests)
+    surveys = [step.output.survey for step in steps if step.output.survey]
+    survey = joined_survey(surveys) if len(surveys) == len(steps) else None
+    return ScraperOutput([item for step in steps for item in step.output.items], requests, survey=survey)
 
 
 def _without_short_paging(usual: ItemExpectation, callback: str, steps: list[Step]) -> ItemExpectation:

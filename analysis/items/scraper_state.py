@@ -36,7 +36,8 @@ class ScraperState:
     blame: Blame = Blame.UNKNOWN
     broken_since: datetime | None = None
     broken_run_id: int | None = None  # The latest run that showed the break. Later ones may have met an outage.
-    excused: str | None = None  # The `outcome_key` of a run that was labelled a false alarm.
+    lesson: RunExpectation | None = None  # What to expect if the user says that the broken run is right.
+    excused: str | None = None  # The `outcome_key` of a run that the user has said is right.
     outage: str | None = None  # What the site gave in the latest run, if that left nothing to judge.
     outage_runs: int = 0  # How many in a row.
     outage_id: int | None = None  # Its incident.
@@ -47,4 +48,5 @@ class ScraperState:
         return self.broken_since is not None
 
     def without_problems(self) -> "ScraperState":
-        return replace(self, problems=[], error_at=[], blame=Blame.UNKNOWN, broken_since=None, broken_run_id=None)
+        sound = replace(self, problems=[], error_at=[], blame=Blame.UNKNOWN, lesson=None)
+        return replace(sound, broken_since=None, broken_run_id=None)

@@ -57,7 +57,7 @@ def expectation_for(usual: ItemExpectation, old: Visit, *, with_paging: bool) ->
     is_paging = bool(old.items) and not with_paging
     requests = {name: count for name, count in old.requests.items() if not (is_paging and name == old.request.callback)}
     return replace(
-        usual,
+        usual.for_one_page(),
         presence=Presence().after(True) if old.items else Presence(),
         items=Range().after(old.items),
         callbacks=dict.fromkeys(requests, Presence().after(True)),

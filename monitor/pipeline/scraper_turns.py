@@ -11,7 +11,6 @@ from itertools import takewhile
 from analysis.items.item_expectation import ItemExpectation
 from analysis.items.output import ScraperRequest
 from analysis.items.recording import Recording
-from analysis.items.run_checks import judge_run
 from analysis.items.scraper_state import ScraperState
 from monitor.alerts.lifecycle import confirmable_at
 from monitor.base.urls import server_of
@@ -232,7 +231,7 @@ class _Turn:
         recording = stored_recording(self._home, before.broken_run_id) if before and not before.fault else None
         if before is None or recording is None or not recording.answers:
             return False
-        verdict = judge_run(before.expectation, self._checker.replay(recording).output)
+        verdict = self._checker.judge(before.expectation, self._checker.replay(recording).output)
         if [problem.text for problem in verdict.problems] != [problem.text for problem in before.problems]:
             return False
         with self._home.store.write() as db:

@@ -125,7 +125,7 @@ class RunLog:
             wanted = next((offer.request.url for offer in self._offers), "its start page")
             failure = Failure(FailureKind.UNCAPTURED, f"it asked for {wanted}, which was not recorded")
         requests = [request for step in self.steps for request in step.output.requests]
-        return ScraperOutput(self._items, requests, failure, None, self.steps, self._refusal, is_partial)
+        return ScraperOutput(self._items, requests, failure, None, self.steps, self._refusal, is_partial, self._starts)
 
     def _function_output(self, output: ScraperOutput) -> ScraperOutput:
         refusal = self._refusal

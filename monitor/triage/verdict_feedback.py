@@ -51,7 +51,7 @@ def label_capture(home: Home, page: Page, capture: Capture, false_alarm: bool | 
 
 
 def label_field_alarm(home: Home, incident: Incident, note: str) -> None:
-    """Record that a wrapper's incident was a false alarm. That excuses one observation, and teaches nothing."""
+    """Record that a wrapper's incident was a false alarm. A scraper learns from it, and a field is excused once."""
     page_id = incident.page_id or 0
     with home.store.write() as db:
         pages.lock(db, page_id)

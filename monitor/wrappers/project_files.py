@@ -11,9 +11,10 @@ from pydantic import Field as Constraint
 
 from analysis.base.errors import InputError
 from analysis.base.plain_text import one_line
+from analysis.items.user_rules import UserRules, read_schema
 from analysis.selector_files.definition import Wrapper
 from monitor.config.settings import Duration
-from monitor.config.validation import Section, validated
+from monitor.config.validation import Section, read_text, validated
 from monitor.scrapers.scraper import Pairs, Scraper, ScraperKind
 from monitor.scrapers.scraper_setup import absolute
 from monitor.wrappers.wrapper_files import Text, Texts, read_yaml
@@ -24,6 +25,14 @@ CODE_KEYS = (*(kind.value for kind in ScraperKind), "source", "python")
 FIXED_KEYS = (*CODE_KEYS, "writable", "allow", "settings")
 _ALLOWED_REQUEST = re.compile(r"[A-Za-z]+ (https?://|\*)\S*")
 _VARIABLE = re.compile(r"[A-Za-z_]\w*", re.ASCII)
+
+
+class Expect(Section):
+    """The user's own rules for the items."""
+
+    min_items: Annotated[int, Constraint(ge=0)] = 0
+    required: Texts = ()
+    schema_file: Text | None = Constraint(None, alias="schema")
 
 
 class ProjectFile(Section):
@@ -49,6 +58,7 @@ class ProjectFile(Section):
     pushed: bool = False
     timeout: Annotated[Duration, Constraint(gt=0, le=3_600)] = Scraper.timeout
     memory: Annotated[int, Constraint(ge=64, le=1_000_000)] = Scraper.memory
+    expect: Expect | None = None
 
     @property
     def kind(self) -> ScraperKind:
@@ -91,6 +101,19 @@ def changed_code(before: str, now: str, file: Path) -> list[str]:
     """The keys that differ between two texts of the file, whatever else may be wrong with the second."""
     old, new = read_yaml(before, file), read_yaml(now, file)
     return [key for key in FIXED_KEYS if old.get(key) != new.get(key)] if isinstance(new, dict) else []
+
+
+def rules_of(settings: ProjectFile, file: Path) -> UserRules | None:
+    """Return the rules under `expect`, with their schema as it is now. Raises InputError if that cannot be used."""
+    expect = settings.expect
+    if expect is None:
+        return None
+    if expect.schema_file is None:
+        return UserRules(expect.min_items, expect.required)
+    if "\0" in expect.schema_file:
+        raise InputError(f"{file} has a NUL character in the path of its schema. Remove it.")
+    path = path_in(file, expect.schema_file)
+    return UserRules(expect.min_items, expect.required, read_schema(read_text(path), str(path)))
 
 
 def as_pairs(given: dict[str, Any]) -> Pairs:

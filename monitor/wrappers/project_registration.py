@@ -14,7 +14,15 @@ from monitor.scrapers.scraper import ScraperKind
 from monitor.scrapers.scraper_setup import absolute, check_spider, checked_scraper, loaded_spiders
 from monitor.scrapers.source_folder import look_at
 from monitor.wrappers.project_faults import end_faults
-from monitor.wrappers.project_files import CODE_KEYS, ProjectFile, as_written, names_code, parse_project, path_in
+from monitor.wrappers.project_files import (
+    CODE_KEYS,
+    ProjectFile,
+    as_written,
+    names_code,
+    parse_project,
+    path_in,
+    rules_of,
+)
 from monitor.wrappers.projects import Project
 from monitor.wrappers.registry import unregister
 from monitor.wrappers.run_pages import unlink_pages
@@ -34,6 +42,7 @@ def register_project(home: Home, file: Path, settings: Mapping[str, Any] | None 
     read = parse_project(text, file)
     row = ProjectRow(str(read.name), str(file), text, _code_of(read, file), home.machine)
     _check_writable(home, [path_in(file, written) for written in read.writable])
+    rules_of(read, file)
     _check_it_imports(home, project := Project(row, read, home.path))
     described = described_row(home, project)
     with home.store.read() as db:

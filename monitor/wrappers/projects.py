@@ -5,10 +5,11 @@ from functools import cached_property
 from pathlib import Path
 
 from analysis.base.errors import InputError
+from analysis.items.user_rules import UserRules
 from monitor.config.validation import read_text
 from monitor.home import Home
 from monitor.scrapers.scraper import Scraper, ScraperKind
-from monitor.wrappers.project_files import ProjectFile, as_pairs, changed_code, parse_project, path_in
+from monitor.wrappers.project_files import ProjectFile, as_pairs, changed_code, parse_project, path_in, rules_of
 from monitor.wrappers.registry import find_wrapper
 from snapshots.db.store import Store
 from snapshots.tables import scrapers
@@ -30,6 +31,15 @@ class Project:
     def file(self) -> Path:
         return Path(self.row.path)
 
+    @cached_property
+    def rules(self) -> UserRules | None:
+        """The user's own. A schema that cannot be used is left out, and is its `missing_part`."""
+        try:
+            return rules_of(self.settings, self.file)
+        except InputError:
+            expect = self.settings.expect
+            return UserRules(expect.min_items, expect.required) if expect else None
+
     @property
     def missing_part(self) -> str | None:
         """What it needs that is not on this machine, and the cure."""
@@ -38,6 +48,10 @@ class Project:
             return f"The source folder {code.source} is not on this machine. {cure}"
         if code.python and not Path(code.python).exists():
             return f"The interpreter {code.python} is not on this machine. {cure}"
+        try:
+            rules_of(self.settings, self.file)
+        except InputError as error:
+            return str(error)
         return None
 
     def scraper(self, target: str) -> Scraper:

@@ -10,6 +10,7 @@ from analysis.detection.run_pages import wall_in
 from analysis.items.findings import sample_of
 from analysis.items.item_checks import learned_from
 from analysis.items.item_profile import profile_of
+from analysis.items.lessons import after_mending, taught, without_places
 from analysis.items.output import Failure, FailureKind, ScraperOutput
 from analysis.items.recording import Answer, Recording
 from analysis.items.run_checks import WHOLE, RunExpectation, RunVerdict, judge_run
@@ -24,6 +25,7 @@ from monitor.scrapers.scraper import ScraperKind
 from monitor.scrapers.source_folder import Source, source_line
 from monitor.workers.process_pool import LimitError, run_in_sandbox
 from monitor.wrappers.projects import RegisteredScraper
+from monitor.wrappers.run_surveys import surveyed
 from monitor.wrappers.stored_runs import readable_captures, recording_of_capture, stored_recording
 from reports.messages.scraper_text import fault_text, problem_text
 from snapshots.tables.captures import Capture
@@ -65,7 +67,12 @@ class Checker:
         return self.found.scraper.version(self.source.digest)
 
     def replay(self, recording: Recording) -> Result:
-        return run_scraper(self.found.scraper, self.source, RecordedAnswers(Replay(recording)), self.home.clock)
+        result = run_scraper(self.found.scraper, self.source, RecordedAnswers(Replay(recording)), self.home.clock)
+        return surveyed(result, self.home.limits)
+
+    def judge(self, usual: RunExpectation, output: ScraperOutput) -> RunVerdict:
+        """Judge a run by what was learned, and by the user's own rules."""
+        return judge_run(usual, output, self.found.project.rules)
 
     def check(
         self, run: Callable[[], Result], before: ScraperState | None, *, doubt: str | None = None
@@ -75,31 +82,47 @@ class Checker:
         result = run()
         if (failure := result.output.failure) and failure.kind is FailureKind.LIMIT and not known.is_broken:
             result = run()  # The machine may have been short of time or memory.
+        result = surveyed(result, self.home.limits)
         usual = known.expectation
         usual = usual.after_edit(result.output) if known.worked_digest not in ("", self.version) else usual
-        verdict = judge_run(usual, result.output)
+        verdict = self.judge(usual, result.output)
+        if verdict.problems and (meant := self._as_meant(known, usual, result.output, verdict)):
+            usual, verdict = meant, self.judge(meant, result.output)
         if verdict.problems and not known.is_broken and self._can_confirm(result):
             again = replace(self.replay(result.recording), recording=result.recording)
-            if (second := judge_run(usual, again.output)).is_good and again.output.items:
+            if (second := self.judge(usual, again.output)).is_good and again.output.items:
                 result, verdict = again, second
         return self._checked(result, verdict, before, replace(known, expectation=usual), doubt)
 
     def first_check(self, run: Callable[[], Result], page: Page, capture: Capture) -> ScraperCheck:
         """Check a page that it is given for the first time, after learning from the page's stored history."""
-        history, latest = self._history(page, capture), run()
+        history, latest = self._history(page, capture), surveyed(run(), self.home.limits)
         usual = learned_from([*(result.output for result in history), latest.output])
         known = ScraperState(capture.captured_at, summary_of(ScraperOutput(), ""))
         known = replace(known, expectation=RunExpectation({WHOLE: usual}) if history else RunExpectation())
         checked = []
         for result in history:
-            verdict = judge_run(known.expectation, result.output)
+            verdict = self.judge(known.expectation, result.output)
             checked.append(CheckedRun(result, self._summary(result.output, verdict), verdict.is_good))
             if verdict.is_good:
                 known = replace(known, worked_digest=self.version, worked_items=sample_of(result.output.items))
-        check = self._checked(latest, judge_run(known.expectation, latest.output), None, known, None)
+        check = self._checked(latest, self.judge(known.expectation, latest.output), None, known, None)
         blame = Blame.SITE if check.state.problems and any(run.is_good for run in checked) else check.state.blame
         usual_now = known.expectation if history else check.state.expectation
         return replace(check, state=replace(check.state, blame=blame, expectation=usual_now), history=tuple(checked))
+
+    def _as_meant(
+        self, known: ScraperState, usual: RunExpectation, output: ScraperOutput, verdict: RunVerdict
+    ) -> RunExpectation | None:
+        """Return what to expect instead, if an edit of the source shows that what is different was meant."""
+        if known.is_broken:
+            is_edited = known.summary.source_digest != self.version
+            return after_mending(usual, known, output, verdict.problems) if is_edited else None
+        has_moved = any(problem.symptom.is_of_a_place for problem in verdict.problems)
+        if has_moved and known.worked_digest != self.version:
+            blame = self._blame(known, stored_recording(self.home, known.worked_run_id))
+            return without_places(usual) if blame is Blame.SOURCE else None
+        return None
 
     def _checked(
         self, result: Result, verdict: RunVerdict, before: ScraperState | None, known: ScraperState, doubt: str | None
@@ -125,7 +148,7 @@ class Checker:
         state = replace(state, items=sample_of(output.items))
         if verdict.is_good:
             return self._good(result, before, state)
-        if known.excused == summary.outcome_key:
+        if known.excused == summary.outcome_key and all(problem.symptom.can_be_normal for problem in verdict.problems):
             return ScraperCheck(result, before, state.without_problems(), visit=visit)
         broken = replace(
             state,
@@ -133,6 +156,7 @@ class Checker:
             error_at=self._error_at(result),
             blame=self._blame(known, last_good),
             broken_since=known.broken_since or recording.at.replace(microsecond=0),
+            lesson=taught(known.expectation, output, verdict.problems),
             excused=None,
         )
         names = {problem.callback for problem in verdict.problems} - {None}
@@ -168,7 +192,7 @@ class Checker:
         if last_good is None or (self.found.scraper.network and self.found.scraper.kind is not ScraperKind.SCRAPY):
             return Blame.UNKNOWN
         then = self.replay(last_good).output
-        verdict = judge_run(known.expectation, then)
+        verdict = self.judge(known.expectation, then)
         return Blame.UNKNOWN if verdict.fault else Blame.SOURCE if verdict.problems else Blame.SITE
 
     def _wall(self, recording: Recording, visit: int | None, last_good: Recording | None) -> str | None:

@@ -92,6 +92,7 @@ def present_findings(status: ScraperStatus) -> Findings:
         fields=list(dict.fromkeys(problem.field for problem in state.problems if problem.field is not None)),
         problems=list(map(problem_text, state.problems)),
         error=next((problem.text for problem in state.problems if problem.symptom is Symptom.FAILURE), None),
+        may_be_right=all(problem.symptom.can_be_normal for problem in state.problems),
         items_before=state.worked_items,
         items_after=state.items,
     )

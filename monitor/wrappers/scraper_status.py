@@ -163,4 +163,10 @@ class _Judge:
             cure = "See that its crawl runs." if found.is_pushed else "See that `domdrift run` does, and read its log."
             since = format_time(status.checked_at or late)
             return Standing(Status.UNWATCHED, f"It has not been run since {since}. {cure}", is_lapse=is_overdue)
+        if runs := min(map(_stale_runs, status.states.values())):
+            return Standing(Status.OK, f"Its data has not changed for {runs:,} runs, and used to in most.")
         return Standing(Status.OK)
+
+
+def _stale_runs(state: ScraperState) -> int:
+    return min((usual.stale_runs for usual in state.expectation.callbacks.values() if usual.fields), default=0)

@@ -8,6 +8,7 @@ from analysis.items.recording import Recording
 from analysis.items.run_checks import WHOLE
 from analysis.items.scraper_state import ScraperState
 from analysis.items.url_shapes import url_shape
+from analysis.items.user_rules import UserRules
 from analysis.items.visit_pairs import counterpart, expectation_for, loss_of, visits_for, worst_visit
 from monitor.fetch.fetcher import fetcher_of
 from monitor.home import Home
@@ -33,14 +34,17 @@ def trial_pages(home: Home, status: ScraperStatus, part: str) -> list[TrialPage]
     site = None if found.is_pushed else Site(fetcher_of(home), first.request.url if first else None)
     latest = Replay(recording, further=FurtherPages(last_good, site) if last_good else None)
     if found.scraper.kind is ScraperKind.SCRAPY:
-        return list(_crawl_pages(state, latest, last_good))
+        # One page of a crawl need not have as many items as all of it.
+        rules = found.project.rules and replace(found.project.rules, min_items=0)
+        return [_with_rules(page, rules) for page in _crawl_pages(state, latest, last_good)]
     with home.store.read() as db:
         name = status.name_of(db, part)
-    return [
-        TrialPage(
-            name, latest, state.expectation.callbacks.get(WHOLE, _NOTHING), Replay(last_good) if last_good else None
-        )
-    ]
+    usual = state.expectation.callbacks.get(WHOLE, _NOTHING)
+    return [_with_rules(TrialPage(name, latest, usual, Replay(last_good) if last_good else None), found.project.rules)]
+
+
+def _with_rules(page: TrialPage, rules: UserRules | None) -> TrialPage:
+    return replace(page, expectation=replace(page.expectation, rules=rules))
 
 
 def _crawl_pages(state: ScraperState, latest: Replay, last_good: Recording | None) -> Iterator[TrialPage]:
@@ -82,7 +86,7 @@ def _page(
     )
     name = visit.request.url.partition("://")[2].partition("?")[0]
     if last_good is None or old is None:
-        return TrialPage(name, latest, usual if is_worst else _NOTHING)
+        return TrialPage(name, latest, usual.for_one_page() if is_worst else _NOTHING)
     is_comparable = url_shape(last_good.visits[old].request.url) == url_shape(visit.request.url)
     if not is_worst and not is_comparable:
         return TrialPage(name, latest, _NOTHING)

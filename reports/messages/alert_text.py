@@ -194,7 +194,11 @@ def command_line(program: Sequence[str], *arguments: object) -> str:
 def patch_lines(scraper: str, findings: Findings, program: Sequence[str]) -> list[str]:
     """They are safe to print as they are."""
     step = next_step(scraper, findings, program)
-    return [one_line(": ".join(step)), *(diff_lines(findings.diff) if findings.diff else ())] if step else []
+    lines = [one_line(": ".join(step)), *(diff_lines(findings.diff) if findings.diff else ())] if step else []
+    relearn = command_line(program, "wrapper", "accept", scraper, "--relearn")
+    if findings.may_be_right and not (step and step[1] == relearn):
+        lines.append(one_line(f"If these items are right, say so: {relearn}"))
+    return lines
 
 
 def next_step(scraper: str, findings: Findings, program: Sequence[str]) -> tuple[str, str] | None:
@@ -209,7 +213,7 @@ def next_step(scraper: str, findings: Findings, program: Sequence[str]) -> tuple
         return f"{patch_verdict(findings)} Write the failing case", command_line(
             program, "wrapper", "case", scraper, "--out", "failing-case"
         )
-    if findings.blame is Blame.SOURCE and not findings.error:
+    if findings.blame is Blame.SOURCE and findings.may_be_right:
         return "If the change was meant, take its items as the new normal", command_line(
             program, "wrapper", "accept", scraper, "--relearn"
         )

@@ -2,10 +2,14 @@
 
 from typing import Any
 
-from analysis.items.amounts import Presence, Range
+from analysis.items.amounts import Freshness, Presence, Range
 from analysis.items.item_expectation import FieldExpectation, ItemExpectation
+from analysis.items.place_expectation import PlaceExpectation
 from analysis.items.run_checks import RunExpectation
+from analysis.items.user_rules import UserRules
+from analysis.items.value_expectation import ValueExpectation
 from analysis.selector_files.fill_rate import FillRate
+from snapshots.db.codec import from_json, to_json
 
 
 def stored_run_expectation(usual: RunExpectation) -> dict[str, Any]:
@@ -34,6 +38,10 @@ def stored_expectation(expectation: ItemExpectation) -> dict[str, Any]:
         "fields": [_stored_field(name, one) for name, one in expectation.fields.items()],
         "callbacks": {name: _stored_presence(one) for name, one in expectation.callbacks.items()},
         "requests": {name: _stored_range(usual) for name, usual in expectation.requests.items()},
+        "repeats": expectation.repeats,
+        "latest_items": expectation.latest_items,
+        "container": expectation.container,
+        "rules": expectation.rules and to_json(expectation.rules),
     }
 
 
@@ -45,6 +53,10 @@ def read_expectation(kept: dict[str, Any]) -> ItemExpectation:
         fields={one["name"]: _read_field(one) for one in kept["fields"]},
         callbacks={name: _read_presence(one) for name, one in kept["callbacks"].items()},
         requests={name: _read_range(usual) for name, usual in kept.get("requests", {}).items()},
+        repeats=kept.get("repeats"),
+        latest_items=kept.get("latest_items", 0),
+        container=kept.get("container"),
+        rules=from_json(UserRules, kept["rules"]) if kept.get("rules") else None,
     )
 
 
@@ -58,6 +70,9 @@ def _stored_field(name: str, one: FieldExpectation) -> dict[str, Any]:
         "length": _stored_range(one.length),
         "shapes": one.shapes,
         "checksum": one.checksum,
+        "values": to_json(one.values),
+        "place": to_json(one.place),
+        "freshness": to_json(one.freshness),
     }
 
 
@@ -70,6 +85,9 @@ def _read_field(kept: dict[str, Any]) -> FieldExpectation:
         length=_read_range(kept["length"]),
         shapes=kept["shapes"],
         checksum=kept["checksum"],
+        values=from_json(ValueExpectation, kept.get("values", {})),
+        place=from_json(PlaceExpectation, kept.get("place", {})),
+        freshness=from_json(Freshness, kept.get("freshness", {})),
     )
 
 

@@ -56,6 +56,7 @@ def _stored_state(state: ScraperState) -> dict[str, Any]:
         "checked_at": format_time(state.checked_at),
         "summary": stored_summary(state.summary),
         "expectation": stored_run_expectation(state.expectation),
+        "lesson": state.lesson and stored_run_expectation(state.lesson),
         "problems": [[one.field, one.symptom.value, one.text, one.lost, one.callback] for one in state.problems],
         "blame": state.blame.value,
     }
@@ -70,6 +71,7 @@ def _state(row: Any) -> ScraperState:
         checked_at=datetime.fromisoformat(kept["checked_at"]),
         summary=read_summary(kept["summary"]),
         expectation=read_run_expectation(kept["expectation"]),
+        lesson=read_run_expectation(kept["lesson"]) if kept.get("lesson") else None,
         problems=[ItemProblem(field, Symptom(symptom), *rest) for field, symptom, *rest in kept["problems"]],
         blame=Blame(kept["blame"]),
     )

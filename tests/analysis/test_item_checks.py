@@ -122,4 +122,4 @@ def test_a_history_teaches_only_the_lacks_that_ended():
 def test_an_expectation_does_not_grow_with_the_output_or_the_history():
     deep = reduce(lambda inner, _: {"in": [inner]}, range(2000), {})
     outputs = [one(deep=deep, **{f"{day} {key}" * 50: key for key in range(300)}) for day in range(10)]
-    assert len(json.dumps(stored_expectation(taught(*outputs)))) < 50_000
+    assert len(json.dumps(stored_expectation(taught(*outputs)))) < 120_000

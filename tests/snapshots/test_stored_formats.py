@@ -287,6 +287,7 @@ def test_evidence(db):
             "diff": "q",
             "works_on_old_page": True,
             "left_broken": ["r"],
+            "may_be_right": False,
             "is_sought": False,
             "siblings_mended": 1,
             "siblings_tried": 2,
@@ -371,7 +372,7 @@ def test_a_scraper_with_its_page_its_state_and_its_run(db, page_id):
     assert kept.keys() | {"page_id", "broken_since"} == {field.name for field in fields(ScraperState)}
     assert " ".join(kept) == (
         "run_id capture_id items worked_run_id worked_digest worked_items broken_run_id error_at has_hung excused"
-        " outage outage_runs outage_id fault checked_at summary expectation problems blame"
+        " outage outage_runs outage_id fault checked_at summary expectation lesson problems blame"
     )
     assert (scrapers.all_projects(db), scraper_pages.of_page(db, page_id)) == ([project], [link])
     assert (scraper_states.of_page(db, page_id), scraper_runs.recording_of(db, run_id, None)) == (

@@ -1,0 +1,117 @@
+"""Asks the page: whether a field's values stand where they used to, and whether others stand there unread."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from analysis.items.item_profile import FieldProfile
+from analysis.items.page_survey import Mark, PageSurvey, wording_of
+from analysis.items.place_expectation import NEARLY_ALL, PlaceExpectation, Stand, places_of
+from analysis.items.problems import Sign, Symptom, quoted
+
+_A_FEW = 3
+_MANY = 8
+_BESIDE = (Mark.BEFORE, Mark.AFTER, Mark.AROUND)
+_OF_MARKUP = (Mark.LOOK, Mark.PATH)
+
+
+@dataclass(frozen=True)
+class FieldInPage:
+    name: str
+    usual: PlaceExpectation
+    survey: PageSurvey
+
+    def signs(self, now: FieldProfile, *, has_fewer: bool) -> Iterator[Sign]:
+        """`has_fewer` says that the field has fewer values than it usually has."""
+        if not self.survey.sought[self.name]:
+            return
+        is_list = len(now.reading.counts) >= _A_FEW
+        example = quoted(now.values[0])
+        # A short number is found in many places by chance.
+        seen = 2 if now.reading.length >= _A_FEW else 4
+        in_table = self._move(Mark.COLUMN, 1 if is_list else seen) or self._move(Mark.ROW, seen)
+        if moved := in_table or self._move_beside():
+            old, new = (quoted(wording_of(place)) for place in moved)
+            yield Sign(Symptom.LABEL, f"it now reads {example} under {new}, though {old} is still in the page")
+        elif (moved := self._move(Mark.LOOK, _A_FEW)) and not self._keeps_a_label():
+            old, new = map(wording_of, moved)
+            text = f"it now reads {example} from `{new}`, though `{old}` is still in the page"
+            yield Sign(Symptom.ELEMENT, text, 1, is_list)
+        read, unread = self.survey.sought[self.name], max(self.newly_unread(), self._no_longer_read())
+        if unread >= max(_A_FEW, read / 5):
+            text = f"it reads {read:,} values, and {unread:,} more like them stand unread in the page"
+            yield Sign(Symptom.UNREAD, text, unread / (read + unread), has_fewer and read + unread >= _MANY)
+        if skipped := self._skipped_row():
+            yield Sign(Symptom.UNREAD, f"it no longer reads {quoted(skipped)}, which is still in the table", 1 / read)
+
+    def has_changed(self, symptom: Symptom) -> bool:
+        """Tell whether the page is not as it has been at the field's place, in a way that bears that symptom out."""
+        if not self.survey.sought[self.name]:
+            return False
+        # The words around a number are its unit. Around anything else, they are the value over again.
+        marks = [mark for mark in Mark if mark is not Mark.AROUND or symptom is Symptom.RANGE]
+        is_doubled = self.newly_unread() >= NEARLY_ALL * self.survey.sought[self.name]
+        return is_doubled or any(self._has_left(self.usual.places(mark, 2)) for mark in marks)
+
+    def newly_unread(self) -> int:
+        """Return how many values stand unread in a place of which the field used to read nearly all."""
+        # Values that cannot be found in the page any more are no evidence that others are unread.
+        sought = self.survey.sought[self.name]
+        counts = [self.survey.filled[place] - sought - 2 * stand.unread for place, stand in self._closest_stands()]
+        return max([0, *counts])
+
+    def blanks(self) -> int:
+        """Return how many of the cells or keys that it reads are there, and blank."""
+        return min((self.survey.blank[place] for place, _ in self._closest_stands()), default=0)
+
+    @property
+    def is_located(self) -> bool:
+        return bool(self.usual.places(Mark.PATH) or self.usual.places(Mark.LOOK))
+
+    def _closest_stands(self) -> Iterator[tuple[str, Stand]]:
+        """Yield for each mark of the markup the place that has had the fewest other values."""
+        for mark in (Mark.COLUMN, *_OF_MARKUP):
+            if places := self.usual.places(mark):
+                closest = min(places, key=lambda place: self.usual.stands[place].unread)
+                yield closest, self.usual.stands[closest]
+
+    def _no_longer_read(self) -> int:
+        """Return how many fewer values it reads, if that is many, and the page has as many such elements as before."""
+        fewer = self.usual.sought - self.survey.sought[self.name]
+        if fewer < max(_MANY, 0.4 * self.usual.sought):
+            return 0
+        for place, stand in self._closest_stands():
+            is_as_full = abs(self.survey.filled[place] - stand.filled) <= fewer / 4
+            if is_as_full and self.survey.unread_at(self.name, place) - stand.unread >= 0.75 * fewer:
+                return fewer
+        return 0
+
+    def _skipped_row(self) -> str | None:
+        """Return the value that was first or last in a column which was always read whole, if it is now left out."""
+        column = self.survey.columns.get(self.name)
+        if column is None or all(self.usual.stands[place].unread for place in self.usual.places(Mark.COLUMN)):
+            return None
+        return next((column.others[end] for end in self.usual.ends if end in column.others), None)
+
+    def _has_left(self, places: list[str]) -> bool:
+        return bool(places) and all(self.survey.share_at(self.name, place) < 0.5 for place in places)
+
+    def _move(self, mark: Mark, seen: int) -> tuple[str, str] | None:
+        """Return the old place and the new, if the values have left one that still has values of its own."""
+        old, new = self.usual.places(mark, seen), places_of(self.name, self.survey, mark)
+        if not new or not self._has_left(old):
+            return None
+        stands = self.usual.stands.items()
+        # A heading that was reworded may live on in another table, but then it has fewer cells than it had.
+        enough = {place: min(stand.filled, stand.unread + self.survey.sought[self.name]) for place, stand in stands}
+        still_there = (place for place in old if self.survey.filled[place] >= max(NEARLY_ALL * enough[place], 1))
+        return next(((place, new[0]) for place in still_there), None)
+
+    def _move_beside(self) -> tuple[str, str] | None:
+        """Words beside a value are less surely its label than a heading is, so it must have left all of them."""
+        if self._keeps_a_label():
+            return None
+        return next(filter(None, (self._move(mark, _A_FEW) for mark in _BESIDE)), None)
+
+    def _keeps_a_label(self) -> bool:
+        labels = (self.usual.places(mark) for mark in (Mark.COLUMN, Mark.ROW, *_BESIDE))
+        return any(places and not self._has_left(places) for places in labels)

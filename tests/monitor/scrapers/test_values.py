@@ -1,0 +1,49 @@
+"""Wrong values, the user's rules and the user's word, from the command line."""
+
+from tests.monitor.scrapers.conftest import listing
+
+READER = """
+    from parsel import Selector
+
+    def read(html, url):
+        for tea in Selector(html).css("li.tea"):
+            yield {"name": tea.css("a::text").get(), "stock": tea.css("span::text").get().strip()}
+"""
+
+
+def test_unread_rows_are_told_and_a_false_alarm_teaches_but_excuses_no_crash(cli, shop):
+    def half_read(numbers):
+        return listing(numbers).replace('class="tea"', 'class="sold"', 5)
+
+    shop.site["/"] = listing(range(10))
+    shop.add_function(READER, "--url", shop.site.url())
+    shop.site["/"] = half_read(range(10))
+    (incident,) = shop.day(status=1)
+    assert "5 more like them stand unread" in incident["reason"]
+    assert "wrapper accept teas --relearn" in shop.alerts()[0]
+
+    cli("label", shop.site.url(), "--false-alarm")
+    shop.site["/"] = half_read(reversed(range(10)))
+    assert shop.day(status=0) == []
+
+    shop.site["/"] = listing(range(10)).replace("span", "em")
+    (incident,) = shop.day(status=1)
+    assert "cannot be normal" in cli("label", shop.site.url(), "--false-alarm", status=2).stderr
+    assert (shop.statuses(), len(shop.incidents())) == ({"teas": "broken"}, 1)
+
+    shop.edit("reader.py", ', "stock": tea.css("span::text").get().strip()', "")
+    assert shop.day(status=0) == []
+
+
+def test_the_users_rules_are_never_learned_away(cli, shop):
+    shop.add_function(READER, "--url", shop.site.url())
+    shop.file.write_text(shop.file.read_text() + "expect: {min_items: 5, schema: item.json}\n")
+    assert "item.json cannot be read" in cli("wrapper", "add", shop.file, status=2).stderr
+    shop.file.with_name("item.json").write_text('{"required": ["name"]}')
+    assert shop.day(status=0) == []
+
+    shop.stock(range(4))
+    (incident,) = shop.day(status=1)
+    assert "it gives 4 items, and `min_items` is 5" in incident["reason"]
+    assert "--relearn" not in shop.alerts()[0]
+    assert "breaks a rule of yours" in cli("wrapper", "accept", "teas", "--relearn", status=2).stderr
