@@ -90,6 +90,16 @@ def open_incident(db: Connection, settings: AlertSettings, clock: Clock, inciden
     return opened
 
 
+def tell_again(db: Connection, settings: AlertSettings, clock: Clock, incident: Incident) -> Incident:
+    """Open an incident that has got worse, and alert it, unless its alert is still waiting on every channel."""
+    worse = replace(incident, state=State.OPEN, alerted_at=clock.now(), closed_at=None, ending=None)
+    alerts = [row for row in outbox.of_incident(db, incident.id) if row.event is Event.OPENED]
+    latest = [row for row in alerts if row.alert_id == alerts[-1].alert_id]
+    if not latest or any(row.state is not outbox.State.WAITING for row in latest):
+        queue_alert(db, settings, clock, worse, Event.OPENED)
+    return incidents.save(db, worse)
+
+
 def end(
     db: Connection, settings: AlertSettings, clock: Clock, incident: Incident, note: str, *, quietly: bool = False
 ) -> None:

@@ -32,6 +32,7 @@ def incident_fields(incident: Incident) -> dict[str, object]:
         **{name: getattr(incident, name) for name in ("id", "kind", "subject", "state", "capture_id", "baseline_id")},
         **{name: getattr(incident, name) for name in ("noticed_at", "opened_at", "closed_at")},
         **{name: getattr(evidence, name) for name in ("severity", "reason", "details")},
+        "fields": evidence.findings.fields if evidence.findings else evidence.broken_fields,
         "page": None if incident.page_id is None else page,
     }
 

@@ -22,7 +22,7 @@ from monitor.pages.lookup import input_of
 from monitor.workers.process_pool import LimitError, run_in_sandbox
 from monitor.workers.thread_pool import in_parallel, workers_for
 from monitor.wrappers.checker import check_wrappers
-from monitor.wrappers.field_incidents import record_states
+from monitor.wrappers.field_incidents import lock_field_incidents, record_states
 from monitor.wrappers.registry import wrappers_among
 from monitor.wrappers.scraper_readers import readers_of
 from reports.messages.wrapper_text import status_line
@@ -208,6 +208,8 @@ def _commit(
 ) -> bool:
     with home.store.write() as db:
         pages.lock(db, page.id)
+        if any(step.states is not None for step in steps):
+            lock_field_incidents(db)
         if series.progress(db, page.id, start.analysis_key).position != start.position:
             return False
         if captures.following(db, page.id, start.position, len(steps)) != [step.capture for step in steps]:

@@ -11,7 +11,7 @@ from monitor.base.logs import fault_text
 from monitor.home import Home
 from monitor.pipeline.analyser import analyse_page
 from monitor.pipeline.capture import stops_every_page
-from monitor.wrappers.registry import subject_of, watch_files
+from monitor.wrappers.registry import watch_files
 from snapshots.db.store import Connection
 from snapshots.queries import health
 from snapshots.tables import captures, pages, series, wrappers
@@ -57,7 +57,7 @@ def outcome_of(home: Home, page_id: int, capture_id: int, advance: _Advance = la
         return Outcome(page, capture_id, Verdict.OUTAGE, fault, [])
     with home.store.read() as db:
         row, had_fault = series.row_of(db, capture_id), health.has_ongoing(db, page_id, FAULT, "")
-        broken = [subject_of(*key) for key, state in wrappers.states_of(db, page_id).items() if state.problem]
+        broken = [".".join(key) for key, state in wrappers.states_of(db, page_id).items() if state.problem]
     if had_fault:
         with home.store.write() as db:
             end_incident(db, home.settings.alerts, home.clock, FAULT, page=page)

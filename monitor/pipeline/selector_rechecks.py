@@ -5,7 +5,7 @@ from analysis.selector_files.field_checks import States
 from monitor.home import Home
 from monitor.pipeline.analyser import analyse_page
 from monitor.wrappers.checker import check_wrappers
-from monitor.wrappers.field_incidents import record_states
+from monitor.wrappers.field_incidents import lock_field_incidents, record_states
 from monitor.wrappers.registry import pages_of, wrappers_on
 from snapshots.tables import captures, pages, series, wrappers
 from snapshots.tables.pages import Page
@@ -30,8 +30,6 @@ def check_latest(home: Home, page: Page, accepted: States | None = None) -> Stat
     with home.store.write() as db:
         # A daemon may have checked a newer capture meanwhile.
         if states != before and pages.lock(db, page.id) and wrappers.states_of(db, page.id) == before:
-            if capture.source != "imported":
-                record_states(db, home, page, attached, capture, states)
-            else:
-                wrappers.save_states(db, page.id, states)
+            lock_field_incidents(db)
+            record_states(db, home, page, attached, capture, states)
     return states

@@ -66,6 +66,8 @@ def describe_incident(home: Home, incident_id: int) -> dict[str, object]:
     evidence = incident.evidence
     unrouted = ["none: no channel was set for it"] if incident.opened_at else []
     findings = findings_record(evidence.findings) if evidence.findings else {}
+    if evidence.broken_fields:
+        findings["fields"] = list(evidence.broken_fields)
     if evidence.findings and evidence.findings.diff:
         findings["patch"] = shown_patch(evidence.findings.diff)
     return (

@@ -7,7 +7,7 @@ from monitor.alerts.incident_rules import close_for_capture
 from monitor.fixes.relearning import excuse_scraper
 from monitor.home import Home
 from monitor.pipeline.analyser import analyse_page
-from monitor.wrappers.field_incidents import excuse
+from monitor.wrappers.field_incidents import excuse, lock_field_incidents
 from snapshots.tables import decisions, incidents, pages, scraper_states, scrapers, series, wrappers
 from snapshots.tables.captures import Capture
 from snapshots.tables.decisions import Decision, Kind
@@ -44,21 +44,33 @@ def label_capture(home: Home, page: Page, capture: Capture, false_alarm: bool | 
     # Where the verdict raised no alarm, the fields' alarms are the ones that are meant.
     if kind is Kind.FALSE_ALARM and fields and not alarmed:
         for incident in fields:
-            label_field_alarm(home, incident, note)
+            label_field_alarm(home, incident, note, page)
     else:
         decide(home, page, capture, kind, note)
     return kind
 
 
-def label_field_alarm(home: Home, incident: Incident, note: str) -> None:
-    """Record that a wrapper's incident was a false alarm. A scraper learns from it, and a field is excused once."""
+def label_field_alarm(home: Home, incident: Incident, note: str, page: Page | None = None) -> None:
+    """Record that a wrapper's incident was a false alarm.
+
+    A scraper learns from it. A file of selectors is excused once, and with `page` only there.
+    """
     page_id = incident.page_id or 0
     with home.store.write() as db:
         pages.lock(db, page_id)
         if incident.evidence.findings:
             scrapers.lock(db, incident.subject)
+        else:
+            lock_field_incidents(db)
         now = incidents.with_id(db, incident.id, lock=True)
-        close = excuse_scraper if incident.evidence.findings else excuse
-        if now and now.state in UNRESOLVED and (excused := close(db, home, now, note)):
-            said = f"{now.subject}: {note}" if note else now.subject
-            decisions.add(db, Decision(page_id, excused, home.clock.now(), Kind.FALSE_ALARM, said))
+        if now is None or now.state not in UNRESOLVED:
+            return
+        if now.evidence.findings:
+            excused = {page_id: excuse_scraper(db, home, now, note) or 0}
+        else:
+            excused = excuse(db, home, now, note, page.id if page else None)
+        about = ", ".join(f"{now.subject}.{path}" for path in now.evidence.broken_fields) or now.subject
+        said = f"{about}: {note}" if note else about
+        for excused_page_id, capture_id in excused.items():
+            if capture_id:
+                decisions.add(db, Decision(excused_page_id, capture_id, home.clock.now(), Kind.FALSE_ALARM, said))

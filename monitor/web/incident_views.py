@@ -15,7 +15,6 @@ from monitor.web import page_views, request_params
 from monitor.web.data.field_records import field_records
 from monitor.web.data.remedies import remedies_of_incident
 from monitor.web.request_params import current_home, current_store, incident_with, page_with
-from monitor.wrappers.registry import subject_of
 from reports.messages.alert_text import next_step
 from reports.messages.offer_text import effect_lines
 from snapshots.tables.incidents import CHANGE, UNRESOLVED, WRAPPER
@@ -56,9 +55,7 @@ def show(incident_id: int, error: str | None = None) -> str:
     if findings:
         fields = []
     elif incident.kind == WRAPPER:
-        fields = [
-            one for one in fields if f"{subject_of(one['wrapper'], one['field'])}.".startswith(f"{incident.subject}.")
-        ]
+        fields = [field for field in fields if field["wrapper"] == incident.subject]
     capture = capture_with_id(home.store, incident.capture_id)
     return render_template(
         "incident.html",

@@ -13,7 +13,7 @@ from monitor.home import Home
 from monitor.wrappers.wrapper_files import parse_wrapper
 from snapshots.db.store import Connection, Store
 from snapshots.tables import incidents, marks, pages, scrapers, wrappers
-from snapshots.tables.incidents import UNRESOLVED, WRAPPER, WRAPPER_FILE, Evidence
+from snapshots.tables.incidents import WRAPPER_FILE, Evidence
 from snapshots.tables.marks import Mark
 from snapshots.tables.pages import Page
 from snapshots.tables.wrappers import Registration
@@ -86,19 +86,14 @@ def register(home: Home, file: Path) -> Wrapper:
                     f"The name {wrapper.name!r} is taken by {other.path}. Rename this one, or remove that."
                 )
             if other.path == str(file) and other.name != wrapper.name:
-                wrappers.unregister(db, other.name)
-                end_incident(db, home.settings.alerts, home.clock, WRAPPER_FILE, subject=other.name, quietly=True)
+                _forget(db, home, other.name)
         _store(db, home.machine, home.clock, Registration(wrapper.name, str(file), text))
     return wrapper
 
 
 def unregister(home: Home, wrapper: Wrapper) -> None:
-    subjects = {subject_of(wrapper.name, field.path) for field in wrapper.walk()} | {wrapper.name}
     with home.store.write() as db:
-        wrappers.unregister(db, wrapper.name)
-        for incident in incidents.listed(db, UNRESOLVED):
-            if incident.kind in (WRAPPER, WRAPPER_FILE) and incident.subject in subjects:
-                end(db, home.settings.alerts, home.clock, incident, "the wrapper was removed", quietly=True)
+        _forget(db, home, wrapper.name)
 
 
 def watch_files(home: Home) -> None:
@@ -115,8 +110,16 @@ def watch_files(home: Home) -> None:
                     end_incident(db, home.settings.alerts, home.clock, WRAPPER_FILE, subject=found.wrapper.name)
 
 
-def subject_of(name: str, path: str) -> str:
-    return f"{name}.{path}"
+def stored_wrapper(db: Connection, name: str) -> Wrapper | None:
+    """Return it as its file last was."""
+    return next((_stored_wrapper(known) for known in wrappers.registered(db) if known.name == name), None)
+
+
+def _forget(db: Connection, home: Home, name: str) -> None:
+    wrappers.unregister(db, name)
+    if incident := incidents.ongoing_of_wrapper(db, name):
+        end(db, home.settings.alerts, home.clock, incident, "the wrapper was removed", quietly=True)
+    end_incident(db, home.settings.alerts, home.clock, WRAPPER_FILE, subject=name, quietly=True)
 
 
 def _as_now(home: Home, known: list[Registration]) -> list[Registered]:

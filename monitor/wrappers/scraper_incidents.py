@@ -7,8 +7,8 @@ from analysis.detection.assessment import OUTAGE_SEVERITY
 from analysis.items.findings import Findings, SourceLine
 from analysis.items.item_checks import Symptom
 from analysis.items.scraper_state import ScraperState
-from monitor.alerts.alert_queue import queue_alert, queue_follow_up
-from monitor.alerts.lifecycle import about_page, confirmable_at, end, open_incident, raise_incident
+from monitor.alerts.alert_queue import queue_follow_up
+from monitor.alerts.lifecycle import about_page, confirmable_at, end, open_incident, raise_incident, tell_again
 from monitor.home import Home
 from monitor.wrappers.projects import RegisteredScraper
 from monitor.wrappers.scraper_status import ScraperStatus, status_of
@@ -16,7 +16,6 @@ from reports.messages.scraper_text import detail_lines, problem_text, reason_of
 from snapshots.db.store import Connection
 from snapshots.tables import captures, incidents, outbox, pages, scraper_runs, scraper_states, scrapers
 from snapshots.tables.incidents import OUTAGE, UNRESOLVED, WRAPPER, Evidence, Incident, State
-from snapshots.tables.outbox import Event
 from snapshots.tables.scrapers import ScraperRow
 
 # A scraper's severity runs from this to 100, with the share of its data that is lost.
@@ -140,9 +139,7 @@ def _raised(db: Connection, home: Home, status: ScraperStatus, known: Incident |
         ):
             queue_follow_up(db, clock, known)
         return incidents.save(db, replace(known, evidence=evidence)) if known.state in UNRESOLVED else known
-    worse = replace(known, evidence=evidence, state=State.OPEN, alerted_at=clock.now(), closed_at=None, ending=None)
-    queue_alert(db, settings, clock, worse := incidents.save(db, worse), Event.OPENED)
-    return worse
+    return tell_again(db, settings, clock, replace(known, evidence=evidence))
 
 
 def _last_good_capture(db: Connection, state: ScraperState) -> int | None:

@@ -9,7 +9,7 @@ from snapshots.db.store import Connection
 from snapshots.queries import wrapper_breaks
 from snapshots.queries.wrapper_breaks import Break
 from snapshots.tables import incidents, scrapers, wrappers
-from snapshots.tables.incidents import Ending
+from snapshots.tables.incidents import Ending, Evidence
 
 _PAGES_LOOKED_AT = 5
 
@@ -44,13 +44,11 @@ def title_of(name: str, others: int) -> str:
 def scraper_summaries(db: Connection, until: datetime, since: datetime | None = None) -> list[ScraperSummary]:
     """With no `since`, only those that are broken now. The broken come first, the worst at the top."""
     coded = wrapper_breaks.scraper_names(db)
-    files = sorted((one.name for one in wrappers.registered(db)), key=len, reverse=True)
     by_name: dict[str, list[Break]] = defaultdict(list)
     for one in wrapper_breaks.breaks(db, since):
         if not since or one.noticed_at <= until:
-            named = (name for name in files if one.subject.startswith(f"{name}.") and one.subject not in coded)
             is_open = one.closed_at is None or one.closed_at > until
-            by_name[next(named, one.subject)].append(one._replace(closed_at=None) if is_open else one)
+            by_name[one.subject].append(one._replace(closed_at=None) if is_open else one)
     found = [_summary(db, name, own, name in coded, since, until) for name, own in by_name.items()]
     return sorted(found, key=lambda one: (one.ended_at is not None, -one.lost_share, one.since, one.name))
 
@@ -82,12 +80,13 @@ def _summary(
         lines = row.offer.findings.lines
         told = replace(told, line=(row.project, lines[0].place) if lines else None)
         return replace(told, loss=f"{share:.0%} of its data", lost_share=share, has_patch=bool(row.offer.findings.diff))
-    fields, pages = {one.subject for one in current or own}, list({one.page_id or 0: None for one in current or own})
-    states = (pair for page_id in pages[:_PAGES_LOOKED_AT] for pair in wrappers.states_of(db, page_id).items())
+    evidence = incident.evidence if incident else Evidence("")
+    page_ids = list({field.page_id: None for field in wrappers.broken_fields(db, name)})
+    states = (pair for page_id in page_ids[:_PAGES_LOOKED_AT] for pair in wrappers.states_of(db, page_id).items())
     of_file = [state for (wrapper, _), state in states if wrapper == name]
     return replace(
         told,
-        loss=f"{counted(len(fields), 'field')} on {counted(len(pages), 'page')}",
+        loss=f"{counted(len(evidence.broken_fields), 'field')} on {counted(evidence.broken_pages, 'page')}",
         lost_share=sum(bool(state.problem) for state in of_file) / max(len(of_file), 1),
         has_patch=bool(current) and any(state.problem and state.repair and state.repair.selector for state in of_file),
     )

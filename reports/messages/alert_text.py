@@ -3,7 +3,7 @@
 import shlex
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from analysis.base.plain_text import counted, one_line
@@ -72,6 +72,11 @@ def headline(incident: Incident, event: Event = Event.OPENED) -> str:
     opened, ended = _HEADLINES.get(incident.kind, (f"{incident.kind} problem", f"{incident.kind} recovered"))
     if incident.evidence.findings:
         opened, ended = "a patch was found" if event is Event.PATCHED else "broken scraper", "scraper works again"
+    if incident.evidence.broken_fields:
+        fields, pages = len(incident.evidence.broken_fields), incident.evidence.broken_pages
+        if fields > 1:
+            opened, ended = f"{fields:,} broken fields", "fields work again"
+        opened += f" on {pages:,} pages" if pages > 1 else ""
     if incident.kind == WRAPPER_FILE and NO_LONGER_WATCHED in incident.evidence.reason:
         opened, ended = "a scraper is not watched", "watched again, or retired"
     if (incident.kind, incident.subject) == (STALE, PUSHES):
@@ -82,7 +87,7 @@ def headline(incident: Incident, event: Event = Event.OPENED) -> str:
 
 
 def name_of(incident: Incident) -> str:
-    if incident.evidence.findings:
+    if incident.kind == WRAPPER:
         return incident.subject
     if incident.kind == OUTAGE and incident.subject:  # It is that of a scraper's whole site.
         return incident.subject
@@ -116,7 +121,7 @@ def alert_text(
         pages = len({incident.page_id for incident in incidents} - {None})
         extent = f"on {counted(pages, 'page')}" if pages > 1 else f"({counted(len(incidents), 'incident')})"
         place = "" if network else one_line(worst.evidence.site, _LONGEST_NAME)
-        told = f"{headline(worst, event)} {extent}"
+        told = f"{headline(_plain(worst), event)} {extent}"
         places = {
             one.evidence.findings.lines[0].place if one.evidence.findings and one.evidence.findings.lines else ""
             for one in incidents
@@ -167,7 +172,7 @@ def fitted(body: str, room: int) -> str:
 
 
 def report_text(since: datetime, until: datetime, path: str, incidents: Sequence[Incident]) -> Text:
-    kinds = Counter(headline(incident) for incident in incidents)
+    kinds = Counter(headline(_plain(incident)) for incident in incidents)
     tally = ", ".join(f"{name} ({number:,})" for name, number in kinds.most_common())
     unresolved = sum(incident.state in UNRESOLVED for incident in incidents)
     lines = [
@@ -218,6 +223,11 @@ def next_step(scraper: str, findings: Findings, program: Sequence[str]) -> tuple
             program, "wrapper", "accept", scraper, "--relearn"
         )
     return None
+
+
+def _plain(incident: Incident) -> Incident:
+    """Return it without the numbers of its broken fields and pages, for a headline that stands for several."""
+    return replace(incident, evidence=replace(incident.evidence, broken_fields=()))
 
 
 def _account(event: Event, incident: Incident, program: Sequence[str], link: str | None) -> list[str]:

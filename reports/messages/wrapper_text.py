@@ -21,7 +21,11 @@ def repair_lines(wrapper: Wrapper, field: Field, states: States) -> tuple[str, .
     """For a broken field: its repair with the values side by side, and the repairs of the fields nested in it."""
     lines = _own_lines(states[wrapper.name, field.path])
     for inner in wrapper.walk():
-        if field in wrapper.above(inner) and (found := states[wrapper.name, inner.path].repair):
+        if (
+            field in wrapper.above(inner)
+            and (state := states.get((wrapper.name, inner.path)))
+            and (found := state.repair)
+        ):
             pairs = ", ".join(_side_by_side(found.old_values[:1], found.new_values[:1]))
             outcome = f"{inner.selector} becomes {found.selector} ({pairs})" if found.selector else found.status
             lines.append(f"{inner.path}: {outcome}")

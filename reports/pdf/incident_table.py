@@ -50,10 +50,9 @@ def wrapper_section(incidents: list[Incident], until: datetime) -> Section:
     rows = []
     for incident in by_urgency(incidents, until):
         state, evidence = state_at(incident, until), incident.evidence
-        repair = next(
-            (line.removeprefix(REPAIR) for line in evidence.details if line.startswith(REPAIR)), "none offered"
-        )
-        cells = name_of(incident), str(incident.id), day(incident.noticed_at), state, repair
+        repairs = "; ".join(line.removeprefix(REPAIR) for line in evidence.details if line.startswith(REPAIR))
+        name = ": ".join(filter(None, (name_of(incident), ", ".join(evidence.broken_fields))))
+        cells = name, str(incident.id), day(incident.noticed_at), state, repairs or "none offered"
         rows.append(Row(cells, state is State.OPEN, evidence.reason))
     return Section("Broken fields", _WRAPPER_COLUMNS, rows)
 

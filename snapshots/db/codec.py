@@ -9,12 +9,13 @@ Stored = TypeVar("Stored")
 _adapters: dict[type, TypeAdapter[Any]] = {}
 
 
-def to_json(value: object) -> Any:
-    return _adapter(type(value)).dump_python(value, mode="json")
+def to_json(value: object, *, defaults: bool = True) -> Any:
+    """Return what JSON can hold of it. With no `defaults`, a field that has its default is left out."""
+    return _adapter(type(value)).dump_python(value, mode="json", exclude_defaults=not defaults)
 
 
 def from_json(kind: type[Stored], kept: object) -> Stored:
-    """A field that the JSON lacks gets its default."""
+    """Build the value. A field that the JSON lacks gets its default."""
     value: Stored = _adapter(kind).validate_python(kept)
     return value
 

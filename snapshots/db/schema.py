@@ -247,6 +247,8 @@ field_states = Table(
     Column("wrapper", Words, primary_key=True),
     Column("field", Words, primary_key=True),
     Column("state", JSON, nullable=False),
+    Column("broken_since", Instant),
+    Index("field_states_by_break", "broken_since"),
 )
 
 projects = Table(

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from sqlalchemy import Connection, exists, or_, select, union
 
-from snapshots.db.schema import incidents, scraper_backlog, scraper_pages, scraper_states, scrapers
+from snapshots.db.schema import field_states, incidents, scraper_backlog, scraper_pages, scraper_states, scrapers
 from snapshots.tables.incidents import CHANGE, UNRESOLVED, WRAPPER
 
 _change, _wrapper = incidents.alias(), incidents.alias()
@@ -20,6 +20,11 @@ _OF_SCRAPER = (
 )
 _ALL_PAIRS = union(
     _PAIRS.where(_wrapper.c.page_id == _change.c.page_id, _wrapper.c.noticed_at == _change.c.noticed_at),
+    _PAIRS.where(
+        field_states.c.page_id == _change.c.page_id,
+        field_states.c.broken_since == _change.c.noticed_at,
+        field_states.c.wrapper == _wrapper.c.subject,
+    ),
     _PAIRS.where(*_OF_SCRAPER, scrapers.c.incident_id == _wrapper.c.id),
 )
 

@@ -7,6 +7,7 @@ from typing import Any, Literal
 from sqlalchemy import ColumnElement, Connection, Row, bindparam, delete, func, insert, literal, select, tuple_
 
 from analysis.base.page_input import PageInput
+from snapshots.db.codec import from_json, to_json
 from snapshots.db.prepared_statements import Prepared, row_by, rows_by
 from snapshots.db.schema import Id, Instant, assessments, backlog, captures, page_states
 from snapshots.tables import bodies
@@ -82,7 +83,7 @@ class Capture:
 def add(db: Connection, capture: Capture, body: bytes | None) -> int:
     """Store the capture with its bytes. Unless it is imported, it stays in the backlog until it has been analysed."""
     row = vars(capture) | {"captured_at": capture.captured_at.replace(microsecond=0)}
-    row["attempts"] = list(map(_stored_attempt, capture.attempts))
+    row["attempts"] = [to_json(attempt, defaults=False) for attempt in capture.attempts]
     del row["id"]
     if body is not None:
         row["body_id"] = bodies.write(db, body, _base_for(db, capture))
@@ -178,22 +179,5 @@ def _base_for(db: Connection, capture: Capture) -> int | None:
 
 def _capture(row: Row[Any]) -> Capture:
     values = row._asdict()
-    values["attempts"] = tuple(map(_read_attempt, row.attempts))
+    values["attempts"] = tuple(from_json(Attempt, attempt) for attempt in row.attempts)
     return Capture(**values)
-
-
-def _stored_attempt(attempt: Attempt) -> dict[str, Any]:
-    """An item of the JSON in `captures.attempts`."""
-    return {
-        "started_at": attempt.started_at,
-        "seconds": attempt.seconds,
-        "url": attempt.url,
-        "status": attempt.status,
-        "headers": attempt.headers,
-        "error": attempt.error,
-    } | ({"moved": True} if attempt.moved else {})
-
-
-def _read_attempt(kept: dict[str, Any]) -> Attempt:
-    answer = kept["url"], kept["status"], kept["headers"], kept["error"], kept.get("moved", False)
-    return Attempt(kept["started_at"], kept["seconds"], *answer)

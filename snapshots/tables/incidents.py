@@ -13,7 +13,8 @@ from analysis.base.times import format_time
 from analysis.items.findings import Findings
 from snapshots.db.codec import from_json, to_json
 from snapshots.db.prepared_statements import Prepared
-from snapshots.db.schema import assessments, incidents, outbox, pages
+from snapshots.db.schema import assessments, field_states, incidents, outbox, pages
+from snapshots.tables.wrappers import broken_on
 
 CHANGE = "change"
 OUTAGE = "outage"
@@ -76,6 +77,10 @@ class Evidence:
     site: str = ""
     template: str = ""  # For a change, the first by name of the site's pages that had the same template before it.
     findings: Findings | None = None  # Only a broken scraper has them.
+    # Of a file of selectors: the fields that are broken, on how many pages, and those that were and work again.
+    broken_fields: tuple[str, ...] = ()
+    broken_pages: int = 0
+    mended_fields: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -120,19 +125,25 @@ def ongoing(db: Connection, page_id: int | None) -> dict[tuple[str, str], Incide
 
 
 def listed(db: Connection, states: Collection[State] = tuple(State), page_id: int | None = None) -> list[Incident]:
-    """Oldest first."""
-    return _select(db, incidents.c.state.in_(states) & (true() if page_id is None else incidents.c.page_id == page_id))
+    """Return them oldest first."""
+    return _select(db, incidents.c.state.in_(states) & _of_page(db, page_id))
 
 
 def open_during(db: Connection, since: datetime | None, until: datetime, page_id: int | None = None) -> list[Incident]:
     condition = incidents.c.opened_at <= until
     if since is not None:
         condition &= or_(incidents.c.closed_at.is_(None), incidents.c.closed_at >= since)
-    return _select(db, condition if page_id is None else condition & (incidents.c.page_id == page_id))
+    return _select(db, condition & _of_page(db, page_id))
 
 
-def of_scraper(db: Connection, name: str) -> list[Incident]:
+def of_wrapper(db: Connection, name: str) -> list[Incident]:
     return _select(db, (incidents.c.kind == WRAPPER) & (incidents.c.subject == name))
+
+
+def ongoing_of_wrapper(db: Connection, name: str) -> Incident | None:
+    """Return it whichever page it is shown on. It stays locked until the transaction ends."""
+    own = (incidents.c.kind == WRAPPER) & (incidents.c.subject == name)
+    return next(iter(_select(db, own & (incidents.c.ongoing == true()), lock=True)), None)
 
 
 def about_template(db: Connection, page_id: int, template_id: int | None) -> list[Incident]:
@@ -158,7 +169,10 @@ def unanswered(db: Connection, alerted_by: datetime, *, lock: bool = False) -> l
 def of_removed_pages(db: Connection, *, lock: bool = False) -> list[Incident]:
     """Return the incidents that only a check could end, of pages that get none. A scraper's is about all its pages."""
     is_removed = select(pages.c.id).where(pages.c.id == incidents.c.page_id, pages.c.state == "removed").exists()
-    found = _select(db, incidents.c.state.in_(UNRESOLVED) & is_removed, lock=lock)
+    elsewhere = select(pages.c.id).select_from(field_states.join(pages)).where(pages.c.state != "removed")
+    elsewhere = elsewhere.where(field_states.c.wrapper == incidents.c.subject, field_states.c.broken_since.is_not(None))
+    is_over = is_removed & ~((incidents.c.kind == WRAPPER) & elsewhere.exists())
+    found = _select(db, incidents.c.state.in_(UNRESOLVED) & is_over, lock=lock)
     return [incident for incident in found if not incident.evidence.findings]
 
 
@@ -194,10 +208,20 @@ def undelivered(db: Connection) -> dict[int | None, Incident]:
     return {incident.id: incident for incident in _select(db, incidents.c.id.in_(waiting))}
 
 
+def _of_page(db: Connection, page_id: int | None) -> ColumnElement[bool]:
+    """Match a page's incidents, with those of the files of selectors that are broken on it. None matches all."""
+    if page_id is None:
+        return true()
+    own = incidents.c.page_id == page_id
+    if names := {name for name, _ in broken_on(db, page_id)}:
+        return own | ((incidents.c.kind == WRAPPER) & (incidents.c.ongoing == true()) & incidents.c.subject.in_(names))
+    return own
+
+
 def _row(incident: Incident) -> dict[str, Any]:
     columns = {name: value for name, value in vars(incident).items() if name != "id"}
     history = [{"at": format_time(step.at), "action": step.action, "note": step.note} for step in incident.history]
-    return columns | {"evidence": _stored_evidence(incident.evidence), "history": history or None}
+    return columns | {"evidence": to_json(incident.evidence, defaults=False), "history": history or None}
 
 
 def _select(db: Connection, condition: ColumnElement[bool], *, lock: bool = False) -> list[Incident]:
@@ -208,36 +232,6 @@ def _select(db: Connection, condition: ColumnElement[bool], *, lock: bool = Fals
 def _incident(row: Row[Any]) -> Incident:
     values = row._asdict()
     history = (Step(datetime.fromisoformat(step["at"]), step["action"], step["note"]) for step in row.history or ())
-    values.update(state=State(row.state), evidence=_read_evidence(row.evidence), history=tuple(history))
+    values.update(state=State(row.state), evidence=from_json(Evidence, row.evidence), history=tuple(history))
     values.update(ending=row.ending and Ending(row.ending))
     return Incident(**values)
-
-
-def _stored_evidence(evidence: Evidence) -> dict[str, Any]:
-    """The JSON in `incidents.evidence`."""
-    return {
-        "reason": evidence.reason,
-        "severity": evidence.severity,
-        "details": evidence.details,
-        "command": evidence.command,
-        "owner": evidence.owner,
-        "name": evidence.name,
-        "url": evidence.url,
-        "site": evidence.site,
-        "template": evidence.template,
-    } | ({"findings": to_json(evidence.findings)} if evidence.findings else {})
-
-
-def _read_evidence(kept: dict[str, Any]) -> Evidence:
-    return Evidence(
-        reason=kept["reason"],
-        severity=kept["severity"],
-        details=tuple(kept["details"]),
-        command=tuple(kept["command"]),
-        owner=kept["owner"],
-        name=kept["name"],
-        url=kept["url"],
-        site=kept["site"],
-        template=kept.get("template", ""),
-        findings=from_json(Findings, kept["findings"]) if "findings" in kept else None,
-    )

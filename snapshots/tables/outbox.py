@@ -8,6 +8,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, insert, select, update
 
+from snapshots.db.codec import from_json, to_json
 from snapshots.db.schema import outbox
 
 
@@ -51,7 +52,7 @@ class Delivery:
 def add(db: Connection, deliveries: Iterable[Delivery]) -> None:
     for delivery in deliveries:
         columns = {name: value for name, value in vars(delivery).items() if name != "id"}
-        db.execute(insert(outbox), columns | {"report": delivery.report and _stored_report(delivery.report)})
+        db.execute(insert(outbox), columns | {"report": delivery.report and to_json(delivery.report)})
 
 
 def waiting(db: Connection) -> list[Delivery]:
@@ -93,15 +94,8 @@ def _select(db: Connection, condition: ColumnElement[bool]) -> list[Delivery]:
     found = []
     for row in db.execute(select(outbox).where(condition).order_by(outbox.c.id)):
         values = row._asdict()
-        values.update(event=Event(row.event), state=State(row.state), report=row.report and _read_report(row.report))
+        values.update(
+            event=Event(row.event), state=State(row.state), report=row.report and from_json(Report, row.report)
+        )
         found.append(Delivery(**values))
     return found
-
-
-def _stored_report(report: Report) -> dict[str, str]:
-    """The JSON in `outbox.report`."""
-    return {"path": report.path, "title": report.title, "body": report.body}
-
-
-def _read_report(kept: dict[str, str]) -> Report:
-    return Report(kept["path"], kept["title"], kept["body"])

@@ -14,6 +14,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, bindparam, delete, func, insert, literal, or_, select, update
 
+from snapshots.db.codec import from_json, to_json
 from snapshots.db.prepared_statements import Prepared, row_by, rows_by
 from snapshots.db.schema import captures, page_tags, pages
 from snapshots.tables import bodies, incidents, marks, stylesheets
@@ -296,7 +297,7 @@ def due_by_other_rule(db: Connection, rules: tuple[str, str], most: int) -> list
 
 
 def _row(page: Page) -> dict[str, Any]:
-    options = {key: value for key, value in _stored_options(page.options).items() if value != _LEFT_OUT[key]}
+    options = to_json(page.options, defaults=False)
     return {
         "name": page.name,
         "url": page.url,
@@ -330,65 +331,5 @@ def _select(db: Connection, condition: ColumnElement[bool]) -> list[Page]:
 
 
 def _page(row: Row[Any], tags: Iterable[str]) -> Page:
-    options, state = _read_options(row.options), State(row.state)
+    options, state = from_json(Options, row.options), State(row.state)
     return Page(row.name, row.url, row.site, tuple(sorted(tags)), row.rank, options, state, row.due_at, row.id)
-
-
-def _stored_options(options: Options) -> dict[str, Any]:
-    """The JSON in `pages.options`, before the defaults are left out."""
-    return {
-        "schedule": options.schedule,
-        "method": options.method,
-        "headers": options.headers,
-        "cookies": options.cookies,
-        "body": options.body,
-        "login": options.login,
-        "proxy": options.proxy,
-        "robots": options.robots,
-        "browser": options.browser,
-        "wait_for": options.wait_for,
-        "login_state": options.login_state,
-        "region": options.region,
-        "ignore": options.ignore,
-        "sensitivity": options.sensitivity,
-        "read_as": options.read_as,
-        "owner": options.owner,
-        "stale_after": options.stale_after,
-        "reach": options.reach,
-        "listed_in": options.listed_in,
-        "paused_by_list": options.paused_by_list,
-        "pushed": options.pushed,
-        "pushed_from": options.pushed_from,
-        "scraped": options.scraped,
-    }
-
-
-def _read_options(kept: dict[str, Any]) -> Options:
-    return Options(
-        schedule=kept.get("schedule"),
-        method=kept.get("method", "GET"),
-        headers=kept.get("headers", {}),
-        cookies=kept.get("cookies", {}),
-        body=kept.get("body"),
-        login=kept.get("login"),
-        proxy=kept.get("proxy"),
-        robots=kept.get("robots", True),
-        browser=kept.get("browser", False),
-        wait_for=kept.get("wait_for"),
-        login_state=kept.get("login_state"),
-        region=kept.get("region"),
-        ignore=kept.get("ignore", []),
-        sensitivity=kept.get("sensitivity"),
-        read_as=kept.get("read_as"),
-        owner=kept.get("owner"),
-        stale_after=kept.get("stale_after"),
-        reach=kept.get("reach"),
-        listed_in=kept.get("listed_in"),
-        paused_by_list=kept.get("paused_by_list", False),
-        pushed=kept.get("pushed", False),
-        pushed_from=kept.get("pushed_from"),
-        scraped=kept.get("scraped"),
-    )
-
-
-_LEFT_OUT = _stored_options(_read_options({}))

@@ -68,11 +68,11 @@ class ScraperRow:
 
 
 def all_projects(db: Connection) -> list[ProjectRow]:
-    return [ProjectRow(**row._asdict() | {"code": _read_code(row.code)}) for row in _PROJECTS.rows(db)]
+    return [ProjectRow(**row._asdict() | {"code": from_json(Code, row.code)}) for row in _PROJECTS.rows(db)]
 
 
 def save_project(db: Connection, project: ProjectRow) -> None:
-    upsert(db, projects, vars(project) | {"code": _stored_code(project.code)})
+    upsert(db, projects, vars(project) | {"code": to_json(project.code)})
 
 
 def follow_file(db: Connection, before: ProjectRow, now: ProjectRow) -> None:
@@ -142,12 +142,3 @@ def _scraper(row: Any) -> ScraperRow:
         **row._asdict()
         | {"offer": row.offer and from_json(Offer, row.offer), "takes": Takes(row.takes), "files": row.files or []}
     )
-
-
-def _stored_code(code: Code) -> dict[str, Any]:
-    """The JSON in `projects.code`."""
-    return {"kind": code.kind, "target": code.target, "source": code.source, "python": code.python}
-
-
-def _read_code(kept: dict[str, Any]) -> Code:
-    return Code(kind=kept["kind"], target=kept["target"], source=kept["source"], python=kept["python"])

@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
 
 import zstandard
 from sqlalchemy import ColumnElement, Connection, ScalarSelect, Table, delete, select
@@ -13,6 +12,7 @@ from analysis.base.verdicts import Verdict
 from analysis.formats.page_format import PageText
 from analysis.text.minhash import VALUE_BYTES, VALUES
 from analysis.text.terms import Terms
+from snapshots.db.codec import from_json, to_json
 from snapshots.db.prepared_statements import row_by, upsert
 from snapshots.db.schema import assessments, captures, page_sketches, page_texts, pages
 from snapshots.tables import text_index
@@ -53,7 +53,7 @@ def sketch_sources(db: Connection, ids: _Ids) -> dict[int, Source]:
 
 
 def save_text(db: Connection, page_id: int, body_id: int, analysis_key: str, text: PageText, terms: Terms) -> None:
-    frame = zstandard.ZstdCompressor(write_checksum=True).compress(json.dumps(_stored_text(text)).encode())
+    frame = zstandard.ZstdCompressor(write_checksum=True).compress(json.dumps(to_json(text)).encode())
     row = {"page_id": page_id, "body_id": body_id, "recipe": analysis_key, "frame": frame}
     upsert(db, page_texts, row | {"terms": " ".join(terms.elements())})
     text_index.enter(db, page_id, terms)
@@ -77,7 +77,7 @@ def pages_with_text(db: Connection, ids: _Ids) -> set[int]:
 def text_of(db: Connection, page_id: int) -> PageText | None:
     row = row_by(db, page_texts, "page_id", page_id)
     try:
-        return _read_text(json.loads(zstandard.decompress(row.frame))) if row else None
+        return from_json(PageText, json.loads(zstandard.decompress(row.frame))) if row else None
     except (zstandard.ZstdError, MemoryError, OverflowError):  # It is made again when the page next changes.
         return None
 
@@ -122,19 +122,3 @@ def _sources(db: Connection, ids: _Ids, table: Table, latest: ScalarSelect[int])
         .where(pages.c.id.between(*ids))
     )
     return {page_id: Source(*rest) for page_id, *rest in db.execute(query)}
-
-
-def _stored_text(text: PageText) -> dict[str, Any]:
-    """The JSON that is compressed into `page_texts.frame`."""
-    return {
-        "title": text.title,
-        "keywords": text.keywords,
-        "description": text.description,
-        "language": text.language,
-        "body": text.body,
-        "main": text.main,
-    }
-
-
-def _read_text(kept: dict[str, Any]) -> PageText:
-    return PageText(kept["title"], kept["keywords"], kept["description"], kept["language"], kept["body"], kept["main"])

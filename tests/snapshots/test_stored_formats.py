@@ -201,7 +201,7 @@ def test_a_field_state(db, page_id):
         "checked_id": 8,
         "worked_id": 9,
         "problem": "it matches nothing",
-        "mend": repair,
+        "repair": repair,
         "values": ["3"],
         "count": 10,
         "symptoms": ["missing", "fill", "shape", "count", "elsewhere"],
@@ -210,7 +210,7 @@ def test_a_field_state(db, page_id):
     }
     assert stored["symptoms"] == list(Symptom)
     expectation = filled(Expectation, usual | {"fill": filled(FillRate, usual["fill"])})
-    state = filled(FieldState, stored | {"expectation": expectation, "mend": filled(FieldRepair, repair)})
+    state = filled(FieldState, stored | {"expectation": expectation, "repair": filled(FieldRepair, repair)})
     wrappers.save_states(db, page_id, {("lamps", "price"): state})
     assert db.scalar(select(schema.field_states.c.state)) == stored
     assert wrappers.states_of(db, page_id) == {("lamps", "price"): state}
@@ -287,15 +287,19 @@ def test_evidence(db):
             "diff": "q",
             "works_on_old_page": True,
             "left_broken": ["r"],
-            "may_be_right": False,
-            "is_sought": False,
+            "may_be_right": True,
+            "is_sought": True,
             "siblings_mended": 1,
             "siblings_tried": 2,
         },
+        "broken_fields": ["s"],
+        "broken_pages": 3,
+        "mended_fields": ["t"],
     }
     lines = [filled(SourceLine, line) for line in stored["findings"]["lines"]]
     findings = filled(Findings, stored["findings"] | {"blame": Blame.SITE, "lines": lines})
-    evidence = filled(incidents.Evidence, stored | {"details": ("b",), "command": ("c",), "findings": findings})
+    tuples = {name: tuple(value) for name, value in stored.items() if isinstance(value, list)}
+    evidence = filled(incidents.Evidence, stored | tuples | {"findings": findings})
     incident = incidents.add(db, incidents.Incident("change", None, NOW, evidence))
     assert db.scalar(select(schema.incidents.c.evidence)) == stored
     assert incidents.with_id(db, incident.id).evidence == evidence

@@ -88,7 +88,7 @@ def scraper_details(home: Home, found: RegisteredScraper) -> ScraperDetails:
     ((status, standing),) = scraper_standings(home, [found])
     own_pages = sorted(page_records(home, status, standing), key=lambda one: (one["status"] != "broken", one["page"]))
     with home.store.read() as db:
-        history, own = scraper_history(db, found.name, home.clock.now()), incidents.of_scraper(db, found.name)
+        history, own = scraper_history(db, found.name, home.clock.now()), incidents.of_wrapper(db, found.name)
     summary = next((one for one in broken_scrapers(home) if one.name == found.name), None)
     return ScraperDetails(status, own_pages, standing, summary, history, own)
 

@@ -1,4 +1,8 @@
-"""Scrapers are run as a whole: each run has a recording, and a spider has one state, not one for each page."""
+"""A wrapper is judged as a whole.
+
+Each run of a scraper has a recording, and a spider has one state, not one for each page. A file of selectors has one
+incident, not one for each field on each page.
+"""
 
 import json
 import zlib
@@ -38,10 +42,51 @@ def upgrade() -> None:
     op.drop_table("old_scraper_runs")
     op.drop_column("scrapers", "faults")
     op.execute("UPDATE projects SET listed_digest = ''")
+    _join_field_incidents(db)
 
 
 def _table(name: str) -> sa.Table:
     return sa.Table(name, sa.MetaData(), autoload_with=op.get_bind(), resolve_fks=False)
+
+
+def _join_field_incidents(db: sa.Connection) -> None:
+    """Of a file's ongoing incidents the oldest open one stays, and stands for the others. Nothing is alerted."""
+    op.add_column("field_states", sa.Column("broken_since", sa.BigInteger))
+    op.create_index("field_states_by_break", "field_states", ["broken_since"])
+    states, incidents, outbox = _table("field_states"), _table("incidents"), _table("outbox")
+    names = sorted(db.scalars(sa.select(_table("wrappers").c.name)), key=len, reverse=True)
+    ongoing, since = defaultdict(list), {}
+    for row in db.execute(sa.select(incidents).where(incidents.c.kind == "wrapper").order_by(incidents.c.id)).all():
+        name = next((name for name in names if row.subject.startswith(f"{name}.")), None)
+        if name is None or "findings" in row.evidence:
+            continue
+        path = row.subject.removeprefix(f"{name}.")
+        evidence = row.evidence | {"broken_fields": [path], "broken_pages": 1}
+        db.execute(sa.update(incidents).where(incidents.c.id == row.id).values(subject=name, evidence=evidence))
+        if row.ongoing:
+            ongoing[name].append((row, evidence))
+            since[row.page_id, name, path] = row.noticed_at
+    for row in db.execute(sa.select(states)).all():
+        state = {"repair" if key == "mend" else key: value for key, value in row.state.items()}
+        broken_since = since.get((row.page_id, row.wrapper, row.field)) if state["problem"] else None
+        own = states.c.page_id == row.page_id, states.c.wrapper == row.wrapper, states.c.field == row.field
+        db.execute(sa.update(states).where(*own).values(state=state, broken_since=broken_since))
+    for alike in ongoing.values():
+        (kept, evidence), *others = sorted(alike, key=lambda pair: pair[0].closed_at is not None)
+        evidence["broken_fields"] = sorted({told["broken_fields"][0] for _, told in alike})
+        evidence["broken_pages"] = len({row.page_id for row, _ in alike})
+        db.execute(sa.update(incidents).where(incidents.c.id == kept.id).values(evidence=evidence))
+        for row, _ in others:
+            ended: Json = {"ongoing": False}
+            if row.closed_at is None:
+                ended |= {
+                    "state": "resolved",
+                    "ending": "superseded",
+                    "closed_at": max(one.noticed_at for one, _ in alike),
+                }
+            db.execute(sa.update(incidents).where(incidents.c.id == row.id).values(ended))
+            reminders = outbox.c.incident_id == row.id, outbox.c.event == "reminder", outbox.c.state == "waiting"
+            db.execute(sa.delete(outbox).where(*reminders))
 
 
 def _scraper(*, primary_key: bool = True) -> sa.Column[str]:

@@ -145,12 +145,12 @@ def test_any_kind_can_be_raised_with_or_without_a_page(on_both, receiver, home):
                 "wrapper",
                 Evidence("no match", owner="bo"),
                 page=page,
-                subject="books.price",
+                subject="books",
             )
             raise_incident(db, home.settings.alerts, home.clock, "disk", Evidence("it is full"))
-        end_incident(db, home.settings.alerts, home.clock, "wrapper", page=page, subject="books.price")
+        end_incident(db, home.settings.alerts, home.clock, "wrapper", page=page, subject="books")
     deliver(home)
-    assert receiver.titles("/bo") == ["shop, books.price: broken field", "shop, books.price: field works again"]
+    assert receiver.titles("/bo") == ["books: broken field", "books: field works again"]
     assert len(receiver.titles()) == 3
 
 

@@ -4,6 +4,8 @@ These tests use only commands, so that they hold however scrapers come to be sto
 """
 
 import json
+import sqlite3
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -80,6 +82,8 @@ def test_it_opens_whole(restored, cli, site):
 def test_its_incidents_and_their_offers_are_there(restored, cli):
     told_lamps, told_teas = restored.told["incidents"]
     lamps, teas = (cli.json("incidents", incident["id"]) for incident in cli.json("incidents"))
+    assert lamps["fields"] == ["prices"]
+    told_lamps["subject"] = "lamps"
     assert columns([lamps, teas], *INCIDENT_KEYS) == columns([told_lamps, told_teas], *INCIDENT_KEYS)
     assert "Repair: span.cost::text" in lamps["details"]
     assert columns([teas], *FINDING_KEYS) == columns([told_teas], *FINDING_KEYS)
@@ -101,7 +105,7 @@ def test_checks_repeat_no_alert_and_learn_no_break_as_normal(restored, cli, site
         go_to_day(site, clock, day)
         cli("check", status=1)
         assert broken_wrappers(cli) == {"teas", "lamps"}
-        assert open_incidents(cli) == {"lamps.prices": 1, "teas": 2}
+        assert open_incidents(cli) == {"lamps": 1, "teas": 2}
     assert alert_titles(site) == []
     assert "span.cost::text" in cli.json("incidents", 2)["patch"]
     assert site.seen("http://teas.test/") != []
@@ -126,3 +130,14 @@ def test_its_patch_and_its_repair_can_be_accepted(restored, cli):
     cli("check")
     assert broken_wrappers(cli) == set()
     assert open_incidents(cli) == {}
+
+
+@pytest.mark.parametrize("restored", ["sqlite"], indirect=True)
+def test_of_a_files_open_incidents_the_oldest_stays(restored, cli, site):
+    with closing(sqlite3.connect(next(restored.root.rglob("*.db")))) as db, db:
+        kept = "page_id, kind, state, ongoing, capture_id, noticed_at, opened_at, alerted_at, note, evidence"
+        db.execute(f"INSERT INTO incidents (subject, {kept}) SELECT 'lamps.names', {kept} FROM incidents WHERE id = 1")
+    assert open_incidents(cli) == {"lamps": 1, "teas": 2}
+    assert cli.json("incidents", 1)["fields"] == ["names", "prices"]
+    assert cli.json("incidents", "--all")[-1]["ending"] == "superseded"
+    assert [title for title in alert_titles(site) if "lamps" in title] == []

@@ -1,12 +1,27 @@
-"""The first format."""
+"""The format of the first release."""
 
 import sqlalchemy as sa
 from alembic import op
 
-revision = "0001"
+revision = "0003"
 down_revision = None
 
 ID = sa.BigInteger().with_variant(sa.Integer, "sqlite")
+
+_ENTER = "INSERT INTO page_index (rowid, terms) VALUES (new.page_id, new.terms);"
+_LEAVE = "INSERT INTO page_index (page_index, rowid, terms) VALUES ('delete', old.page_id, old.terms);"
+# The terms come cut and folded, and the ascii tokenizer leaves all other scripts as they are.
+_SQLITE = (
+    "CREATE VIRTUAL TABLE page_index USING fts5(terms, content=page_texts, content_rowid=page_id, tokenize=ascii)",
+    f"CREATE TRIGGER page_index_insert AFTER INSERT ON page_texts BEGIN {_ENTER} END",
+    f"CREATE TRIGGER page_index_delete AFTER DELETE ON page_texts BEGIN {_LEAVE} END",
+    f"CREATE TRIGGER page_index_update AFTER UPDATE ON page_texts BEGIN {_LEAVE} {_ENTER} END",
+)
+_POSTGRESQL = (
+    "CREATE TABLE page_index"
+    " (page_id bigint PRIMARY KEY REFERENCES page_texts ON DELETE CASCADE, terms tsvector NOT NULL)",
+    "CREATE INDEX page_index_by_term ON page_index USING gin (terms)",
+)
 
 
 def _owner(name: str, table: str, *, primary_key: bool = False) -> sa.Column[int]:
@@ -21,6 +36,7 @@ def upgrade() -> None:
     _create_derived()
     _create_alerts()
     _create_wrappers()
+    _create_text_index()
     op.create_table(
         "marks",
         sa.Column("name", sa.Text, primary_key=True),
@@ -138,6 +154,13 @@ def _create_derived() -> None:
         sa.Column("captured_at", sa.BigInteger, nullable=False),
         sa.Column("frame", sa.LargeBinary, nullable=False),
     )
+    op.create_table(
+        "outlines",
+        _owner("page_id", "pages", primary_key=True),
+        sa.Column("fingerprint", sa.Text, primary_key=True),
+        sa.Column("checksum", sa.BigInteger, nullable=False),
+        sa.Column("frame", sa.LargeBinary, nullable=False),
+    )
 
 
 def _create_alerts() -> None:
@@ -179,4 +202,21 @@ def _create_alerts() -> None:
     op.create_index("outbox_by_alert", "outbox", ["alert_id"])
     op.create_table(
         "text_changes", _owner("page_id", "pages", primary_key=True), sa.Column("at", sa.BigInteger, nullable=False)
+    )
+
+
+def _create_text_index() -> None:
+    _create_text_table("page_texts", frame=sa.LargeBinary(), terms=sa.Text())
+    _create_text_table("page_sketches", title=sa.Text(), text=sa.LargeBinary(), structure=sa.LargeBinary())
+    for statement in _SQLITE if op.get_bind().dialect.name == "sqlite" else _POSTGRESQL:
+        op.execute(statement)
+
+
+def _create_text_table(table: str, **columns: sa.Text | sa.LargeBinary) -> None:
+    op.create_table(
+        table,
+        _owner("page_id", "pages", primary_key=True),
+        sa.Column("body_id", ID, nullable=False),
+        sa.Column("recipe", sa.Text, nullable=False),
+        *(sa.Column(name, kind, nullable=False) for name, kind in columns.items()),
     )
