@@ -1,10 +1,11 @@
-"""A simulated year of daily rounds, with failing pages, a failing and a slow channel, clock steps and kill -9.
+"""A simulated year with failing pages, breaking spiders, deploys, failing and slow channels, clock steps and kill -9.
 
-    python benchmarks/soak.py [--days 365] [--pages 200] [--seed 1]
+    python -m benchmarks.soak --scrapy PYTHON [--days 365] [--pages 200] [--spiders 4] [--seed 1]
 
 This process serves the pages on loopback and takes the alerts. A second runs the daemon's own jobs, a day at a time.
 What each page does on each day is drawn beforehand, so every capture and alert can be checked against that.
 Kills fall in the first third, so that one process lives long enough to show a leak. The clock steps in the rest.
+Each search for a patch in that third is killed once. Spiders are run as `check` runs them, so that a day has an end.
 Reports are left out. It runs on Linux only.
 The home is in the temporary folder: TMPDIR=/dev/shm spares the waits for the disk.
 """
@@ -29,14 +30,21 @@ from pathlib import Path
 from random import Random
 from statistics import median
 
+from benchmarks import soak_spiders
+from benchmarks.harness import run_domdrift
 from monitor.base.clock import SimulatedClock
 from monitor.daemon.main_loop import Daemon
 from monitor.home import SETTINGS_FILE, Home
 from monitor.pages.watchlist import add_page, draft_page
+from monitor.pipeline.scraper_turns import Reason
+from monitor.pipeline.scraper_work import follow_projects, run_all, search_for_patches
+from monitor.wrappers.project_listing import Sources
+from monitor.wrappers.projects import all_scrapers
 from snapshots.maintenance import integrity
 from snapshots.tables import captures, incidents, outbox, pages, series
 
-START = datetime(2025, 1, 1, 3, tzinfo=UTC)
+# `wrapper add` goes by the real clock, so the year begins after today, and after the furthest step back.
+START = datetime(datetime.now(UTC).year + 2, 1, 1, 3, tzinfo=UTC)
 HOSTS = 4
 FAULTS = ("503", "404", "reset", "cut", "loop", "huge")
 # The chances, for a page on a day, that an outage begins, that one goes on, and of a redesign.
@@ -46,6 +54,7 @@ KILLS_PER_DAY = 0.4
 # Every so many days, the clock is wrong for a while after the round: by turns behind and ahead, by these days.
 STEP_EVERY, STEPS = 9, (-30, 3)
 SLOW_SECONDS = 0.2
+SEARCH_SECONDS = 0.5  # Less than any search takes.
 SETTINGS = """
 schedule = {{timezone = "UTC"}}
 fetch = {{host_delay = 0, retry_delay = 0, retries = 1, max_redirects = 3, max_body = "50kB"}}
@@ -82,14 +91,19 @@ def body_of(page: int, day: int, design: int) -> bytes:
 
 
 class World:
-    def __init__(self, plans: list[list[Plan]]) -> None:
-        self.plans, self.day, self.channel_down = plans, 0, False
+    def __init__(self, plans: list[list[Plan]], spiders: list[list[soak_spiders.SpiderPlan]]) -> None:
+        self.plans, self.spiders, self.day, self.channel_down = plans, spiders, 0, False
+        self.deploys = self.searches_killed = 0
         self.alerts: dict[str, dict] = {}
         self.slowly_taken: set[str] = set()
         self.rounds: list[int] = []  # The day of each. A step of the clock brings another.
         self.repeats = 0
         self.beats: set[int] = set()
         self.origins = [self._serve(f"127.0.0.{number + 1}") for number in range(HOSTS)]
+
+    def deploy(self, link: Path) -> None:
+        soak_spiders.deploy(link, self.day, self.origins[0], [plans[self.day] for plans in self.spiders])
+        self.deploys += 1
 
     def _serve(self, address: str) -> str:
         server = ThreadingHTTPServer((address, 0), Handler)
@@ -103,6 +117,9 @@ class Handler(BaseHTTPRequestHandler):
         world, name = self.server.world, self.path[1:]
         if name == "heartbeat":
             world.beats.add(world.day)
+        if name.startswith("town"):
+            number = int(name.removeprefix("town"))
+            return self._send(200, soak_spiders.page_of(number, world.spiders[number][world.day]))
         if not name.isdecimal():
             return self._send(200)
         plan = world.plans[int(name)][world.day]
@@ -123,7 +140,9 @@ class Handler(BaseHTTPRequestHandler):
         return self._send(503 if world.channel_down else 200)
 
     def _send(self, status: int, body: bytes = b"", missing: int = 0) -> None:
-        headers = f"Content-Type: text/html\r\nContent-Length: {len(body) + missing}\r\nLocation: {self.path}"
+        headers = (
+            f"Content-Type: text/html; charset=utf-8\r\nContent-Length: {len(body) + missing}\r\nLocation: {self.path}"
+        )
         self.wfile.write(f"HTTP/1.0 {status} -\r\n{headers}\r\n\r\n".encode() + body)
 
 
@@ -134,7 +153,7 @@ def be_the_daemon(path: Path) -> None:
     clock = SimulatedClock(START)
     with Home(path, clock) as home:
         daemon = Daemon(home)
-        jobs = {job.name: job for job in daemon.jobs if job.name != "The report"}
+        jobs = {job.name: job for job in daemon.jobs if job.name not in ("The report", "Running scrapers")}
         round_, others = jobs.pop("The round"), list(jobs.values())
         print("ready", flush=True)
         for line in sys.stdin:
@@ -143,6 +162,11 @@ def be_the_daemon(path: Path) -> None:
             began, cpu = time.perf_counter(), time.process_time()
             round_.run()
             taken = time.perf_counter() - began, time.process_time() - cpu
+            follow_projects(home, sources := Sources())
+            list(run_all(home, all_scrapers(home), sources, Reason.SCHEDULE))
+            if any(scraper.row.unsettled for scraper in all_scrapers(home)):
+                print("searching", flush=True)
+                search_for_patches(home, sources)
             for job in others:
                 job.run()
             for _ in range(2):  # The senders that the job began, and then any that were still busy.
@@ -157,18 +181,23 @@ class Subject:
 
     def __init__(self, path: Path) -> None:
         environment = {name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")}
-        command = [sys.executable, __file__, "--daemon", path]
+        command = [sys.executable, "-m", "benchmarks.soak", "--scrapy=", "--daemon", path]
         self.process = subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=environment
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0, env=environment
         )
+        self.is_searching = False
         self.process.stdout.readline()
 
-    def work(self, day: int, patience: float | None = None) -> list[float] | None:
-        """None if it had not finished within `patience`."""
-        print(day, file=self.process.stdin, flush=True)
-        if not select.select([self.process.stdout], [], [], patience)[0]:
-            return None
-        return json.loads(self.process.stdout.readline() or sys.exit(f"The daemon failed on day {day}."))
+    def work(self, day: int, patience: float | None = None, for_a_search: float | None = None) -> list[float] | None:
+        """Return None if it had not finished within `patience`, or within `for_a_search` of starting a search."""
+        self.process.stdin.write(f"{day}\n".encode())
+        while select.select([self.process.stdout], [], [], patience)[0]:
+            line = self.process.stdout.readline() or sys.exit(f"The daemon failed on day {day}.")
+            self.is_searching = line == b"searching\n"
+            if not self.is_searching:
+                return json.loads(line)
+            patience = for_a_search
+        return None
 
     def megabytes(self) -> float:
         """Resident, with its analysis worker."""
@@ -194,12 +223,21 @@ def soak(path: Path, world: World, days: int, random: Random) -> tuple[dict[int,
     try:
         for day in range(days):
             world.day, killed = day, False
+            is_mended = day > 0 and any(plans[day].read != plans[day - 1].read for plans in world.spiders)
+            if is_mended or (day > 0 and random.random() < soak_spiders.DEPLOY):
+                world.deploy(path.with_name("current"))
+            may_kill_a_search = day < days // 3
             world.channel_down = day < days - 1 and random.random() < (0.5 if world.channel_down else CHANNEL_DOWN)
             while True:
                 doomed = day < days // 3 and random.random() < KILLS_PER_DAY
                 began = time.perf_counter()
-                if taken := subject.work(day, random.uniform(0, usual) if doomed else None):
+                patience = random.uniform(0, usual) if doomed else None
+                if taken := subject.work(
+                    day, patience, random.uniform(0, SEARCH_SECONDS) if may_kill_a_search else None
+                ):
                     break
+                world.searches_killed += subject.is_searching
+                may_kill_a_search &= not subject.is_searching
                 subject.kill()
                 subject, kills, killed = Subject(path), kills + 1, True
             if not killed:
@@ -231,11 +269,12 @@ def expected_alerts(plans: list[Plan]) -> list[tuple[str, str, int]]:
 
 def account(home: Home, world: World) -> list[str]:
     """What does not add up."""
-    wrong, expected, received = [], Counter(), Counter()
+    wrong, expected, received, captured = [], Counter(), Counter(), 0
     with home.store.read() as db:
         for number, plans in enumerate(world.plans):
             page = pages.named(db, str(number))
             stored, rows = captures.following(db, page.id, None, 2 * len(plans)), list(series.rows(db, page.id))
+            captured += len(stored)
             is_daily = {(one.captured_at - START).days for one in stored} == set(world.rounds)
             if not is_daily or not len(stored) == len(rows) == len(world.rounds):
                 wrong.append(f"page {number}: {len(stored)} captures and {len(rows)} verdicts in {len(plans)} days")
@@ -246,13 +285,20 @@ def account(home: Home, world: World) -> list[str]:
                 elif not plan.fault and captures.page_input(db, capture).body != body_of(number, day, plan.design):
                     wrong.append(f"page {number}, day {day}: other bytes than were served")
             expected.update((page.name, *alert) for alert in expected_alerts(plans))
+        for number, plans in enumerate(world.spiders):
+            expected.update((f"town{number}", *alert) for alert in soak_spiders.expected_alerts(plans))
+        breaks = [incident for incident in incidents.listed(db) if incident.kind == incidents.WRAPPER]
+        wrong += [f"incident {incident.id} got no patch" for incident in breaks if not incident.evidence.findings.diff]
+        print(f"Spiders: {len(breaks)} breaks, {world.deploys} deploys, {world.searches_killed} searches killed")
         queued = {row.alert_id for one in incidents.listed(db) for row in outbox.of_incident(db, one.id)}
         wrong += [f"alert {row.alert_id} is still waiting" for row in outbox.waiting(db)]
-        print(f"Captures: {captures.count(db):,} stored, {len(world.plans) * len(world.rounds):,} expected")
+        print(f"Captures of pages: {captured:,} stored, {len(world.plans) * len(world.rounds):,} expected")
     for alert in world.alerts.values():
         incident = alert.get("incident") or {"page": None, "kind": "", "noticed_at": alert["sent_at"]}
         day = (datetime.fromisoformat(incident["noticed_at"]) - START).days
-        received[(incident["page"] or {}).get("name"), incident["kind"], alert["event"], day] += 1
+        name = incident["subject"] if incident["kind"] == "wrapper" else (incident["page"] or {}).get("name")
+        if alert["event"] != "patched":  # It follows only an alert that had to go without its patch.
+            received[name, incident["kind"], alert["event"], day] += 1
     print(f"Alerts: {received.total():,} received, {expected.total():,} expected; {world.repeats} repeats after kills")
     wrong += [f"alert not received: {alert}" for alert in (*(expected - received), *(queued - world.alerts.keys()))]
     wrong += [f"alert not expected: {alert}" for alert in received - expected]
@@ -272,18 +318,20 @@ def print_trends(measured: dict[int, tuple[float, ...]], days: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    for name, default in (("--days", 365), ("--pages", 200), ("--seed", 1)):
+    for name, default in (("--days", 365), ("--pages", 200), ("--spiders", 4), ("--seed", 1)):
         parser.add_argument(name, type=int, default=default)
+    parser.add_argument("--scrapy", type=Path, required=True, help="An interpreter that has Scrapy.")
     parser.add_argument("--daemon", type=Path, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.daemon:
         return be_the_daemon(options.daemon)
-    if options.days < 3 or options.pages < 1:
-        parser.error("Give at least 3 days and 1 page.")
+    if options.days < 3 or min(options.pages, options.spiders) < 1:
+        parser.error("Give at least 3 days, 1 page and 1 spider.")
     random, began = Random(options.seed), time.perf_counter()
-    world = World([plan_page(random, options.days) for _ in range(options.pages)])
+    spiders = [soak_spiders.plan_spider(random, options.days) for _ in range(options.spiders)]
+    world = World([plan_page(random, options.days) for _ in range(options.pages)], spiders)
     with tempfile.TemporaryDirectory(prefix="domdrift-soak-") as folder:
-        path = Path(folder)
+        (path := Path(folder, "home")).mkdir()
         (path / SETTINGS_FILE).write_text(SETTINGS.format(world.origins[0]))
         with Home(path, SimulatedClock(START)) as home:
             for number in range(options.pages):
@@ -292,6 +340,9 @@ def main() -> None:
                     home.clock,
                     replace(draft_page(f"{world.origins[number % HOSTS]}/{number}"), name=str(number)),
                 )
+        world.deploy(project := path.with_name("current"))
+        file, python = path.with_name("towns.yaml"), options.scrapy.absolute()
+        run_domdrift(path, "wrapper", "add", file, "--scrapy", project, "--python", python)
         measured, kills = soak(path, world, options.days, random)
         print(f"{options.days} days of {options.pages} pages, {kills} kills, in {time.perf_counter() - began:.0f} s")
         with Home(path) as home:

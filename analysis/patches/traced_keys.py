@@ -8,12 +8,13 @@ from typing import Any
 from analysis.extraction.json_values import json_values
 from analysis.extraction.selector import Selector
 from analysis.formats.data.json_format import step_to
+from analysis.formats.data.key_moves import KeyMoves
 from analysis.items.trace import Place, TracedQuery, TreeRow
 from analysis.patches.patch import Edit
 from analysis.patches.python_source import PythonSource, Sources, read_source
 from analysis.patches.query_repair import Candidate, QueryRepair
 from analysis.patches.string_literals import quote_in, quoted
-from analysis.repair.keys.key_moves import KeyMoves, Records
+from analysis.repair.keys.records import Records
 from analysis.repair.repairer import Status
 from analysis.selector_files.key_repair import follow_keys
 

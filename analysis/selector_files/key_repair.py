@@ -8,8 +8,9 @@ from analysis.base.page_input import PageInput
 from analysis.base.plain_text import one_line
 from analysis.dom.element_query import split_selector
 from analysis.extraction.json_values import embedded_json, jmespath_in
-from analysis.repair.keys.key_moves import KeyMoves, Move, Records
+from analysis.formats.data.key_moves import KeyMoves, Move
 from analysis.repair.keys.path_edits import PathLanguage, joined, names_step, rewritten
+from analysis.repair.keys.records import Records
 from analysis.repair.repairer import Status
 from analysis.selector_files.definition import Field, Wrapper
 from analysis.selector_files.extractor import is_xml, read_fields, scopes_of

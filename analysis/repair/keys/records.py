@@ -8,10 +8,8 @@ from analysis.dom.xml_parser import drop_default_namespaces, namespaces_of, xpat
 from analysis.extraction.json_values import json_values
 from analysis.formats.data.json_format import JsonFormat
 from analysis.formats.data.json_tree import json_tree
-from analysis.formats.data.key_moves import KeyMoves, KeyValues, Move
+from analysis.formats.data.key_moves import KeyValues
 from analysis.formats.data.xml_format import XmlFormat, xml_tree
-
-__all__ = ["KeyMoves", "Move", "Records"]
 
 
 class Records(KeyValues):
