@@ -12,8 +12,8 @@ from analysis.extraction.json_values import PREFIX
 from analysis.extraction.selector import Selector
 from analysis.formats.data.key_paths import leaves
 from analysis.repair.elements.list_items import peers
-from analysis.repair.keys.key_moves import Records
 from analysis.repair.keys.path_edits import PathLanguage, joined
+from analysis.repair.keys.records import Records
 from analysis.repair.writing.selector_generator import write_selectors
 from analysis.selector_files.definition import Wrapper
 from analysis.selector_files.extractor import document_of, is_xml
