@@ -1,10 +1,11 @@
 """Times the dashboard's screens over HTTP, on a home with many pages. It exits with 1 if the overview is too slow.
 
-python benchmarks/dashboard.py [PAGES] [CAPTURES_EACH]
+python benchmarks/dashboard.py [PAGES] [CAPTURES_EACH] [SPIDERS]
 """
 
 import sys
 import time
+from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 from random import Random
@@ -18,7 +19,12 @@ from monitor.home import Home, create_home
 from monitor.web.server import serving
 from monitor.web.tokens import token_of
 from snapshots.db import schema
-from snapshots.tables import incidents, pages
+from snapshots.tables import incidents, pages, scraper_states, scrapers
+from snapshots.tables.scrapers import Code, ProjectRow, ScraperRow, Takes
+from analysis.items.output import ScraperOutput
+from analysis.items.run_checks import RunExpectation
+from analysis.items.run_summary import summary_of
+from analysis.items.scraper_state import ScraperState
 from snapshots.tables.incidents import Evidence, Incident, State
 from snapshots.tables.pages import Page
 
@@ -51,6 +57,20 @@ def fill(home: Home, size: int, days: int) -> None:
             incidents.add(db, Incident("change", n, now, evidence, state=State.OPEN, opened_at=now))
 
 
+def add_spiders(home: Home, number: int) -> None:
+    """Add a project whose spiders have each had one good run. None of them is run."""
+    file, now = home.path / "fleet.yaml", home.clock.now()
+    file.write_text("version: 1\nscrapy: .\n")
+    output = ScraperOutput([{f"field{field}": f"value {row}" for field in range(8)} for row in range(20)])
+    state = ScraperState(now, summary_of(output, "source"), items=output.items[:3], worked_items=output.items[:3])
+    state = replace(state, expectation=RunExpectation().after(output))
+    with home.store.write() as db:
+        scrapers.save_project(db, ProjectRow("fleet", str(file), file.read_text(), Code("scrapy", "", str(home.path))))
+        for name in (f"spider-{n}" for n in range(number)):
+            scrapers.save_scraper(db, ScraperRow(name, "fleet", name, takes=Takes.NOTHING, ran_at=now))
+            scraper_states.save(db, name, "", state)
+
+
 def milliseconds(url: str, token: str) -> float:
     headers = {"Authorization": f"Bearer {token}"}
     began = time.perf_counter()
@@ -58,7 +78,7 @@ def milliseconds(url: str, token: str) -> float:
     return (time.perf_counter() - began) * 1000
 
 
-def main(size: int = 10_000, days: int = 30) -> bool:
+def main(size: int = 10_000, days: int = 30, spiders: int = 3_000) -> bool:
     overviews = [
         "/",
         f"/?offset={size - 50}",
@@ -71,10 +91,11 @@ def main(size: int = 10_000, days: int = 30) -> bool:
         create_home(Path(folder))
         with Home(Path(folder)) as home:
             fill(home, size, days)
-            print(f"{size:,} pages, {size * days:,} captures\n{'path':30}median ms  slowest ms")
+            add_spiders(home, spiders)
+            print(f"{size:,} pages, {size * days:,} captures, {spiders:,} spiders\n{'path':30}median ms  slowest ms")
             medians = {}
             with serving(home, 0) as port:
-                for path in (*overviews, "/incidents", "/api/v1/pages", "/metrics", "/healthz"):
+                for path in (*overviews, "/coverage", "/incidents", "/api/v1/pages", "/metrics", "/healthz"):
                     times = [milliseconds(f"http://127.0.0.1:{port}{path}", token_of(home)) for _ in range(TRIES)]
                     medians[path] = median(times)
                     print(f"{path:30}{medians[path]:9.0f}{max(times):12.0f}")

@@ -54,11 +54,12 @@ def scraper_summaries(db: Connection, until: datetime, since: datetime | None = 
 
 
 def by_cause(summaries: list[ScraperSummary]) -> list[ScraperSummary]:
-    """Return them with those that are broken at the same line as one."""
+    """Return them with those that are broken at the same line as one. Those that lose most together come first."""
     alike: dict[object, list[ScraperSummary]] = defaultdict(list)
     for summary in summaries:
         alike[summary.line or summary.name].append(summary)
-    return [replace(first, others=tuple(other.name for other in rest)) for first, *rest in alike.values()]
+    groups = sorted(alike.values(), key=lambda group: (bool(group[0].ended_at), -sum(one.lost_share for one in group)))
+    return [replace(first, others=tuple(other.name for other in rest)) for first, *rest in groups]
 
 
 def _summary(

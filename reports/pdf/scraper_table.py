@@ -11,14 +11,14 @@ from reports.figures.sheet import Sheet
 from reports.messages.phrases import day
 
 _COLUMNS = (
-    Column("Scraper", 130),
+    Column("Scraper", 160),
     Column("Incident", 38, "right"),
     Column("Broke on", 56, "right"),
     Column("Days broken", 56, "right"),
-    Column("State", 135),
-    Column("Lost", 100),
+    Column("State", 110),
+    Column("Lost", 95),
 )
-_CAUSE_COLUMNS = (Column("Wrapper", 115), Column("Status", 50), Column("Why", 350))
+_CAUSE_COLUMNS = (Column("Wrapper", 150), Column("Status", 52), Column("Why", 313))
 _FEW_WRAPPERS = 6
 _MOST_SHEETS = 4
 
@@ -41,14 +41,14 @@ def scraper_sections(contents: Contents) -> list[Section]:
         Row(
             (one.title, str(one.incident_id), day(one.since), _days(one.days_broken), scraper_state(one), one.loss),
             not one.ended_at,
-            one.reason,
+            _with_number(one.reason, len(one.others) + 1),
         )
         for one in by_cause(contents.scrapers)
     ]
     sections = [Section("Broken and mended scrapers", _COLUMNS, rows, "No scraper was broken in this range.")]
     # Those with an incident are in the table above.
     if causes := [cause for cause in _causes(contents) if not cause.summary]:
-        untold = [Row((cause.title, cause.status, cause.why), cause.status != "unwatched") for cause in causes]
+        untold = list(map(_cause_row, sorted(causes, key=lambda cause: -len(cause.names))))
         sections.append(Section("Other wrappers that are not ok now", _CAUSE_COLUMNS, untold))
     if contents.at_risk:
         columns = (
@@ -68,6 +68,17 @@ def wrapper_sheets(contents: Contents) -> Iterator[Sheet]:
         subtitle = f"{counted(len(rows), 'wrapper')}, as they stood when this report was made"
         rest = "in “domdrift wrapper list”"
         yield from table_sheets("The wrappers that are not ok", subtitle, _CAUSE_COLUMNS, rows, _MOST_SHEETS, rest)
+
+
+def _cause_row(cause: Cause) -> Row:
+    """The cure follows the cause as a sentence of its own, and gets the second line."""
+    why, _, cure = cause.why.partition(". ")
+    return Row((cause.title, cause.status, _with_number(why, len(cause.names))), cause.status != "unwatched", cure)
+
+
+def _with_number(why: str, wrappers: int) -> str:
+    """Begin with the size of a group, which a long name pushes out of its column."""
+    return f"All {wrappers:,}: {why}" if wrappers > 1 else why
 
 
 def _causes(contents: Contents) -> list[Cause]:
