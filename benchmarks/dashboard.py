@@ -15,18 +15,18 @@ from tempfile import TemporaryDirectory
 import requests
 from sqlalchemy import bindparam, insert, update
 
+from analysis.items.output import ScraperOutput
+from analysis.items.run_checks import RunExpectation
+from analysis.items.run_summary import summary_of
+from analysis.items.scraper_state import ScraperState
 from monitor.home import Home, create_home
 from monitor.web.server import serving
 from monitor.web.tokens import token_of
 from snapshots.db import schema
 from snapshots.tables import incidents, pages, scraper_states, scrapers
-from snapshots.tables.scrapers import Code, ProjectRow, ScraperRow, Takes
-from analysis.items.output import ScraperOutput
-from analysis.items.run_checks import RunExpectation
-from analysis.items.run_summary import summary_of
-from analysis.items.scraper_state import ScraperState
 from snapshots.tables.incidents import Evidence, Incident, State
 from snapshots.tables.pages import Page
+from snapshots.tables.scrapers import Code, ProjectRow, ScraperRow, Takes
 
 LIMIT_MS = 150
 TRIES = 15

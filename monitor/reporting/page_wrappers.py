@@ -6,7 +6,7 @@ from monitor.home import Home
 from monitor.wrappers.projects import all_projects
 from monitor.wrappers.registry import all_wrappers
 from snapshots.db.store import Connection
-from snapshots.tables import captures, incidents, scraper_pages, scraper_runs, scraper_states
+from snapshots.tables import captures, incidents, scraper_pages, scraper_runs, scraper_states, wrappers
 from snapshots.tables.incidents import UNRESOLVED, WRAPPER
 from snapshots.tables.pages import Page
 
@@ -34,8 +34,11 @@ def breaking_change(home: Home, page: Page) -> tuple[int | None, int | None]:
     with home.store.read() as db:
         breaks = [incident for incident in incidents.listed(db, page_id=page.id) if incident.kind == WRAPPER]
         breaks.sort(key=lambda incident: incident.state in UNRESOLVED)
-        # A scraper has one incident, which names only one of its broken pages.
+        # A wrapper has one incident, which names only one of its broken pages.
         if not breaks or breaks[-1].state not in UNRESOLVED:
+            for field in wrappers.states_of(db, page.id).values():
+                if field.problem:
+                    return field.worked_id, field.checked_id
             states = list(scraper_states.of_page(db, page.id).values())
             for link in scraper_pages.of_page(db, page.id):
                 if link.is_broken:

@@ -60,9 +60,11 @@ def count_wrappers(store: Store) -> int:
 
 def is_quick_to_cover(store: Store, all_wrappers: int) -> bool:
     """Tell whether the home is so small that the overview can wait for the status of every wrapper."""
+    if all_wrappers > _FEW_WRAPPERS:
+        return False
     with store.read() as db:
         _, all_pages = pagination.page_ids(db, PageFilter(), 0, 0)
-    return all_wrappers <= _FEW_WRAPPERS and all_pages <= _FEW_PAGES
+    return all_pages <= _FEW_PAGES
 
 
 def readers_of_troubled(home: Home, listed: list[dict[str, Any]]) -> dict[int, list[str]]:

@@ -90,20 +90,22 @@ def test_a_scraper_with_no_page_is_on_every_screen_and_in_the_report(cli, shop, 
 
 
 def test_a_page_with_a_renamed_class_stands_out_with_a_link_to_its_change(cli, home, site, clock, browser):
-    site["/"] = listing()
+    site["/"] = site["/more"] = listing()
     cli("add", site.url(), "--name=list")
-    (home.path / "teas.yaml").write_text('version: 1\npages: [list]\nfields: {name: "a.more::text"}\n')
+    cli("add", site.url("/more"), "--name=more")
+    (home.path / "teas.yaml").write_text('version: 1\npages: [list, more]\nfields: {name: "a.more::text"}\n')
     cli("wrapper", "add", home.path / "teas.yaml")
     for body in (listing(), listing(link="name"), listing(link="name")):
-        site["/"] = body
+        site["/"] = site["/more"] = body
         clock.sleep(86_400)
         cli("check", status=None)
     pdf = Path(cli("report").stdout.strip())
-    (row,) = csv.DictReader(pdf.with_name("pages.csv").read_text("utf-8-sig").splitlines())
+    rows = list(csv.DictReader(pdf.with_name("pages.csv").read_text("utf-8-sig").splitlines()))
     summary = PdfReader(pdf).pages[0]
-    assert row["status"] == "broken" and "1 broke a wrapper · 0 quiet" in summary.extract_text()
-    assert {link.get_object()["/A"]["/URI"] for link in summary["/Annots"]} == {row["change"]}
+    assert [row["status"] for row in rows] == ["broken"] * 2 and "2 broke a wrapper · 0 quiet" in summary.extract_text()
+    assert {link.get_object()["/A"]["/URI"] for link in summary["/Annots"]} == {row["change"] for row in rows}
     assert 'href="/pages/1/break"' in browser.get("/").text
-    change = browser.get(urlsplit(row["change"]).path, follow_redirects=True)
-    assert change.request.args["new"] == "2"
+    for row in rows:  # The incident names only one of them.
+        change = browser.get(urlsplit(row["change"]).path, follow_redirects=True).text
+        assert "<code>a.more</code> became <code>a.name</code>" in change
     assert 'href="/pages/1"' in browser.get("/scrapers/teas").text
