@@ -241,7 +241,7 @@ def test_no_output_holds_a_secret_of_a_scrapers_source(cli, site, outputs, alert
     outputs.run("check")
     outputs.read_commands()
     outputs.read_report()
-    outputs.read_web(name=["reader", "failing"])
+    outputs.read_web(name=["reader", "failing"], run_id=range(1, 5), form=["csv", "json"])
     outputs.update(alerts())
     code = "--call=reader:read", "--source", source, "--python", scrapy_python
     whole = cli.json("fix", tmp_path / "old.html", tmp_path / "new.html", *code, status=1)["patch"]

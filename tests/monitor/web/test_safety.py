@@ -35,7 +35,8 @@ def test_on_loopback_only_what_names_no_page_can_be_read_without_the_token(home)
     statuses = {}
     for rule in client.application.url_map.iter_rules():
         if "GET" in rule.methods:
-            path = rule.build(dict.fromkeys(rule.arguments, "1") | {"filename": "style.css"}, append_unknown=False)[1]
+            values = dict.fromkeys(rule.arguments, "1") | {"filename": "style.css", "form": "csv"}
+            path = rule.build(values, append_unknown=False)[1]
             with client.get(path) as answer:
                 assert "Payroll" not in answer.text
                 statuses[path] = answer.status_code

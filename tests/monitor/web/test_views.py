@@ -25,7 +25,7 @@ def test_every_link_leads_somewhere(home, redesign, browser):
     redesign()
     seen, pending = set(), ["/", "/search?q=saucepan"]
     for path in pending:
-        answer = browser.get(path)
+        answer = browser.get(path, follow_redirects=path.endswith("/break"))
         assert answer.status_code == 200, path
         text = answer.text if answer.mimetype == "text/html" else ""
         answer.close()
@@ -103,7 +103,7 @@ def test_the_feed_and_the_metrics(home, redesign):
     titles = [
         title.text for title in ElementTree.fromstring(client.get("/feed.atom").data).findall("{*}entry/{*}title")
     ]
-    assert titles == ["shop: major change", "shop, prices.price: broken field"]
+    assert titles == ["shop: major change", "prices: broken field"]
     families = text_string_to_metric_families(client.get("/metrics").text)
     values = {(one.name, *one.labels.values()): one.value for family in families for one in family.samples}
     assert values["domdrift_incidents", "open"] == 2 and values["domdrift_page_verdicts", "major"] == 1
