@@ -35,6 +35,7 @@ class Findings:
     items_after: list[Item] = field(default_factory=list)
     items_patched: list[Item] = field(default_factory=list)
     diff: str | None = None
+    confidence: float | None = None  # Of the least sure of the patch's new selectors.
     works_on_old_page: bool | None = None
     left_broken: list[str] = field(default_factory=list)  # The names of pages that the patch does not mend.
     may_be_right: bool = False  # The user can say that its items are right.

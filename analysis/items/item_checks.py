@@ -10,9 +10,9 @@ from analysis.items.item_profile import FieldProfile, ItemProfile, profile_of
 from analysis.items.output import ScraperOutput
 from analysis.items.page_survey import PageSurvey
 from analysis.items.place_checks import FieldInPage
-from analysis.items.problems import ItemProblem, Sign, Symptom
+from analysis.items.problems import ItemProblem, Sign, Symptom, quoted
 from analysis.items.user_rules import rule_problems
-from analysis.items.value_checks import has_new_repeats, signs_of_other_fields, value_signs
+from analysis.items.value_checks import has_changed_alone, has_new_repeats, signs_of_other_fields, value_signs
 
 __all__ = ["ItemExpectation", "ItemProblem", "Symptom", "data_lost", "judge_items", "learned_from"]
 
@@ -163,6 +163,9 @@ def _wrong_values(name: str, expectation: ItemExpectation, now: ItemProfile, pag
     in_values = [*signs_of_other_fields(name, all_values, now), *value_signs(usual.values, profile)]
     if strong := next((sign for sign in (*in_page, *in_values) if sign.is_strong), None):
         return strong
+    if page and page.is_doubled() and has_changed_alone(name, all_values, now):
+        text = f"it now reads a new element of the same kind as the old, as in {quoted(profile.values[0])}"
+        return Sign(Symptom.ELEMENT, text)
     for sign in in_values:
         if page and page.has_changed(sign.symptom):
             return sign._replace(text=f"{sign.text}, and the page has changed at that place")

@@ -93,6 +93,8 @@ def doubt_about(before: list[Item], broken: list[Item], patched: list[Item], pag
     old, unpatched, new = map(values_by_field, (before, broken, patched))
     text = f" {words_of(page_text)} "
     for name, values in old.items():
+        if name not in new and "." not in name and len(values) >= len(before):
+            return f"{name} is left empty"
         if new.get(name) != unpatched.get(name) and (doubt := _doubt(values, new.get(name, []), text)):
             return f"{name} {doubt}"
     for one, other in combinations([name for name in old if name in new][:40], 2):

@@ -1,8 +1,8 @@
 """Where in a page a scraper's values stand, and what else stands in such places."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 
@@ -57,6 +57,13 @@ class PageSurvey:
 
     def has(self, place: str) -> bool:
         return bool(self.filled[place] or self.blank[place])
+
+    def without_looks(self, names: Collection[str]) -> "PageSurvey":
+        """Return it with no word on the kind of element that those fields are read from."""
+        read = dict(self.read)
+        for name in read.keys() & names:
+            read[name] = Counter({place: count for place, count in read[name].items() if not Mark.LOOK.has(place)})
+        return replace(self, read=read)
 
 
 def joined_survey(surveys: Sequence[PageSurvey]) -> PageSurvey:

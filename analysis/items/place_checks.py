@@ -49,8 +49,11 @@ class FieldInPage:
             return False
         # The words around a number are its unit. Around anything else, they are the value over again.
         marks = [mark for mark in Mark if mark is not Mark.AROUND or symptom is Symptom.RANGE]
-        is_doubled = self.newly_unread() >= NEARLY_ALL * self.survey.sought[self.name]
-        return is_doubled or any(self._has_left(self.usual.places(mark, 2)) for mark in marks)
+        return self.is_doubled() or any(self._has_left(self.usual.places(mark, 2)) for mark in marks)
+
+    def is_doubled(self) -> bool:
+        """Tell whether there is now a second element of the same kind for nearly each that it reads."""
+        return self.newly_unread() >= NEARLY_ALL * self.survey.sought[self.name] > 0
 
     def newly_unread(self) -> int:
         """Return how many values stand unread in a place of which the field used to read nearly all."""
@@ -61,7 +64,9 @@ class FieldInPage:
 
     def blanks(self) -> int:
         """Return how many of the cells or keys that it reads are there, and blank."""
-        return min((self.survey.blank[place] for place, _ in self._closest_stands()), default=0)
+        places = [place for place, _ in self._closest_stands()]
+        columns = [place for place in places if Mark.COLUMN.has(place)]
+        return min((self.survey.blank[place] for place in columns or places), default=0)
 
     @property
     def is_located(self) -> bool:

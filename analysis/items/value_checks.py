@@ -18,6 +18,7 @@ _A_FEW_READINGS = 3
 # How many times larger or smaller a number must be: to be a sign, and to be a change of unit.
 _SHIFTED = 1.5
 _RESCALED = 8
+_LONGEST_LINE = 200
 _MONTH = 31
 _YEAR = 366
 _LETTERS = re.compile(r"[^\W\d_]+")
@@ -63,6 +64,16 @@ def signs_of_other_fields(name: str, usual: dict[str, ValueExpectation], now: It
             yield Sign(Symptom.OTHER_FIELD, text, 1, _has_taken_the_range(theirs, own, mirror.reading))
 
 
+def has_changed_alone(name: str, usual: dict[str, ValueExpectation], now: ItemProfile) -> bool:
+    """Tell whether nearly all of a field's values are new, in items that are otherwise those of the last time."""
+    kept = {
+        other: known.share_kept_in(now.fields[other].reading)
+        for other, known in usual.items()
+        if len(known.hashes) >= SEVERAL and other in now.fields
+    }
+    return kept.get(name, 1) < 0.3 and max(kept.values()) >= 0.6
+
+
 def _overlap(one: ValueExpectation, other: ValueExpectation) -> float:
     return len(set(one.hashes) & set(other.hashes)) / len(other.hashes)
 
@@ -81,7 +92,7 @@ def _one_value(usual: ValueExpectation, now: ValueReading) -> Iterator[Sign]:
     ((value, count),) = now.counts.most_common(1)
     were_distinct = usual.top_share <= 0.25
     is_all = count == len(now.values)
-    if (is_all and usual.top_share <= 0.7) or (were_distinct and now.top_share >= 0.5 and count >= SEVERAL):
+    if (is_all and usual.top_share <= 0.6) or (were_distinct and now.top_share >= 0.5 and count >= SEVERAL):
         where = f"all {count:,}" if is_all else f"{count:,} of {len(now.values):,}"
         is_known = usual.seen >= SETTLED and count >= _MANY
         is_strong = (is_all and is_known) or (were_distinct and (now.top_share >= _NEARLY_ALL or is_known))
@@ -94,9 +105,9 @@ def _flaws(usual: ValueExpectation, now: ValueReading) -> Iterator[Sign]:
         if share >= 0.25 + 2 * usual.flaws.get(flaw, 0):
             flawed = [value for value in now.counts if flaw in flaws_in(value)]
             where = f"{share:.0%} of its values now have" if len(now.values) > 1 else "it now has"
-            # One title may well end in three dots.
-            is_proof = usual.count >= SEVERAL and share == 1 and not flawed[0].endswith(("...", "…"))
-            is_strong = (len(flawed) >= _A_FEW_READINGS and usual.count >= SEVERAL) or is_proof
+            # One title may well end in three dots, and one article may quote anything.
+            is_proof = share == 1 and now.length <= _LONGEST_LINE and not flawed[0].endswith(("...", "…"))
+            is_strong = usual.count >= SEVERAL and (is_proof or len(flawed) >= _A_FEW_READINGS)
             yield Sign(Symptom.FLAW, f"{where} {flaw}, as in {quoted(flawed[0])}", share, is_strong)
 
 
@@ -176,7 +187,7 @@ def _numbers(usual: ValueExpectation, now: ValueReading) -> Iterator[Sign]:
         is_strong = span.seen >= SETTLED and is_large and is_steady and ratio >= _RESCALED
     if outside > 0 or ratio >= 2 * _SHIFTED:
         example = next(value for value in now.values if number_in(value) == middle)
-        text = f"it lay between {span.least:,.10g} and {span.most:,.10g}, and is now like {quoted(example)}"
+        text = f"it lay between {span.least:,.14g} and {span.most:,.14g}, and is now like {quoted(example)}"
         yield Sign(Symptom.RANGE, text, 1, is_strong)
 
 

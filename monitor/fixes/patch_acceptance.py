@@ -89,7 +89,7 @@ def _note_patch(home: Home, found: RegisteredScraper, before: Incident, written:
         evidence = incident.evidence
         if not incident.ongoing:
             if offered.diff != written.diff:
-                offered = replace(offered, diff=written.diff, items_patched=[], works_on_old_page=None)
+                offered = replace(offered, diff=written.diff, items_patched=[], confidence=None, works_on_old_page=None)
             evidence = replace(evidence, findings=offered)
         incidents.save(db, replace(incident, evidence=evidence, history=tuple(history)))
 

@@ -41,6 +41,7 @@ class Diagnosis:
     patched: ScraperOutput | None = None
     siblings_tried: int = 0  # Other scrapers that use the patched code, work, and read just the same with it.
     mended: frozenset[int] = frozenset()  # The numbers of the suspects that it edits.
+    confidence: float | None = None  # Of the least sure of the patch's new selectors.
     works_on_old_page: bool | None = None
     left_broken: list[str] = field(default_factory=list)  # The names of pages that the patch does not mend.
     shared: dict[int, list[str]] = field(default_factory=dict)  # By suspect, the files for whose sake it was left.
@@ -113,6 +114,7 @@ class _Diagnoser:
         self._trials, self._page, self._others, self._limits = trials, page, others, limits
         self._searches: dict[TrialPage, PatchSearch] = {}
         self._shared: dict[int, list[str]] = {}
+        self._confidences: list[float] = []
         self._chosen, self._siblings = chosen, siblings
         self._sibling_pages: dict[Place, list[TrialPage]] = {}
 
@@ -172,6 +174,7 @@ class _Diagnoser:
             # A union of the likeliest selectors is better than a less likely one that happens to fit.
             for attempt in (first, *attempts) if as_unions else (first,):
                 if self._serves(edited := search.smallest(base, attempt), others):
+                    self._confidences += [candidate.confidence for _, candidate in attempt.changes]
                     return edited
         return None
 
@@ -201,6 +204,7 @@ class _Diagnoser:
             found,
             patch=make_patch(trials.sources, edited),
             patched=trials.output(edited, page),
+            confidence=round(min(self._confidences), 2),
             works_on_old_page=trials.is_same(on_old_page, found.old, page),
             mended=frozenset(one.number for one in found.suspects if _is_edited(one.place, trials.sources, edited)),
             edited=edited,

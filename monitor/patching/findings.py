@@ -38,6 +38,7 @@ def findings_of(diagnosis: Diagnosis, scraper: Scraper, blame: Blame) -> Finding
         items_after=sample_of(diagnosis.new.items),
         items_patched=sample_of(patched.items) if patched else [],
         diff=diagnosis.patch.diff if diagnosis.patch else None,
+        confidence=diagnosis.confidence,
         works_on_old_page=diagnosis.works_on_old_page,
         left_broken=diagnosis.left_broken,
         siblings_tried=diagnosis.siblings_tried,

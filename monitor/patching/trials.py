@@ -3,11 +3,12 @@
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from analysis.base.page_input import PageInput
 from analysis.items.item_checks import ItemExpectation, ItemProblem, judge_items
 from analysis.items.item_comparison import same_data
+from analysis.items.item_profile import values_to_find
 from analysis.items.output import FailureKind, ScraperOutput
 from analysis.items.recording import Answer
 from analysis.patches.query_repair import shown_text
@@ -15,6 +16,7 @@ from monitor.config.limits import Limits
 from monitor.patching.unsteady_fields import unsteady_fields
 from monitor.scrapers.hidden_values import HiddenValues
 from monitor.scrapers.recorded_answers import Replay
+from monitor.scrapers.run_surveys import surveyed
 from monitor.scrapers.scraper import Scraper
 from monitor.scrapers.scraper_runner import Runner
 from monitor.scrapers.source_folder import Source, look_at
@@ -62,7 +64,13 @@ class Trials:
             scraper = sibling or self._scraper
             result = self._runner_with(scraper, edited).replay(scraper, given, trace=trace, clock=self._limits.clock)
             self.hidden.values = result.hidden.values | self.hidden.values
-            self._outputs[key] = result.output
+            output = surveyed(result, self._limits).output
+            if edited and output.survey:
+                # A patch is meant to read other elements. It must still read them under the same headings.
+                before, now = values_to_find(self.run({}, given, trace=True, sibling=sibling)), values_to_find(output)
+                changed = [name for name in now if now[name] != before.get(name)]
+                output = replace(output, survey=output.survey.without_looks(changed))
+            self._outputs[key] = output
             self._hangs += bool(result.output.failure and result.output.failure.kind is FailureKind.LIMIT)
             self._pages[given] = given.page or result.recording.page_of(None)
         return self._outputs[key]

@@ -101,6 +101,7 @@ def findings_record(findings: Findings) -> dict[str, object]:
         "items_patched": findings.items_patched,
         "patch": findings.diff,
         "patch_id": findings.patch_id,
+        "confidence": findings.confidence,
         "works_on_old_page": findings.works_on_old_page,
     }
 

@@ -12,6 +12,7 @@ from analysis.items.item_checks import learned_from
 from analysis.items.item_profile import profile_of
 from analysis.items.lessons import after_mending, taught, without_places
 from analysis.items.output import Failure, FailureKind, ScraperOutput
+from analysis.items.problems import Symptom
 from analysis.items.recording import Answer, Recording
 from analysis.items.run_checks import WHOLE, RunExpectation, RunVerdict, judge_run
 from analysis.items.run_summary import RunSummary, summary_of
@@ -20,12 +21,12 @@ from analysis.items.visit_pairs import counterpart, loss_of, worst_visit
 from monitor.home import Home
 from monitor.scrapers.recorded_answers import RecordedAnswers, Replay
 from monitor.scrapers.run_log import Result
+from monitor.scrapers.run_surveys import surveyed
 from monitor.scrapers.runner_pool import run_scraper
 from monitor.scrapers.scraper import ScraperKind
 from monitor.scrapers.source_folder import Source, source_line
 from monitor.workers.process_pool import LimitError, run_in_sandbox
 from monitor.wrappers.projects import RegisteredScraper
-from monitor.wrappers.run_surveys import surveyed
 from monitor.wrappers.stored_runs import readable_captures, recording_of_capture, stored_recording
 from reports.messages.scraper_text import fault_text, problem_text
 from snapshots.tables.captures import Capture
@@ -193,7 +194,12 @@ class Checker:
             return Blame.UNKNOWN
         then = self.replay(last_good).output
         verdict = self.judge(known.expectation, then)
-        return Blame.UNKNOWN if verdict.fault else Blame.SOURCE if verdict.problems else Blame.SITE
+        if not verdict.problems:
+            return Blame.UNKNOWN if verdict.fault else Blame.SITE
+        has_new_rule = known.worked_digest == self.version and all(
+            problem.symptom is Symptom.RULE for problem in verdict.problems
+        )
+        return Blame.UNKNOWN if has_new_rule else Blame.SOURCE
 
     def _wall(self, recording: Recording, visit: int | None, last_good: Recording | None) -> str | None:
         """A page that looked like a wall on a good day too, as the form of a spider that signs in does, is none."""

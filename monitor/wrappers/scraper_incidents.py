@@ -22,6 +22,10 @@ from snapshots.tables.scrapers import ScraperRow
 LEAST_SEVERITY = 50
 # An alert about one field must not hide that the scraper has since lost nearly everything.
 _FAR_WORSE = 25
+_OF_A_PATCH = (
+    *("items_patched", "diff", "confidence", "works_on_old_page"),
+    *("left_broken", "siblings_mended", "siblings_tried"),
+)
 
 
 def follow_break(db: Connection, home: Home, found: RegisteredScraper) -> None:
@@ -102,10 +106,7 @@ def present_findings(status: ScraperStatus) -> Findings:
     if offer is None or offer.part not in status.broken:
         return replace(shown, is_sought=bool(status.found.row.unsettled))
     found = offer.findings
-    searched = {
-        name: getattr(found, name)
-        for name in ("items_patched", "diff", "works_on_old_page", "left_broken", "siblings_mended", "siblings_tried")
-    }
+    searched = {name: getattr(found, name) for name in _OF_A_PATCH}
     fields = list(dict.fromkeys([*shown.fields, *filter(None, (line.field for line in found.lines))]))
     return replace(shown, fields=fields, lines=found.lines or shown.lines, **searched)
 

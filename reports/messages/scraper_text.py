@@ -81,7 +81,8 @@ def patch_verdict(findings: Findings) -> str:
     shared += (
         f" It was tried on {counted(tried, 'other scraper')} with no break, and changes nothing there." if tried else ""
     )
-    return f"This patch was run, and its items passed. {old}{left}{shared}"
+    sure = "" if findings.confidence is None else f" Its confidence is {findings.confidence:.0%}."
+    return f"This patch was run, and its items passed.{sure} {old}{left}{shared}"
 
 
 def shown_patch(diff: str) -> str:

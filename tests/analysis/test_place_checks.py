@@ -70,6 +70,14 @@ def test_a_first_match_that_is_a_new_element():
     assert symptoms(SHOP, shop(6, price=lambda n, cost: f'<b class="cost">{cost}</b>')) == []
 
 
+def test_a_new_element_of_the_same_kind_is_a_break_only_if_it_is_the_one_that_is_read():
+    def two_prices(first, second):
+        return shop(6, price=lambda n, cost: "".join(f'<b class="price">{cost + more}</b>' for more in (first, second)))
+
+    assert symptoms(SHOP, two_prices(30, 0)) == [("price", "element")]
+    assert symptoms(SHOP, two_prices(0, 30)) == []
+
+
 def test_a_shift_in_the_values_needs_a_second_sign():
     assert symptoms(SHOP, shop(6, by=2)) == []
     assert symptoms(SHOP, shop(6, by=2, price=lambda n, cost: f'<b class="pair">{cost}</b>')) == [("price", "range")]

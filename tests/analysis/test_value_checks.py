@@ -5,6 +5,7 @@ from datetime import date, timedelta
 import pytest
 
 from analysis.items.item_checks import judge_items
+from analysis.items.item_comparison import doubt_about
 from analysis.items.output import ScraperOutput
 from analysis.items.value_traits import form_of, number_in
 from tests.analysis.test_item_checks import one, symptoms, taught
@@ -109,3 +110,9 @@ def test_data_that_stops_being_new_is_noticed_and_is_no_break():
 )
 def test_the_traits_of_a_value(value, form, number):
     assert (form_of(value), number_in(value)) == (form, number)
+
+
+def test_a_patch_may_not_leave_a_field_empty():
+    before, patched = teas().items, teas(price=lambda _: None).items
+    assert doubt_about(before, [], patched, "") == "price is left empty"
+    assert doubt_about([*before[:5], *patched[5:]], [], patched, "") is None

@@ -285,6 +285,7 @@ def test_evidence(db):
             "items_after": [{"p": 2}],
             "items_patched": [{"p": 3}],
             "diff": "q",
+            "confidence": 0.9,
             "works_on_old_page": True,
             "left_broken": ["r"],
             "may_be_right": True,

@@ -1,6 +1,8 @@
 """Wrong values, the user's rules and the user's word, from the command line."""
 
-from tests.monitor.scrapers.conftest import listing
+from itertools import starmap
+
+from tests.monitor.scrapers.conftest import FRAME, NAMES, listing
 
 READER = """
     from parsel import Selector
@@ -47,3 +49,29 @@ def test_the_users_rules_are_never_learned_away(cli, shop):
     assert "it gives 4 items, and `min_items` is 5" in incident["reason"]
     assert "--relearn" not in shop.alerts()[0]
     assert "breaks a rule of yours" in cli("wrapper", "accept", "teas", "--relearn", status=2).stderr
+
+
+def test_a_patch_follows_a_column_to_its_heading(cli, shop):
+    def table(*headings):
+        def row(n, name):
+            cells = {"Lot": f"A-{n}", "Tea": f"{name} leaf", "Buyer": f"{NAMES[n - 3]} Ltd"}
+            return "".join(f"<td>{cells[heading]}</td>" for heading in headings)
+
+        rows = ["".join(f"<th>{heading}</th>" for heading in headings), *starmap(row, enumerate(NAMES))]
+        return FRAME.format(title="Lots", main=f"<table>{''.join(f'<tr>{cells}</tr>' for cells in rows)}</table>")
+
+    code = (
+        READER.partition("for tea")[0]
+        + """for row in Selector(html).xpath("//tr[td]"):
+            yield {"lot": row.xpath("td[1]/text()").get(), "tea": row.xpath("td[2]/text()").get()}
+    """
+    )
+    shop.site["/"] = table("Lot", "Tea")
+    shop.add_function(code, "--url", shop.site.url())
+    shop.site["/"] = table("Lot", "Buyer", "Tea")
+    (incident,) = shop.day(status=1)
+    assert "under “Buyer”, though “Tea” is still in the page" in incident["reason"]
+    assert 0 < incident["confidence"] <= 1
+    cli("wrapper", "accept", "teas")
+    assert shop.day(status=0) == []
+    assert cli.json("extract", "teas")[-1]["items"][0] == {"lot": "A-0", "tea": "Assam leaf"}
