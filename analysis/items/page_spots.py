@@ -25,7 +25,7 @@ class Spot:
     text: str  # Empty if it is blank.
     places: list[str]  # The first is its look.
     parent: "Spot | None"
-    own_text: str = ""  # Without that of the elements inside it.
+    own_text: str  # Without that of the elements inside it.
     is_named: bool = True  # Its look tells it from most others.
     table: int | None = None  # For a cell, the number of its table.
 
@@ -35,7 +35,7 @@ def spots_in_json(document: Any) -> Iterator[Spot]:
     for value, path, parent in pending:
         is_nested = isinstance(value, dict | list)
         text = "" if value is None or is_nested else " ".join(str(value).split())
-        spot = Spot(text, [Mark.PATH.place(one_line(path[-_LONGEST_LOOK:]))], parent)
+        spot = Spot(text, [Mark.PATH.place(one_line(path[-_LONGEST_LOOK:]))], parent, text)
         yield spot
         if isinstance(value, dict):
             pending += [(inner, f"{path}.{_NUMBER.sub('9', key)}", spot) for key, inner in value.items()]
@@ -68,7 +68,8 @@ def spots_in_markup(model: Model) -> Iterator[Spot]:
         for name, value in element.attributes.items():
             if name not in _NO_DATA:
                 suffix = f" @{one_line(name, 30)}"
-                yield Spot(" ".join(value[:_LONGEST_TEXT].split()), [places[0] + suffix, places[1] + suffix], spots[-1])
+                text = " ".join(value[:_LONGEST_TEXT].split())
+                yield Spot(text, [places[0] + suffix, places[1] + suffix], spots[-1], text)
 
 
 def as_label(text: str) -> str:

@@ -105,15 +105,18 @@ class FieldInPage:
         old, new = self.usual.places(mark, seen), places_of(self.name, self.survey, mark)
         if not new or not self._has_left(old):
             return None
-        stands = self.usual.stands.items()
-        # A heading that was reworded may live on in another table, but then it has fewer cells than it had.
-        enough = {place: min(stand.filled, stand.unread + self.survey.sought[self.name]) for place, stand in stands}
-        still_there = (place for place in old if self.survey.filled[place] >= max(NEARLY_ALL * enough[place], 1))
-        return next(((place, new[0]) for place in still_there), None)
+        return next(((place, new[0]) for place in old if self._is_still_there(place)), None)
+
+    def _is_still_there(self, place: str) -> bool:
+        """A heading that was reworded may live on in another table, but then it has fewer cells than it had."""
+        stand = self.usual.stands[place]
+        enough = NEARLY_ALL * min(stand.filled, stand.unread + self.survey.sought[self.name])
+        return self.survey.filled[place] >= max(enough, 1)
 
     def _move_beside(self) -> tuple[str, str] | None:
-        """Words beside a value are less surely its label than a heading is, so it must have left all of them."""
-        if self._keeps_a_label():
+        """Any of the words beside a value may be its label, so it must have left them all, and all must be there."""
+        labels = [places for mark in _BESIDE if (places := self.usual.places(mark, _A_FEW))]
+        if self._keeps_a_label() or not all(any(map(self._is_still_there, places)) for places in labels):
             return None
         return next(filter(None, (self._move(mark, _A_FEW) for mark in _BESIDE)), None)
 

@@ -62,7 +62,7 @@ def _keys_of(spot: Spot) -> set[str]:
     if not spot.text:
         return set()
     keys = {_key_of(spot.text), _key_of(spot.own_text)}
-    worded = spot.text if len(spot.text) <= _LONGEST_KEY // 4 else spot.own_text
+    worded = spot.text if spot.table is not None and len(spot.text) <= _LONGEST_KEY // 4 else spot.own_text
     for number in _NUMBER.findall(worded) if len(worded) <= _LONGEST_WITH_NUMBERS else ():
         keys.add(_digits(number))
         if re.search(r"[.,]\d\d?$", number):
