@@ -17,7 +17,7 @@ _COLUMNS = (
     Column("Kind", 122),
 )
 _WRAPPER_COLUMNS = (
-    Column("Page and field", 185),
+    Column("Wrapper and fields", 185),
     Column("Incident", 38, "right"),
     Column("First seen", 56, "right"),
     Column("State", 60),
