@@ -61,7 +61,7 @@ class Offer:
     findings: Findings
     digests: dict[str, str] | None = None  # Of the files that the patch changes, as they were.
     lost: float = 0.0  # The share of the scraper's data.
-    chosen: dict[int, str] = field(default_factory=dict)  # The selectors that a user gave, by the query's number.
+    chosen: dict[int, str] = field(default_factory=dict)  # The selectors that a user gave, by the query's id.
 
 
 def sample_of(items: list[Item], start: int = 0) -> list[Item]:

@@ -19,7 +19,7 @@ from snapshots.db import locks
 from snapshots.db.store import Connection
 from snapshots.tables import captures, incidents, pages, stylesheets, wrappers
 from snapshots.tables.captures import Capture
-from snapshots.tables.incidents import UNRESOLVED, WRAPPER, Ending, Evidence, Incident
+from snapshots.tables.incidents import WRAPPER, Ending, Evidence, Incident
 from snapshots.tables.pages import Page
 from snapshots.tables.wrappers import BrokenField
 
@@ -107,8 +107,6 @@ def _updated(
     evidence = replace(about_page(evidence, page), mended_fields=tuple(sorted(mended)))
     if known.page_id != page.id:
         known = replace(known, page_id=page.id, capture_id=capture_id)
-    if known.state not in UNRESOLVED and known.evidence.broken_fields == evidence.broken_fields:
-        evidence = about_page(known.evidence, page)
     return incidents.save(db, replace(known, evidence=evidence))
 
 

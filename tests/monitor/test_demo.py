@@ -36,8 +36,8 @@ def test_the_demo_tells_its_story(tmp_path, monkeypatch, site, caplog):
         rows = {name: list(series.rows(db, page.id)) for name, page in watched.items()}
         assert not home.settings.alerts.webhooks and not outbox.waiting(db)
         statuses = {name: captures.latest(db, page.id).status for name, page in watched.items()}
-    told = ["forum: outage", "shop: major change", "forum: recovered", "shop, prices.price: broken field"]
-    told += ["cookware: broken scraper", "api: major change", "api, fares.fare: broken field"]
+    told = ["forum: outage", "shop: major change", "forum: recovered", "prices: broken field"]
+    told += ["cookware: broken scraper", "api: major change", "fares: broken field"]
     assert sorted(alert.title.removeprefix("domdrift: ") for alert in result.alerts) == sorted(told)
     assert any("Repair: data.money__amount::text" in alert.body for alert in result.alerts)
     assert any('+    for card in Selector(html).css("article.tile"):' in alert.body for alert in result.alerts)

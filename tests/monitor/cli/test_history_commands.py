@@ -70,6 +70,7 @@ def test_verify_names_the_damaged_captures(cli, home, imported):
     assert "damaged" in cli("cat", "shop", status=3).stderr
 
 
+@pytest.mark.slow
 def test_report_for_a_range(cli, imported, tmp_path):
     said = cli("report", "--since=2025-01-01", "--until=2025-01-31", "--out", tmp_path / "out").stdout
     assert said.strip() == str(tmp_path / "out" / "report.pdf")

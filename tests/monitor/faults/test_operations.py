@@ -133,10 +133,13 @@ def test_the_watchdog_is_fed_only_while_jobs_advance(home, clock, systemd):
     assert [*fed, is_fed(86_400)] == [True, False, True, True]
 
 
+@pytest.mark.slow
 def test_a_real_daemon_notifies_logs_json_and_lets_commands_work(cli, home, site, pages, systemd):
     command = [sys.executable, "-m", "monitor.cli", "--home", home.path, "run", "--log-format=json"]
     site["/new"] = shop.page()
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as daemon:
+        # Reading its log has no deadline of its own, and ends when the daemon does.
+        (deadline := threading.Timer(120, daemon.kill)).start()
         try:
             assert [systemd.recv(99), systemd.recv(99)] == [b"READY=1", b"WATCHDOG=1"]
             rounds = (entry["verdicts"] for entry in map(json.loads, daemon.stderr) if "verdicts" in entry)
@@ -148,6 +151,7 @@ def test_a_real_daemon_notifies_logs_json_and_lets_commands_work(cli, home, site
             cli("check")
             assert cli.json("status")["daemon_running"]
         finally:
+            deadline.cancel()
             daemon.send_signal(signal.SIGTERM)
         assert json.loads(daemon.stderr.readlines()[-1])["message"] == "Stopped."
     assert b"STOPPING=1" in iter(lambda: systemd.recv(99), None)

@@ -89,6 +89,7 @@ def test_a_scraper_with_no_page_is_on_every_screen_and_in_the_report(cli, shop, 
     assert "0 ok · 1 broken" in summary and "Fill rate of each field" in own
 
 
+@pytest.mark.slow
 def test_a_page_with_a_renamed_class_stands_out_with_a_link_to_its_change(cli, home, site, clock, browser):
     site["/"] = site["/more"] = listing()
     cli("add", site.url(), "--name=list")

@@ -164,7 +164,9 @@ def test_the_push_token_can_do_nothing_else(home):
     for rule in client.application.url_map.iter_rules():
         if rule.endpoint not in ("api.push_capture", "monitoring.healthz", "sign_in", "static"):
             action = "pause" if "pages" in rule.rule else "resolve"
-            path = rule.build(dict.fromkeys(rule.arguments, 1) | {"action": action}, append_unknown=False)[1]
+            path = rule.build(
+                dict.fromkeys(rule.arguments, 1) | {"action": action, "form": "csv"}, append_unknown=False
+            )[1]
             for method in rule.methods:
                 assert client.open(path, method=method, headers=pusher(home)).status_code == 403, path
                 refused += 1

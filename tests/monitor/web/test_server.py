@@ -31,6 +31,7 @@ def running(*words, **streams):
 
 
 @pytest.mark.parametrize("command", ["serve", "run"])
+@pytest.mark.slow
 def test_the_commands_serve_until_they_are_stopped_and_log_no_token(home, command):
     configure(home, f"[web]\nport = {(port := free_port())}\n")
     address = f"http://127.0.0.1:{port}"
@@ -78,6 +79,7 @@ def test_turned_off_it_is_neither_served_nor_linked_to(home, redesign):
         assert alerts and not any("Dashboard" in alert.body for alert in alerts)
 
 
+@pytest.mark.slow
 def test_only_serving_loads_flask():
     modules = "monitor.cli.root_command, monitor.daemon.main_loop, monitor.web.server"
     code = f"import sys, {modules}; print('flask' in sys.modules)"

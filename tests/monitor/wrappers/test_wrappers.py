@@ -183,6 +183,7 @@ def test_suggest_and_audit(cli, shop):
     assert "not on that page" in cli("wrapper", "suggest", "shop", "--text=sofa", status=2).stderr
 
 
+@pytest.mark.slow
 def test_a_redesign_leads_the_report(cli, shop):
     from pypdf import PdfReader
 
