@@ -58,7 +58,7 @@ def stories(found, number, days=3):
     return [bodies[(start := 3 * turn % (len(bodies) - days)) : start + days] for bodies, turn in chosen]
 
 
-def serve(pages, state):
+def serve(pages, state, tls=None):
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             number = self.path[1:]
@@ -76,8 +76,13 @@ def serve(pages, state):
     ThreadingHTTPServer.request_queue_size = 128
     servers = [ThreadingHTTPServer((f"127.0.0.{host + 1}", 0), Handler) for host in range(HOSTS)]
     for server in servers:
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True, do_handshake_on_connect=False)
         threading.Thread(target=server.serve_forever, daemon=True).start()
-    return ["http://{}:{}/{}".format(*servers[n % HOSTS].server_address, n) for n in range(len(pages))]
+    return [
+        "{}://{}:{}/{}".format("https" if tls else "http", *servers[n % HOSTS].server_address, n)
+        for n in range(len(pages))
+    ]
 
 
 def memory_of(pid):

@@ -1,6 +1,6 @@
-"""The cost of a changed page, beside urlwatch: for large pages, with three selectors, for small pages, and with Scrapy.
+"""The CPU time of a round, as six ratios: five against urlwatch, and one against crawling the spiders that it checks.
 
-    python -m benchmarks.round [HISTORIES_DIR] --urlwatch PROGRAM --scrapy PYTHON [--pages N] [--rounds N] [--turns N]
+    python -m benchmarks.round [HISTORIES_DIR] --urlwatch PROGRAM --scrapy PYTHON [--pages N] [--spiders N] [--turns N]
 
 HISTORIES_DIR has a folder, or a .tar.xz, of dated captures for each page. Without it, the large pages are the demo's,
 with their content repeated. Each watched page is a run of consecutive captures, and the last round is the one that is
@@ -9,18 +9,21 @@ measured, with all its processes. Linux only.
 
 import argparse
 import json
+import os
 import re
-import subprocess
-import sys
+import ssl
 import tempfile
 from collections import Counter, defaultdict
 from dataclasses import astuple
 from pathlib import Path
 from statistics import median
 
+import certifi
 import parsel
+import trustme
 
 from benchmarks.harness import (
+    HOSTS,
     Cost,
     again,
     demo_histories,
@@ -31,15 +34,10 @@ from benchmarks.harness import (
     serve,
     stories,
 )
-from monitor.wrappers.start_pages import MOST_START_PAGES
 
+REQUESTS = 5  # Of each spider.
+BROAD = ("title", "a", "p")
 ENLARGED = 11  # So that the demo's pages are about as large as real ones.
-FLOOR = """
-import hashlib, sys, requests, turbohtml
-for url in open(sys.argv[1]).read().split():
-    body = requests.get(url).content
-    hashlib.sha256(body).digest(), turbohtml.parse(body, scripting=True, positions=False)
-"""
 SPIDER = """
 class Spider{number}(scrapy.Spider):
     name = "s{number}"
@@ -52,20 +50,8 @@ class Spider{number}(scrapy.Spider):
             "third": response.css({2!r}).getall(),
         }}
 """
-# It times itself, so that neither importing Scrapy nor getting the page counts.
-CALLBACKS = """
-import sys, time, urllib.request
-sys.path.insert(0, sys.argv[1])
-import spiders
-from scrapy.http import HtmlResponse
-spent = 0
-for name, spider in vars(spiders).items():
-    for url in spider.start_urls if name.startswith("Spider") else ():
-        body, began = urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url).read(), time.process_time()
-        list(spider().parse(HtmlResponse(url, body=body)))
-        spent += time.process_time() - began
-print(spent)
-"""
+CRAWL_ALL = """cd "$1"; for number in $(seq 0 "$2"); do "$0" -m scrapy crawl "s$number" || exit 2; done"""
+PROJECT_SETTINGS = 'SPIDER_MODULES = ["spiders"]\nTELNETCONSOLE_ENABLED = False\nLOG_LEVEL = "ERROR"\n'
 
 
 def selectors_for(story):
@@ -107,61 +93,68 @@ def with_wrappers(folder, urls, selectors):
 
 
 def with_spiders(folder, urls, selectors, python):
-    (project := folder.with_name("project")).mkdir()
+    (project := folder.with_name("scrapy crawl")).mkdir()
     (project / "scrapy.cfg").write_text("[settings]\ndefault = settings\n")
-    (project / "settings.py").write_text('SPIDER_MODULES = ["spiders"]\n')
-    spiders = [
-        (chosen, own[start : start + MOST_START_PAGES])
-        for chosen, own in grouped(urls, selectors)
-        for start in range(0, len(own), MOST_START_PAGES)
-    ]
-    sources = (SPIDER.format(*chosen, number=number, urls=own) for number, (chosen, own) in enumerate(spiders))
+    (project / "settings.py").write_text(PROJECT_SETTINGS)
+    sources = (
+        SPIDER.format(
+            *(f"{one}::text" for one in selectors), number=start // REQUESTS, urls=urls[start : start + REQUESTS]
+        )
+        for start in range(0, len(urls), REQUESTS)
+    )
     (project / "spiders.py").write_text("import scrapy\n" + "".join(sources))
-    command = domdrift(folder, urls)
+    command = domdrift(folder, [])
     run_domdrift(folder, "wrapper", "add", folder / "project.yaml", "--scrapy", project, "--python", python)
     return command
 
 
-def programs(scratch, large, urls, small_urls, arguments):
-    """The command for a round of each, by its name, which is also that of its folder."""
-    selectors = list(map(selectors_for, large))
+def certified(scratch):
+    """Return a server's TLS context, and have every program trust it beside the usual authorities."""
+    authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert(*(f"127.0.0.{host + 1}" for host in range(HOSTS))).configure_cert(context)
+    (bundle := scratch / "bundle.pem").write_bytes(Path(certifi.where()).read_bytes() + authority.cert_pem.bytes())
+    os.environ["REQUESTS_CA_BUNDLE"] = str(bundle)
+    return context
+
+
+def programs(scratch, large, small, state, arguments):
+    """Return the command for a round of each, by its name, which is also that of its folder."""
+    urls, small_urls, secure_urls = serve(large, state), serve(small, state), serve(small, state, certified(scratch))
+    spider_urls = serve(stories(demo_histories(), arguments.spiders * REQUESTS, arguments.rounds), state)
+    selectors, broad, python = list(map(selectors_for, large)), [BROAD] * len(large), arguments.scrapy.absolute()
     makers = {
         "urlwatch": lambda at: urlwatch(at, urls, arguments.urlwatch),
         "domdrift": lambda at: domdrift(at, urls),
-        "domdrift, 2 workers": lambda at: domdrift(at, urls, "workers = 2"),  # The default from three cores up.
-        "urlwatch, selectors": lambda at: urlwatch(at, urls, arguments.urlwatch, selectors),
-        "domdrift, selectors": lambda at: with_wrappers(at, urls, selectors),
         "urlwatch, small pages": lambda at: urlwatch(at, small_urls, arguments.urlwatch),
         "domdrift, small pages": lambda at: domdrift(at, small_urls),
-        "domdrift, Scrapy": lambda at: with_spiders(at, urls, selectors, arguments.scrapy.absolute()),
+        "urlwatch, HTTPS": lambda at: urlwatch(at, secure_urls, arguments.urlwatch),
+        "domdrift, HTTPS": lambda at: domdrift(at, secure_urls),
+        "urlwatch, selectors": lambda at: urlwatch(at, urls, arguments.urlwatch, selectors),
+        "domdrift, selectors": lambda at: with_wrappers(at, urls, selectors),
+        "urlwatch, broad": lambda at: urlwatch(at, urls, arguments.urlwatch, broad),
+        "domdrift, broad": lambda at: with_wrappers(at, urls, broad),
+        "domdrift, spiders": lambda at: with_spiders(at, spider_urls, BROAD, python),
+        "scrapy crawl": lambda at: ["sh", "-c", CRAWL_ALL, python, at, str(arguments.spiders - 1)],
     }
     return {name: make(scratch / name) for name, make in makers.items()}
 
 
-def one_turn(scratch, commands, python):
-    costs = {name: again(command, scratch / name) for name, command in commands.items()}
-    floor = [sys.executable, "-c", FLOOR, scratch / "domdrift/urls.txt"]
-    alone = float(subprocess.check_output([python, "-B", "-c", CALLBACKS, scratch / "project"]))
-    return costs | {"fetch, hash and parse": measure(floor, scratch / "project"), "callbacks": Cost(alone, 0, 0, 0)}
-
-
-def show(turns, number):
-    print(f"{'':24}{'CPU a page':>12}{'wall':>10}{'peak memory':>14}{'stored':>12}")
+def show(turns):
+    print(f"{'':24}{'CPU':>12}{'wall':>10}{'peak memory':>14}{'stored':>12}")
     for name in turns[0]:
         cost = Cost(*map(median, zip(*(astuple(turn[name]) for turn in turns), strict=True)))
-        print(
-            f"{name:24}{cost.cpu / number * 1000:9.1f} ms{cost.wall:8.1f} s"
-            f"{cost.memory / 1e6:11.0f} MB{cost.stored / 1e6:9.1f} MB"
-        )
+        print(f"{name:24}{cost.cpu:10.1f} s{cost.wall:8.1f} s{cost.memory / 1e6:11.0f} MB{cost.stored / 1e6:9.1f} MB")
     print("\nCPU time: the median of the turns, and their range")
-    for words, aim, own, others in (
-        ("Large pages, against urlwatch", 0.33, "domdrift", ["urlwatch"]),
-        ("With three selectors, against urlwatch", 1, "domdrift, selectors", ["urlwatch, selectors"]),
-        ("Small pages, against urlwatch", 1, "domdrift, small pages", ["urlwatch, small pages"]),
-        ("With Scrapy, against the callback plus a check", 1.5, "domdrift, Scrapy", ["callbacks", "domdrift"]),
+    for words, own, other in (
+        ("Large pages, against urlwatch", "domdrift", "urlwatch"),
+        ("Small pages, against urlwatch", "domdrift, small pages", "urlwatch, small pages"),
+        ("Small pages over HTTPS, against urlwatch", "domdrift, HTTPS", "urlwatch, HTTPS"),
+        ("With three selectors, against urlwatch", "domdrift, selectors", "urlwatch, selectors"),
+        ("With title, a and p, against urlwatch", "domdrift, broad", "urlwatch, broad"),
+        ("Spiders, against scrapy crawl", "domdrift, spiders", "scrapy crawl"),
     ):
-        ratios = [turn[own].cpu / sum(turn[other].cpu for other in others) for turn in turns]
-        print(f"{words:48}{median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f}); the aim is {aim}")
+        ratios = [turn[own].cpu / turn[other].cpu for turn in turns]
+        print(f"{words:44}{median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})")
 
 
 def main():
@@ -170,6 +163,7 @@ def main():
     parser.add_argument("--urlwatch", required=True)
     parser.add_argument("--scrapy", type=Path, required=True, help="An interpreter that has Scrapy.")
     parser.add_argument("--pages", type=int, default=1000)
+    parser.add_argument("--spiders", type=int, default=200)
     parser.add_argument("--rounds", type=int, default=3, help="With 17, chains of deltas have their mean length.")
     parser.add_argument("--turns", type=int, default=3, help="A shared machine's speed wanders, so they take turns.")
     arguments = parser.parse_args()
@@ -178,16 +172,20 @@ def main():
     state = {"day": 0}
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
-        commands = programs(scratch, large, serve(large, state), serve(small, state), arguments)
+        commands = programs(scratch, large, small, state, arguments)
         for state["day"] in range(arguments.rounds - 1):
             for name, command in commands.items():
-                if "urlwatch" not in name or state["day"] == arguments.rounds - 2:  # It looks one round back only.
+                # urlwatch looks one round back only, and a crawl none.
+                if "domdrift" in name or ("urlwatch" in name and state["day"] == arguments.rounds - 2):
                     measure(command, scratch / name)
         state["day"] += 1
-        turns = [one_turn(scratch, commands, arguments.scrapy) for _ in range(arguments.turns)]
+        turns = [
+            {name: again(command, scratch / name) for name, command in commands.items()} for _ in range(arguments.turns)
+        ]
     sizes = (sum(len(story[-1]) for story in pages) / len(pages) / 1000 for pages in (large, small))
     print(f"{len(large):,} changed pages of {next(sizes):.0f} kB on average, and small ones of {next(sizes):.0f} kB")
-    show(turns, len(large))
+    print(f"{arguments.spiders} spiders of {REQUESTS} requests each")
+    show(turns)
 
 
 if __name__ == "__main__":
