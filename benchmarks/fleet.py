@@ -13,25 +13,28 @@ import sys
 import tempfile
 import threading
 import time
-from collections import Counter
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 from benchmarks.harness import environment, run_domdrift
-from monitor.alerts.alert_queue import KIN_WAIT_SECONDS, PATCH_WAIT_SECONDS
+from monitor.alerts.alert_queue import KIN_WAIT_SECONDS
+from monitor.config.settings import AlertSettings
 
 GROUPS = {"shared": 30, "own": 3, "hanging": 1, "refused": 10, "sound": 156}
 TIMEOUT_SECONDS, CONFIRM_SECONDS, LONGEST_SECONDS = 10, 5, 900
 DELIVERY_SECONDS = 5  # From the end of a wait to the channel.
 MOST_RUNS_FOR_THE_PATCH = 200
-# Every run, live or repeated, leaves a line in the log.
-LOGGED = """
-import time, scrapy
+# The daemon, with a line in a log for every run of a spider, whether live or on a recording.
+COUNTING_DAEMON = """
+import runpy, sys
+from monitor.scrapers.scraper_runner import Runner
 
-class Logged(scrapy.Spider):
-    def closed(self, reason):
-        with open({log!r}, "a") as log:
-            print(self.name, file=log)
+def counted(runner, log, *others, run=Runner._run, file=open(sys.argv.pop(1), "a", buffering=1)):
+    print(log.scraper.target, file=file)
+    return run(runner, log, *others)
+
+Runner._run = counted
+runpy.run_module("monitor.cli", run_name="__main__")
 """
 PARSE = """
     def parse(self, response):
@@ -101,21 +104,21 @@ class Handler(BaseHTTPRequestHandler):
         self.wfile.write(f"HTTP/1.0 {status} -\r\n{headers}\r\n\r\n".encode() + body)
 
 
-def write_project(folder, world, log):
-    """Write the spiders. Those that will break on the shared line have one base class, and the rest another."""
+def write_project(folder, world):
+    """Write the spiders. All have a common ancestor, and those that will break on one line have a class below it."""
     (spiders := folder / "towns/spiders").mkdir(parents=True)
     (folder / "scrapy.cfg").write_text("[settings]\ndefault = towns.settings\n")
     (folder / "towns/settings.py").write_text('SPIDER_MODULES = ["towns.spiders"]\n')
-    (folder / "towns/logged.py").write_text(LOGGED.format(log=str(log)))
+    (folder / "towns/common.py").write_text("import scrapy\n\nclass Common(scrapy.Spider):\n    pass\n")
     for package in (folder / "towns", spiders):
         (package / "__init__.py").touch()
     for module in ("platform", "portal"):
-        source = f"import time\nfrom towns.logged import Logged\n\nclass {module.title()}(Logged):{PARSE}"
+        source = f"import time\nfrom towns.common import Common\n\nclass {module.title()}(Common):{PARSE}"
         (folder / f"towns/{module}.py").write_text(source)
     for name, url in world.urls.items():
-        module = {"shared": "platform", "own": "logged"}.get(name[:-3], "portal")
+        module = {"shared": "platform", "own": "common"}.get(name[:-3], "portal")
         source = SPIDER.format(module=module, base=module.title(), name=name, url=url)
-        (spiders / f"{name}.py").write_text(source + (PARSE if module == "logged" else ""))
+        (spiders / f"{name}.py").write_text(source + (PARSE if module == "common" else ""))
 
 
 def set_schedule(home, world, schedule):
@@ -129,9 +132,9 @@ def listed(home, *command):
     return json.loads(subprocess.run(line, capture_output=True, env=environment()).stdout)
 
 
-def watch_the_morning(home, world):
+def watch_the_morning(home, world, log):
     """Make every spider due, and run the daemon until all have run and all troubles and patches are told."""
-    minute = time.localtime(time.time() + 61)
+    minute = time.localtime(time.time() + 60)
     set_schedule(home, world, f"{minute.tm_min} {minute.tm_hour} * * *")
     world.is_broken = True
     troubled = [name for name in world.urls if not name.startswith("sound")]
@@ -140,7 +143,7 @@ def watch_the_morning(home, world):
         patches = sum("span.cost::text" in text for _, text in world.messages)
         return len(world.first_asked) == len(world.urls) and all(map(world.told_at, troubled)) and patches > 3
 
-    command = [sys.executable, "-m", "monitor.cli", "--home", home, "run"]
+    command = [sys.executable, "-c", COUNTING_DAEMON, log, "--home", home, "run"]
     with subprocess.Popen(command, env=environment(), stderr=subprocess.DEVNULL) as daemon:
         deadline = time.monotonic() + LONGEST_SECONDS
         while not is_over() and time.monotonic() < deadline:
@@ -156,11 +159,13 @@ def account(home, world, log):
         "own": KIN_WAIT_SECONDS,
         # It is run a second time before anyone is told.
         "hanging": 2 * TIMEOUT_SECONDS + KIN_WAIT_SECONDS,
-        "refused": CONFIRM_SECONDS + PATCH_WAIT_SECONDS,
+        "refused": CONFIRM_SECONDS + AlertSettings().group_wait,
     }
     wrong = [f"{name} was alerted" for name in world.urls if name.startswith("sound") and world.told_at(name)]
     began = min(world.first_asked.values())
     print(f"{len(world.first_asked)} spiders ran in {max(world.first_asked.values()) - began:.0f} s")
+    for moment, text in world.messages:
+        print(f"  {moment - began:4.0f} s  {text.splitlines()[0]}")
     for group, wait in waits.items():
         names = [name for name in world.urls if name.startswith(group)]
         wrong += [f"{name} was not alerted" for name in names if not world.told_at(name)]
@@ -173,9 +178,10 @@ def account(home, world, log):
                 wrong.append(f"the shared line made {messages} messages")
     incidents = [one for one in listed(home, "incidents") if one["subject"].startswith("shared")]
     patches = {listed(home, "incidents", str(one["id"]))["patch_id"] for one in incidents}
-    runs = Counter(name[:-3] for name in log.read_text().split())
-    print(f"The shared line: {len(patches - {None})} patch, from {runs['shared']} runs, the first 30 included")
-    if len(patches) != 1 or None in patches or runs["shared"] > MOST_RUNS_FOR_THE_PATCH:
+    runs = log.read_text().split()
+    shared_runs = sum(name.startswith("shared") for name in runs)
+    print(f"The shared line: {len(patches - {None})} patch, from {shared_runs} runs of its spiders; {len(runs)} runs in all")
+    if len(patches) != 1 or None in patches or not 0 < shared_runs <= MOST_RUNS_FOR_THE_PATCH:
         wrong.append("the shared line did not get one patch within its runs")
     return wrong
 
@@ -185,18 +191,16 @@ def main():
     parser.add_argument("--scrapy", type=Path, required=True, help="An interpreter that has Scrapy.")
     python, world = parser.parse_args().scrapy.absolute(), World()
     with tempfile.TemporaryDirectory(prefix="domdrift-fleet-") as folder:
-        home, project, log = (Path(folder, name) for name in ("home", "project", "log/runs"))
+        home, project, log = (Path(folder, name) for name in ("home", "project", "runs"))
         home.mkdir()
-        log.parent.mkdir()
-        write_project(project, world, log)
+        write_project(project, world)
         set_schedule(home, world, "0 0 1 1 *")
         file = Path(folder, "towns.yaml")
-        run_domdrift(home, "wrapper", "add", file, "--scrapy", project, "--python", python, "--writable", log.parent)
+        run_domdrift(home, "wrapper", "add", file, "--scrapy", project, "--python", python)
         file.write_text(f"{file.read_text()}timeout: {TIMEOUT_SECONDS}\n")
         if any(row["status"] != "ok" for row in listed(home, "wrapper", "list")):
             run_domdrift(home, "check")
-        log.write_text("")
-        watch_the_morning(home, world)
+        watch_the_morning(home, world, log)
         wrong = account(home, world, log)
     print("\n".join(wrong) or "Every trouble was told in time.")
     sys.exit(bool(wrong))

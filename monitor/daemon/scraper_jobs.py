@@ -76,7 +76,8 @@ class ScraperJobs:
             sought = {
                 found.project.name: found
                 for found in reversed(known)
-                if found.row.unsettled and self._is_ready(db, found)
+                # Until its turn has ended, it has not called its kin, and its time is that of the run before.
+                if found.row.unsettled and found.name not in busy and self._is_ready(db, found)
             }
         waiting = []
         for found in in_fair_order(found for found in known if found.name not in busy):
