@@ -47,10 +47,11 @@ def actions_for(store: Store, incident: Incident) -> list[str]:
     if incident.state not in UNRESOLVED:
         return []
     capture = capture_with_id(store, incident.capture_id) if incident.kind in (CHANGE, OUTAGE) else None
+    findings = incident.evidence.findings
     possible = {
         "acknowledge": incident.state is State.OPEN,
         "accept": capture and capture.body_id,
-        "false-alarm": True,
+        "false-alarm": not (findings and findings.error),
         "resolve": True,
     }
     return [action for action, can in possible.items() if can]

@@ -69,7 +69,7 @@ def describe_incident(home: Home, incident_id: int) -> dict[str, object]:
     if evidence.broken_fields:
         findings["fields"] = list(evidence.broken_fields)
     if evidence.findings and evidence.findings.diff:
-        findings["patch"] = shown_patch(evidence.findings.diff)
+        findings["patch"] = shown_patch(evidence.findings.diff, for_git=True)
     return (
         incident_record(incident)
         | {

@@ -17,6 +17,8 @@ from reports.messages.offer_text import page_names
 _MOST_PROBLEMS = 8
 _ITEMS_SHOWN = 2
 _LONGEST_ITEM = 300
+# A line of a patch, with any "No newline at end of file" that follows it.
+_LINE = re.compile(r"^[^\n]+(?:\n\\[^\n]*)?", re.MULTILINE)
 _HUNK_HEADER = re.compile(r"@@ -(?P<old>\d+)(?:,(?P<old_size>\d+))? \+(?P<new>\d+)(?:,(?P<new_size>\d+))? @@")
 NO_LONGER_WATCHED = "no longer watched"
 BLAME = {
@@ -85,20 +87,18 @@ def patch_verdict(findings: Findings) -> str:
     return f"This patch was run, and its items passed.{sure} {old}{left}{shared}"
 
 
-def shown_patch(diff: str) -> str:
+def shown_patch(diff: str, *, for_git: bool = False) -> str:
     """Return a patch as `diff -U0` would write it, with its secrets hidden.
 
-    The lines around a change are left out, as one of them can hold a key that nothing marks as such.
+    The lines around a change are left out, as one of them can hold a key that nothing marks as such. `for_git` keeps
+    the one line after each change, without which `git apply` looks for the change at the end of the file.
     """
     shown: list[str] = []
-    lines = iter(diff.removesuffix("\n").split("\n"))
+    lines = iter(_LINE.findall(diff))
     for line in lines:
         hunk = _HUNK_HEADER.match(line)
-        if hunk:
-            shown += _changes_in(hunk, lines)
-        elif not line.startswith("\\"):
-            shown.append(line)
-    return "".join(f"{hide(line)}\n" for line in shown)
+        shown += _changes_in(hunk, lines, for_git=for_git) if hunk else [line]
+    return "".join(f"{hide(line if for_git else line.partition(chr(10))[0])}\n" for line in shown)
 
 
 def diff_lines(diff: str) -> list[str]:
@@ -115,28 +115,28 @@ def item_text(item: Item, limit: int = _LONGEST_ITEM) -> str:
     return one_line(json.dumps(hide_in(item), ensure_ascii=False), limit)
 
 
-def _changes_in(hunk: re.Match[str], lines: Iterator[str]) -> Iterator[str]:
+def _changes_in(hunk: re.Match[str], lines: Iterator[str], *, for_git: bool) -> Iterator[str]:
     """Take one hunk from the lines, and yield each run of its changed lines under a header of its own."""
     old_size = int(hunk["old_size"] or 1)
     new_size = int(hunk["new_size"] or 1)
     # An empty range is named by the line before it.
     old_line = int(hunk["old"]) + (old_size == 0)
     new_line = int(hunk["new"]) + (new_size == 0)
-    for is_change, group in groupby(_hunk_body(lines, old_size, new_size), lambda line: line.startswith(("-", "+"))):
-        run = list(group)
+    body = _hunk_body(lines, old_size, new_size)
+    runs = [list(group) for _, group in groupby(body, lambda line: line.startswith(("-", "+")))]
+    for run, following in zip(runs, [*runs[1:], []], strict=True):
         old_count = sum(not line.startswith("+") for line in run)
         new_count = sum(not line.startswith("-") for line in run)
-        if is_change:
-            yield f"@@ -{_line_range(old_line, old_count)} +{_line_range(new_line, new_count)} @@"
-            yield from run
+        if run[0].startswith(("-", "+")):
+            after = following[:1] if for_git else []
+            yield f"@@ -{_line_range(old_line, old_count + len(after))} +{_line_range(new_line, new_count + len(after))} @@"
+            yield from run + after
         old_line += old_count
         new_line += new_count
 
 
 def _hunk_body(lines: Iterator[str], old_size: int, new_size: int) -> Iterator[str]:
     for line in lines:
-        if line.startswith("\\"):  # "No newline at end of file"
-            continue
         yield line
         old_size -= not line.startswith("+")
         new_size -= not line.startswith("-")
