@@ -181,7 +181,7 @@ def account(home, world, log):
     runs = log.read_text().split()
     shared_runs = sum(name.startswith("shared") for name in runs)
     print(
-        f"The shared line: {len(patches - {None})} patch, from {shared_runs} runs of its spiders; {len(runs)} runs in all"
+        f"The shared line: {len(patches - {None})} patch, from {shared_runs} runs of its spiders and {len(runs)} in all"
     )
     if len(patches) != 1 or None in patches or not 0 < shared_runs <= MOST_RUNS_FOR_THE_PATCH:
         wrong.append("the shared line did not get one patch within its runs")

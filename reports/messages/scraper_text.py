@@ -129,7 +129,9 @@ def _changes_in(hunk: re.Match[str], lines: Iterator[str], *, for_git: bool) -> 
         new_count = sum(not line.startswith("-") for line in run)
         if run[0].startswith(("-", "+")):
             after = following[:1] if for_git else []
-            yield f"@@ -{_line_range(old_line, old_count + len(after))} +{_line_range(new_line, new_count + len(after))} @@"
+            old_range = _line_range(old_line, old_count + len(after))
+            new_range = _line_range(new_line, new_count + len(after))
+            yield f"@@ -{old_range} +{new_range} @@"
             yield from run + after
         old_line += old_count
         new_line += new_count
