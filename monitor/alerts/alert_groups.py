@@ -1,5 +1,6 @@
 """Which waiting alerts make one message, and which should wait for others of their kind."""
 
+import threading
 from collections import Counter, defaultdict
 from collections.abc import Hashable
 from contextlib import AbstractContextManager
@@ -31,6 +32,8 @@ _FEWEST_HOSTS = 3
 _NEXT_IN_LINE = timedelta(seconds=30)
 _TELLING = (Event.OPENED, Event.REMINDER)
 
+_asking = threading.Lock()
+
 
 @dataclass
 class Group:
@@ -53,7 +56,8 @@ def round_in_progress(home: Home) -> AbstractContextManager[bool]:
 
 
 def is_round_in_progress(home: Home) -> bool:
-    with home.lock("round") as idle:
+    # Two senders that asked at once would each take the other for a round.
+    with _asking, home.lock("round") as idle:
         return not idle
 
 
