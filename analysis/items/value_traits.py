@@ -5,10 +5,11 @@ from datetime import date
 
 from analysis.base.plain_text import one_line
 
+GARBLED = "garbled characters"
 _FLAWS = {
     "markup": re.compile(r"</[a-zA-Z][\w:-]*>|<[a-zA-Z][\w:-]*(?: [\w:-]+=[^<>]{0,300})? ?/?>"),
     "an entity or an escape": re.compile(r"&(?:[a-zA-Z]{2,8}|#\d{2,6}|#x[\da-fA-F]{2,5});|\\u[\da-fA-F]{4}"),
-    "garbled characters": re.compile("[ÂÃÐÑ][\x80-\xbf]|â[€\x80]|[ã-é][\x80-\xbf]{2}|\ufffd"),
+    GARBLED: re.compile("[ÂÃÐÑ][\x80-\xbf]|â[€\x80]|[ã-é][\x80-\xbf]{2}|\ufffd"),
     "a cut-off end": re.compile(r"(?:\.\.\.|…)[\])]?$"),
     "an unfilled template": re.compile(r"\{\{.{1,60}\}\}|\$\{.{1,60}\}|\[object \w+\]|\b(?:undefined|NaN)\b"),
 }

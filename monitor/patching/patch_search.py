@@ -19,7 +19,7 @@ from analysis.patches.query_repair import Candidate
 from analysis.patches.suspects import Suspect, SuspectSearch
 from analysis.patches.traced_selector import selector_of
 from analysis.selector_files.offers import union_of
-from monitor.patching.trials import Edited, TrialPage, Trials
+from monitor.patching.trials import Edited, TrialPage, Trials, held_against_an_edit
 
 _MOST_TRIALS = 30
 _MOST_STEPS = 400
@@ -113,7 +113,8 @@ class PatchSearch:
         return None
 
     def _passes(self, output: ScraperOutput, broken: ScraperOutput) -> bool:
-        if self.problems(output):
+        problems = judge_items(self._page.expectation, output)
+        if held_against_an_edit(problems, self.problems(broken)) or silent_problems(self._old, output, self._text):
             return False
         return not doubt_about(self._old.items, broken.items, output.items, self._text)
 

@@ -6,11 +6,12 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 
 from analysis.base.page_input import PageInput
-from analysis.items.item_checks import ItemExpectation, ItemProblem, judge_items
+from analysis.items.item_checks import ItemExpectation, ItemProblem, Symptom, judge_items
 from analysis.items.item_comparison import same_data
 from analysis.items.item_profile import values_to_find
 from analysis.items.output import FailureKind, ScraperOutput
 from analysis.items.recording import Answer
+from analysis.items.value_traits import GARBLED
 from analysis.patches.query_repair import shown_text
 from monitor.config.limits import Limits
 from monitor.patching.unsteady_fields import unsteady_fields
@@ -79,7 +80,8 @@ class Trials:
         return self.run(edited, page.latest, trace=trace, sibling=page.sibling)
 
     def problems(self, edited: Edited, page: TrialPage) -> list[ItemProblem]:
-        return judge_items(page.expectation, self.output(edited, page))
+        problems = judge_items(page.expectation, self.output(edited, page))
+        return held_against_an_edit(problems, self.problems({}, page)) if edited else problems
 
     def page_read(self, given: Replay) -> Answer | None:
         """Return its page, which for a callback that only a patch reaches is known once that has been tried."""
@@ -141,3 +143,12 @@ def text_of(page: Answer | None, limits: Limits) -> str:
         return run_in_sandbox(limits, "timeout", shown_text, page_input)
     except LimitError:
         return ""
+
+
+def held_against_an_edit(problems: list[ItemProblem], unedited: list[ItemProblem]) -> list[ItemProblem]:
+    """Return the problems without text that the site has garbled, unless that is what broke. No selector garbles."""
+
+    def is_garbling(problem: ItemProblem) -> bool:
+        return problem.symptom is Symptom.FLAW and GARBLED in problem.text
+
+    return problems if any(map(is_garbling, unedited)) else [one for one in problems if not is_garbling(one)]

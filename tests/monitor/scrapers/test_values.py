@@ -75,3 +75,20 @@ def test_a_patch_follows_a_column_to_its_heading(cli, shop):
     cli("wrapper", "accept", "teas")
     assert shop.day(status=0) == []
     assert cli.json("extract", "teas")[-1]["items"][0] == {"lot": "A-0", "tea": "Assam leaf"}
+
+
+def test_text_that_the_site_has_garbled_does_not_stand_in_the_way_of_a_patch(shop):
+    def menu(mark, word):
+        rows = "".join(f'<li class="{mark}">{word} from {name}</li>' for name in NAMES)
+        return FRAME.format(title="Menu", main=f"<h1>Menu</h1><ul>{rows}</ul>")
+
+    shop.site["/menu"] = menu("drink", "Café")
+    code = """
+        import parsel
+        def read(html, url):
+            return {"url": url, "drinks": parsel.Selector(html).css("li.drink::text").getall()}
+    """
+    shop.add_function(code, "--url", shop.site.url("/menu"))
+    shop.site["/menu"] = menu("cup", "CafÃ©")
+    (incident,) = [one for one in shop.day() if one["kind"] == "wrapper"]
+    assert "li.cup::text" in incident["patch"]
