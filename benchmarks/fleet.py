@@ -54,6 +54,7 @@ PAGE = """<html><head><title>{name}</title></head><body><nav><a href="/">Home</a
 <span class="{price}">£{fee}.50</span></main><footer><p class="legal">Open on weekdays.</p></footer></body></html>"""
 SETTINGS = """
 fetch = {{host_delay = 0, retries = 0}}
+web = {{enabled = false}}
 schedule = {{check = "{schedule}"}}
 alerts = {{confirm_after = {confirm}, urls = ["json://{channel}/"]}}
 """

@@ -32,7 +32,11 @@ def wrappers_by_page(home: Home, chosen: Collection[Page]) -> dict[int, list[str
 def breaking_change(home: Home, page: Page) -> tuple[int | None, int | None]:
     """Return the ids of the page's captures before and after its latest break. Either is None if it is not known."""
     with home.store.read() as db:
-        breaks = [incident for incident in incidents.listed(db, page_id=page.id) if incident.kind == WRAPPER]
+        breaks = [
+            incident
+            for incident in incidents.listed(db, page_id=page.id)
+            if incident.kind == WRAPPER and incident.page_id == page.id
+        ]
         breaks.sort(key=lambda incident: incident.state in UNRESOLVED)
         # A wrapper has one incident, which names only one of its broken pages.
         if not breaks or breaks[-1].state not in UNRESOLVED:

@@ -11,6 +11,7 @@ from pypdf import PdfReader
 
 from tests.monitor.scrapers.conftest import detail, listing, shop, source  # noqa: F401 - fixtures
 from tests.monitor.scrapers.test_fleet import PLATFORM, TOWN
+from tests.monitor.web.conftest import configure
 from tests.servers.web import Reply
 
 NEEDY = """
@@ -91,6 +92,8 @@ def test_a_scraper_with_no_page_is_on_every_screen_and_in_the_report(cli, shop, 
 
 @pytest.mark.slow
 def test_a_page_with_a_renamed_class_stands_out_with_a_link_to_its_change(cli, home, site, clock, browser):
+    # Otherwise the links depend on the usual port's being free.
+    configure(home, '[web]\nurl = "http://localhost"\n')
     site["/"] = site["/more"] = listing()
     cli("add", site.url(), "--name=list")
     cli("add", site.url("/more"), "--name=more")
