@@ -151,4 +151,6 @@ def held_against_an_edit(problems: list[ItemProblem], unedited: list[ItemProblem
     def is_garbling(problem: ItemProblem) -> bool:
         return problem.symptom is Symptom.FLAW and GARBLED in problem.text
 
-    return problems if any(map(is_garbling, unedited)) else [one for one in problems if not is_garbling(one)]
+    if any(map(is_garbling, unedited)):
+        return problems
+    return [problem for problem in problems if not is_garbling(problem)]

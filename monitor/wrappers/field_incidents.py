@@ -39,7 +39,8 @@ def record_states(
     db: Connection, home: Home, page: Page, attached: list[Wrapper], capture: Capture, states: States
 ) -> None:
     """Save the page's states, and open, update or end its wrappers' incidents. An import opens none."""
-    before, were_broken = wrappers.states_of(db, page.id), wrappers.broken_on(db, page.id)
+    were_broken = wrappers.broken_on(db, page.id)
+    before = wrappers.states_of(db, page.id) if were_broken else {}
     wrappers.save_states(db, page.id, states, broken_at=None if capture.source == "imported" else capture.captured_at)
     for name in sorted({name for name, _ in were_broken | wrappers.broken_on(db, page.id)}):
         known = incidents.ongoing_of_wrapper(db, name)
@@ -120,7 +121,8 @@ def _evidence(db: Connection, home: Home, wrapper: Wrapper, broken: list[BrokenF
     for field in wrapper.walk():
         if not (places := by_path.get(field.path)):
             continue
-        states = wrappers.states_of(db, next((one for one in places if one.page_id == shown_id), places[0]).page_id)
+        page_ids = [place.page_id for place in places]
+        states = wrappers.states_of(db, shown_id if shown_id in page_ids else page_ids[0])
         state = states[wrapper.name, field.path]
         reasons.append(f"{field.path} ({field.selector}) is broken: {state.problem}")
         if len(broken) > 1:
