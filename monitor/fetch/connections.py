@@ -1,20 +1,25 @@
 """Connections that go only to admitted addresses, and that are cut when their time is up.
 
-The timeout of requests is for each read, so a server that drips bytes would never meet it.
+A socket's timeout is for each read, so a server that drips bytes would never meet it.
 """
 
 import http.client
+import os
 import re
 import socket
 import ssl
 import time
 from contextlib import suppress
+from dataclasses import dataclass, field
 from typing import Any, Self
 
-from requests.adapters import HTTPAdapter
-from urllib3.connection import HTTPConnection, HTTPSConnection
+import requests
+import urllib3
+from urllib3.connection import HTTPConnection, HTTPSConnection, ProxyConfig
+from urllib3.util import parse_url
 
 from analysis.base.plain_text import in_bytes
+from monitor.base.urls import origin_of
 from monitor.fetch.addresses import AddressPolicy, resolve
 from monitor.fetch.deadlines import Deadlines
 from monitor.fetch.fetch_errors import FetchError
@@ -27,6 +32,18 @@ _HEADER = re.compile(rb"([\w!#$%&'*+.^`|~-]+)[ \t]*:(.*)", re.DOTALL)
 
 _deadlines = Deadlines()
 
+Origin = tuple[str, str, int | None]
+
+
+@dataclass(frozen=True)
+class Route:
+    """All that two requests must have in common to share a connection."""
+
+    origin: Origin
+    proxy: str | None = field(repr=False)  # With its login.
+    tls: ssl.SSLContext | None
+    authorization: str | None = field(repr=False)  # Some servers sign in the connection, and not the request.
+
 
 class Guard:
     """Watches over one exchange."""
@@ -34,7 +51,6 @@ class Guard:
     def __init__(self, seconds: float, reach: AddressPolicy, max_headers: int) -> None:
         self.reach = reach
         self.max_headers = max_headers
-        self.address: str | None = None
         self._deadline = time.monotonic() + seconds
         self._sockets: list[socket.socket] = []
 
@@ -51,7 +67,8 @@ class Guard:
     def seconds_left(self) -> float:
         return self._deadline - time.monotonic()
 
-    def connect(self, host: str, port: int) -> socket.socket:
+    def connect(self, host: str, port: int) -> tuple[socket.socket, str]:
+        """Return a watched socket to the host, and its address."""
         # The address that was checked is the one that is used, so a second look-up cannot swap it.
         addresses = self.reach.admitted(host, resolve(host, self.seconds_left))
         while True:
@@ -65,9 +82,14 @@ class Guard:
                 if not addresses:
                     raise
         connected.settimeout(max(self.seconds_left, 0.001))
-        self.address = address
-        self._sockets.append(connected.dup())  # TLS takes over the original's descriptor.
-        return connected
+        self.watch(connected)
+        return connected, address
+
+    def watch(self, connected: socket.socket) -> None:
+        """Cut the socket at the deadline, through a descriptor of our own, as TLS takes over the original's."""
+        self._sockets.append(socket.socket(fileno=os.dup(connected.fileno())))
+        if self.seconds_left <= 0:
+            raise TimeoutError
 
     def _cut(self) -> None:
         for held in self._sockets:
@@ -75,42 +97,95 @@ class Guard:
                 held.shutdown(socket.SHUT_RDWR)
 
 
-class GuardedAdapter(HTTPAdapter):
-    def __init__(self, guard: Guard, tls: ssl.SSLContext | None) -> None:
-        super().__init__(pool_maxsize=1)
-        self._guard = guard
-        self._tls = tls
+class Connection:
+    """A connection to a server, or to the proxy that leads there. It serves one exchange at a time."""
 
-    def get_connection_with_tls_context(self, *arguments: Any, **options: Any) -> Any:
-        pool: Any = super().get_connection_with_tls_context(*arguments, **options)
-        pool.conn_kw["guard"] = self._guard
-        pool.ConnectionCls = _PlainConnection
-        if pool.scheme == "https":
-            pool.ConnectionCls = _TLSConnection
-            pool.conn_kw["ssl_context"] = self._tls
-        return pool
+    def __init__(self, route: Route) -> None:
+        self.route = route
+        self.opened_at = time.monotonic()
+        self.failed_at_proxy = False
+        self._is_forwarded = bool(route.proxy) and route.origin[0] == "http"
+        self._http = _unopened(route)
 
-    def proxy_manager_for(self, proxy: str, **options: Any) -> Any:
-        return super().proxy_manager_for(proxy, proxy_ssl_context=self._tls, **options)
+    @property
+    def address(self) -> str:
+        return self._http.address
 
-    def build_response(self, _: Any, response: Any) -> Any:
-        """urllib3's own is all that is read."""
-        return response
+    def send(self, request: requests.PreparedRequest, guard: Guard) -> urllib3.HTTPResponse:
+        """Send the request, connecting first if need be, and return the response with its body unread."""
+        self._http.guard = guard
+        self._http.timeout = max(guard.seconds_left, 0.001)
+        if self._http.sock:
+            guard.watch(self._http.sock)
+        else:
+            self._open()
+        target = request.path_url
+        headers: dict[str, Any] = dict(request.headers)
+        if self._is_forwarded:
+            target = parse_url(str(request.url))._replace(auth=None, fragment=None).url
+            headers |= _proxy_login(self.route)
+        with suppress(BrokenPipeError, ConnectionResetError):  # A server may answer before it has read the body.
+            self._http.request(
+                str(request.method), target, request.body, headers, preload_content=False, decode_content=False
+            )
+        return self._http.getresponse()
 
-    def cert_verify(self, *_: Any, **__: Any) -> None:
-        """The shared context verifies. Left to itself, requests would load the certificates for each connection."""
+    def is_open(self) -> bool:
+        """Tell whether the last response left it open."""
+        return not self._http.is_closed
+
+    def is_quiet(self) -> bool:
+        """Tell whether the server has neither closed it nor sent anything unasked."""
+        return self._http.is_connected
+
+    def limit_silence(self, seconds: float) -> None:
+        if self._http.sock:
+            self._http.sock.settimeout(seconds)
+
+    def close(self) -> None:
+        self._http.close()
+
+    def _open(self) -> None:
+        try:
+            self._http.connect()
+        except Exception:
+            self.failed_at_proxy = bool(self.route.proxy) and not self._http.has_connected_to_proxy
+            raise
+
+
+def _unopened(route: Route) -> "_PlainConnection":
+    scheme, host, port = route.origin
+    first_scheme, first_host, first_port = origin_of(route.proxy) if route.proxy else route.origin
+    if route.proxy and scheme == "https":
+        config = ProxyConfig(route.tls, False, None, None)
+        tunnel = _TLSConnection(
+            first_host, first_port, ssl_context=route.tls, proxy=parse_url(route.proxy), proxy_config=config
+        )
+        tunnel.set_tunnel(host, port, _proxy_login(route), first_scheme)
+        return tunnel
+    if first_scheme == "https":
+        return _TLSConnection(first_host, first_port, ssl_context=route.tls)
+    return _PlainConnection(first_host, first_port)
+
+
+def _proxy_login(route: Route) -> dict[str, str]:
+    user, password = requests.utils.get_auth_from_url(route.proxy or "")
+    if not user:
+        return {}
+    login = urllib3.make_headers(basic_auth=f"{user}:{password}")
+    return {"Proxy-Authorization": login["authorization"]}
 
 
 class _PlainConnection(HTTPConnection):
-    def __init__(self, *arguments: Any, guard: Guard, **options: Any) -> None:
-        super().__init__(*arguments, **options)
-        self._guard = guard
+    guard: Guard  # That of the present exchange.
+    address: str
 
     def _new_conn(self) -> socket.socket:
-        return self._guard.connect(self._dns_host.strip("[]"), self.port)
+        connected, self.address = self.guard.connect(self._dns_host.strip("[]"), self.port)
+        return connected
 
     def response_class(self, *arguments: Any, **options: Any) -> http.client.HTTPResponse:  # type: ignore[override]
-        return _BoundedResponse(self._guard.max_headers, *arguments, **options)
+        return _BoundedResponse(self.guard.max_headers, *arguments, **options)
 
 
 class _TLSConnection(_PlainConnection, HTTPSConnection):
@@ -146,7 +221,7 @@ class _HeaderLines:
         self.close = stream.close
 
     def readline(self, size: int) -> bytes:
-        """The library would stop at a malformed line, and lose all that follow. Browsers mend it, or pass over it."""
+        """Return the next line, mended or passed over as in a browser. The library would stop at a malformed one."""
         while True:
             line = self._next(size)
             is_status, self._awaits_status = self._awaits_status, line in (b"\r\n", b"\n", b"")

@@ -35,7 +35,6 @@ def prepare(hop: Request, settings: FetchSettings, jar: RequestsCookieJar) -> re
     # Header values go out as Latin-1, so this sends the user's text as UTF-8.
     headers.update({name: _as_sent(value) for name, value in hop.headers.items()})
     headers.setdefault("Accept-Encoding", ACCEPT_ENCODING)
-    headers["Connection"] = "close"
     headers.pop("Cookie", None)
     prepared = requests.PreparedRequest()
     try:
@@ -93,7 +92,7 @@ def prepare_as_made(hop: Request) -> requests.PreparedRequest:
     try:
         prepared.prepare_method(hop.method)
         prepared.prepare_url(url := without_login(hop.url), None)
-        prepared.prepare_headers({**headers, "Connection": "close"})
+        prepared.prepare_headers(headers)
         prepared.prepare_body(hop.body or None, None)
     except (requests.RequestException, ValueError):
         raise FetchError("the URL or one of the headers is not valid", permanent=True) from None
@@ -105,7 +104,7 @@ def prepare_as_made(hop: Request) -> requests.PreparedRequest:
 def next_hop(first: Request, hop: Request, response: Response, refreshed_to: str | None = None) -> Request:
     try:
         location = refreshed_to or response.headers["location"].encode("latin-1").decode(errors="surrogateescape")
-        location = _UNDECODED.sub(lambda found: quote(as_bytes(found[0])), location.strip())
+        location = _UNDECODED.sub(lambda match: quote(as_bytes(match[0])), location.strip())
         parts = urlsplit(urljoin(response.url, location))
         url = parts._replace(netloc=parts.netloc.rpartition("@")[2], fragment="").geturl()
         scheme = origin_of(url)[0]

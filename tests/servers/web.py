@@ -19,6 +19,7 @@ class Seen:
     path: str
     headers: dict  # Names in lower case.
     body: bytes
+    connection: tuple  # The client's address and port.
 
 
 class Site:
@@ -27,10 +28,10 @@ class Site:
     It can also be a function of the request's handler, which returns one of those or writes raw bytes and returns None.
     """
 
-    def __init__(self, address="127.0.0.1", tls=None, closes_within=0.01):
+    def __init__(self, address="127.0.0.1", tls=None, closes_within=0.01, keeps_alive=False):
         self.requests = []
         self._routes = {}
-        self._server = ThreadingHTTPServer((address, 0), _Handler)
+        self._server = ThreadingHTTPServer((address, 0), _KeepingHandler if keeps_alive else _Handler)
         self._server.site = self
         self._server.handle_error = lambda *_: None
         if tls:
@@ -64,10 +65,12 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.sent = self.rfile.read(int(self.headers.get("content-length", 0)))
         headers = {name.lower(): value for name, value in self.headers.items()}
-        self.server.site.requests.append(Seen(self.command, self.path, headers, self.sent))
+        self.server.site.requests.append(Seen(self.command, self.path, headers, self.sent, self.client_address))
         with suppress(ConnectionError):
             if reply := self.server.site.reply_to(self):
                 self._send(reply)
+                return
+        self.close_connection = True
 
     do_POST = do_PUT = do_HEAD = do_GET
 
@@ -82,3 +85,8 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *_):
         pass
+
+
+class _KeepingHandler(_Handler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True

@@ -29,7 +29,7 @@ def secure_site(new_site, authority):
     def start(name="127.0.0.1", issuer=authority, **validity):
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         issuer.issue_cert(name, **validity).configure_cert(context)
-        started = new_site(tls=context)
+        started = new_site(tls=context, keeps_alive=True)
         started["/"] = "page"
         return started
 
@@ -73,6 +73,14 @@ def test_a_bad_certificate(secure_site, fetch, bundle, certificate, reason):
     assert not site.requests
 
 
+def test_a_kept_connection_serves_only_the_same_tls_settings(secure_site, fetch, bundle):
+    site = secure_site()
+    fetch(site.url(), ca_bundle=bundle)
+    fetch(site.url(), ca_bundle=bundle)
+    assert site.requests[0].connection == site.requests[1].connection
+    assert "not trusted" in error_of(fetch(site.url()))
+
+
 def test_a_server_without_tls(site, fetch, bundle, monkeypatch):
     def answer_in_plain(handler):
         handler.connection.recv(1 << 16)  # Closing with the greeting unread would reset the connection.
@@ -114,7 +122,9 @@ def test_tls_through_a_proxy(site, secure_site, fetch, bundle, monkeypatch, secu
     tunnel(proxy, target, monkeypatch)
     settings = {"ca_bundle": bundle, "proxy": proxy.origin.replace("//", "//user:word@")}
     assert fetch("https://page.test/", **settings).attempts[-1].error is None
-    assert "proxy-authorization" not in target.requests[0].headers
+    assert fetch("https://page.test/", **settings).response.body == b"page"
+    assert target.requests[0].connection == target.requests[1].connection
+    assert all("proxy-authorization" not in seen.headers for seen in target.requests)
     assert "not trusted" in error_of(fetch("https://other.test/", **settings))
 
 
