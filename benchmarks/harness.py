@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import tarfile
@@ -28,7 +29,7 @@ class Cost:
 
 
 def demo_histories(times=1):
-    """With each page's content repeated so many times."""
+    """Return the bodies of each of the demo's sites, with each page's content repeated so many times."""
 
     def enlarged(page):
         start, end = page.index(">", page.index("<body")) + 1, page.rindex("</body>")
@@ -40,18 +41,18 @@ def demo_histories(times=1):
 def histories(folder):
     if folder is None:
         return demo_histories()
-    found = [
+    pages = [
         [file.read_bytes() for file in sorted(page.iterdir())] for page in sorted(folder.iterdir()) if page.is_dir()
     ]
     for archive in sorted(folder.glob("*.tar.xz")):
         with tarfile.open(archive) as tar:
-            found.append([body for _, body in sorted((m.name, tar.extractfile(m).read()) for m in tar if m.isfile())])
-    return found
+            pages.append([body for _, body in sorted((m.name, tar.extractfile(m).read()) for m in tar if m.isfile())])
+    return pages
 
 
-def stories(found, number, days=3):
-    """For each page, its bodies on so many days. The histories take turns."""
-    usable = ([body for body in history if 1_000 < len(body) < LARGEST] for history in found)
+def stories(sources, number, days=3):
+    """Return, for each page, its bodies on so many days. The histories take turns."""
+    usable = ([body for body in history if 1_000 < len(body) < LARGEST] for history in sources)
     changing = ([a for a, b in zip(bodies, [b"", *bodies], strict=False) if a != b] for bodies in usable)
     kept = [bodies for bodies in changing if len(bodies) > days]
     chosen = ((kept[n % len(kept)], n // len(kept)) for n in range(number))
@@ -60,6 +61,9 @@ def stories(found, number, days=3):
 
 def serve(pages, state, tls=None):
     class Handler(BaseHTTPRequestHandler):
+        protocol_version = "HTTP/1.1"  # It keeps connections open, as real servers do.
+        disable_nagle_algorithm = True
+
         def do_GET(self):
             number = self.path[1:]
             # The comment keeps equal bodies of different pages from being stored or parsed once.
@@ -86,7 +90,7 @@ def serve(pages, state, tls=None):
 
 
 def memory_of(pid):
-    """Of the process and its descendants, with shared pages split among them. A scraper's runner is left out."""
+    """Return the memory of the process and its descendants, with shared pages split. Runners are left out."""
     with suppress(OSError, IndexError):
         if b"/runner/" not in Path(f"/proc/{pid}/cmdline").read_bytes():
             own = int(Path(f"/proc/{pid}/smaps_rollup").read_text().split("Pss:")[1].split()[0]) * 1024
@@ -101,7 +105,9 @@ def environment():
     return env
 
 
-def measure(command, folder):
+def measure(command, folder, is_done=None):
+    """Return the cost of a command. One that does not end by itself is stopped once `is_done()` holds."""
+
     def size():
         return sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
 
@@ -110,6 +116,9 @@ def measure(command, folder):
     process = subprocess.Popen(command, env=environment() | {"HOME": folder}, **quiet)
     while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
         peak = max(peak, memory_of(process.pid))
+        if is_done and is_done():
+            os.kill(process.pid, signal.SIGTERM)
+            is_done = None
         time.sleep(0.2)
     process.returncode = os.waitstatus_to_exitcode(ended[1])
     if process.returncode not in (0, 1):
@@ -117,8 +126,8 @@ def measure(command, folder):
     return Cost(ended[2].ru_utime + ended[2].ru_stime, time.monotonic() - began, peak, size() - before)
 
 
-def again(command, folder):
-    """The cost of a round that leaves the folder as it was."""
+def again(command, folder, measure=measure):
+    """Return the cost of a round that leaves the folder as it was."""
     kept = shutil.copytree(folder, folder.with_suffix(".kept"))
     os.sync()
     cost = measure(command, folder)
@@ -135,7 +144,7 @@ def run_domdrift(folder, *arguments):
 
 
 def domdrift(folder, urls, analysis=""):
-    """Makes a home, and gives the command for a round."""
+    """Make a home, and return the command for a round."""
     folder.mkdir()
     (folder / "domdrift.toml").write_text(f"[fetch]\nhost_delay = 0\n[analysis]\n{analysis}\n")
     if urls:
