@@ -15,8 +15,8 @@ from snapshots.db.schema import bodies, captures
 # Bounds both the cost of a read and the reach of one damaged frame.
 LONGEST_CHAIN = 32
 _LEVEL = 9
-# A delta is written at every change. This level takes a third less time, for 3% more bytes.
-_QUICK_LEVEL = 6
+# A delta is written at every change. This level takes a third of the time of level 6, for 10% more bytes.
+_QUICK_LEVEL = 3
 # Its tables are too small to find all of a larger base.
 _LARGEST_QUICK_BASE = 1_000_000
 
@@ -67,7 +67,7 @@ def write(db: Connection, body: bytes, base_id: int | None) -> int:
 
 
 def damage(db: Connection, body_id: int) -> str | None:
-    """What is wrong with the body, if anything."""
+    """Return what is wrong with the body, if anything."""
     try:
         read(db, body_id)
     except DamagedBodyError as error:
@@ -95,7 +95,7 @@ def drop_unused(db: Connection, candidates: set[int]) -> None:
 
 
 def dependants(db: Connection, body_id: int) -> list[int]:
-    """The bodies that are deltas against this one."""
+    """Return the bodies that are deltas against this one."""
     return list(db.scalars(_DEPENDANTS, {"body": body_id}))
 
 
@@ -110,7 +110,7 @@ def make_full(db: Connection, body_id: int, body: bytes) -> None:
 
 
 def _nearest_staying(body_id: int | None, going: dict[int, int | None]) -> tuple[set[int], int | None]:
-    """Up the chain from a body: those that are going, and the first that is not."""
+    """Go up the chain from a body, and return those that are going, and the first that is not."""
     passed = set()
     while body_id in going and body_id not in passed:
         passed.add(body_id)
