@@ -71,7 +71,7 @@ def filled(stack, postgres, size):
 
 
 def cost(work, tries=3, before=lambda: None):
-    """Milliseconds, and the megabytes that Python takes for it. Tracing those is slow, so it has a run of its own."""
+    """Return the milliseconds, and the megabytes that Python takes. Tracing those is slow, so it has its own run."""
     times = []
     for _ in range(tries):
         before()
@@ -115,14 +115,14 @@ def costs(stack, postgres, size):
 
 
 def main():
-    sizes, found = list(map(int, sys.argv[1:])) or [100_000, 1_000_000], {}
+    sizes, by_name = list(map(int, sys.argv[1:])) or [100_000, 1_000_000], {}
     with closing(Postgres(find_programs())) as postgres:
         for size in sizes:
             with ExitStack() as stack:
                 for name, result in costs(stack, postgres, size):
-                    found.setdefault(name, []).append(result)
+                    by_name.setdefault(name, []).append(result)
     print(f"{'':46}" + "".join(f"{size:>22,}" for size in sizes) + "  growth in time")
-    for name, results in found.items():
+    for name, results in by_name.items():
         cells = "".join(f"{milliseconds:10.0f} ms {megabytes:5.1f} MB" for milliseconds, megabytes in results)
         print(f"{name:46}{cells}{results[-1][0] / results[0][0]:10.1f}")
 

@@ -14,7 +14,7 @@ from monitor.web import request_params
 from monitor.web.data.page_records import page_counts, page_records, tags_by_use
 from monitor.web.data.scraper_overview import count_wrappers, is_quick_to_cover, present_coverage, readers_of_troubled
 from monitor.web.request_params import current_home, current_store
-from snapshots.queries.pagination import PageFilter
+from snapshots.queries.pagination import PageFilter, narrowed
 from snapshots.tables.incidents import UNRESOLVED
 
 routes = Blueprint("overview", __name__)
@@ -29,9 +29,11 @@ _TAGS_SHOWN = 100
 @routes.get("/")
 def show() -> str:
     home, wanted, offset = current_home(), request_params.page_filter(), request_params.number("offset")
-    listed, total = page_records(home.store, wanted, offset, _PAGES_SHOWN, _SPARKLINE_CAPTURES)
+    with home.store.read() as db:
+        chosen = narrowed(db, wanted)
+    listed, total = page_records(home.store, chosen, offset, _PAGES_SHOWN, _SPARKLINE_CAPTURES)
     urgent, unresolved = some_incidents(home.store, UNRESOLVED, 0, _INCIDENTS_SHOWN)
-    (health, verdicts), (tags, all_tags) = page_counts(home.store, wanted), tags_by_use(home.store, "", 0, _TAGS_SHOWN)
+    (health, verdicts), (tags, all_tags) = page_counts(home.store, chosen), tags_by_use(home.store, "", 0, _TAGS_SHOWN)
     all_wrappers = count_wrappers(home.store)
     covered = _coverage() if all_wrappers and is_quick_to_cover(home.store, all_wrappers) else {}
     return render_template(

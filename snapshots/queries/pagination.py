@@ -16,6 +16,7 @@ from snapshots.tables.series import SeriesRow
 UNCHECKED = "unchecked"
 
 _MOST_WORDS = 50
+_MOST_NAMED_IDS = 2_000
 _WATCHED = pages.c.state.in_(("active", "paused"))
 _RECENT = (
     select(captures.c.captured_at, assessments.c.verdict, assessments.c.reason, assessments.c.structure_nodes)
@@ -33,10 +34,23 @@ class PageFilter:
     tag: str = ""
     state: str = ""  # By default, any but removed.
     health: str = ""
+    ids: tuple[int, ...] | None = None  # If given, only these pages.
+
+
+def narrowed(db: Connection, wanted: PageFilter) -> PageFilter:
+    """Return the filter with the ids of the pages that have its text in place of the text, if they are few.
+
+    No index serves a search for a part of a name, so each query with the text would read every page.
+    """
+    if not wanted.text:
+        return wanted
+    query = _matching(db, PageFilter(wanted.text, state=wanted.state), pages.c.id)
+    ids = tuple(db.scalars(query.limit(_MOST_NAMED_IDS + 1)))
+    return wanted if len(ids) > _MOST_NAMED_IDS else replace(wanted, text="", ids=ids)
 
 
 def page_ids(db: Connection, wanted: PageFilter, offset: int, limit: int) -> tuple[list[int], int]:
-    """Those in the range, in the order of their names, and how many there are in all."""
+    """Return those in the range, in the order of their names, and how many there are in all."""
     query = _matching(db, wanted, pages.c.id)
     return list(db.scalars(query.order_by(pages.c.name).offset(offset).limit(limit))), _count(db, query)
 
@@ -46,21 +60,21 @@ def all_page_ids(db: Connection, wanted: PageFilter) -> list[int]:
 
 
 def recent_rows(db: Connection, page_id: int, most: int) -> list[SeriesRow]:
-    """The time, verdict, reason and size of the newest captures, oldest first."""
+    """Return the time, verdict, reason and size of the newest captures, oldest first."""
     return [row._asdict() for row in db.execute(_RECENT, {"page": page_id, "most": most})][::-1]
 
 
 def count_verdicts(db: Connection, wanted: PageFilter) -> dict[str, int]:
-    """How many pages each verdict would give, with the rest of the filter."""
+    """Return how many pages each verdict would give, with the rest of the filter."""
     query = _matching(db, replace(wanted, verdict=""), pages.c.verdict, func.count()).group_by(pages.c.verdict)
     return {verdict or UNCHECKED: number for verdict, number in db.execute(query)}
 
 
 def count_health(db: Connection, wanted: PageFilter) -> dict[Health, int]:
-    """How many pages each health would give, with the rest of the filter."""
-    others, found = replace(wanted, health=""), troubled(db)
-    query = _matching(db, others, found.c.rank, func.count()).join(found, found.c.page_id == pages.c.id)
-    counts = dict.fromkeys(Health, 0) | {BY_RANK[rank]: n for rank, n in db.execute(query.group_by(found.c.rank))}
+    """Return how many pages each health would give, with the rest of the filter."""
+    others, ranks = replace(wanted, health=""), troubled(db)
+    query = _matching(db, others, ranks.c.rank, func.count()).join(ranks, ranks.c.page_id == pages.c.id)
+    counts = dict.fromkeys(Health, 0) | {BY_RANK[rank]: n for rank, n in db.execute(query.group_by(ranks.c.rank))}
     return counts | {Health.OK: _count(db, _matching(db, others, pages.c.id)) - sum(counts.values())}
 
 
@@ -69,18 +83,18 @@ def count_states(db: Connection) -> dict[str, int]:
 
 
 def tags_by_use(db: Connection, text: str, offset: int, limit: int) -> tuple[list[tuple[str, int]], int]:
-    """Those in the range with their numbers of watched pages, the commonest first; and how many there are."""
+    """Return the tags in the range with their numbers of watched pages, the commonest first; and how many there are."""
     removed = select(pages.c.id).where(pages.c.state == "removed")
     query = select(page_tags.c.tag, func.count()).where(page_tags.c.page_id.not_in(removed)).group_by(page_tags.c.tag)
     query = query.where(*(_contains(page_tags.c.tag, word) for word in _words(text)))
-    found = db.execute(query.order_by(func.count().desc(), page_tags.c.tag).offset(offset).limit(limit)).all()
-    return list(found), offset + len(found) if 0 < len(found) < limit else _count(db, query)
+    rows = db.execute(query.order_by(func.count().desc(), page_tags.c.tag).offset(offset).limit(limit)).all()
+    return list(rows), offset + len(rows) if 0 < len(rows) < limit else _count(db, query)
 
 
 def incidents_in(
     db: Connection, states: Collection[State], offset: int, limit: int, page_id: int | None = None
 ) -> tuple[list[Incident], int]:
-    """The unresolved first, the most urgent of them at the top, and then the newest; and how many there are in all."""
+    """Return those in the range, the most urgent unresolved ones first and then the newest; and how many there are."""
     query = select(incidents.c.id).where(incidents.c.state.in_(states))
     if page_id is not None:
         query = query.where(incidents.c.page_id == page_id)
@@ -102,6 +116,8 @@ def _matching(db: Connection, wanted: PageFilter, *columns: Any) -> Any:
     query = select(*columns).select_from(pages).where(pages.c.state == wanted.state if wanted.state else _WATCHED)
     for word in _words(wanted.text):
         query = query.where(_contains(pages.c.name, word) | _contains(pages.c.url, word))
+    if wanted.ids is not None:
+        query = query.where(pages.c.id.in_(wanted.ids))
     if wanted.tag:
         query = query.where(pages.c.id.in_(select(page_tags.c.page_id).where(page_tags.c.tag == wanted.tag)))
     if wanted.verdict:
@@ -109,8 +125,8 @@ def _matching(db: Connection, wanted: PageFilter, *columns: Any) -> Any:
     if wanted.health == Health.OK:
         query = query.where(pages.c.id.not_in(select(troubled(db).c.page_id)))
     elif wanted.health:
-        found, rank = troubled(db), BY_RANK.index(Health(wanted.health))
-        query = query.where(pages.c.id.in_(select(found.c.page_id).where(found.c.rank == rank)))
+        ranks, rank = troubled(db), BY_RANK.index(Health(wanted.health))
+        query = query.where(pages.c.id.in_(select(ranks.c.page_id).where(ranks.c.rank == rank)))
     return query
 
 
@@ -120,11 +136,11 @@ def _words(text: str) -> list[str]:
 
 
 def _contains(column: ColumnElement[str], text: str) -> ColumnElement[bool]:
-    """In any letter case. SQLite's LIKE knows only that of ASCII, and so does PostgreSQL's in the C locale."""
+    """Match the text in any case. SQLite's LIKE knows only that of ASCII, as does PostgreSQL's in the C locale."""
     if text.isascii():
         return column.icontains(text, autoescape=True)
     spellings = (sorted({letter, letter.lower(), letter.upper(), letter.upper().lower()}) for letter in text)
-    return column.regexp_match("".join(f"(?:{'|'.join(map(re.escape, one))})" for one in spellings))
+    return column.regexp_match("".join(f"(?:{'|'.join(map(re.escape, cases))})" for cases in spellings))
 
 
 def _incidents(db: Connection, ids: Iterable[int]) -> list[Incident]:

@@ -121,6 +121,17 @@ def test_health_fails_only_while_a_daemon_has_stalled(home, clock):
     assert client.get("/healthz").status_code == 200
 
 
+def test_a_text_that_few_pages_have_is_replaced_by_their_ids(store, monkeypatch):
+    monkeypatch.setattr(pagination, "_MOST_NAMED_IDS", 1)
+    with store.write() as db:
+        lamps, _ = add_page(db, "shop-lamps"), add_page(db, "shop-rugs")
+        for text, ids in (("LAMPS", [lamps]), ("sofas", [])):
+            narrow = pagination.narrowed(db, PageFilter(text))
+            assert (narrow.text, pagination.page_ids(db, narrow, 0, 9)) == ("", (ids, len(ids)))
+        assert pagination.page_ids(db, pagination.narrowed(db, PageFilter("lamps", tag="t")), 0, 9) == ([], 0)
+        assert pagination.narrowed(db, PageFilter("shop")) == PageFilter("shop")
+
+
 def test_filters_and_paging(store):
     with store.write() as db:
         a, b, c = add_page(db, "a"), add_page(db, "b_", tags=("t",)), add_page(db, "c", state=pages.State.REMOVED)
