@@ -12,6 +12,7 @@ from collections.abc import Callable
 from typing import Any
 
 _real_time = time.time
+_UTC = datetime.timezone.utc  # noqa: UP017 (Its shorter name came with Python 3.11.)
 _CLOSE_ENOUGH_SECONDS = 600
 
 
@@ -35,7 +36,7 @@ class MovedClock:
         _set_methods(
             datetime.datetime,
             now=lambda cls, tz=None: cls.fromtimestamp(now(), tz),
-            utcnow=lambda cls: cls.fromtimestamp(now(), datetime.UTC).replace(tzinfo=None),
+            utcnow=lambda cls: cls.fromtimestamp(now(), _UTC).replace(tzinfo=None),
         )
 
     def set(self, seconds: float, zone: str | None, *, is_importing: bool = False) -> None:
