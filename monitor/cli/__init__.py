@@ -12,11 +12,11 @@ _M_ARENA_MAX = -8
 
 
 def main() -> None:
+    # Modules and trees are many small objects; at the default thresholds much time goes to looking for garbage.
+    gc.set_threshold(50_000, 20, 20)
     _import_own_packages()
     from monitor.cli.root_command import domdrift
 
-    # Trees are many small objects; at the default thresholds a quarter of the time goes to looking for garbage.
-    gc.set_threshold(50_000, 20, 20)
     atexit.register(gc.freeze)  # Nor is it worth looking for on the way out.
     _use_one_heap()
     for stream in (sys.stdout, sys.stderr):  # What the locale cannot write is escaped.
@@ -26,7 +26,7 @@ def main() -> None:
 
 
 def _import_own_packages() -> None:
-    """PYTHONPATH may hold a scraper's own `analysis` or `reports`, which would be found before ours."""
+    """Import our packages from beside this one, as PYTHONPATH may hold a scraper's own `analysis` or `reports`."""
     sys.path.insert(0, str(Path(__file__).parents[2]))
     for name in ("analysis", "reports", "snapshots"):
         import_module(name)
@@ -34,7 +34,7 @@ def _import_own_packages() -> None:
 
 
 def _use_one_heap() -> None:
-    """glibc would give each fetching thread a heap of its own, and each would keep a large page's worth for ever."""
+    """Have all threads share a heap. glibc would give each its own, which would keep a large page's worth for ever."""
     if sys.platform == "linux":
         import ctypes
 

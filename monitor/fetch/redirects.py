@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from importlib.metadata import version
 from urllib.parse import quote, urljoin, urlsplit
+from urllib.request import getproxies
 
 import requests
 from requests.cookies import RequestsCookieJar, get_cookie_header
@@ -142,7 +143,10 @@ def _environments_proxy(url: str) -> str | None:
     host = host_of(url)
     if host in ("localhost", "::1") or host.startswith("127."):  # A proxy's loopback is not ours.
         return None
-    return requests.utils.select_proxy(url, requests.utils.get_environ_proxies(url))
+    proxy = requests.utils.select_proxy(url, getproxies())
+    if proxy and requests.utils.should_bypass_proxies(url, None):  # Asked last, as it costs the most.
+        return None
+    return proxy
 
 
 def _is_own_origin(own: str, other: str) -> bool:

@@ -29,6 +29,7 @@ _TURNED_OFF: dict[str, Any] = {
     "LOG_FILE": None,
     "LOG_LEVEL": "ERROR",
     "LOG_STDOUT": False,
+    "LOG_VERSIONS": [],  # They are read from the disk even if nothing is logged.
     "SPIDER_LOADER_CLASS": "scrapy.spiderloader.SpiderLoader",
 }
 
@@ -45,7 +46,7 @@ class Spider:
         return {"callbacks": list(dict.fromkeys(rules + methods))}
 
     def run(self, given: Message, run: Run) -> None:
-        """The crawl ends the run as soon as the spider is idle, so that nothing is done that it does on closing."""
+        """Crawl, and end the run as soon as the spider is idle, so that nothing is done that it does on closing."""
         from .spider_steps import Steps
 
         transports.answer_through(run, is_in_a_crawl=True)
@@ -88,7 +89,7 @@ def _process_class(settings: Any) -> Any:
 
 
 def _before_components_are_made(change: Any) -> None:
-    """Every release makes its extensions first, once the spider and the add-ons have had their say in the settings."""
+    """Call `change` on the settings once the spider and the add-ons have had their say, as the extensions are made."""
     from scrapy.extension import ExtensionManager
 
     usual = ExtensionManager.from_crawler
