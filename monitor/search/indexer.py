@@ -46,7 +46,7 @@ def stale_pages(home: Home) -> list[Stale]:
 
 
 def stale_parts(home: Home) -> Iterator[list[Stale]]:
-    """The list is read a part at a time, so that memory does not grow with it."""
+    """Yield the pages that are out of date, a part at a time, so that memory does not grow with the list."""
     last_id = 0
     while True:
         with home.store.read() as db:
@@ -65,14 +65,14 @@ def _stale_among(home: Home, part: list[Page]) -> list[Stale]:
     if orphaned:
         with home.store.write() as db:
             texts.drop_texts_without_source(db)
-    found = []
+    stale = []
     for page in watched:
         analysis_key = f"{TEXT_VERSION}:{home.analysis_options(page).key}"
         sources = good.get(page.id), latest.get(page.id)
         text, sketches = (source if source and not source.is_stored(analysis_key) else None for source in sources)
         if text or sketches:
-            found.append(Stale(page, analysis_key, text, sketches))
-    return found
+            stale.append(Stale(page, analysis_key, text, sketches))
+    return stale
 
 
 def update_index(home: Home) -> None:
@@ -98,7 +98,7 @@ def index_pages(
 
 
 def _readings(home: Home, item: Stale) -> dict[int, _Reading]:
-    """By body. A damaged one is left out, to be tried again once it is recovered."""
+    """Return a reading of each body, by its id. A damaged one is left out, to be tried again once it is recovered."""
     readings = {}
     for body_id, capture_id in {s.body_id: s.capture_id for s in (item.text, item.sketches) if s}.items():
         home.clock.raise_if_stopping()
@@ -111,10 +111,16 @@ def _readings(home: Home, item: Stale) -> dict[int, _Reading]:
         except LimitError as error:  # It is stored as empty, or every command would wait for it again.
             log.warning("%s is left out of the index: %s", item.page.name, error)
             text, structure = PageText(), []
-        host = urlsplit(item.page.url).hostname or ""
-        sketches = Sketches(text.title, text_sketch(text, host), sketch(structure))
-        readings[body_id] = _Reading(text, terms_of(text), sketches)
+        terms, main_sketch = _terms_and_sketch(home, item, text)
+        readings[body_id] = _Reading(text, terms, Sketches(text.title, main_sketch, sketch(structure)))
     return readings
+
+
+def _terms_and_sketch(home: Home, item: Stale, text: PageText) -> tuple[Terms, bytes]:
+    """Return the text's terms and its sketch. Often only the markup has changed, and the stored ones still hold."""
+    with home.store.read() as db:
+        stored = texts.terms_and_sketch(db, item.page.id, item.analysis_key, text)
+    return stored or (terms_of(text), text_sketch(text, urlsplit(item.page.url).hostname or ""))
 
 
 def _commit(store: Store, done: list[tuple[Stale, dict[int, _Reading]]]) -> None:

@@ -48,13 +48,12 @@ def text_sources(db: Connection, ids: _Ids) -> dict[int, Source]:
 
 
 def sketch_sources(db: Connection, ids: _Ids) -> dict[int, Source]:
-    """Outages too: a parked or "not found" page is one."""
+    """Return each page's latest capture, outages included: a parked or "not found" page is one."""
     return _sources(db, ids, page_sketches, _latest())
 
 
 def save_text(db: Connection, page_id: int, body_id: int, analysis_key: str, text: PageText, terms: Terms) -> None:
-    frame = zstandard.ZstdCompressor(write_checksum=True).compress(json.dumps(to_json(text)).encode())
-    row = {"page_id": page_id, "body_id": body_id, "recipe": analysis_key, "frame": frame}
+    row = {"page_id": page_id, "body_id": body_id, "recipe": analysis_key, "frame": _frame_of(text)}
     upsert(db, page_texts, row | {"terms": " ".join(terms.elements())})
     text_index.enter(db, page_id, terms)
 
@@ -64,8 +63,19 @@ def save_sketches(db: Connection, page_id: int, body_id: int, analysis_key: str,
     upsert(db, page_sketches, row | {"text": sketches.text, "structure": sketches.structure})
 
 
+def terms_and_sketch(db: Connection, page_id: int, analysis_key: str, text: PageText) -> tuple[Terms, bytes] | None:
+    """Return the page's stored terms and text sketch, if both were made from this very text under this key."""
+    text_row = row_by(db, page_texts, "page_id", page_id)
+    if text_row is None or text_row.recipe != analysis_key or text_row.frame != _frame_of(text):
+        return None
+    sketch_row = row_by(db, page_sketches, "page_id", page_id)
+    if sketch_row is None or (sketch_row.body_id, sketch_row.recipe) != (text_row.body_id, analysis_key):
+        return None
+    return Terms(text_row.terms.split()), sketch_row.text
+
+
 def drop_texts_without_source(db: Connection) -> None:
-    """A new analysis can leave a page with no good capture."""
+    """Delete the texts of pages that a new analysis has left with no good capture."""
     good = select(pages.c.id).where(_latest(assessments.c.verdict != Verdict.OUTAGE).is_not(None))
     db.execute(delete(page_texts).where(page_texts.c.page_id.not_in(good)))
 
@@ -88,7 +98,7 @@ def all_terms(db: Connection) -> Iterator[tuple[int, Terms]]:
 
 
 def current_sketches(db: Connection, until: datetime | None = None) -> dict[int, Sketches]:
-    """By page, of those that stem from its latest body, or from the latest by that time."""
+    """Return, by page, the sketches that stem from its latest body, or from the latest by that time."""
     latest = _latest(captures.c.captured_at <= until) if until else _latest()
     served, judged = captures.alias(), assessments.alias()
     query = (
@@ -104,8 +114,12 @@ def current_sketches(db: Connection, until: datetime | None = None) -> dict[int,
     }
 
 
+def _frame_of(text: PageText) -> bytes:
+    return zstandard.ZstdCompressor(write_checksum=True).compress(json.dumps(to_json(text)).encode())
+
+
 def _latest(*conditions: ColumnElement[bool]) -> ScalarSelect[int]:
-    """The id of a page's newest analysed capture that has a body."""
+    """Select the id of a page's newest analysed capture that has a body."""
     own = captures.c.page_id == pages.c.id, captures.c.body_id.is_not(None)
     query = select(captures.c.id).join(assessments).where(*own, *conditions)
     return (

@@ -131,6 +131,16 @@ def test_a_page_beyond_the_limits_is_not_tried_again(home, serve, monkeypatch):
     assert (search(home, "lamp", 9), indexer.stale_pages(home)) == ([], [])
 
 
+def test_a_text_is_cut_into_terms_again_only_when_it_has_changed(home, serve, monkeypatch):
+    cut, terms_of = [], indexer.terms_of
+    monkeypatch.setattr(indexer, "terms_of", lambda text: cut.append(text.main) or terms_of(text))
+    for day, (markup, word) in enumerate([("lamp", "lamp"), ("<span>lamp</span>", "lamp"), ("rug", "rug")]):
+        serve("page", html(markup), day)
+        assert len(search(home, word, 9)) == 1
+        assert indexer.stale_pages(home) == []
+    assert cut == ["lamp", "rug"]
+
+
 def test_when_a_phrase_came_and_went(serve, cli):
     for day, text in enumerate(["none", "on sale", "on sale now", "down", "on sale", "sale on", "on sale"]):
         serve("page", html(text), day, status=503 if text == "down" else 200)
