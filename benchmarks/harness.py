@@ -68,6 +68,8 @@ def serve(pages, state, tls=None):
             number = self.path[1:]
             # The comment keeps equal bodies of different pages from being stored or parsed once.
             body = pages[int(number)][state["day"]] + f"<!-- {number} -->".encode() if number.isdigit() else b""
+            if body and "served" in state:
+                state["served"].add(number)
             self.send_response(200)
             self.send_header("Content-Type", "text/html")
             self.send_header("Content-Length", str(len(body)))
@@ -126,7 +128,7 @@ def measure(command, folder, is_done=None):
     return Cost(ended[2].ru_utime + ended[2].ru_stime, time.monotonic() - began, peak, size() - before)
 
 
-def again(command, folder, measure=measure):
+def again(command, folder, measure):
     """Return the cost of a round that leaves the folder as it was."""
     kept = shutil.copytree(folder, folder.with_suffix(".kept"))
     os.sync()

@@ -16,6 +16,7 @@ import sys
 import tempfile
 from collections import Counter, defaultdict
 from dataclasses import astuple
+from functools import partial
 from pathlib import Path
 from statistics import median
 
@@ -51,6 +52,7 @@ RATIOS = {
     "daemon": ("The daemon with its index, against check", "domdrift run", "domdrift"),
 }
 REQUESTS = 5  # Of each spider.
+MOST_CRAWLS = 20  # Each `scrapy crawl` is a process of its own, so their cost is scaled up from so many.
 BROAD = ("title", "a", "p")
 ENLARGED = 11  # So that the demo's pages are about as large as real ones.
 SPIDER = """
@@ -145,8 +147,19 @@ def measure_daemon(command, folder):
         return measure(command, folder, is_done)
 
 
-def measurer(name):
-    return measure_daemon if name == "domdrift run" else measure
+def measure_round(name, state, arguments, command, folder):
+    """Return the cost of the named program's round. Exit if it did not fetch all its pages."""
+    state["served"] = set()
+    cost = measure_daemon(command, folder) if name == "domdrift run" else measure(command, folder)
+    expected = arguments.spiders * REQUESTS if name == "domdrift, spiders" else arguments.pages
+    if name == "scrapy crawl":
+        crawls = min(arguments.spiders, MOST_CRAWLS)
+        expected = crawls * REQUESTS
+        cost.cpu *= arguments.spiders / crawls
+        cost.wall *= arguments.spiders / crawls
+    if len(state["served"]) != expected:
+        sys.exit(f"{name} fetched {len(state['served'])} of its {expected} pages")
+    return cost
 
 
 def certified(scratch):
@@ -179,7 +192,7 @@ def programs(scratch, large, small, state, arguments):
         "urlwatch, broad": lambda at: urlwatch(at, urls, arguments.urlwatch, broad),
         "domdrift, broad": lambda at: with_wrappers(at, urls, broad),
         "domdrift, spiders": lambda at: with_spiders(at, spider_urls, BROAD, python),
-        "scrapy crawl": lambda at: ["sh", "-c", CRAWL_ALL, python, at, str(arguments.spiders - 1)],
+        "scrapy crawl": lambda at: ["sh", "-c", CRAWL_ALL, python, at, str(min(arguments.spiders, MOST_CRAWLS) - 1)],
     }
     return {name: make(scratch / name) for name, make in makers.items() if name in names}
 
@@ -201,7 +214,7 @@ def main():
     parser.add_argument("--urlwatch", required=True)
     parser.add_argument("--scrapy", type=Path, required=True, help="An interpreter that has Scrapy.")
     parser.add_argument("--only", action="append", choices=RATIOS, help="Measure this ratio alone. Repeatable.")
-    parser.add_argument("--pages", type=int, default=1000)
+    parser.add_argument("--pages", type=int, default=500)
     parser.add_argument("--spiders", type=int, default=200)
     parser.add_argument("--rounds", type=int, default=3, help="With 17, chains of deltas have their mean length.")
     parser.add_argument("--turns", type=int, default=3, help="A shared machine's speed wanders, so they take turns.")
@@ -213,19 +226,23 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         commands = programs(scratch, large, small, state, arguments)
+        measures = {name: partial(measure_round, name, state, arguments) for name in commands}
         for state["day"] in range(arguments.rounds - 1):
             for name, command in commands.items():
                 # urlwatch looks one round back only, and a crawl none.
                 if "domdrift" in name or ("urlwatch" in name and state["day"] == arguments.rounds - 2):
-                    measurer(name)(command, scratch / name)
+                    measures[name](command, scratch / name)
         state["day"] += 1
         turns = [
-            {name: again(command, scratch / name, measurer(name)) for name, command in commands.items()}
+            {name: again(command, scratch / name, measures[name]) for name, command in commands.items()}
             for _ in range(arguments.turns)
         ]
     sizes = (sum(len(story[-1]) for story in kind) / len(kind) / 1000 for kind in (large, small))
     print(f"{len(large):,} changed pages of {next(sizes):.0f} kB on average, and small ones of {next(sizes):.0f} kB")
-    print(f"{arguments.spiders} spiders of {REQUESTS} requests each")
+    if "spiders" in arguments.only:
+        print(
+            f"{arguments.spiders} spiders of {REQUESTS} requests each; at most {MOST_CRAWLS} are crawled, and scaled up"
+        )
     show(turns, arguments.only)
 
 
