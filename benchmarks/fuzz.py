@@ -13,11 +13,13 @@ import time
 import traceback
 import zipfile
 from contextlib import suppress
+from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 
 from openpyxl import Workbook
 
+from analysis.base.codec import from_msgpack, to_msgpack
 from analysis.base.errors import InputError
 from analysis.base.page_input import AnalysisOptions, PageInput
 from analysis.detection.assessment import assess
@@ -31,7 +33,7 @@ from monitor.demo.sites import SITES
 from monitor.lists.format_detection import read_sheet
 from monitor.lists.page_drafts import Trust, draft_of
 from monitor.pages.watchlist import check_page
-from monitor.wrappers.wrapper_files import load_wrapper, with_field
+from monitor.wrappers.field_files import load_selectors, with_field
 from reports.diffs.change_tree import change_tree
 from reports.diffs.comparison_html import comparison_page
 from reports.diffs.side_by_side import facing_rows
@@ -169,7 +171,7 @@ def listing(rng, _):
 
 
 def editing(file):
-    load_wrapper(file)
+    load_selectors(file)
     with_field(file.read_text(errors="replace"), file, "b.c", {"selector": "i"})
 
 
@@ -179,7 +181,9 @@ def comparing(rng, _):
     comparison, alignment = compare(old, new, analysis_options)
     change_tree(alignment, None)
     comparison_page(comparison, facing_rows(alignment), "old", "new").encode()
-    PageState.loads(assess(new, None, None, PageState(), analysis_options)[1].dumps())
+    from_msgpack(
+        PageState, to_msgpack(replace(assess(new, None, None, PageState(), analysis_options)[1], packed_trees={}))
+    )
 
 
 def repairing(rng, _):
@@ -196,7 +200,10 @@ def reading_data(rng, _):
     comparison, alignment = compare(old, new, options)
     comparison_page(comparison, facing_rows(alignment), "old", "new").encode()
     state = assess(old, None, None, PageState(), options)[1]
-    PageState.loads(assess(new, old if state.first_id else None, old, state, options)[1].dumps())
+    from_msgpack(
+        PageState,
+        to_msgpack(replace(assess(new, old if state.first_id else None, old, state, options)[1], packed_trees={})),
+    )
     repair_selectors(old, new, [rng.choice(["sailings[].price", "[].a", "//item/g:price/text()", "//@id"])], "parsel")
 
 

@@ -16,7 +16,8 @@ from tempfile import TemporaryDirectory
 from analysis.base.page_input import AnalysisOptions, PageInput
 from analysis.detection.assessment import assess
 from analysis.detection.page_state import PageState
-from analysis.items.item_checks import ItemExpectation, judge_items
+from analysis.items.item_checks import judge_items
+from analysis.items.item_expectation import ItemExpectation
 from analysis.items.output import ScraperRequest
 from analysis.items.recording import Recording, page_answer
 from benchmarks.wrapper_alarms import wrapper_for

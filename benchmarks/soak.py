@@ -36,10 +36,10 @@ from monitor.base.clock import SimulatedClock
 from monitor.daemon.main_loop import Daemon
 from monitor.home import SETTINGS_FILE, Home
 from monitor.pages.watchlist import add_page, draft_page
-from monitor.pipeline.scraper_turns import Reason
-from monitor.pipeline.scraper_work import follow_projects, run_all, search_for_patches
-from monitor.wrappers.project_listing import Sources
-from monitor.wrappers.projects import all_scrapers
+from monitor.pipeline.turn_reasons import Reason
+from monitor.pipeline.wrapper_work import follow_projects, run_all, search_for_patches
+from monitor.wrappers.kinds.sources import Sources
+from monitor.wrappers.registry import all_wrappers
 from snapshots.maintenance import integrity
 from snapshots.tables import captures, incidents, outbox, pages, series
 
@@ -163,8 +163,8 @@ def be_the_daemon(path: Path) -> None:
             round_.run()
             taken = time.perf_counter() - began, time.process_time() - cpu
             follow_projects(home, sources := Sources())
-            list(run_all(home, all_scrapers(home), sources, Reason.SCHEDULE))
-            if any(scraper.row.unsettled for scraper in all_scrapers(home)):
+            list(run_all(home, all_wrappers(home), sources, Reason.SCHEDULE))
+            if any(scraper.row.unsettled for scraper in all_wrappers(home)):
                 print("searching", flush=True)
                 search_for_patches(home, sources)
             for job in others:

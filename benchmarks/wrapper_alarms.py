@@ -15,6 +15,8 @@ from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
+from analysis.selector_files.field_checks import FieldState, judge_fields
+
 from analysis.base.page_input import AnalysisOptions, PageInput
 from analysis.detection.assessment import assess
 from analysis.detection.page_state import PageState
@@ -22,9 +24,8 @@ from analysis.extraction.selector import Selector
 from analysis.repair.elements.element_features import kind_of
 from analysis.repair.elements.list_items import setting_of
 from analysis.repair.writing.selector_generator import write_selectors
-from analysis.selector_files.definition import Field, Wrapper
+from analysis.selector_files.definition import Field, SelectorFile
 from analysis.selector_files.extractor import document_of, read_fields
-from analysis.selector_files.field_checks import FieldState, judge_fields
 from analysis.selector_files.field_repair import repair_field
 
 EMPHASIS = {"b", "em", "font", "i", "strong", "u"}
@@ -46,7 +47,7 @@ def wrapper_for(page_input, engine="html5"):
     targets = [*headings, *largest, *(elements[:1] for elements in largest[:1] if len(elements) > 1)]
     found = (next(write_selectors(document, elements, Selector("css", "")), None) for elements in targets)
     fields = [Field(f"f{number}", str(selector)) for number, selector in enumerate(found) if selector]
-    wrapper = Wrapper("w", (*fields, *rows_field(document, largest)), engine)
+    wrapper = SelectorFile("w", (*fields, *rows_field(document, largest)), engine)
     read = read_fields(wrapper, page_input)
     return replace(wrapper, fields=with_values(wrapper.fields, read))
 

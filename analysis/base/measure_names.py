@@ -9,4 +9,4 @@ COMPARISON_COLUMNS = tuple(
 )
 COLUMNS = TREE_COLUMNS + COMPARISON_COLUMNS
 
-Measures = dict[str, float]
+Measures = dict[str, int | float]

@@ -1,6 +1,7 @@
 """A capture as the analysis is given it, and the choices of how to look at it. Importing this loads no parser."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import astuple, dataclass, field, replace
+from functools import cached_property
 from hashlib import sha256
 from typing import Literal
 
@@ -47,15 +48,7 @@ class AnalysisOptions:
     def whole(self) -> "AnalysisOptions":
         return replace(self, region=None, ignore=())
 
-    @property
+    @cached_property
     def key(self) -> str:
         """Stored with what was derived. If the hashed text changes, every page's history is analysed again."""
-        choices = {
-            "parser": self.parser,
-            "region": self.region,
-            "ignore": self.ignore,
-            "sensitivity": self.sensitivity,
-            "max_nodes": self.max_nodes,
-        } | ({"format": self.format} if self.format else {})
-        spelled = ", ".join(f"{name}={value!r}" for name, value in choices.items())
-        return sha256(f"Lens({spelled})".encode()).hexdigest()[:16]
+        return sha256(repr(astuple(self)).encode(errors="replace")).hexdigest()[:16]

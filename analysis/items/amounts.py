@@ -58,6 +58,11 @@ class Freshness:
         return self.changes > max(SETTLED, self.repeats)
 
     @property
+    def is_volatile(self) -> bool:
+        """Whether it has changed in more than a fifth of the readings. The first counts as a change."""
+        return self.changes - 1 > 0.2 * (self.changes + self.repeats + self.still)
+
+    @property
     def has_stopped(self) -> bool:
         """Whether it has been still for longer than chance explains."""
         if not self.is_lively or self.still < SETTLED:

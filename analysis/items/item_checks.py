@@ -1,51 +1,57 @@
 """Whether a scraper's output falls short of what it gave before, and how much data that loses."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from analysis.base.plain_text import counted, one_line
 from analysis.extraction.value_types import WORDS, shape_of
-from analysis.items.amounts import SETTLED, Range
+from analysis.items.amounts import SETTLED, Presence, Range
+from analysis.items.field_readings import FieldReading
 from analysis.items.item_expectation import FieldExpectation, ItemExpectation
-from analysis.items.item_profile import FieldProfile, ItemProfile, profile_of
+from analysis.items.item_profile import FieldProfile, ItemProfile
 from analysis.items.output import ScraperOutput
 from analysis.items.page_survey import PageSurvey
 from analysis.items.place_checks import FieldInPage
+from analysis.items.place_expectation import NEARLY_ALL
 from analysis.items.problems import ItemProblem, Sign, Symptom, quoted
 from analysis.items.user_rules import rule_problems
 from analysis.items.value_checks import has_changed_alone, has_new_repeats, signs_of_other_fields, value_signs
-
-__all__ = ["ItemExpectation", "ItemProblem", "Symptom", "data_lost", "judge_items", "learned_from"]
 
 # How many times smaller or larger a number must be: with little history, and once its range is known.
 _FEWER_ITEMS = (6, 2.5)
 _FEWER_REQUESTS = (6, 4)
 _FEWER_ENTRIES = (6, 3)
+_MORE_MATCHES = (5, 2.5)
 _SHORTER = (10, 5)
 _LONGER = (12, 6)
 # Smaller differences than these are ordinary, whatever their ratio.
 _ITEMS_MISSED = 5
 _CHARACTERS_MISSED = 80
 _CHARACTERS_GAINED = 300
+# A list that has less than this share of what it had may have rows that go unread.
+FEWER = 0.85
 _RARE_SHAPE = 0.03
 _LATEST_OUTPUTS = 10
 _DWINDLED = 3
+# The old values are probably still there, among others.
+_LOST_AMONG_MANY = 0.2
 _RUNS_EMPTY_AFTER_DWINDLING = 10
 
 
 def judge_items(expectation: ItemExpectation, output: ScraperOutput) -> list[ItemProblem]:
-    """The worst comes first."""
-    now = profile_of(output)
+    """Return what is wrong with the output, the worst first."""
+    now = output.profile
     if output.failure:
         kept = now.items / expectation.items.most if expectation.items.seen else 0
         return [ItemProblem(None, Symptom.FAILURE, output.failure.message, round(max(1 - kept, 0.1), 3))]
-    problems = [*_item_problems(expectation, now, output.survey), *_request_problems(expectation, now)]
-    problems += _field_problems(expectation, now, output.survey)
+    problems = [*_item_problems(expectation, output), *_request_problems(expectation, now)]
+    problems += _field_problems(expectation, output)
     problems += rule_problems(expectation.rules, output.items) if expectation.rules else []
     return sorted(problems, key=lambda problem: -problem.lost)
 
 
 def data_lost(problems: Sequence[ItemProblem]) -> float:
-    """The share of the page's data. Fields' losses add up, and apply to the items that are left."""
+    """Return the share of the page's data that is lost. Fields' losses add up, and apply to the items that are left."""
     kept = 1 - min(1, sum(problem.lost for problem in problems if problem.field is not None))
     for problem in problems:
         if problem.field is None:
@@ -54,7 +60,7 @@ def data_lost(problems: Sequence[ItemProblem]) -> float:
 
 
 def learned_from(outputs: Sequence[ScraperOutput]) -> ItemExpectation:
-    """From one scraper's outputs on a page's history, oldest first, of which nobody has said which are good.
+    """Learn from one wrapper's outputs on a page's history, oldest first, of which nobody has said which are good.
 
     A lack that came to an end by itself is normal. One at the start is from before the layout that the scraper was
     written for, and one at the end is a break, so neither is learned.
@@ -64,20 +70,19 @@ def learned_from(outputs: Sequence[ScraperOutput]) -> ItemExpectation:
     if with_data:
         best = max(reversed(with_data[-_LATEST_OUTPUTS:]), key=lambda index: _richness(usable[index]))
         usable = usable[best + 1 - _good_stretch(usable[best::-1]) :]
-        usable = usable[: _good_stretch(usable)]
     expectation = ItemExpectation()
-    for output in usable:
+    for output in usable[: _good_stretch(usable)]:
         expectation = expectation.after(output)
     return expectation
 
 
 def _richness(output: ScraperOutput) -> int:
-    now = profile_of(output)
-    return len(now.requests) + sum(one.filled > 0 for one in now.fields.values())
+    now = output.profile
+    return len(now.requests) + sum(profile.filled > 0 for profile in now.fields.values())
 
 
 def _good_stretch(outputs: Sequence[ScraperOutput]) -> int:
-    """How many there are, up to the last good one."""
+    """Return how many outputs there are, up to the last good one."""
     expectation, learned, good = ItemExpectation(), 0, 0
     for index, output in enumerate(outputs):
         if not judge_items(expectation, output):
@@ -88,18 +93,29 @@ def _good_stretch(outputs: Sequence[ScraperOutput]) -> int:
     return good
 
 
-def _item_problems(expectation: ItemExpectation, now: ItemProfile, survey: PageSurvey | None) -> Iterator[ItemProblem]:
-    usual = expectation.items
+def _item_problems(expectation: ItemExpectation, output: ScraperOutput) -> Iterator[ItemProblem]:
+    usual, now = expectation.items, output.profile
+    reading = next(iter(output.readings.values()), None)  # That of the selector which gives the list.
+    noun = "value" if reading else "item"
     if has_new_repeats(expectation.repeats, now.repeats):
-        text = f"{now.repeated:,} of its {now.items:,} items come again, and they used to come once"
+        text = f"{now.repeated:,} of its {now.items:,} {noun}s come again, and they used to come once"
         yield ItemProblem(None, Symptom.REPEATS, text, round(now.repeats or 0, 3))
     if not now.items:
-        if _is_wrongly_empty(expectation, survey):
-            yield ItemProblem(None, Symptom.NO_ITEMS, f"it gives no items, and used to give {usual}", 1)
+        if _is_wanted(reading, expectation.presence, is_due=_is_wrongly_empty(expectation, output.survey)):
+            text = f"it gives no {noun}s, and used to give {usual}"
+            yield ItemProblem(None, Symptom.NO_ITEMS, (reading and reading.lack) or text, 1)
     # A list that is sometimes empty can be of any length on its way there.
     elif not expectation.presence.longest_absence and _is_far_fewer(usual, now.items, _FEWER_ITEMS):
-        text = f"it gives {counted(now.items, 'item')}, and used to give {usual}"
+        text = f"it gives {counted(now.items, noun)}, and used to give {usual}"
         yield ItemProblem(None, Symptom.FEW_ITEMS, text, round(1 - now.items / usual.least, 3))
+
+
+def _is_wanted(reading: FieldReading | None, presence: Presence, *, is_due: bool) -> bool:
+    """Tell whether an absence is a break. A selector is wanted from the first run, unless its file says otherwise."""
+    if reading is None:
+        return is_due
+    is_unknown = presence == Presence() and reading.lack is not None
+    return reading.has_moved or (not reading.is_optional and (is_due or is_unknown))
 
 
 def _is_wrongly_empty(expectation: ItemExpectation, survey: PageSurvey | None) -> bool:
@@ -108,7 +124,9 @@ def _is_wrongly_empty(expectation: ItemExpectation, survey: PageSurvey | None) -
     if survey is None or expectation.container is None:
         return presence.is_due
     pages = (FieldInPage(name, usual.place, survey) for name, usual in expectation.fields.items())
-    if not survey.has(expectation.container) or any(page.newly_unread() >= _DWINDLED for page in pages):
+    if any(page.newly_unread() >= _DWINDLED for page in pages):
+        return True
+    if not survey.has(expectation.container):
         return presence.is_due or presence.run > 0
     if 0 < expectation.latest_items <= min(_DWINDLED, expectation.items.most / 2) and not presence.longest_absence:
         return -presence.run == _RUNS_EMPTY_AFTER_DWINDLING
@@ -129,34 +147,59 @@ def _request_problems(expectation: ItemExpectation, now: ItemProfile) -> Iterato
             yield ItemProblem(None, Symptom.FEW_REQUESTS, text, round((1 - number / usual.least) / left, 3))
 
 
-def _field_problems(expectation: ItemExpectation, now: ItemProfile, survey: PageSurvey | None) -> Iterator[ItemProblem]:
+def _field_problems(expectation: ItemExpectation, output: ScraperOutput) -> Iterator[ItemProblem]:
+    now, readings = output.profile, output.readings
+    if readings:  # The file says which fields there are.
+        known = expectation.fields
+        fields = {name: known.get(name) or FieldExpectation(name.rpartition(".")[0] or None) for name in readings}
+        expectation = replace(expectation, fields=fields)
     for name, usual in expectation.fields.items():
         if not (rows := now.rows_of(usual.parent)):
             continue
-        profile = now.fields.get(name)
-        page = FieldInPage(name, usual.place, survey) if survey else None
+        profile, reading = now.fields.get(name), readings.get(name)
+        page = FieldInPage(name, usual.place, output.survey) if output.survey else None
         if profile and profile.filled:
-            sign = _lack(usual, profile, rows, page) or _wrong_values(name, expectation, now, page)
+            sign = (
+                _thinner(usual, profile, rows, page, reading) or _reshaped(usual, profile) or _resized(usual, profile)
+            )
+            sign = sign or _wrong_values(name, expectation, output, page) or _other_elements(usual, reading)
         elif profile is None and _has_data_as_keys(expectation, usual, now):
             continue
         else:
-            sign = _missing(usual, rows, page)
+            sign = _missing(usual, rows, page, reading)
         if sign:
             yield ItemProblem(name, sign.symptom, sign.text, round(sign.lost * _weight(expectation, usual), 3))
 
 
-def _lack(usual: FieldExpectation, now: FieldProfile, rows: int, page: FieldInPage | None) -> Sign | None:
-    return _thinner(usual, now, rows, page) or _reshaped(usual, now) or _resized(usual, now)
+def _other_elements(usual: FieldExpectation, reading: FieldReading | None) -> Sign | None:
+    """Return a sign if a selector finds other elements than it did, or far more of them."""
+    if reading is None:
+        return None
+    if reading.has_moved:
+        if usual.reading.has_other_label(reading) and reading.label:
+            text = f"it now reads {quoted(reading.values[0])} under {quoted(reading.label)}"
+            return Sign(Symptom.LABEL, f"{text}, and used to read under {quoted(usual.reading.label or '')}")
+        return Sign(Symptom.ELEMENT, f"it matches another element than before, as in {quoted(reading.values[0])}")
+    numbers, number = usual.reading.numbers, reading.number
+    is_doubled = (reading.rows or 0) >= _DWINDLED and numbers.most == 1 and number >= 1 + NEARLY_ALL
+    if is_doubled or numbers.is_far_above(number - _DWINDLED, _by(numbers, _MORE_MATCHES)):
+        each = " in each row" if reading.rows else ""
+        text = f"it gives {counted(round(number), 'value')}{each}, and used to give {numbers}"
+        return Sign(Symptom.MANY, text, _LOST_AMONG_MANY)
+    return None
 
 
-def _wrong_values(name: str, expectation: ItemExpectation, now: ItemProfile, page: FieldInPage | None) -> Sign | None:
+def _wrong_values(
+    name: str, expectation: ItemExpectation, output: ScraperOutput, page: FieldInPage | None
+) -> Sign | None:
     """Return a strong sign, or else a weak one in the values that a change in the page bears out."""
+    now, reading = output.profile, output.readings.get(name)
     usual, profile = expectation.fields[name], now.fields[name]
     rows = now.rows_of(usual.parent)
     has_fewer = (
-        now.items < 0.85 * expectation.latest_items
-        or profile.filled < 0.85 * usual.fill.lowest * rows
-        or 0 < profile.entries / profile.filled < 0.85 * usual.entries.least
+        now.items < FEWER * expectation.latest_items
+        or profile.filled < FEWER * usual.fill.lowest * rows
+        or 0 < profile.entries / profile.filled < FEWER * usual.entries.least
     )
     in_page = list(page.signs(profile, has_fewer=has_fewer)) if page else []
     all_values = {other: known.values for other, known in expectation.fields.items()}
@@ -167,13 +210,17 @@ def _wrong_values(name: str, expectation: ItemExpectation, now: ItemProfile, pag
         text = f"it now reads a new element of the same kind as the old, as in {quoted(profile.values[0])}"
         return Sign(Symptom.ELEMENT, text)
     for sign in in_values:
-        if page and page.has_changed(sign.symptom):
+        if (page and page.has_changed(sign.symptom)) or (reading and _has_left_its_setting(usual, reading)):
             return sign._replace(text=f"{sign.text}, and the page has changed at that place")
     return None
 
 
+def _has_left_its_setting(usual: FieldExpectation, reading: FieldReading) -> bool:
+    return usual.values.seen >= 2 and len(usual.reading.settings) == 1 and usual.reading.is_elsewhere(reading)
+
+
 def _weight(expectation: ItemExpectation, usual: FieldExpectation) -> float:
-    """The keys of an object have equal shares of it."""
+    """Return the field's share of an item. The keys of an object have equal shares of it."""
     weight = 1.0
     for _ in expectation.fields:
         weight /= sum(other.parent == usual.parent for other in expectation.fields.values())
@@ -184,23 +231,30 @@ def _weight(expectation: ItemExpectation, usual: FieldExpectation) -> float:
 
 
 def _has_data_as_keys(expectation: ItemExpectation, usual: FieldExpectation, now: ItemProfile) -> bool:
-    """As in a table of specifications, whose keys come and go with the product."""
+    """Tell whether an object's keys come and go, as those of a table of specifications do with the product."""
     return usual.parent is not None and any(
-        one.parent == usual.parent and one.filled and name not in expectation.fields for name, one in now.fields.items()
+        other.parent == usual.parent and other.filled and name not in expectation.fields
+        for name, other in now.fields.items()
     )
 
 
-def _missing(usual: FieldExpectation, rows: int, page: FieldInPage | None) -> Sign | None:
+def _missing(usual: FieldExpectation, rows: int, page: FieldInPage | None, reading: FieldReading | None) -> Sign | None:
     is_due = usual.presence.is_due
     is_rare = 2 * usual.fill.filled < usual.fill.rows and not usual.presence.longest_absence
     if is_rare and page and page.blanks() >= rows and not page.newly_unread():
         is_due = -usual.presence.run == SETTLED
-    if not is_due or usual.fill.may_miss(rows):
+    if not _is_wanted(reading, usual.presence, is_due=is_due and not usual.fill.may_miss(rows)):
         return None
-    return Sign(Symptom.MISSING, "it has no value" + (f" in any of {rows:,} rows" if rows > 1 else ""), 1)
+    text = "it has no value" + (f" in any of {rows:,} rows" if rows > 1 else "")
+    return Sign(Symptom.MISSING, (reading and reading.lack) or text, 1)
 
 
-def _thinner(usual: FieldExpectation, now: FieldProfile, rows: int, page: FieldInPage | None) -> Sign | None:
+def _thinner(
+    usual: FieldExpectation, now: FieldProfile, rows: int, page: FieldInPage | None, reading: FieldReading | None
+) -> Sign | None:
+    # Siblings that often lack a field that is not nested, such as paragraphs without a link, were never its rows.
+    if reading and (reading.is_optional or (usual.parent is None and usual.fill.is_of_some_rows)):
+        return None
     if not usual.fill.filled or not (text := usual.fill.drop(now.filled, rows)):
         return None
     lost = 1 - now.filled / rows * usual.fill.rows / usual.fill.filled

@@ -7,8 +7,9 @@ from dataclasses import replace
 from itertools import combinations, islice
 from typing import Any
 
-from analysis.items.item_checks import ItemExpectation, ItemProblem, Symptom
+from analysis.items.item_expectation import ItemExpectation
 from analysis.items.output import Item, ScraperOutput
+from analysis.items.problems import ItemProblem, Symptom
 
 Values = dict[str, list[str]]  # By field, in lower case, with nothing but words.
 

@@ -1,17 +1,19 @@
 """What a scraper's earlier outputs on a page lead us to expect of the next one."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from zlib import crc32
 
 from analysis.items.amounts import Freshness, Presence, Range
-from analysis.items.item_profile import MOST_FIELDS, ItemProfile, profile_of
+from analysis.items.field_readings import FieldReading, ReadingExpectation
+from analysis.items.fill_rate import FillRate
+from analysis.items.item_profile import MOST_FIELDS, ItemProfile
 from analysis.items.output import ScraperOutput
 from analysis.items.page_survey import PageSurvey
 from analysis.items.place_expectation import PlaceExpectation
 from analysis.items.user_rules import UserRules
 from analysis.items.value_expectation import ValueExpectation, larger
-from analysis.selector_files.fill_rate import FillRate
 
 _MOST_CALLBACKS = 30
 
@@ -28,8 +30,11 @@ class FieldExpectation:
     values: ValueExpectation = field(default_factory=ValueExpectation)
     place: PlaceExpectation = field(default_factory=PlaceExpectation)
     freshness: Freshness = field(default_factory=Freshness)
+    reading: ReadingExpectation = field(default_factory=ReadingExpectation)
 
-    def after(self, name: str, output: ItemProfile, survey: PageSurvey | None) -> "FieldExpectation":
+    def after(
+        self, name: str, output: ItemProfile, survey: PageSurvey | None, reading: FieldReading | None
+    ) -> "FieldExpectation":
         now, rows = output.fields.get(name), output.rows_of(self.parent)
         if not rows:
             return self
@@ -42,6 +47,7 @@ class FieldExpectation:
             presence=self.presence.after(True),
             place=self.place.after(name, survey, is_new=is_new),
             freshness=self.freshness.after(has_changed=is_new),
+            reading=self.reading.after(reading) if reading else self.reading,
         )
         if now.values and (is_new or not self.values.seen):
             known = replace(known, values=self.values.after(now.reading, now.repeats, output.twins_of(name)))
@@ -74,12 +80,12 @@ class ItemExpectation:
     rules: UserRules | None = None  # They are added for the trials of a patch, and are never learned.
 
     def after(self, output: ScraperOutput) -> "ItemExpectation":
-        """Takes the output for a good one, whatever it lacks. A failure teaches nothing."""
+        """Take the output for a good one, whatever it lacks. A failure teaches nothing."""
         if output.failure:
             return self
-        now = profile_of(output)
-        fields, callbacks = self._fields_after(now, output.survey), self._callbacks_after(now)
-        changed = any(one.checksum != self.fields.get(name, _NOTHING).checksum for name, one in fields.items())
+        now = output.profile
+        fields, callbacks = self._fields_after(output), self._callbacks_after(now)
+        changed = any(known.checksum != self.fields.get(name, _NOTHING).checksum for name, known in fields.items())
         return ItemExpectation(
             seen=self.seen + 1,
             presence=self.presence.after(now.items > 0),
@@ -91,6 +97,32 @@ class ItemExpectation:
             latest_items=now.items or self.latest_items,
             container=self._container_after(output.survey),
         )
+
+    def after_the_same(self) -> "ItemExpectation":
+        """Return what to expect after an output that is the last one over again, and that lacks nothing."""
+        fields = {
+            name: replace(
+                usual, presence=usual.presence.after(True), freshness=usual.freshness.after(has_changed=False)
+            )
+            for name, usual in self.fields.items()
+        }
+        return replace(self, seen=self.seen + 1, presence=self.presence.after(True), fields=fields)
+
+    def with_places_in(self, surveys: Sequence[PageSurvey]) -> "ItemExpectation":
+        """Return it with the places that the values had in those earlier pages, the oldest first."""
+        fields = {name: replace(usual, place=PlaceExpectation()) for name, usual in self.fields.items()}
+        known = replace(self, fields=fields)
+        for survey in surveys:
+            fields = {
+                name: replace(usual, place=usual.place.after(name, survey, is_new=True))
+                for name, usual in known.fields.items()
+            }
+            known = replace(known, fields=fields, container=known._container_after(survey))
+        return known
+
+    @property
+    def is_lively(self) -> bool:
+        return any(usual.freshness.is_lively for usual in self.fields.values())
 
     @property
     def stale_runs(self) -> int:
@@ -115,13 +147,21 @@ class ItemExpectation:
         # A list whose container comes and goes with its items is not known by it.
         return None if self.presence.longest_absence or self.presence.run < 0 else survey.container
 
-    def _fields_after(self, now: ItemProfile, survey: PageSurvey | None) -> dict[str, FieldExpectation]:
+    def _fields_after(self, output: ScraperOutput) -> dict[str, FieldExpectation]:
+        now, readings = output.profile, output.readings
         # A field that earlier items lacked may be lacking again.
-        unseen = Presence(run=-1) if self.presence.ever else Presence()
-        new = {name: FieldExpectation(one.parent, unseen) for name, one in now.fields.items() if one.filled}
-        fields = {name: one.after(name, now, survey) for name, one in (new | self.fields).items()}
+        unseen = Presence(run=-1) if self.presence.ever and not readings else Presence()
+        known = dict(self.fields)
+        for name, profile in now.fields.items():
+            if name not in known and (profile.filled or name in readings):
+                known[name] = FieldExpectation(profile.parent, unseen)
+        fields = {
+            name: known[name].after(name, now, output.survey, readings.get(name))
+            for name in dict.fromkeys([*now.fields, *known])
+            if name in known and (name in readings or not readings)
+        }
         kept = sorted(fields, key=lambda name: fields[name].presence.run, reverse=True)[:MOST_FIELDS]
-        return {name: one for name, one in fields.items() if name in kept}
+        return {name: usual for name, usual in fields.items() if name in kept}
 
     def _callbacks_after(self, now: ItemProfile) -> dict[str, Presence]:
         unseen = Presence(run=-1) if self.seen else Presence()

@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Any
 
 from analysis.extraction.value_types import shares_of_shapes
-from analysis.items.output import ScraperOutput
 from analysis.items.value_reading import ValueReading
 
 MOST_FIELDS = 100
@@ -75,18 +74,18 @@ class ItemProfile:
             return self.items
         return self.fields[parent].objects if parent in self.fields else 0
 
-
-def profile_of(output: ScraperOutput) -> ItemProfile:
-    fields: dict[str, FieldProfile] = {}
-    items = [item for item in output.items if _add_object(fields, None, item, 0)]
-    callbacks = Counter(request.callback[:_LONGEST_NAME] for request in output.requests if request.callback)
-    return ItemProfile(len(items), fields, callbacks, _repeated(items))
+    @property
+    def values_to_find(self) -> dict[str, list[str]]:
+        """The values of each field, leaving out those that have too many."""
+        return {name: profile.texts for name, profile in self.fields.items() if 0 < len(profile.texts) < _MOST_VALUES}
 
 
-def values_to_find(output: ScraperOutput) -> dict[str, list[str]]:
-    """Return the values of each field, leaving out those that have too many."""
-    fields = profile_of(output).fields
-    return {name: profile.texts for name, profile in fields.items() if 0 < len(profile.texts) < _MOST_VALUES}
+def profile_items(items: list[dict[str, Any]], callbacks: list[str], *, counts_blanks: bool) -> ItemProfile:
+    """Measure the items. With `counts_blanks`, an item or an object counts even if none of its keys has a value."""
+    tally = _Tally(counts_blanks)
+    with_values = [item for item in items if tally.add_object(None, item, 0)]
+    requests = Counter(callback[:_LONGEST_NAME] for callback in callbacks)
+    return ItemProfile(len(items if counts_blanks else with_values), tally.fields, requests, _repeated(with_values))
 
 
 def _repeated(entries: list[Any]) -> int:
@@ -98,42 +97,48 @@ def _repeated(entries: list[Any]) -> int:
     return len(texts) - len(set(texts))
 
 
-def _add_object(fields: dict[str, FieldProfile], parent: str | None, keys: dict[str, Any], depth: int) -> bool:
-    """Says whether any key has a value."""
-    has_value = False
-    for key, value in keys.items():
-        name = (key if parent is None else f"{parent}.{key}")[:_LONGEST_NAME]
-        if name not in fields and len(fields) >= MOST_FIELDS:
-            has_value |= value not in (None, "", [], {})
-            continue
-        profile = fields.setdefault(name, FieldProfile(parent))
-        if _add_value(fields, name, value, depth):
-            profile.filled += 1
-            has_value = True
-    return has_value
+class _Tally:
+    """Each method adds something to the fields' profiles, and returns whether it holds any value."""
 
+    def __init__(self, counts_blanks: bool) -> None:
+        self.fields: dict[str, FieldProfile] = {}
+        self._counts_blanks = counts_blanks
 
-def _add_value(fields: dict[str, FieldProfile], name: str, value: Any, depth: int) -> bool:
-    profile = fields[name]
-    if isinstance(value, dict | list) and depth >= _DEEPEST:
-        return bool(value)
-    if isinstance(value, dict):
-        has_value = _add_object(fields, name, value, depth + 1)
-        profile.objects += has_value
+    def add_object(self, parent: str | None, keys: dict[str, Any], depth: int) -> bool:
+        has_value = False
+        for key, value in keys.items():
+            name = (key if parent is None else f"{parent}.{key}")[:_LONGEST_NAME]
+            if name not in self.fields:
+                if len(self.fields) >= MOST_FIELDS:
+                    has_value |= value not in (None, "", [], {})
+                    continue
+                self.fields[name] = FieldProfile(parent)
+            is_filled = value is not None and self._add_value(name, value, depth)
+            self.fields[name].filled += is_filled or (self._counts_blanks and bool(value) and type(value) in _NESTING)
+            has_value |= is_filled
         return has_value
-    if isinstance(value, list):
+
+    def _add_value(self, name: str, value: Any, depth: int) -> bool:
+        profile = self.fields[name]
+        if type(value) not in _NESTING:
+            return _add_texts(profile, [value]) > 0
+        if depth >= _DEEPEST:
+            return bool(value)
+        if isinstance(value, dict):
+            has_value = self.add_object(name, value, depth + 1)
+            profile.objects += has_value or self._counts_blanks
+            return has_value
         if _NESTING.isdisjoint(map(type, value)):
             entries = _add_texts(profile, value)
         else:
-            entries = sum(_add_value(fields, name, entry, depth + isinstance(entry, list)) for entry in value)
+            entries = sum(self._add_value(name, entry, depth + isinstance(entry, list)) for entry in value)
         profile.entries += entries
         profile.repeated += _repeated(value) if entries > 1 else 0
         return entries > 0
-    return _add_texts(profile, [value]) > 0
 
 
 def _add_texts(profile: FieldProfile, values: list[Any]) -> int:
-    """Gives the number that are not empty."""
+    """Add the values, and return how many are not empty."""
     texts = [text for value in values if value is not None and (text := " ".join(str(value).split()))]
     profile.length += sum(map(len, texts))
     profile.texts += texts[: _MOST_VALUES - len(profile.texts)]

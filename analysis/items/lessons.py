@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from analysis.items.amounts import Presence, Range
 from analysis.items.item_expectation import FieldExpectation, ItemExpectation
-from analysis.items.item_profile import profile_of
+from analysis.items.list_checks import problems_of_list
 from analysis.items.output import ScraperOutput
 from analysis.items.place_expectation import PlaceExpectation
 from analysis.items.problems import ItemProblem, Symptom
@@ -24,7 +24,7 @@ def taught(usual: RunExpectation, output: ScraperOutput, problems: Sequence[Item
     left = judge_run(widened, output).problems
     if any(problem.callback is None and problem.field is None for problem in left) and WHOLE not in usual.callbacks:
         return RunExpectation().after(output)  # It no longer reaches the callbacks that gave its items.
-    return _changed(widened, left, _forgotten).after(output) if left else widened
+    return without_fields(widened, left).after(output) if left else widened
 
 
 def after_mending(
@@ -34,7 +34,7 @@ def after_mending(
 
     A mended field may have another shape, and a field that was removed was meant to go. A blank one is not mended.
     """
-    fields = profile_of(output).fields
+    fields = output.profile.fields
     old = {_gist(problem) for problem in broken.problems}
     lacked = {problem.field for problem in broken.problems if problem.symptom is Symptom.MISSING}
     for problem in problems:
@@ -47,7 +47,12 @@ def after_mending(
             is_cured = problem.symptom.can_be_normal and not problem.symptom.is_a_lack and _gist(problem) not in old
         if not is_cured:
             return None
-    return without_places(_changed(usual, problems, _forgotten))
+    return without_places(without_fields(usual, problems))
+
+
+def without_fields(usual: RunExpectation, problems: Sequence[ItemProblem]) -> RunExpectation:
+    """Return the same, but with nothing known of what those problems are about."""
+    return _changed(usual, problems, _forgotten)
 
 
 def without_places(usual: RunExpectation) -> RunExpectation:
@@ -57,7 +62,9 @@ def without_places(usual: RunExpectation) -> RunExpectation:
         fields = {name: replace(known, place=PlaceExpectation()) for name, known in expectation.fields.items()}
         return replace(expectation, fields=fields, container=None)
 
-    return replace(usual, callbacks={name: unplaced(known) for name, known in usual.callbacks.items()}, start_pages={})
+    callbacks = {name: unplaced(known) for name, known in usual.callbacks.items()}
+    lists = {name: unplaced(known) for name, known in usual.lists.items()}
+    return replace(usual, callbacks=callbacks, start_pages={}, lists=lists)
 
 
 def _gist(problem: ItemProblem) -> tuple[str | None, Symptom, str]:
@@ -71,7 +78,8 @@ def _changed(usual: RunExpectation, problems: Sequence[ItemProblem], change: _Ch
         name: change(known, [problem for problem in problems if (problem.callback or WHOLE) == name])
         for name, known in usual.callbacks.items()
     }
-    return replace(usual, callbacks=callbacks, start_pages={})
+    lists = {name: change(known, problems_of_list(name, problems)) for name, known in usual.lists.items()}
+    return replace(usual, callbacks=callbacks, start_pages={}, lists=lists)
 
 
 def _widened(usual: ItemExpectation, problems: list[ItemProblem]) -> ItemExpectation:

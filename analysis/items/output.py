@@ -2,8 +2,11 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import cached_property
 from typing import Any, NamedTuple
 
+from analysis.items.field_readings import FieldReading
+from analysis.items.item_profile import ItemProfile, profile_items
 from analysis.items.page_survey import PageSurvey
 from analysis.items.trace import Place, Trace
 
@@ -85,6 +88,15 @@ class ScraperOutput:
     is_partial: bool = False  # It was answered from a recording or from pushes, which lack a page that it needs.
     start_requests: int = 0  # How many a spider gave, sent or not.
     survey: PageSurvey | None = None  # Where its values stand in the page, if that was looked into.
+    # A file of selectors gives a list for each of its outermost fields, and a reading for each field, by its path.
+    lists: dict[str, "ScraperOutput"] = field(default_factory=dict)
+    readings: dict[str, FieldReading] = field(default_factory=dict)
+
+    @cached_property
+    def profile(self) -> ItemProfile:
+        callbacks = [request.callback for request in self.requests if request.callback]
+        # A selector knows the rows in which it found nothing. An item with no value from code is only noise.
+        return profile_items(self.items, callbacks, counts_blanks=bool(self.readings) and not self.lists)
 
     @property
     def is_uncaptured(self) -> bool:

@@ -15,6 +15,7 @@ class Symptom(StrEnum):
     FAILURE = "failure"
     NO_ITEMS = "no_items"
     FEW_ITEMS = "few_items"
+    MANY = "many"  # A selector finds far more than it did.
     NO_REQUESTS = "no_requests"
     FEW_REQUESTS = "few_requests"
     DROPPED = "dropped"
@@ -26,6 +27,7 @@ class Symptom(StrEnum):
     REPEATS = "repeats"
     ONE_VALUE = "one_value"
     FLAW = "flaw"
+    GARBLED = "garbled"  # The flaw that comes of the site's encoding, which no other selector cures.
     FORM = "form"
     RANGE = "range"
     OTHER_FIELD = "other_field"

@@ -1,16 +1,17 @@
 """Judges a whole run: what each callback gave, and whether the scraper or its site is at fault for what is lacking."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from analysis.base.plain_text import counted, one_line
 from analysis.items.amounts import Presence, Range
-from analysis.items.item_checks import ItemProblem, Symptom, data_lost, judge_items
+from analysis.items.item_checks import data_lost, judge_items, learned_from
 from analysis.items.item_expectation import ItemExpectation
-from analysis.items.item_profile import profile_of
+from analysis.items.list_checks import Lists, list_problems
 from analysis.items.output import Failure, FailureKind, ScraperOutput, Step
 from analysis.items.page_survey import joined_survey
+from analysis.items.problems import ItemProblem, Symptom
 from analysis.items.url_shapes import url_shape
 from analysis.items.user_rules import UserRules, rule_problems
 
@@ -33,13 +34,24 @@ class RunExpectation:
     site_errors: tuple[str, ...] = ()  # The kinds that the last good run met too.
     odd_pages: tuple[str, ...] = ()  # The kinds of page on which the last good run raised errors too.
     blank_runs: int = 0  # How many in a row met only errors that the spider expects.
+    lists: Lists = field(default_factory=dict)  # A file of selectors has these in the place of callbacks.
+    keys: dict[str, str] = field(default_factory=dict)  # By path, the key of each field that the lists are about.
+    selectors: dict[str, str] = field(default_factory=dict)  # By path, those that the last good run had.
 
     @property
     def has_given_items(self) -> bool:
-        return any(usual.presence.ever for usual in self.callbacks.values())
+        return any(usual.presence.ever for usual in (*self.callbacks.values(), *self.lists.values()))
+
+    @property
+    def stale_runs(self) -> int:
+        """For how many runs its data has not changed, if it used to in most."""
+        every = (*self.callbacks.values(), *self.lists.values())
+        return min((usual.stale_runs for usual in every if usual.is_lively), default=0)
 
     def after_edit(self, output: ScraperOutput) -> "RunExpectation":
         """Return what to expect of a source that has been edited, in which callbacks may have other names."""
+        if output.lists:
+            return self
         named = {*_by_callback(output), *(request.callback for request in output.requests)}
         gone = [name for name, usual in self.callbacks.items() if name not in named and usual.presence.ever]
         givers = [name for name, steps in _by_callback(output).items() if any(step.output.items for step in steps)]
@@ -53,6 +65,12 @@ class RunExpectation:
 
     def after(self, output: ScraperOutput) -> "RunExpectation":
         """Take the run for a good one, whatever it lacks."""
+        if output.lists:
+            return RunExpectation(
+                lists={name: self.lists.get(name, _NOTHING).after(listed) for name, listed in output.lists.items()},
+                keys={path: reading.key for path, reading in output.readings.items()},
+                selectors={path: reading.selector for path, reading in output.readings.items()},
+            )
         read = {name: usable for name, steps in _by_callback(output).items() if (usable := _usable(steps))}
         learned = {name: self.callbacks.get(name, _NOTHING).after(_joined(steps, name)) for name, steps in read.items()}
         starts = {_key_of(step): step for steps in read.values() for step in steps if step.is_start}
@@ -89,8 +107,18 @@ class RunVerdict:
 _NOTHING = ItemExpectation()
 
 
+def learned_from_pages(outputs: Sequence[ScraperOutput]) -> RunExpectation:
+    """Learn from what a wrapper gave for each capture of one page, oldest first, as `learned_from` does."""
+    latest = outputs[-1]
+    if not latest.lists:
+        return RunExpectation({WHOLE: learned_from(outputs)})
+    lists = {name: learned_from([output.lists[name] for output in outputs]) for name in latest.lists}
+    return RunExpectation(lists=lists, keys={path: reading.key for path, reading in latest.readings.items()})
+
+
 def judge_run(expectation: RunExpectation, output: ScraperOutput, rules: UserRules | None = None) -> RunVerdict:
-    if not (output.steps or output.failure or output.refusal or expectation.has_given_items):
+    """Judge the run of a wrapper of any kind, by what was learned and by the user's own rules."""
+    if not (output.steps or output.lists or output.failure or output.refusal or expectation.has_given_items):
         return RunVerdict(fault=Failure(FailureKind.SETUP, _NO_REQUEST))
     verdict = _verdict_on(expectation, output)
     if rules and not verdict.outage and not any(problem.symptom is Symptom.FAILURE for problem in verdict.problems):
@@ -106,10 +134,12 @@ def judge_run(expectation: RunExpectation, output: ScraperOutput, rules: UserRul
 
 def share_lost(problems: list[ItemProblem]) -> float:
     names = {problem.callback for problem in problems}
-    return max((data_lost([one for one in problems if one.callback == name]) for name in names), default=0)
+    return max((data_lost([problem for problem in problems if problem.callback == name]) for name in names), default=0)
 
 
 def _verdict_on(expectation: RunExpectation, output: ScraperOutput) -> RunVerdict:
+    if output.lists:
+        return RunVerdict(list(list_problems(expectation.lists, output)))
     groups = _by_callback(output)
     if output.failure and WHOLE not in groups:
         return RunVerdict([ItemProblem(None, Symptom.FAILURE, output.failure.message, 1)])
@@ -237,7 +267,7 @@ def _has_lost_a_start_page(expectation: RunExpectation, step: Step) -> bool:
 
 def _no_items(expectation: RunExpectation, output: ScraperOutput) -> Iterator[ItemProblem]:
     """The callbacks that give the items may not have been reached, though none of the others falls short."""
-    if profile_of(output).items or output.is_partial:
+    if output.profile.items or output.is_partial:
         return
     reached = {name for name, steps in _by_callback(output).items() if any(step.is_reached for step in steps)}
     due = [name for name, usual in expectation.callbacks.items() if usual.presence.is_due]

@@ -1,13 +1,17 @@
-"""How one scraper stands: on each page that it is given, or as a whole if it fetches for itself."""
+"""How one wrapper stands: on each page that it is given, or as a whole if it fetches for itself."""
 
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
 
-from analysis.items.item_checks import ItemProblem
+from analysis.items.field_readings import FieldReading
 from analysis.items.output import Item
+from analysis.items.problems import ItemProblem
 from analysis.items.run_checks import RunExpectation
 from analysis.items.run_summary import RunSummary
+
+# In the place of a source's digest: it is not known what was run, so no difference can be put down to an edit.
+NO_VERSION = ""
 
 
 class Blame(StrEnum):
@@ -26,6 +30,7 @@ class ScraperState:
     page_id: int | None = None  # The page that shows most of how it stands, and that page's capture in the run.
     capture_id: int | None = None
     items: list[Item] = field(default_factory=list)  # The first few, cut short.
+    readings: dict[str, FieldReading] = field(default_factory=dict)
     expectation: RunExpectation = field(default_factory=RunExpectation)
     worked_run_id: int | None = None  # Its last good run.
     worked_digest: str = ""  # Of the source at that time.
@@ -46,6 +51,10 @@ class ScraperState:
     @property
     def is_broken(self) -> bool:
         return self.broken_since is not None
+
+    @property
+    def broken_fields(self) -> list[str]:
+        return list(dict.fromkeys(problem.field for problem in self.problems if problem.field is not None))
 
     def without_problems(self) -> "ScraperState":
         sound = replace(self, problems=[], error_at=[], blame=Blame.UNKNOWN, lesson=None)

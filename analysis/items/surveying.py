@@ -25,6 +25,11 @@ _LABELS = (Mark.ROW, Mark.BEFORE, Mark.AFTER)
 
 def survey_page(page: PageInput, values: dict[str, list[str]]) -> PageSurvey | None:
     """Return where each field's values stand, or None if the page cannot be read."""
+    return (survey_lists(page, {"": values}) or {}).get("")
+
+
+def survey_lists(page: PageInput, lists: dict[str, dict[str, list[str]]]) -> dict[str, PageSurvey] | None:
+    """Return where the values of each list's fields stand, or None if the page cannot be read."""
     try:
         spots = list(_spots_of(page))
     except InputError:
@@ -35,11 +40,14 @@ def survey_page(page: PageInput, values: dict[str, list[str]]) -> PageSurvey | N
     for spot in spots:
         for key in _keys_of(spot):
             by_key[key].append(spot)
-    data = {as_label(value[:_LONGEST_KEY]) for texts in values.values() for value in texts}
-    read = {name: _places_of(texts, by_key, data) for name, texts in values.items()}
-    sought = Counter({name: len(texts) for name, texts in values.items()})
-    columns = {name: column for name, texts in values.items() if (column := _column(texts, by_key, spots))}
-    return PageSurvey(filled, blank, sought, read, _container(values, read, by_key), columns)
+    surveys = {}
+    for listed, values in lists.items():
+        data = {as_label(value[:_LONGEST_KEY]) for texts in values.values() for value in texts}
+        read = {name: _places_of(texts, by_key, data) for name, texts in values.items()}
+        sought = Counter({name: len(texts) for name, texts in values.items()})
+        columns = {name: column for name, texts in values.items() if (column := _column(texts, by_key, spots))}
+        surveys[listed] = PageSurvey(filled, blank, sought, read, _container(values, read, by_key), columns)
+    return surveys
 
 
 def _spots_of(page: PageInput) -> Iterator[Spot]:

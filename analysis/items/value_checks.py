@@ -10,7 +10,7 @@ from analysis.items.item_profile import FieldProfile, ItemProfile
 from analysis.items.problems import Sign, Symptom, quoted
 from analysis.items.value_expectation import SEVERAL, ValueExpectation, ratio_of
 from analysis.items.value_reading import ValueReading
-from analysis.items.value_traits import WORDS_ALONE, WORDS_AND_DIGITS, flaws_in, form_of, link_start, number_in
+from analysis.items.value_traits import GARBLED, WORDS_ALONE, WORDS_AND_DIGITS, flaws_in, form_of, link_start, number_in
 
 _NEARLY_ALL = 0.8
 _MANY = 10
@@ -108,7 +108,8 @@ def _flaws(usual: ValueExpectation, now: ValueReading) -> Iterator[Sign]:
             # One title may well end in three dots, and one article may quote anything.
             is_proof = share == 1 and now.length <= _LONGEST_LINE and not flawed[0].endswith(("...", "…"))
             is_strong = usual.count >= SEVERAL and (is_proof or len(flawed) >= _A_FEW_READINGS)
-            yield Sign(Symptom.FLAW, f"{where} {flaw}, as in {quoted(flawed[0])}", share, is_strong)
+            symptom = Symptom.GARBLED if flaw == GARBLED else Symptom.FLAW
+            yield Sign(symptom, f"{where} {flaw}, as in {quoted(flawed[0])}", share, is_strong)
 
 
 def _cut_off(usual: ValueExpectation, now: ValueReading) -> Iterator[Sign]:

@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from analysis.items.amounts import Presence, Range
-from analysis.items.item_checks import ItemProblem
 from analysis.items.item_expectation import ItemExpectation
+from analysis.items.problems import ItemProblem
 from analysis.items.recording import Recording, Visit
 from analysis.items.url_shapes import url_shape
 

@@ -1,6 +1,7 @@
 """Runs a wrapper on a page."""
 
 import re
+from collections.abc import Mapping
 from functools import lru_cache
 from itertools import islice, pairwise
 from typing import Any
@@ -15,7 +16,7 @@ from analysis.extraction.engines import EngineName, Namespaces, as_parsel_gives,
 from analysis.extraction.json_values import check_jmespath, embedded_json, json_values
 from analysis.extraction.matches import Match, found_by_finder
 from analysis.extraction.selector import Selector
-from analysis.selector_files.definition import Field, Wrapper
+from analysis.selector_files.definition import Field, SelectorFile
 from analysis.selector_files.implied_rows import implied_rows
 from analysis.selector_files.json_fields import json_of, read_json_field
 from analysis.selector_files.readings import NO_KEY, ExtractedValues, after_regex
@@ -35,37 +36,45 @@ def is_xml(page_input: PageInput) -> bool:
     return sniff_format(page_input.body or b"", page_input.content_type) == "xml"
 
 
-def read_fields(wrapper: Wrapper, page_input: PageInput) -> dict[str, ExtractedValues]:
-    """By each field's path."""
+def read_fields(
+    file: SelectorFile, page_input: PageInput, faults: Mapping[str, str] | None = None
+) -> dict[str, ExtractedValues]:
+    """Return each field's values by its path. One in `faults` is not run, and has that fault."""
     extracted_fields: dict[str, ExtractedValues] = {}
-    pending: list[tuple[Field, list[Any] | None]] = [(field, None) for field in wrapper.fields]
+    pending: list[tuple[Field, list[Any] | None]] = [(field, None) for field in file.fields]
     for field, rows in pending:
-        extracted_fields[field.path], found = _read(wrapper, field, page_input, rows)
-        pending += [(inner, found) for inner in field.fields]
-    return {field.path: extracted_fields[field.path] for field in wrapper.walk()}
+        elements: list[Any] = []
+        if faults and field.path in faults:
+            sought_in = None if rows is None else len(rows)
+            extracted = ExtractedValues((), 0, sought_in, fault=faults[field.path], per_row=(0,) * (sought_in or 0))
+        else:
+            extracted, elements = _read(file, field, page_input, rows)
+        extracted_fields[field.path] = extracted
+        pending += [(inner, elements) for inner in field.fields]
+    return {field.path: extracted_fields[field.path] for field in file.walk()}
 
 
-def extract(wrapper: Wrapper, page_input: PageInput) -> dict[str, Any]:
-    """Each field's values as a list. A field with nested ones gives a record for each row."""
+def extract(file: SelectorFile, page_input: PageInput) -> dict[str, Any]:
+    """Return each field's values as a list. A field with nested ones gives a record for each row."""
 
     def record(fields: tuple[Field, ...], rows: list[Any] | None) -> dict[str, Any]:
-        read = {field: _read(wrapper, field, page_input, rows) for field in fields}
+        read = {field: _read(file, field, page_input, rows) for field in fields}
         return {
-            field.name: [record(field.fields, [row]) for row in found] if field.fields else list(extracted.values)
-            for field, (extracted, found) in read.items()
+            field.name: [record(field.fields, [row]) for row in elements] if field.fields else list(extracted.values)
+            for field, (extracted, elements) in read.items()
         }
 
-    return record(wrapper.fields, None)
+    return record(file.fields, None)
 
 
-def scopes_of(wrapper: Wrapper, field: Field, page_input: PageInput) -> list[Any]:
-    """What the field is run on: its rows, or else the whole page."""
+def scopes_of(file: SelectorFile, field: Field, page_input: PageInput) -> list[Any]:
+    """Return what the field is run on: its rows, or else the whole page."""
     rows = None
-    for outer in wrapper.above(field):
-        rows = _read(wrapper, outer, page_input, rows)[1]
+    for outer in file.above(field):
+        rows = _read(file, outer, page_input, rows)[1]
     if field.own_jmespath:
         return _json_scopes(page_input, rows)
-    return [document_of(page_input, wrapper.engine, wrapper.namespaces).engine.root] if rows is None else rows
+    return [document_of(page_input, file.engine, file.namespaces).engine.root] if rows is None else rows
 
 
 def check_field(field: Field, engine: EngineName) -> None:
@@ -82,26 +91,27 @@ def check_field(field: Field, engine: EngineName) -> None:
 
 
 def _read(
-    wrapper: Wrapper, field: Field, page_input: PageInput, rows: list[Any] | None
+    file: SelectorFile, field: Field, page_input: PageInput, rows: list[Any] | None
 ) -> tuple[ExtractedValues, list[Any]]:
-    """With what it found, as rows for the fields that are nested in it."""
+    """Return the field's values, and its elements, which are the rows of the fields that are nested in it."""
     if field.own_jmespath:
         return read_json_field(field, _json_scopes(page_input, rows), is_nested=rows is not None)
-    document, selector = document_of(page_input, wrapper.engine, wrapper.namespaces), Selector.read(field.selector)
+    document, selector = document_of(page_input, file.engine, file.namespaces), Selector.read(field.selector)
     by_row = [document.matches(selector, row) for row in ([None] if rows is None else rows)]
-    elements = [element for matches in by_row for element in _elements(matches)]
+    elements_by_row = list(map(_elements, by_row))
+    elements = [element for in_row in elements_by_row for element in in_row]
     values, fault = _values(field, [match for matches in by_row for match in matches])
-    listed = _by_implied_row(by_row[0]) if rows is None else by_row
-    filled = sum(map(bool, listed)) if field.fields else _count_filled(field, listed)
-    place = (_setting(elements[0]), _label(document, elements[0])) if elements else ("", "")
-    counts = len(elements or _unread(document, selector, rows)), None if rows is None else len(rows)
-    return ExtractedValues(tuple(values), *counts, *place, fault, filled, len(listed) if rows is None else 0), elements
-
-
-def _count_filled(field: Field, rows: list[list[Match]]) -> int:
-    if field.regex or field.jmespath:
-        return sum(any(_values(field, matches)[0]) for matches in rows)
-    return len({place for place, matches in enumerate(rows) for match in matches if match.value})
+    setting, label = (_setting(elements[0]), _label(document, elements[0])) if elements else ("", "")
+    matched = len(elements or _unread(document, selector, rows))
+    if rows is None:
+        implied = implied_rows(elements)
+        in_list = len(implied), sum(element is not None for element in implied)
+        return ExtractedValues(tuple(values), matched, None, setting, label, fault, (), *in_list), elements
+    per_row = tuple(map(len, elements_by_row if field.fields else by_row))
+    if (field.regex or field.jmespath) and not field.fields:
+        values_by_row = [_values(field, matches)[0] for matches in by_row]
+        values, per_row = [value for in_row in values_by_row for value in in_row], tuple(map(len, values_by_row))
+    return ExtractedValues(tuple(values), matched, len(rows), setting, label, fault, per_row), elements
 
 
 def _json_scopes(page_input: PageInput, rows: list[Any] | None) -> list[Any]:
@@ -112,14 +122,7 @@ def _json_scopes(page_input: PageInput, rows: list[Any] | None) -> list[Any]:
 
 def _unread(document: Document, selector: Selector, rows: list[Any] | None) -> list[Any]:
     scopes = [document.engine.root] if rows is None else rows
-    return [found for row in scopes if selector.ending for found in found_by_finder(document.engine, selector, row)]
-
-
-def _by_implied_row(matches: list[Match]) -> list[list[Match]]:
-    by_element: dict[Any, list[Match]] = {}
-    for match in matches:
-        by_element.setdefault(match.native, []).append(match)
-    return [by_element.get(element, []) for element in implied_rows(list(by_element))]
+    return [element for row in scopes if selector.ending for element in found_by_finder(document.engine, selector, row)]
 
 
 def _elements(matches: list[Match]) -> list[Any]:
@@ -140,10 +143,10 @@ def _values(field: Field, matches: list[Match]) -> tuple[list[str], str]:
 
 
 def _ancestry(element: Any) -> list[Any]:
-    found = [element]
-    while len(found) < _SETTING_LEVELS and (parent := found[-1].getparent()) is not None:
-        found.append(parent)
-    return found
+    chain = [element]
+    while len(chain) < _SETTING_LEVELS and (parent := chain[-1].getparent()) is not None:
+        chain.append(parent)
+    return chain
 
 
 def _setting(element: Any) -> str:
@@ -158,8 +161,8 @@ def _column_heading(document: Document, ancestry: list[Any]) -> str:
     if cell is None or (row := cell.getparent()) is None:
         return ""
     place = [part for part in contents(row) if not isinstance(part, str)].index(cell) + 1
-    found = document.find(Selector("xpath", f"((./ancestor::table[1]//tr)[1][not(td)]/th)[{place}]"), row)
-    return whole_text(found[0])[:_LONGEST_LABEL] if found else ""
+    headings = document.find(Selector("xpath", f"((./ancestor::table[1]//tr)[1][not(td)]/th)[{place}]"), row)
+    return whole_text(headings[0])[:_LONGEST_LABEL] if headings else ""
 
 
 def _label(document: Document, element: Any) -> str:

@@ -1,7 +1,7 @@
-"""Repairs one field of a wrapper, and tries the repair on other captures."""
+"""Looks for the field of one selector again in a page that has changed."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -12,113 +12,89 @@ from analysis.extraction.document import Document, ElementInfo, absolute_paths
 from analysis.extraction.engines import EngineName
 from analysis.extraction.json_values import PREFIX
 from analysis.extraction.selector import Selector
+from analysis.items.findings import FieldRepair
 from analysis.repair.fields.ranker import FELLOWS
 from analysis.repair.fields.scopes import Scopes
 from analysis.repair.repairer import Query, Repair, Repairer, Status
-from analysis.selector_files.definition import Field, Wrapper
+from analysis.selector_files.definition import Field, SelectorFile
 from analysis.selector_files.extractor import check_field, document_of, read_fields
+from analysis.selector_files.file_output import VALUES_SHOWN, first_values
 from analysis.selector_files.key_repair import EMPTY_LIST, reads_keys, repair_key
-
-VALUES_SHOWN = 3
-
-
-@dataclass(frozen=True)
-class FieldRepair:
-    status: str
-    reason: str
-    selector: str | None = None
-    old_values: list[str] = field(default_factory=list)
-    new_values: list[str] = field(default_factory=list)  # What the new selector gives.
-    candidates: list[str] = field(default_factory=list)
-    passed: list[str] = field(default_factory=list)  # The names of the trials.
-    failed: list[str] = field(default_factory=list)
-    confidence: float | None = None  # The chance that the new selector's values are the right ones.
-    reasons: list[str] = field(default_factory=list)
-    # The words that stand just before the first value, or its column's heading.
-    old_label: str = ""
-    new_label: str = ""
 
 
 def repair_field(
-    wrapper: Wrapper, path: str, old: PageInput, new: PageInput, trials: Mapping[str, PageInput], volatile: bool
+    file: SelectorFile, path: str, old: PageInput, new: PageInput, trials: Mapping[str, PageInput], volatile: bool
 ) -> FieldRepair:
-    """`old` is a capture on which the field worked. The fields that it is nested in are repaired along with it."""
-    target = next(known for known in wrapper.walk() if known.path == path)
-    if reads_keys(wrapper, target, new):
-        return _repair_by_keys(wrapper, target, old, new, trials)
-    repairer = _repairer(document_of(old, wrapper.engine), document_of(new, wrapper.engine))
-    scopes, repaired = Scopes(), wrapper
-    for outer in wrapper.above(target):
-        rows = next(repairer.repair_all(_with_fellows(wrapper, outer, scopes, volatile)))
+    """Repair a field along with its rows, and try that on the `trials`. `old` is a capture on which it worked."""
+    target = next(known for known in file.walk() if known.path == path)
+    if reads_keys(file, target, new):
+        return _repair_by_keys(file, target, old, new, trials)
+    repairer = _repairer(document_of(old, file.engine), document_of(new, file.engine))
+    scopes, repaired = Scopes(), file
+    for outer in file.above(target):
+        rows = next(repairer.repair_all(_with_fellows(file, outer, scopes, volatile)))
         if not rows.matches:
             return FieldRepair(Status.UNSURE, f"its rows, {outer.path}, were not found")
-        scopes, repaired = (
-            Scopes(rows.olds, rows.matches),
-            repaired.with_selector(outer.path, str(rows.selector or outer.selector)),
-        )
-
-    def works(selector: Selector, page_input: PageInput) -> bool:
-        return any(values_of(repaired.with_selector(path, str(selector)), target, page_input))
-
+        scopes = Scopes(rows.olds, rows.matches)
+        repaired = repaired.with_selector(outer.path, str(rows.selector or outer.selector))
     # Pages that still have the old markup say nothing of a selector for the new.
-    broken = {
-        name: page_input for name, page_input in trials.items() if not any(values_of(wrapper, target, page_input))
-    }
-    queries = _with_fellows(wrapper, target, scopes, volatile)
-    repair = next(repairer.repair_all(queries, lambda new_one: all(works(new_one, s) for s in broken.values())))
+    broken = [page for page in trials.values() if not any(values_of(file, target, page))]
+
+    def works_on_broken(selector: Selector) -> bool:
+        return all(any(values_of(repaired.with_selector(path, str(selector)), target, page)) for page in broken)
+
+    queries = _with_fellows(file, target, scopes, volatile)
+    repair = next(repairer.repair_all(queries, works_on_broken))
     if broken and repair.status is Status.UNSURE:
         repair = next(repairer.repair_all(queries))
-    old_values, candidates = values_of(wrapper, target, old), describe_candidates(repairer.new, repair)
-    old_label = _label_of(wrapper, target, old)
+    old_values, candidates = values_of(file, target, old), describe_candidates(repairer.new, repair)
+    old_label = _label_of(file, target, old)
+    told = FieldRepair(repair.status, repair.reason, None, old_values, candidates=candidates, old_label=old_label)
     if not (chosen := repair.chosen):
-        return FieldRepair(repair.status, repair.reason, None, old_values, candidates=candidates, old_label=old_label)
-    written = chosen.selector
-    new_values = values_of(repaired.with_selector(path, str(written)), target, new)
+        return told
+    repaired = repaired.with_selector(path, str(chosen.selector))
+    new_values = values_of(repaired, target, new)
     if any(old_values) and not any(new_values):
-        return FieldRepair(
-            Status.UNSURE,
-            f"{repair.reason}; {written} finds it, but the later steps then give nothing",
-            None,
-            old_values,
-        )
-    outcomes = {name: works(written, page_input) for name, page_input in trials.items()}
-    passed, failed = ([name for name, outcome in outcomes.items() if outcome is wanted] for wanted in (True, False))
-    offer = FieldRepair(repair.status, repair.reason, str(written), old_values, new_values, candidates, passed, failed)
-    new_label = _label_of(repaired.with_selector(path, str(written)), target, new)
-    return replace(
-        offer, confidence=chosen.confidence, reasons=chosen.reasons, old_label=old_label, new_label=new_label
-    )
+        reason = f"{repair.reason}; {chosen.selector} finds it, but the later steps then give nothing"
+        return FieldRepair(Status.UNSURE, reason, None, old_values)
+    told = replace(told, selector=str(chosen.selector), new_values=new_values, confidence=chosen.confidence)
+    told = replace(told, reasons=chosen.reasons, new_label=_label_of(repaired, target, new))
+    return _tried(told, repaired, target, trials)
 
 
 def _repair_by_keys(
-    wrapper: Wrapper, target: Field, old: PageInput, new: PageInput, trials: Mapping[str, PageInput]
+    file: SelectorFile, target: Field, old: PageInput, new: PageInput, trials: Mapping[str, PageInput]
 ) -> FieldRepair:
-    repaired = wrapper
-    for outer in (outer for outer in wrapper.above(target) if reads_keys(wrapper, outer, new)):
-        if selector := repair_key(wrapper, repaired, outer, old, new).selector:
+    repaired = file
+    for outer in (outer for outer in file.above(target) if reads_keys(file, outer, new)):
+        if selector := repair_key(file, repaired, outer, old, new).selector:
             repaired = repaired.with_selector(outer.path, selector)
-    found = repair_key(wrapper, repaired, target, old, new)
-    told = FieldRepair(found.status, found.reason, None, values_of(wrapper, target, old), candidates=found.candidates)
-    if not found.selector:
+    repair = repair_key(file, repaired, target, old, new)
+    told = FieldRepair(repair.status, repair.reason, None, values_of(file, target, old), candidates=repair.candidates)
+    if not repair.selector:
         return told
-    repaired = repaired.with_selector(target.path, found.selector)
-    passed = [name for name, page_input in trials.items() if any(values_of(repaired, target, page_input))]
-    told = replace(told, passed=passed, failed=[name for name in trials if name not in passed], reasons=found.reasons)
-    return replace(told, selector=found.selector, new_values=values_of(repaired, target, new))
+    repaired = repaired.with_selector(target.path, repair.selector)
+    told = replace(told, selector=repair.selector, new_values=values_of(repaired, target, new), reasons=repair.reasons)
+    return _tried(told, repaired, target, trials)
 
 
-def _with_fellows(wrapper: Wrapper, target: Field, scopes: Scopes, volatile: bool) -> list[Query]:
-    """The field first, and then the nearest of those beside it, which constrain it."""
-    beside = above[-1].fields if (above := wrapper.above(target)) else wrapper.fields
-    place = next(place for place, one in enumerate(beside) if one.path == target.path)
+def _tried(repair: FieldRepair, repaired: SelectorFile, target: Field, trials: Mapping[str, PageInput]) -> FieldRepair:
+    passed = [name for name, page in trials.items() if any(values_of(repaired, target, page))]
+    return replace(repair, passed=passed, failed=[name for name in trials if name not in passed])
+
+
+def _with_fellows(file: SelectorFile, target: Field, scopes: Scopes, volatile: bool) -> list[Query]:
+    """Return queries for the field first, and then the nearest of those beside it, which constrain it."""
+    beside = above[-1].fields if (above := file.above(target)) else file.fields
+    place = next(place for place, other in enumerate(beside) if other.path == target.path)
     nearest = sorted(range(len(beside)), key=lambda other: abs(other - place))[: FELLOWS // 2 + 1]
     return [Query(Selector.read(beside[other].selector), scopes, volatile) for other in nearest]
 
 
 def describe_candidates(document: Document, repair: Repair) -> list[str]:
     return [
-        f"{one.selector} ({one.confidence:.0%}): {' | '.join(_shown(document, one.selector, one.elements, 40))}"
-        for one in repair.candidates
+        f"{other.selector} ({other.confidence:.0%}): {' | '.join(_shown(document, other.selector, other.elements, 40))}"
+        for other in repair.candidates
     ]
 
 
@@ -126,22 +102,19 @@ def _shown(document: Document, selector: Selector, elements: list[ElementInfo], 
     return [one_line(document.value(selector, element) or "", length) for element in elements[:VALUES_SHOWN]]
 
 
-def values_of(wrapper: Wrapper, target: Field, page_input: PageInput) -> list[str]:
-    """The first few."""
-    return [
-        one_line(value, 80)
-        for value in read_fields(wrapper.only(target), page_input)[target.path].values[:VALUES_SHOWN]
-    ]
+def values_of(file: SelectorFile, target: Field, page_input: PageInput) -> list[str]:
+    """Return the first few values that the field reads."""
+    return first_values(read_fields(file.only(target), page_input)[target.path])
 
 
-def _label_of(wrapper: Wrapper, target: Field, page_input: PageInput) -> str:
-    return read_fields(wrapper.only(target), page_input)[target.path].label
+def _label_of(file: SelectorFile, target: Field, page_input: PageInput) -> str:
+    return read_fields(file.only(target), page_input)[target.path].label
 
 
 def repair_selectors(
     old: PageInput, new: PageInput, selectors: Sequence[str], engine: EngineName
 ) -> list[dict[str, Any]]:
-    """A record for each, with no wrapper and no history."""
+    """Return a record of the repair of each selector, with no wrapper and no history."""
     if (kind := sniff_format(old.body or b"", old.content_type)) in ("json", "xml"):
         return [_key_record(old, new, text, is_json=kind == "json") for text in selectors]
     repairer = _repairer(document_of(old, engine), document_of(new, engine))
@@ -167,26 +140,26 @@ def _key_record(old: PageInput, new: PageInput, text: str, *, is_json: bool) -> 
     """On JSON, a selector is JMESPath with or without its prefix, and is answered as it was written."""
     added = PREFIX * (is_json and not text.startswith(PREFIX))
     check_field(target := Field("field", added + text), "parsel")
-    wrapper = Wrapper("", (target,))
-    found = _repair_by_keys(wrapper, target, old, new, {})
-    if not any(found.old_values):
-        found = FieldRepair(Status.UNSURE, "it finds nothing in the old page")
-    status = Status.OK if found.status == EMPTY_LIST else Status(found.status)
-    working = found.selector or (target.selector if status is Status.OK else None)
+    file = SelectorFile("", (target,))
+    repair = _repair_by_keys(file, target, old, new, {})
+    if not any(repair.old_values):
+        repair = FieldRepair(Status.UNSURE, "it finds nothing in the old page")
+    status = Status.OK if repair.status == EMPTY_LIST else Status(repair.status)
+    working = repair.selector or (target.selector if status is Status.OK else None)
     matches = [working.removeprefix(PREFIX)] if working else []
     if working and not is_json:
         matches = absolute_paths(document_of(new, "parsel").elements(Selector.read(working)))
     return {
         "selector": text,
         "status": status.value,
-        "repair": found.selector and found.selector.removeprefix(added),
+        "repair": repair.selector and repair.selector.removeprefix(added),
         "matches": matches,
-        "reason": found.reason,
-        "old_values": found.old_values,
-        "new_values": found.new_values or (values_of(wrapper, target, new) if working else []),
-        "candidates": found.candidates,
+        "reason": repair.reason,
+        "old_values": repair.old_values,
+        "new_values": repair.new_values or (values_of(file, target, new) if working else []),
+        "candidates": repair.candidates,
         "confidence": None,
-        "reasons": found.reasons,
+        "reasons": repair.reasons,
     }
 
 

@@ -21,23 +21,23 @@ def json_of(page_input: PageInput) -> list[Any]:
 
 
 def read_json_field(field: Field, scopes: list[Any], *, is_nested: bool) -> tuple[ExtractedValues, list[Any]]:
-    """With its items, which are the rows of the fields that are nested in it."""
+    """Return the field's values, and its items, which are the rows of the fields that are nested in it."""
     expression = field.own_jmespath or ""
     by_scope = [json_items(expression, scope) for scope in scopes]
-    items = [item for found in by_scope for item in found]
+    items = [item for in_scope in by_scope for item in in_scope]
     values, fault = json_field_values(field, items)
     setting = " ".join(sorted({"record" if isinstance(item, dict | list) else "value" for item in items}))
     if is_nested:
-        filled = sum(any(json_field_values(field, found)[0]) for found in by_scope)
-        return ExtractedValues(tuple(values), len(items), len(scopes), setting, "", fault, filled), items
+        per_row = (len(in_scope if field.fields else json_field_values(field, in_scope)[0]) for in_scope in by_scope)
+        return ExtractedValues(tuple(values), len(items), len(scopes), setting, "", fault, tuple(per_row)), items
     projection = _PROJECTION.fullmatch(expression)
     rows = search(projection[1] + projection[2], scopes[0]) if projection and scopes else None
-    if rows == []:  # Like a field that has no rows to be sought in, it is not broken.
+    if rows == []:
         return ExtractedValues((), 0, 0), []
-    implied = len(rows) if projection and projection[3] and isinstance(rows, list) else 0
-    filled = min(sum(map(bool, values)), implied)
+    implied = len(rows) if projection and projection[3] and isinstance(rows, list) and values else 0
     fault = fault if scopes else "the page is not JSON"
-    return ExtractedValues(tuple(values), len(items), None, setting, "", fault, filled, implied), items
+    matched = min(len(values), implied)
+    return ExtractedValues(tuple(values), len(items), None, setting, "", fault, (), implied, matched), items
 
 
 def json_field_values(field: Field, items: list[Any]) -> tuple[list[str], str]:

@@ -12,7 +12,7 @@ from analysis.formats.data.key_moves import KeyMoves, Move
 from analysis.repair.keys.path_edits import PathLanguage, joined, names_step, rewritten
 from analysis.repair.keys.records import Records
 from analysis.repair.repairer import Status
-from analysis.selector_files.definition import Field, Wrapper
+from analysis.selector_files.definition import Field, SelectorFile
 from analysis.selector_files.extractor import is_xml, read_fields, scopes_of
 
 # In place of a status: there is nothing to repair, because the list that it reads is empty.
@@ -29,15 +29,15 @@ class KeyRepair:
     candidates: list[str] = field(default_factory=list)
 
 
-def reads_keys(wrapper: Wrapper, target: Field, new: PageInput) -> bool:
+def reads_keys(file: SelectorFile, target: Field, new: PageInput) -> bool:
     """Where the JSON inside a page is no longer found, it is the selector that needs repair."""
-    return bool(target.own_jmespath) or is_xml(new) or bool(target.jmespath and _embedded(wrapper, target, new))
+    return bool(target.own_jmespath) or is_xml(new) or bool(target.jmespath and _embedded(file, target, new))
 
 
-def repair_key(wrapper: Wrapper, repaired: Wrapper, target: Field, old: PageInput, new: PageInput) -> KeyRepair:
+def repair_key(file: SelectorFile, repaired: SelectorFile, target: Field, old: PageInput, new: PageInput) -> KeyRepair:
     """In `repaired`, the fields that it is nested in have been repaired already."""
     is_json = bool(target.own_jmespath or target.jmespath)
-    before, after = _scopes(wrapper, target, old), _scopes(repaired, target, new)
+    before, after = _scopes(file, target, old), _scopes(repaired, target, new)
     if not before or not after:
         return KeyRepair(Status.UNSURE, "there was nothing to run it on")
     moves = KeyMoves(*map(Records.of_json if is_json else Records.of_xml, (before, after)))
@@ -52,7 +52,7 @@ def repair_key(wrapper: Wrapper, repaired: Wrapper, target: Field, old: PageInpu
     def values(text: str) -> list[str]:
         return _raw_values(repaired.with_selector(target.path, as_selector(text)), target, new)
 
-    found = follow_keys(moves, expression, language, _raw_values(wrapper, target, old), values, "." in target.path)
+    found = follow_keys(moves, expression, language, _raw_values(file, target, old), values, "." in target.path)
     return replace(found, selector=found.selector and as_selector(found.selector))
 
 
@@ -117,20 +117,20 @@ def _holds(whole: list[str], some: list[str]) -> bool:
     return any(some) and set(some) <= set(whole)
 
 
-def _raw_values(wrapper: Wrapper, target: Field, page_input: PageInput) -> list[str]:
+def _raw_values(file: SelectorFile, target: Field, page_input: PageInput) -> list[str]:
     """Before a regular expression that comes last."""
-    alone = wrapper.only(target)
+    alone = file.only(target)
     if not target.jmespath:
         alone = alone.with_changed(target.path, regex=None)
     return list(read_fields(alone, page_input)[target.path].values)
 
 
-def _scopes(wrapper: Wrapper, target: Field, page_input: PageInput) -> list[Any]:
+def _scopes(file: SelectorFile, target: Field, page_input: PageInput) -> list[Any]:
     if target.jmespath and not jmespath_in(target.selector):
-        return _embedded(wrapper, target, page_input)
-    return scopes_of(wrapper, target, page_input)
+        return _embedded(file, target, page_input)
+    return scopes_of(file, target, page_input)
 
 
-def _embedded(wrapper: Wrapper, target: Field, page_input: PageInput) -> list[Any]:
-    texts = read_fields(wrapper.only(target).with_changed(target.path, jmespath=None), page_input)[target.path].values
+def _embedded(file: SelectorFile, target: Field, page_input: PageInput) -> list[Any]:
+    texts = read_fields(file.only(target).with_changed(target.path, jmespath=None), page_input)[target.path].values
     return embedded_json(list(texts))

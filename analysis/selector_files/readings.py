@@ -1,15 +1,11 @@
 """What a field gave on a page."""
 
 import re
-from collections import Counter
 from dataclasses import dataclass
-from functools import cached_property
 
-from analysis.extraction.value_types import shares_of_shapes
 from analysis.selector_files.definition import Field
 
 NO_KEY = "its JMESPath finds nothing in the JSON"
-_VALUES_SAMPLED = 200
 
 
 @dataclass(frozen=True)
@@ -22,25 +18,18 @@ class ExtractedValues:
     setting: str = ""  # The tags and names around its first element.
     label: str = ""  # The words just before that element.
     fault: str = ""  # Why the steps after the selector gave nothing.
-    filled_rows: int | None = None  # The rows in which it gave a value that is not empty.
-    implied_rows: int = 0  # For a field that is not nested, the rows of the list that it reads.
-
-    @cached_property
-    def shapes(self) -> Counter[str]:
-        return shares_of_shapes(self.values[:_VALUES_SAMPLED])
-
-    @property
-    def fill(self) -> tuple[int, int]:
-        """The rows that have a value, and all the rows."""
-        return self.filled_rows or 0, self.rows or self.implied_rows
+    per_row: tuple[int, ...] = ()  # For a nested field, how many of its values each of those rows has.
+    # For a field that is not nested, the rows of the list that it reads, and those of them in which it matches.
+    implied_rows: int = 0
+    matched_rows: int = 0
 
 
 def after_regex(field: Field, values: list[str]) -> tuple[list[str], str]:
-    """With the fault, if it leaves none."""
+    """Return what the field's regular expression keeps, with the fault if that is nothing."""
     if not field.regex or not values:
         return values, ""
     pattern = re.compile(field.regex)
     kept = [
-        found[1 if pattern.groups else 0] or "" for value in values for found in pattern.finditer(value) if found[0]
+        match[1 if pattern.groups else 0] or "" for value in values for match in pattern.finditer(value) if match[0]
     ]
     return kept, "" if kept else "its regular expression matches nothing in what the selector finds"

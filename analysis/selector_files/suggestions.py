@@ -15,7 +15,7 @@ from analysis.repair.elements.list_items import peers
 from analysis.repair.keys.path_edits import PathLanguage, joined
 from analysis.repair.keys.records import Records
 from analysis.repair.writing.selector_generator import write_selectors
-from analysis.selector_files.definition import Wrapper
+from analysis.selector_files.definition import SelectorFile
 from analysis.selector_files.extractor import document_of, is_xml
 from analysis.selector_files.json_fields import json_of
 
@@ -43,14 +43,14 @@ def suggest(page_input: PageInput, text: str, engine: EngineName, language: Lang
     return list(dict.fromkeys(map(str, found)))
 
 
-def alternatives(wrapper: Wrapper, path: str, page_input: PageInput) -> list[str]:
+def alternatives(file: SelectorFile, path: str, page_input: PageInput) -> list[str]:
     """Other selectors for just what the field finds on this page, the sturdiest by their looks first."""
-    target = next(field for field in wrapper.walk() if field.path == path)
+    target = next(field for field in file.walk() if field.path == path)
     if target.own_jmespath or is_xml(page_input):
         return []
-    document = document_of(page_input, wrapper.engine)
+    document = document_of(page_input, file.engine)
     scopes = None
-    for outer in wrapper.above(target):
+    for outer in file.above(target):
         scopes = document.elements(Selector.read(outer.selector), scopes)
     selector = Selector.read(target.selector)
     elements = document.elements(selector, scopes)

@@ -12,7 +12,7 @@ from analysis.extraction.selector import Selector
 from analysis.items.trace import TracedQuery, TreeRow
 from analysis.patches import traced_selector
 from analysis.patches.query_repair import is_on_whole_page
-from analysis.selector_files.definition import Field, Wrapper
+from analysis.selector_files.definition import Field, SelectorFile
 from analysis.selector_files.extractor import check_field, document_of, read_fields, scopes_of
 from analysis.selector_files.suggestions import paths_to, places_of
 from analysis.viewing.counterparts import counterparts
@@ -43,24 +43,26 @@ class Choice:
     numbers: list[int] = field(default_factory=list)  # Of its elements in the sanitised page.
 
 
-def field_choices(page_input: PageInput, pointer: Pointer, wrapper: Wrapper, path: str, expected: int) -> list[Choice]:
+def field_choices(
+    page_input: PageInput, pointer: Pointer, file: SelectorFile, path: str, expected: int
+) -> list[Choice]:
     """Each is run as that field would be: within its rows, and with its later steps."""
-    target = next(one for one in wrapper.walk() if one.path == path)
-    rows = scopes_of(wrapper, target, page_input)
-    if not rows and (above := wrapper.above(target)):
+    target = next(one for one in file.walk() if one.path == path)
+    rows = scopes_of(file, target, page_input)
+    if not rows and (above := file.above(target)):
         raise InputError(f"Its rows, {above[-1].path}, are not found. Choose a selector for those first.")
     is_json = sniff_format(page_input.body or b"", page_input.content_type) == "json"
     if pointer.selector or not is_html(page_input) or target.own_jmespath:
         typed = PREFIX * (is_json and not pointer.selector.startswith(PREFIX)) + pointer.selector
-        nested = rows if wrapper.above(target) else None
+        nested = rows if file.above(target) else None
         texts = [typed] if pointer.selector else paths_to(page_input, pointer.text, nested, is_json=is_json)
     else:
-        document = document_of(page_input, wrapper.engine)
-        scopes = [document.info(row) for row in rows] if wrapper.above(target) else None
+        document = document_of(page_input, file.engine)
+        scopes = [document.info(row) for row in rows] if file.above(target) else None
         expected = len(scopes) if scopes else expected
         old = Selector.read(target.selector)
         texts = _pointed_at(document, page_input, pointer, old, scopes, None if target.fields else expected)
-    return [_field_choice(page_input, wrapper, target, rows, text) for text in texts]
+    return [_field_choice(page_input, file, target, rows, text) for text in texts]
 
 
 def query_choices(
@@ -122,14 +124,14 @@ def _places(
     return inside
 
 
-def _field_choice(page_input: PageInput, wrapper: Wrapper, target: Field, rows: list[object], text: str) -> Choice:
-    changed = wrapper.with_selector(target.path, text)
-    check_field(now := next(one for one in changed.walk() if one.path == target.path), wrapper.engine)
+def _field_choice(page_input: PageInput, file: SelectorFile, target: Field, rows: list[object], text: str) -> Choice:
+    changed = file.with_selector(target.path, text)
+    check_field(now := next(one for one in changed.walk() if one.path == target.path), file.engine)
     reading = read_fields(changed.only(target), page_input)[target.path]
     values = list(reading.values) if target.fields else list(filter(None, reading.values))
     if now.own_jmespath or not is_html(page_input):
         return Choice(text, len(values), _first(values), reading.rows)
-    document, selector = document_of(page_input, wrapper.engine), Selector.read(now.selector)
+    document, selector = document_of(page_input, file.engine), Selector.read(now.selector)
     numbers = shown_numbers(document.elements(selector, [document.info(row) for row in rows]), document, page_input)
     return Choice(text, len(values), _first(values), reading.rows, selector.is_brittle, numbers)
 

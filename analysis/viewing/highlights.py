@@ -12,7 +12,7 @@ from analysis.dom.tree import Node
 from analysis.extraction.document import Document, ElementInfo
 from analysis.extraction.selector import Selector
 from analysis.formats.registry import alignment_of, tree_of
-from analysis.selector_files.definition import Wrapper
+from analysis.selector_files.definition import SelectorFile
 from analysis.selector_files.extractor import document_of, scopes_of
 from analysis.viewing.counterparts import counterparts
 from analysis.viewing.sanitised_page import NUMBER, doctype_of, numbered
@@ -48,14 +48,14 @@ def edit_highlights(old: PageInput, new: PageInput, options: AnalysisOptions) ->
     return numbers_of(before), numbers_of(after)
 
 
-def field_highlights(wrappers: Sequence[Wrapper], page_input: PageInput) -> Highlights:
+def field_highlights(files: Sequence[SelectorFile], page_input: PageInput) -> Highlights:
     found: Highlights = {}
-    for wrapper in wrappers if is_html(page_input) else ():
-        document = document_of(page_input, wrapper.engine)
-        for field in (field for field in wrapper.walk() if not field.own_jmespath):
-            scopes = [document.info(row) for row in scopes_of(wrapper, field, page_input)]
+    for file in files if is_html(page_input) else ():
+        document = document_of(page_input, file.engine)
+        for field in (field for field in file.walk() if not field.own_jmespath):
+            scopes = [document.info(row) for row in scopes_of(file, field, page_input)]
             elements = document.elements(Selector.read(field.selector), scopes)
-            found[f"{wrapper.name}.{field.path}"] = shown_numbers(elements, document, page_input)
+            found[f"{file.name}.{field.path}"] = shown_numbers(elements, document, page_input)
     return found
 
 

@@ -103,7 +103,7 @@ def tell_again(db: Connection, settings: AlertSettings, clock: Clock, incident: 
 def end(
     db: Connection, settings: AlertSettings, clock: Clock, incident: Incident, note: str, *, quietly: bool = False
 ) -> None:
-    """Its cause is over."""
+    """Note that its cause is over, and tell whoever was alerted."""
     ended = replace(incident, ongoing=False)
     if incident.state is State.PENDING:
         dismissed = replace(ended, state=State.DISMISSED, closed_at=clock.now(), ending=Ending.PASSED)
@@ -129,7 +129,7 @@ def end_for_removed_pages(store: Store, clock: Clock) -> None:
 
 
 def resolve(db: Connection, clock: Clock, incident: Incident, ending: Ending, note: str) -> Incident:
-    """Nothing is sent, now or when its cause ends."""
+    """Close it. Nothing is sent, now or when its cause ends."""
     _withdraw_reminders(db, incident)
     # A change is one event, not a condition that lasts, so the next one is a new incident.
     ongoing = incident.ongoing and incident.kind != incidents.CHANGE
@@ -138,7 +138,7 @@ def resolve(db: Connection, clock: Clock, incident: Incident, ending: Ending, no
 
 
 def acknowledge(db: Connection, clock: Clock, incident: Incident, note: str) -> Incident:
-    """Reminders stop. A recovery is still told."""
+    """Stop its reminders. A recovery is still told."""
     _withdraw_reminders(db, incident)
     return incidents.save(db, _with_step(replace(incident, state=State.ACKNOWLEDGED), clock, State.ACKNOWLEDGED, note))
 
@@ -154,11 +154,8 @@ def find_incident(db: Connection, incident_id: int, *, lock: bool = False) -> In
 
 
 def _with_step(incident: Incident, clock: Clock, action: str, note: str) -> Incident:
-    history = incident.history
-    if incident.note and not history:  # It was written before incidents had a history.
-        history = (Step(incident.closed_at or incident.opened_at or incident.noticed_at, "note", incident.note),)
     latest = note or _USUAL_NOTES.get(action, incident.note)
-    return replace(incident, note=latest, history=(*history, Step(clock.now(), action, note)))
+    return replace(incident, note=latest, history=(*incident.history, Step(clock.now(), action, note)))
 
 
 def _ongoing(db: Connection, page_id: int | None) -> dict[tuple[str, str], Incident]:

@@ -7,7 +7,6 @@ from monitor.cluster.batch_source import batch_source
 from monitor.cluster.settings_check import SettingsCheck
 from monitor.daemon.main_loop import CHECKS_LOCK, Daemon
 from monitor.home import Home
-from monitor.wrappers.registry import watch_files
 from snapshots.tables import batches
 
 _LOOK_SECONDS = 10
@@ -25,7 +24,6 @@ class Worker(Daemon):
             batches.install(db)
         self.jobs += [
             self._job("Planning", self.plan),
-            self._job("The watch on the wrappers' files", lambda: watch_files(home), _LOOK_SECONDS),
             self._job("The watch on the settings", SettingsCheck(home).look, _LOOK_SECONDS),
         ]
 

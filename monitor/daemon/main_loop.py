@@ -20,9 +20,9 @@ from monitor.alerts.channels import all_channels
 from monitor.alerts.delivery import Courier
 from monitor.daemon.jobs import Job
 from monitor.daemon.overdue_watch import OverdueWatch
-from monitor.daemon.scraper_jobs import ScraperJobs
 from monitor.daemon.store_watch import StoreWatch
 from monitor.daemon.systemd import Watchdog, notify
+from monitor.daemon.wrapper_jobs import WrapperJobs
 from monitor.fetch.fetcher import fetcher_of
 from monitor.health.disk_space import watch_space
 from monitor.health.heartbeat import ping
@@ -37,8 +37,8 @@ from monitor.pipeline.page_sources import DuePages, PageSource
 from monitor.pipeline.push_watch import analyse_pushes, watch_pushes
 from monitor.pipeline.rounds import RoundWatch, end_round
 from monitor.pipeline.scheduler import Scheduler
-from monitor.pipeline.scraper_work import watch_projects
 from monitor.pipeline.stylesheet_fetches import fetch_stylesheets
+from monitor.pipeline.wrapper_work import watch_projects
 from monitor.reporting.report_builder import report_if_due
 from monitor.scrapers.sandbox.scratch_folders import remove_abandoned_folders
 from monitor.search.indexer import index_pages, stale_parts
@@ -75,7 +75,7 @@ class Daemon:
         page_list = ListWatch(home, self._fetcher)
         self._listing: Job = self._job("The page list", lambda: page_list.look(self._listing.advance))
         self._indexing: Job = self._job("The index", self._index, _INDEX_SECONDS)
-        self._scrapers = ScraperJobs(home, self._end_runs)
+        self._scrapers = WrapperJobs(home, self._end_runs)
         self._styling: Job = self._job("Fetching stylesheets", self.fetch_stylesheets, _BACKLOG_SECONDS)
         self._overdue = OverdueWatch(home, self._round)
         pause = min(home.settings.operations.overdue_after / 4, _LOOK_SECONDS) or _LOOK_SECONDS

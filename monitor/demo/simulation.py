@@ -17,11 +17,10 @@ from monitor.demo.sites import SITES
 from monitor.demo.webhook_receiver import receiving
 from monitor.home import Home
 from monitor.pages.watchlist import add_page, draft_page, save_page
-from monitor.pipeline.scraper_work import read_backlog, search_for_patches
+from monitor.pipeline.wrapper_work import read_backlog, search_for_patches
 from monitor.reporting.report_builder import WEEK, make_report
-from monitor.wrappers.project_listing import Sources
-from monitor.wrappers.project_registration import register_project
-from monitor.wrappers.registry import register
+from monitor.wrappers.kinds.sources import Sources
+from monitor.wrappers.registration import register_project
 from reports.messages.alert_text import Text
 from snapshots.tables import pages
 from snapshots.tables.pages import State
@@ -74,7 +73,7 @@ def _watch(home: Home, clock: SimulatedClock, advance: Callable[[], None]) -> li
                 replace(draft_page(url), name=site.name, site=site.host, rank=site.rank, tags=site.tags),
             )
         for name in (WRAPPER_FILE, API_WRAPPER_FILE):
-            register(home, home.path / name)
+            register_project(home, home.path / name)
         code = {"call": "cookware:parse", "source": str((home.path / SOURCE_FILE).parent), "python": sys.executable}
         register_project(home, home.path / SCRAPER_FILE, code | {"pages": ["shop"]})
         # Not written to the file, where it would be a dead channel once the demo is over.

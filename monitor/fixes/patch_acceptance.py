@@ -1,22 +1,18 @@
-"""Applies the patch that is on offer for a scraper. It writes what was shown, or nothing."""
+"""Applies the patch that is on offer for a wrapper of any kind. It writes what was shown, or nothing."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
+from pathlib import Path
 
 from analysis.base.errors import InputError
 from analysis.items.findings import Findings, Offer
-from analysis.patches.edit_check import only_traced_queries_differ
-from analysis.patches.patch import Patch, patched
-from analysis.patches.python_source import Span
-from analysis.patches.query_spans import query_spans, spans_on_lines
-from monitor.base.whole_files import write_whole
 from monitor.home import Home
-from monitor.patching.trials import read_sources, trials_of
-from monitor.pipeline.scraper_work import bring_up_to_date
-from monitor.scrapers.source_folder import look_at
-from monitor.wrappers.projects import RegisteredScraper, all_scrapers
-from monitor.wrappers.scraper_status import present_status
-from monitor.wrappers.trial_pages import trial_pages
+from monitor.pipeline.wrapper_work import bring_up_to_date
+from monitor.wrappers.kinds.sources import kind_of
+from monitor.wrappers.registry import Wrapper, all_wrappers
+from monitor.wrappers.status import WrapperStatus, present_status
 from reports.messages.scraper_text import shown_patch
 from snapshots.db.store import Connection
 from snapshots.tables import incidents, scraper_states, scrapers
@@ -26,93 +22,86 @@ from snapshots.tables.incidents import Incident, Step
 PATCHED = "patched"
 
 
-def offered_patch(chosen: list[RegisteredScraper], patch_id: str | None) -> tuple[RegisteredScraper, Offer]:
-    """Of one scraper, or of the only one in a project that has a patch."""
-    offers = [(found, offer) for found in chosen if (offer := found.row.offer) and offer.findings.diff]
+def offered_patch(chosen: list[Wrapper], patch_id: str | None) -> tuple[Wrapper, Offer]:
+    """Return the offer of one wrapper, or of the only one in a project that has a patch."""
+    offers = [(wrapper, offer) for wrapper in chosen if (offer := wrapper.row.offer) and offer.findings.diff]
     name = chosen[0].name if len(chosen) == 1 else chosen[0].project.name
     if not offers:
         raise InputError(f"No patch is on offer. `domdrift wrapper check {name}` shows how it stands.")
-    if not (offers := [(found, offer) for found, offer in offers if patch_id in (None, offer.findings.patch_id)]):
+    if not (offers := [(wrapper, offer) for wrapper, offer in offers if patch_id in (None, offer.findings.patch_id)]):
         raise InputError(f"Another patch is on offer now, so nothing was changed. See `domdrift wrapper check {name}`.")
     if len({offer.findings.diff for _, offer in offers}) > 1:
-        raise InputError(f"Several spiders have a patch. Name one: {', '.join(found.name for found, _ in offers)}.")
+        raise InputError(f"Several spiders have a patch. Name one: {', '.join(wrapper.name for wrapper, _ in offers)}.")
     return offers[0]
 
 
-def patched_files(found: RegisteredScraper, offer: Offer) -> dict[str, bytes]:
-    """Return the new text of each file in the patch. Raise InputError if one has changed since the patch was made."""
-    sources = read_sources(look_at(found.scraper), ".py")
-    files = patched(Patch(offer.findings.diff or "", offer.digests or {}), sources)
-    return {file: text or b"" for file, text in files.items()}
+def patched_files(home: Home, wrapper: Wrapper, offer: Offer) -> list[Path]:
+    """Return the files in the patch. Raise InputError if one has changed since the patch was made."""
+    return kind_of(wrapper, home.limits).edits(home, _status(home, wrapper), offer)
 
 
-def is_outdated(found: RegisteredScraper, offer: Offer) -> bool:
+def is_outdated(home: Home, wrapper: Wrapper, offer: Offer) -> bool:
     """Tell whether one of the patch's files has changed since the patch was made."""
     try:
-        patched_files(found, offer)
+        patched_files(home, wrapper, offer)
     except InputError:
         return True
     return False
 
 
-def apply_patch(home: Home, found: RegisteredScraper, files: dict[str, bytes]) -> list[RegisteredScraper]:
-    """Write the files if they pass the guard. Then run and return the scrapers that were broken in that source."""
-    if not _passes_guard(home, found, files):
-        raise InputError("The stored patch changes more than queries, so it was not applied. Check the wrapper again.")
-    try:
-        write_whole({found.scraper.source / file: text for file, text in files.items()})
-    except OSError as error:
-        raise InputError(f"The source cannot be written: {error.strerror}. Apply the patch with `git apply`.") from None
-    broken = [one for one in all_scrapers(home) if one.scraper.source == found.scraper.source and one.row.offer]
+def apply_patch(home: Home, wrapper: Wrapper, offer: Offer) -> list[Wrapper]:
+    """Write the patch. Then run and return the wrappers that were broken in that source."""
+    write = partial(kind_of(wrapper, home.limits).apply, home, _status(home, wrapper), offer)
+    return write_and_rerun(home, wrapper, offer.findings, write)
+
+
+def write_and_rerun(home: Home, wrapper: Wrapper, written: Findings, write: Callable[[], None]) -> list[Wrapper]:
+    """Call `write`, which changes the source as `written` says, and note that in the incidents that it concerns."""
+    source = wrapper.project.row.code.source
+    alike = (other for other in all_wrappers(home) if other.project.row.code.source == source)
+    broken = [other for other in alike if other.row.offer or other.name == wrapper.name]
+    write()
     with home.store.write() as db:
-        for one in broken:
-            if (row := scrapers.lock(db, one.name)) and row.offer and not row.offer.findings.works_on_old_page:
-                scrapers.save_scraper(db, replace(row, patched_at=min(_breaks_began(db, one), default=row.patched_at)))
-        before = [incidents.with_id(db, one.row.incident_id or 0) for one in broken]
+        for other in broken:
+            if (row := scrapers.lock(db, other.name)) and row.offer and not row.offer.findings.works_on_old_page:
+                began = min(_breaks_began(db, other), default=row.patched_at)
+                scrapers.save_scraper(db, replace(row, patched_at=began))
+        before = [incidents.with_id(db, other.row.incident_id or 0) for other in broken]
     written_at = home.clock.now()
     bring_up_to_date(home, broken)
-    for one, incident in zip(broken, before, strict=True):
-        if incident and found.row.offer:
-            _note_patch(home, one, incident, found.row.offer.findings, written_at)
+    for other, incident in zip(broken, before, strict=True):
+        if incident and incident.ongoing:
+            _note_patch(home, other, incident, written, written_at, is_its_own=other.name == wrapper.name)
     return broken
 
 
-def _note_patch(home: Home, found: RegisteredScraper, before: Incident, written: Findings, at: datetime) -> None:
-    """Put the patch in the incident's history, if it was this scraper's patch or has mended it."""
-    offered = found.row.offer.findings if found.row.offer else Findings()
+def _status(home: Home, wrapper: Wrapper) -> WrapperStatus:
+    if status := present_status(home, wrapper):
+        return status
+    raise InputError(f"{wrapper.name} was removed just now, so nothing was changed.")
+
+
+def _note_patch(
+    home: Home, wrapper: Wrapper, before: Incident, written: Findings, at: datetime, *, is_its_own: bool
+) -> None:
+    """Put the patch in the incident's history, if it was this wrapper's patch or has mended it."""
+    offered = wrapper.row.offer.findings if wrapper.row.offer else before.evidence.findings
     with home.store.write() as db:
         incident = incidents.with_id(db, before.id, lock=True)
-        if incident is None or (incident.ongoing and offered.diff != written.diff):
+        is_offered = offered is not None and offered.diff == written.diff
+        if incident is None or (incident.ongoing and not (is_offered or is_its_own)):
             return
         history = list(incident.history)
         history.insert(len(before.history), Step(at, PATCHED, shown_patch(written.diff or "")))
         evidence = incident.evidence
-        if not incident.ongoing:
-            if offered.diff != written.diff:
+        if offered and not incident.ongoing:
+            if not is_offered:
                 offered = replace(offered, diff=written.diff, items_patched=[], confidence=None, works_on_old_page=None)
             evidence = replace(evidence, findings=offered)
         incidents.save(db, replace(incident, evidence=evidence, history=tuple(history)))
 
 
-def _breaks_began(db: Connection, found: RegisteredScraper) -> list[datetime]:
-    return [state.broken_since for state in scraper_states.of_scraper(db, found.name).values() if state.broken_since]
-
-
-def _passes_guard(home: Home, found: RegisteredScraper, files: dict[str, bytes]) -> bool:
-    """Tell whether only queries change that the scraper makes on the last good captures of its broken pages.
-
-    If none of those can be traced any more, the lines that the offer names stand in for the trace.
-    """
-    status = present_status(home, found)
-    spans: set[Span] = set()
-    with trials_of(found.scraper, home.limits) as trials:
-        pages = (page for part in status.broken for page in trial_pages(home, status, part)) if status else ()
-        for page in pages:
-            trace = trials.run({}, page.last_good, trace=True).trace if page.last_good else None
-            if trace:
-                spans |= query_spans(trace.queries, trials.sources)
-            if only_traced_queries_differ(trials.sources, files, spans):
-                return True
-    if not spans and found.row.offer:
-        spans = spans_on_lines([line.place for line in found.row.offer.findings.lines], trials.sources)
-    return only_traced_queries_differ(trials.sources, files, spans)
+def _breaks_began(db: Connection, wrapper: Wrapper) -> list[datetime]:
+    return [
+        state.broken_since for state in scraper_states.troubled_parts(db, wrapper.name).values() if state.broken_since
+    ]

@@ -1,15 +1,15 @@
-"""Runs a scraper's present source on recordings, from the store or from cases, and says which now read differently."""
+"""Runs a wrapper's present source on recordings, from the store or from cases, and says which now read differently."""
 
 import json
 from collections.abc import Collection, Iterator
-from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
-from analysis.items.output import FailureKind, ScraperOutput
+from analysis.base.codec import from_json
+from analysis.items.output import ScraperOutput
+from analysis.items.run_checks import RunExpectation, judge_run
 from analysis.items.run_summary import RunSummary, summary_of
-from monitor.base.clock import Clock
 from monitor.config.limits import Limits
 from monitor.home import Home
 from monitor.pages.lookup import capture_with_id, page_with_id
@@ -21,13 +21,12 @@ from monitor.patching.unsteady_fields import unsteady_fields
 from monitor.scrapers.hidden_values import HiddenValues
 from monitor.scrapers.interpreters import python_for
 from monitor.scrapers.recorded_answers import Replay
-from monitor.scrapers.scraper import Scraper, ScraperKind
-from monitor.scrapers.scraper_runner import Runner
-from monitor.scrapers.scraper_setup import cannot_run
-from monitor.scrapers.source_folder import look_at
-from monitor.wrappers.projects import RegisteredScraper
-from monitor.wrappers.scraper_readers import WHOLE_RUN
+from monitor.scrapers.scraper import Scraper
+from monitor.wrappers.kinds.sources import Checkouts
+from monitor.wrappers.readers import WHOLE_RUN
+from monitor.wrappers.registry import Wrapper
 from monitor.wrappers.stored_runs import stored_recording
+from reports.messages.scraper_text import problem_text
 from snapshots.tables import scraper_runs
 from snapshots.tables.scraper_runs import Run
 
@@ -57,57 +56,44 @@ class Replayed:
         return self.status in ("changed", "broken")
 
 
-class _Readers(ExitStack):
-    """Keeps a runner for each project until the replay is over."""
-
-    def __init__(self, clock: Clock) -> None:
-        super().__init__()
-        self._clock = clock
-        self._runners: dict[Scraper, Runner] = {}
-
-    def read(self, scraper: Scraper, replay: Replay) -> ScraperOutput:
-        if scraper.project not in self._runners:
-            self._runners[scraper.project] = self.enter_context(Runner(scraper, look_at(scraper), is_trial=True))
-        output = self._runners[scraper.project].replay(scraper, replay, clock=self._clock).output
-        if output.failure and output.failure.kind is FailureKind.SETUP:
-            raise cannot_run(scraper, output.failure.text)
-        return output
-
-    def compare(
-        self, scraper: Scraper, replay: Replay, before: RunSummary, ignored: Collection[str]
-    ) -> tuple[ScraperOutput, str, str | None]:
-        """Return what it reads now, its status, and the difference."""
-        output = self.read(scraper, replay)
-        failures = (output.failure, *(step.output.failure for step in output.steps))
-        now = summary_of(output, "", next((failure.message for failure in failures if failure), None))
-        if _difference(before, now, ignored):
-            ignored = {*ignored, *unsteady_fields(output.items, self.read(scraper, replay).items, replay.recording.at)}
-        difference = _difference(before, now, ignored)
-        return output, _status(before, now) if difference else "same", difference
+def _compare(
+    checkouts: Checkouts, scraper: Scraper, replay: Replay, before: RunSummary, ignored: Collection[str]
+) -> tuple[ScraperOutput, str, str | None]:
+    """Return what it reads now, its status, and the difference."""
+    output = checkouts.run(scraper, replay).output
+    failures = (output.failure, *(step.output.failure for step in output.steps))
+    now = summary_of(output, "", next((failure.message for failure in failures if failure), None))
+    if _difference(before, now, ignored):
+        again = checkouts.run(scraper, replay).output
+        ignored = {*ignored, *unsteady_fields(output.items, again.items, replay.recording.at)}
+    difference = _difference(before, now, ignored)
+    return output, _status(before, now) if difference else "same", difference
 
 
-def replay_runs(home: Home, found: RegisteredScraper, options: ReplayOptions) -> Iterator[Replayed]:
-    """Yield them oldest first."""
-    scraper = replace(found.scraper, source=options.source or found.scraper.source)
+def replay_runs(home: Home, wrapper: Wrapper, options: ReplayOptions) -> Iterator[Replayed]:
+    """Run it on each of its recordings, oldest first."""
+    scraper = replace(wrapper.scraper, source=options.source or wrapper.scraper.source)
     if scraper.python:
         scraper = replace(
             scraper,
             python=options.python or (python_for(scraper.source, scraper.python) if options.source else scraper.python),
         )
     with home.store.read() as db:
-        runs = [run for run in scraper_runs.of_scraper(db, found.name) if not options.since or run.at >= options.since]
-    with _Readers(home.clock) as readers:
+        runs = [
+            run for run in scraper_runs.of_scraper(db, wrapper.name) if not options.since or run.at >= options.since
+        ]
+    with Checkouts(home.limits) as checkouts:
         for run in runs:
-            about = found.name, page_name_of(home, run), run.capture_id, run.at
+            about = wrapper.name, page_name_of(home, run), run.capture_id, run.at
             replay = _replay_of(home, scraper, run)
-            if isinstance(replay, str) or (found.row.patched_at and run.at < found.row.patched_at):
+            if isinstance(replay, str) or (wrapper.row.patched_at and run.at < wrapper.row.patched_at):
                 yield Replayed(
                     *about,
                     "skipped",
                     replay if isinstance(replay, str) else "it is from before a patch for a new layout",
                 )
                 continue
-            output, status, difference = readers.compare(scraper, replay, run.summary, options.ignored)
+            output, status, difference = _compare(checkouts, scraper, replay, run.summary, options.ignored)
             if output.is_uncaptured and run.summary.problem:
                 status, difference = "skipped", "the broken run did not record all that it asks for now"
             elif difference and options.update:
@@ -124,23 +110,32 @@ def case_folders(path: Path) -> list[Path]:
 
 
 def replay_cases(folders: list[Path], options: ReplayOptions, limits: Limits, home: Path | None) -> Iterator[Replayed]:
-    """A failing case passes once its scraper is mended."""
-    with _Readers(limits.clock) as readers:
+    """Run each case. A failing one passes once its scraper is mended."""
+    with Checkouts(limits) as checkouts:
         for folder in folders:
             with reading_case(folder):
                 kept = read_description(folder)
                 scraper = replace(read_scraper(folder, kept, options.source, options.python), home=home)
                 replay = read_replay(folder, kept["new"])[0]
-                items = None if "expectation" in kept else list(json.loads((folder / ITEMS_FILE).read_bytes()))
+                items = list(json.loads((folder / ITEMS_FILE).read_bytes())) if "unsteady" in kept else None
+                usual = from_json(RunExpectation, kept["lists"]) if "lists" in kept else None
             about = scraper.target, str(folder), None, replay.recording.at
+            if usual:
+                problems = judge_run(usual, checkouts.run(scraper, replay).output).problems
+                yield Replayed(
+                    *about, "broken" if problems else "mended", "; ".join(map(problem_text, problems)) or None
+                )
+                continue
             if items is None:
                 case = read_failing_case(folder, options.source, options.python)
-                output = readers.read(scraper, case.page.latest)
+                output = checkouts.run(scraper, case.page.latest).output
                 objection = objection_to(case.page, case.old or ScraperOutput(), output, limits)
                 yield Replayed(*about, "broken" if objection else "mended", objection)
                 continue
             before = replace(summary_of(ScraperOutput(items), ""), request_count=kept["requests"])
-            output, status, difference = readers.compare(scraper, replay, before, {*options.ignored, *kept["unsteady"]})
+            output, status, difference = _compare(
+                checkouts, scraper, replay, before, {*options.ignored, *kept["unsteady"]}
+            )
             if difference and options.update:
                 update_passing_case(folder, output, CaseWriter(folder, HiddenValues(scraper)))
             yield Replayed(*about, status, difference)
@@ -158,13 +153,13 @@ def _replay_of(home: Home, scraper: Scraper, run: Run) -> Replay | str:
         return "a page that it needs is no longer stored"
     if not recording.page and not recording.answers:
         return "it fetched for itself, so nothing was recorded"
-    if scraper.kind is ScraperKind.SCRAPY and run.part != WHOLE_RUN:  # Such a run is of the last page alone.
+    if scraper.has_callbacks and run.part != WHOLE_RUN:  # Such a run is of the last page alone.
         return Replay(recording, len(recording.visits) - 1, recording.visits[-1].request.callback)
     return Replay(recording)
 
 
 def _status(before: RunSummary, now: RunSummary) -> str:
-    had, has = (sum(one.filled.values()) + one.request_count for one in (before, now))
+    had, has = (sum(summary.filled.values()) + summary.request_count for summary in (before, now))
     if before.problem and has >= had:
         return "mended"
     return "broken" if now.problem or has < had else "changed"

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from analysis.base.errors import InputError
 from analysis.base.page_input import PageInput
 from analysis.items.findings import Findings, sample_of
-from analysis.items.item_checks import ItemExpectation, ItemProblem, Symptom
-from analysis.items.item_profile import profile_of
+from analysis.items.item_expectation import ItemExpectation
 from analysis.items.output import FailureKind, ScraperOutput, ScraperRequest
+from analysis.items.problems import ItemProblem, Symptom
 from analysis.items.recording import page_answer, recording_of_pages
 from analysis.items.scraper_state import Blame
 from monitor.config.limits import Limits
@@ -21,7 +21,7 @@ from monitor.scrapers.process_limits import ScraperError
 from monitor.scrapers.recorded_answers import Replay
 from monitor.scrapers.runner.functions import NO_URL
 from monitor.scrapers.runner_pool import runner_for
-from monitor.scrapers.scraper import Scraper, ScraperKind
+from monitor.scrapers.scraper import Scraper
 from monitor.scrapers.scraper_setup import cannot_run, check_spider, loaded_spiders
 from monitor.scrapers.source_folder import look_at
 from monitor.wrappers.pushed_runs import PushedAnswers
@@ -42,7 +42,7 @@ def case_of_pages(
         ScraperRequest(url or "", callback=callback),
         replace(scraper, allow=("POST *",)),
     )  # Nothing is sent.
-    if scraper.kind is ScraperKind.SCRAPY:
+    if scraper.has_callbacks:
         scraper = _one_spider(scraper, limits)
         request = _spiders_request(scraper, old, request, limits)
     elif callback:
@@ -83,7 +83,7 @@ def _further_problem(case: Case, diagnosis: Diagnosis, limits: Limits) -> str | 
 
 
 def _is_empty(output: ScraperOutput) -> bool:
-    profile = profile_of(output)
+    profile = output.profile
     return not profile.items and not profile.requests
 
 
@@ -105,7 +105,7 @@ def _replay(scraper: Scraper, page: PageInput, request: ScraperRequest, limits: 
         page_answer(request, page.body or b"", page.content_type),
         new_recording(scraper, limits.clock.now()),
     )
-    if scraper.kind is ScraperKind.SCRAPY:
+    if scraper.has_callbacks:
         pages = recording_of_pages(begun.at, [answer])
         return Replay(replace(begun, answers=pages.answers, visits=pages.visits, entry=request), 0, request.callback)
     to_any_request = replace(answer, request=ScraperRequest(""))
@@ -144,7 +144,7 @@ def _spiders_request(scraper: Scraper, old: PageInput, request: ScraperRequest, 
 
         def worth(one: ScraperRequest) -> int:
             output = runner.replay(scraper, _replay(scraper, old, one, limits), clock=limits.clock).output
-            profile = profile_of(output)
+            profile = output.profile
             return (
                 -1 if output.failure else sum(field.filled for field in profile.fields.values()) + len(output.requests)
             )

@@ -1,4 +1,4 @@
-"""Runs a wrapper through a page's history: for its values over time, and to see how its selectors would have fared."""
+"""Runs selectors through a page's history: for its values over time, and to see how its selectors would have fared."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -12,9 +12,12 @@ from analysis.base.verdicts import Verdict
 from analysis.dom.element_query import Language
 from analysis.extraction.engines import EngineName
 from analysis.extraction.selector import Selector
-from analysis.selector_files.definition import Field, Wrapper
+from analysis.items.list_checks import list_problems, without_settings
+from analysis.items.problems import Symptom
+from analysis.items.run_checks import RunExpectation
+from analysis.selector_files.definition import Field, SelectorFile
 from analysis.selector_files.extractor import extract, read_fields
-from analysis.selector_files.field_checks import FieldState, is_missing, updated_state
+from analysis.selector_files.file_output import is_missing, run_selectors
 from analysis.selector_files.suggestions import alternatives, suggest
 from monitor.base.page_secrets import secrets_of
 from monitor.history.page_history import page_series
@@ -24,12 +27,13 @@ from snapshots.tables.pages import Page
 
 AUDIT_COLUMNS = ("page", "field", "selector", "rating", "worked", "captures", "sturdier", "sturdier_worked")
 _CAPTURES_AUDITED = 100
+_OF_OTHER_ELEMENTS = (Symptom.FEW_ITEMS, Symptom.MANY, Symptom.FILL_RATE, Symptom.SHAPE)
 
 
 def good_inputs(
     home: Home, page: Page, since: datetime | None = None, until: datetime | None = None, most: int | None = None
 ) -> Iterator[tuple[datetime, PageInput]]:
-    """Oldest first. With `most`, that many spread over the history, the latest among them."""
+    """Yield the good captures, oldest first. With `most`, that many spread over the history, the latest among them."""
     rows = [row for row in page_series(home, page, since, until) if row["verdict"] not in (None, Verdict.OUTAGE)]
     if most:
         rows = [row for row in rows if row["verdict"] != Verdict.UNCHANGED]
@@ -40,7 +44,7 @@ def good_inputs(
 
 
 def values_over_time(
-    home: Home, page: Page, wrapper: Wrapper, since: datetime | None, until: datetime | None
+    home: Home, page: Page, file: SelectorFile, since: datetime | None, until: datetime | None
 ) -> Iterator[dict[str, Any]]:
     secrets = secrets_of(page)
     for captured_at, page_input in good_inputs(home, page, since, until):
@@ -48,46 +52,48 @@ def values_over_time(
             "page": page.name,
             "capture_id": page_input.capture_id,
             "captured_at": captured_at,
-            "values": hide_texts(extract(wrapper, page_input), secrets),
+            "values": hide_texts(extract(file, page_input), secrets),
         }
 
 
-def tally(home: Home, page: Page, wrapper: Wrapper, latest: PageInput) -> tuple[Counter[str], int]:
-    """On how many captures each field gave values like those on `latest`, and how many captures were tried."""
-    now = read_fields(wrapper, latest)
-    usual = {one: updated_state(one, FieldState(""), now[one.path], 0).expectation for one in wrapper.walk()}
+def tally(home: Home, page: Page, file: SelectorFile, latest: PageInput) -> tuple[Counter[str], int]:
+    """Return on how many captures each field gave values like those on `latest`, and how many were tried."""
+    now = run_selectors(file, latest)
+    usual = without_settings(RunExpectation().after(now).lists, now.readings)
     worked: Counter[str] = Counter()
     tried = 0
     for _, page_input in good_inputs(home, page, most=_CAPTURES_AUDITED):
         tried += 1
-        then = read_fields(wrapper, page_input)
-        for one, expectation in usual.items():
-            extracted = then[one.path]
-            worked[one.path] += not is_missing(one, extracted) and not expectation.shortfalls(extracted, one.optional)
+        then = run_selectors(file, page_input)
+        # Rivals have the same values as each other, and values may have been quite other on another day.
+        unlike = {problem.field for problem in list_problems(usual, then) if problem.symptom in _OF_OTHER_ELEMENTS}
+        worked.update(
+            path for path, reading in then.readings.items() if reading.count and not reading.lack and path not in unlike
+        )
     return worked, tried
 
 
 def suggestions(
     page_input: PageInput, text: str, engine: EngineName, language: Language, watched: tuple[Home, Page] | None
 ) -> list[dict[str, Any]]:
-    """For a page that is watched, those that would have worked longest come first."""
-    found = suggest(page_input, text, engine, language)
-    wrapper = Wrapper("", tuple(Field(str(number), selector) for number, selector in enumerate(found)), engine)
-    worked, tried = tally(*watched, wrapper, page_input) if watched and found else (Counter(), 0)
+    """Return selectors for a text. For a page that is watched, those that would have worked longest come first."""
+    written = suggest(page_input, text, engine, language)
+    file = SelectorFile("", tuple(Field(str(number), selector) for number, selector in enumerate(written)), engine)
+    worked, tried = tally(*watched, file, page_input) if watched and written else (Counter(), 0)
     records = [
         {"selector": selector, "count": len(extracted.values), "value": one_line(extracted.values[0], 60)}
         | ({"worked": worked[path], "captures": tried} if watched else {})
-        for selector, (path, extracted) in zip(found, read_fields(wrapper, page_input).items(), strict=True)
+        for selector, (path, extracted) in zip(written, read_fields(file, page_input).items(), strict=True)
     ]
-    return sorted(records, key=lambda record: -worked[str(found.index(record["selector"]))])
+    return sorted(records, key=lambda record: -worked[str(written.index(record["selector"]))])
 
 
-def audit(home: Home, page: Page, wrapper: Wrapper) -> Iterator[dict[str, Any]]:
+def audit(home: Home, page: Page, file: SelectorFile) -> Iterator[dict[str, Any]]:
     for _, latest in good_inputs(home, page, most=1):
-        others = {field.path: alternatives(wrapper, field.path, latest) for field in wrapper.walk()}
-        worked, tried = tally(home, page, _with_rivals(wrapper, others), latest)
-        now = read_fields(wrapper, latest)
-        for field in wrapper.walk():
+        others = {field.path: alternatives(file, field.path, latest) for field in file.walk()}
+        worked, tried = tally(home, page, _with_rivals(file, others), latest)
+        now = read_fields(file, latest)
+        for field in file.walk():
             own, by_looks = worked[field.path], Selector.read(field.selector).is_brittle
             scores = {other: worked[_rival_path(field.path, number)] for number, other in enumerate(others[field.path])}
             sound = {other: score for other, score in scores.items() if not Selector.read(other).is_brittle}
@@ -108,8 +114,8 @@ def _rival_path(path: str, number: int) -> str:
     return f"{path}\n{number}"
 
 
-def _with_rivals(wrapper: Wrapper, others: dict[str, list[str]]) -> Wrapper:
-    """With a field beside each for each of its other selectors, so that one pass through the history tries them all."""
+def _with_rivals(file: SelectorFile, others: dict[str, list[str]]) -> SelectorFile:
+    """Return the file with a field for each other selector too, so that one pass through the history tries them all."""
 
     def widened(fields: tuple[Field, ...]) -> tuple[Field, ...]:
         rivals = (
@@ -122,4 +128,4 @@ def _with_rivals(wrapper: Wrapper, others: dict[str, list[str]]) -> Wrapper:
             *rivals,
         )
 
-    return Wrapper(wrapper.name, widened(wrapper.fields), wrapper.engine, namespaces=wrapper.namespaces)
+    return SelectorFile(file.name, widened(file.fields), file.engine, namespaces=file.namespaces)

@@ -7,9 +7,10 @@ from functools import cached_property, partial
 from itertools import islice
 from typing import Protocol
 
-from analysis.items.item_checks import ItemProblem, judge_items
+from analysis.items.item_checks import judge_items
 from analysis.items.item_comparison import expected_after, has_gained
 from analysis.items.output import ScraperOutput
+from analysis.items.problems import ItemProblem
 from analysis.items.trace import Place, Trace
 from analysis.patches.edit_check import only_queries_differ
 from analysis.patches.patch import Patch, make_patch

@@ -1,15 +1,18 @@
 """A failing case: a folder with all that it takes to see a break again, mend it, and test the mending."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from importlib.resources import files
 from pathlib import Path
 from string import Template
+from typing import Any
 
+from analysis.base.codec import from_json, to_json
 from analysis.base.errors import InputError
 from analysis.items.findings import Findings
+from analysis.items.item_expectation import ItemExpectation
 from analysis.items.output import ScraperOutput
 from analysis.patches.suspects import place_of
 from monitor.base.subprocesses import python_running
@@ -20,7 +23,8 @@ from monitor.scrapers.recorded_answers import FurtherPages
 from monitor.scrapers.scraper import Scraper, ScraperKind
 from monitor.scrapers.source_folder import look_at
 from reports.messages.scraper_text import finding_lines
-from snapshots.tables.item_expectations import read_expectation, stored_expectation
+
+_TEMPLATES = files("monitor.patching") / "case_files"
 
 
 @dataclass(frozen=True)
@@ -35,7 +39,7 @@ def write_failing_case(folder: Path, scraper: Scraper, diagnosis: Diagnosis, fin
     landmarks = [line.place.rpartition(":")[0] for line in findings.lines] or [landmark_of(scraper)]
     described = {
         "domdrift": python_running("monitor.cli"),
-        "expectation": stored_expectation(page.expectation),
+        "expectation": to_json(page.expectation),
         "old": page.last_good and writer.stored_replay("old", page.last_good),
         "new": writer.stored_replay("new", page.latest),
     }
@@ -45,21 +49,26 @@ def write_failing_case(folder: Path, scraper: Scraper, diagnosis: Diagnosis, fin
     traces = {"old": _queries(diagnosis, diagnosis.old), "new": _queries(diagnosis, diagnosis.new)}
     writer.write_json("trace.json", traces)
     writer.write_json("candidates.json", _candidates(diagnosis))
-    told = "\n".join(f"    {diagnosis.hidden.text(line)}" for line in [*findings.problems, *finding_lines(findings)])
-    templates = files("monitor.patching") / "case_files"
-    writer.write("README.md", Template((templates / "README.txt").read_text()).substitute(told=told).encode())
-    writer.write("test_scraper.py", (templates / "test_scraper.txt").read_bytes())
+    write_instructions(writer, "README.txt", map(diagnosis.hidden.text, [*findings.problems, *finding_lines(findings)]))
+    writer.write("test_scraper.py", (_TEMPLATES / "test_scraper.txt").read_bytes())
+
+
+def write_instructions(writer: CaseWriter, template: str, findings: Iterable[str]) -> None:
+    told = "\n".join(f"    {line}" for line in findings)
+    writer.write("README.md", Template((_TEMPLATES / template).read_text()).substitute(told=told).encode())
 
 
 def read_failing_case(folder: Path, source: Path | None = None, python: Path | None = None) -> Case:
     with reading_case(folder):
         kept = read_description(folder)
         if "expectation" not in kept:
-            raise InputError(f"{folder} is a passing case. Run it with `domdrift wrapper replay {folder}`.")
+            raise InputError(
+                f"{folder} is no failing case of a scraper's code. Run it with `domdrift wrapper replay {folder}`."
+            )
         latest, further = read_replay(folder, kept["new"])
         old = read_replay(folder, kept["old"])[0] if kept["old"] else None
         latest = replace(latest, further=FurtherPages(old.recording, fetched=further) if old else None)
-        page = TrialPage("the new page", latest, read_expectation(kept["expectation"]), old)
+        page = TrialPage("the new page", latest, _expectation_in(kept["expectation"]), old)
         old_items = list(json.loads((folder / "old_items.json").read_bytes()))
         return Case(read_scraper(folder, kept, source, python), page, ScraperOutput(old_items))
 
@@ -78,9 +87,17 @@ def landmark_of(scraper: Scraper) -> str:
     """Return a file by which the scraper's source folder can be known."""
     if scraper.kind is ScraperKind.SCRAPY:
         return "scrapy.cfg"
+    if scraper.kind is ScraperKind.SELECTORS:
+        return scraper.target
     known, words = look_at(scraper).files, scraper.target.replace(":", " ").split()
     named = {*words, *(f"{top}{word.replace('.', '/')}.py" for word in words for top in ("", "src/"))}
     return next((file for file in known if file in named), known[0] if known else "")
+
+
+def _expectation_in(kept: dict[str, Any]) -> ItemExpectation:
+    if isinstance(kept["fields"], list):  # As in a case of version 1.
+        kept = kept | {"fields": {field["name"]: field for field in kept["fields"]}}
+    return from_json(ItemExpectation, kept)
 
 
 def _queries(diagnosis: Diagnosis, output: ScraperOutput) -> list[dict[str, object]]:

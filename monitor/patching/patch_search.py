@@ -8,9 +8,10 @@ from itertools import count
 from math import log
 
 from analysis.extraction.selector import Selector
-from analysis.items.item_checks import ItemProblem, judge_items
+from analysis.items.item_checks import judge_items
 from analysis.items.item_comparison import doubt_about, silent_problems
 from analysis.items.output import ScraperOutput
+from analysis.items.problems import ItemProblem
 from analysis.items.trace import Trace
 from analysis.patches.edit_check import only_queries_differ
 from analysis.patches.patch import apply_edits

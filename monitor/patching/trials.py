@@ -6,12 +6,12 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 
 from analysis.base.page_input import PageInput
-from analysis.items.item_checks import ItemExpectation, ItemProblem, Symptom, judge_items
+from analysis.items.item_checks import judge_items
 from analysis.items.item_comparison import same_data
-from analysis.items.item_profile import values_to_find
+from analysis.items.item_expectation import ItemExpectation
 from analysis.items.output import FailureKind, ScraperOutput
+from analysis.items.problems import ItemProblem, Symptom
 from analysis.items.recording import Answer
-from analysis.items.value_traits import GARBLED
 from analysis.patches.query_repair import shown_text
 from monitor.config.limits import Limits
 from monitor.patching.unsteady_fields import unsteady_fields
@@ -68,7 +68,10 @@ class Trials:
             output = surveyed(result, self._limits).output
             if edited and output.survey:
                 # A patch is meant to read other elements. It must still read them under the same headings.
-                before, now = values_to_find(self.run({}, given, trace=True, sibling=sibling)), values_to_find(output)
+                before, now = (
+                    self.run({}, given, trace=True, sibling=sibling).profile.values_to_find,
+                    output.profile.values_to_find,
+                )
                 changed = [name for name in now if now[name] != before.get(name)]
                 output = replace(output, survey=output.survey.without_looks(changed))
             self._outputs[key] = output
@@ -149,7 +152,7 @@ def held_against_an_edit(problems: list[ItemProblem], unedited: list[ItemProblem
     """Return the problems without text that the site has garbled, unless that is what broke. No selector garbles."""
 
     def is_garbling(problem: ItemProblem) -> bool:
-        return problem.symptom is Symptom.FLAW and GARBLED in problem.text
+        return problem.symptom is Symptom.GARBLED
 
     if any(map(is_garbling, unedited)):
         return problems

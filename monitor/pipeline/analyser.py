@@ -1,9 +1,7 @@
 """Brings a page's series up to date with its captures. Fetched and imported captures both come this way."""
 
-import threading
 from collections import deque
-from collections.abc import Callable, Collection, Iterator
-from contextlib import nullcontext
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 
 from analysis.base.outages import Cause, Outage
@@ -12,8 +10,6 @@ from analysis.base.verdicts import Verdict
 from analysis.detection.assessment import ANALYSIS_VERSION, Assessment, assess, assess_unparsed, needs_body, outage
 from analysis.detection.page_state import PageState
 from analysis.detection.run_pages import for_a_scraper
-from analysis.selector_files.definition import Wrapper
-from analysis.selector_files.field_checks import States
 from monitor.alerts.incident_rules import observe
 from monitor.base.page_secrets import without_secrets
 from monitor.home import Home
@@ -21,29 +17,21 @@ from monitor.pages.due_times import adapt_next_check
 from monitor.pages.lookup import input_of
 from monitor.workers.process_pool import LimitError, run_in_sandbox
 from monitor.workers.thread_pool import in_parallel, workers_for
-from monitor.wrappers.checker import check_wrappers
-from monitor.wrappers.field_incidents import lock_field_incidents, record_states
-from monitor.wrappers.registry import wrappers_among
-from monitor.wrappers.scraper_readers import readers_of
-from reports.messages.wrapper_text import status_line
-from snapshots.db.store import Connection, Store
-from snapshots.tables import captures, decisions, packed_trees, pages, scraper_pages, scrapers, series, wrappers
+from monitor.wrappers.readers import Readers
+from snapshots.db.store import Store
+from snapshots.tables import captures, decisions, packed_trees, pages, scraper_pages, scrapers, series
 from snapshots.tables.captures import BY_SCRAPER, Capture, Position
 from snapshots.tables.decisions import Kind
 from snapshots.tables.pages import Page
-from snapshots.tables.wrappers import Registration
 
 # A crash costs at most this many captures' analysis, and a replay does not wait for the disk at each one.
 _CAPTURES_PER_COMMIT = 50
-
-_repairing = threading.Lock()
 
 
 @dataclass(frozen=True)
 class _Step:
     capture: Capture
     assessment: Assessment
-    states: States | None = None  # Of the fields of the page's wrappers, if they were checked.
 
 
 @dataclass(frozen=True)
@@ -58,9 +46,8 @@ class _Start:
     accepted: set[int]
     fetched: set[int]
     kept_verdicts: dict[int, Verdict]  # Of those that a prune left.
-    registrations: list[Registration]
-    has_fields: bool  # From a wrapper that may since have let the page go.
-    has_scrapers: bool  # On any page.
+    readers: list[str]  # The wrappers that are run on its captures.
+    has_code: bool  # Among those.
 
 
 def analyse_pages(home: Home, changed: Collection[Page], added: int, advance: Callable[[int], None]) -> None:
@@ -74,16 +61,8 @@ def analyse_page(home: Home, page: Page, advance: Callable[[int], None] = lambda
     analysis_options = home.analysis_options(page)
     while start := _start(home.store, page, analysis_options):
         steps, page_state = _assess_all(home, page, start, analysis_options)
-        readers = readers_of(home, page) if start.has_scrapers else []
-        steps = [_for_its_scrapers(step, page, bool(readers)) for step in steps]
-        attached = wrappers_among(home, start.registrations, page)
-        # One at a time, so that a repair is tried on the pages that were committed just before.
-        with _repairing if attached else nullcontext():
-            steps = list(
-                _with_wrappers(home, page, attached, start.fetched, steps) if attached or start.has_fields else steps
-            )
-            is_committed = _commit(home, page, attached, readers, start, steps, page_state)
-        if is_committed:
+        steps = [_for_its_scrapers(step, page, start.has_code) for step in steps]
+        if _commit(home, page, start, steps, page_state):
             advance(len(steps))
             if len(steps) < _CAPTURES_PER_COMMIT:
                 return
@@ -105,9 +84,21 @@ def _start(store: Store, page: Page, analysis_options: AnalysisOptions) -> _Star
         pruned_at = max((decision.at for decision in decided if decision.kind is Kind.PRUNE), default=None)
         thinned = (series.row_of(db, one.id) for one in waiting if pruned_at and one.captured_at <= pruned_at)
         kept = {row["capture_id"]: Verdict(row["verdict"]) for row in thinned if row and row["verdict"]}
-        readers = wrappers.registered(db), wrappers.has_states(db, page.id), bool(scrapers.all_projects(db))
+        readers = Readers(db)
+        names = readers.of(page)
     earlier = list(filter(None, named))
-    return _Start(analysis_key, progress.position, page_state, waiting, earlier, accepted, fetched, kept, *readers)
+    return _Start(
+        analysis_key,
+        progress.position,
+        page_state,
+        waiting,
+        earlier,
+        accepted,
+        fetched,
+        kept,
+        names,
+        readers.can_read_anything(names),
+    )
 
 
 def _assess_all(
@@ -165,20 +156,6 @@ def _assess(
         return outage(Outage(Cause.OVER_LIMIT, str(error))), page_state
 
 
-def _with_wrappers(
-    home: Home, page: Page, attached: list[Wrapper], fetched: set[int], steps: list[_Step]
-) -> Iterator[_Step]:
-    """Only a fetched capture is checked as it comes. A field learns from imported ones when it is first checked."""
-    with home.store.read() as db:
-        states = wrappers.states_of(db, page.id)
-    for step in steps:
-        verdict = step.assessment.verdict
-        if (attached or states) and step.capture.id in fetched and verdict is not Verdict.OUTAGE:
-            states = check_wrappers(home, page, attached, step.capture, states, redesigned=verdict is Verdict.MAJOR)
-            step = replace(step, states=states)
-        yield step
-
-
 def _for_its_scrapers(step: _Step, page: Page, has_readers: bool) -> _Step:
     """Whether a page that a scraper reads is all right is for its run to say."""
     is_answer = step.capture.transport == BY_SCRAPER or bool(has_readers and page.options.pushed_from)
@@ -187,29 +164,9 @@ def _for_its_scrapers(step: _Step, page: Page, has_readers: bool) -> _Step:
     return step
 
 
-def _alert(db: Connection, home: Home, page: Page, attached: list[Wrapper], step: _Step) -> None:
-    told = step.assessment
-    if step.states is not None:
-        record_states(db, home, page, attached, step.capture, step.states)
-    if step.states and told.verdict is Verdict.MAJOR:
-        told = replace(told, details=(*told.details, status_line(attached, step.states)))
-    if told.verdict is not Verdict.OUTAGE or step.capture.transport != BY_SCRAPER:  # Its run tells of that.
-        observe(db, home.settings.alerts, home.clock, page, step.capture, told)
-
-
-def _commit(
-    home: Home,
-    page: Page,
-    attached: list[Wrapper],
-    readers: list[str],
-    start: _Start,
-    steps: list[_Step],
-    page_state: PageState,
-) -> bool:
+def _commit(home: Home, page: Page, start: _Start, steps: list[_Step], page_state: PageState) -> bool:
     with home.store.write() as db:
         pages.lock(db, page.id)
-        if any(step.states is not None for step in steps):
-            lock_field_incidents(db)
         if series.progress(db, page.id, start.analysis_key).position != start.position:
             return False
         if captures.following(db, page.id, start.position, len(steps)) != [step.capture for step in steps]:
@@ -220,9 +177,11 @@ def _commit(
         for step in steps:
             series.record(db, step.capture.id, step.assessment)
             if captures.clear_backlog(db, step.capture.id):
-                _alert(db, home, page, attached, step)
-                for name in readers if step.assessment.verdict is not Verdict.OUTAGE else ():
-                    if scrapers.named(db, name):
+                is_outage = step.assessment.verdict is Verdict.OUTAGE
+                if not is_outage or step.capture.transport != BY_SCRAPER:  # Its run tells of that.
+                    observe(db, home.settings.alerts, home.clock, page, step.capture, step.assessment)
+                for name in () if is_outage else start.readers:
+                    if scrapers.takes_of(db, name) is not None:
                         scraper_pages.add_to_backlog(db, name, step.capture.id)
                 adapt_next_check(db, home.settings.schedule, page, step.capture.captured_at)
     return True

@@ -1,4 +1,4 @@
-"""Registers code and runs it, so that the user sees at once what it reads."""
+"""Registers a wrapper's file and runs it, so that the user sees at once what it reads."""
 
 import time
 from collections.abc import Callable, Mapping
@@ -10,13 +10,14 @@ from monitor.fetch.fetcher import fetcher_of
 from monitor.home import Home
 from monitor.pages.watchlist import add_page, draft_page
 from monitor.pipeline.rounds import run_round
-from monitor.pipeline.scraper_turns import Reason
-from monitor.pipeline.scraper_work import bring_up_to_date, run_all, search_one
+from monitor.pipeline.turn_reasons import Reason
+from monitor.pipeline.wrapper_work import bring_up_to_date, run_all, search_one
 from monitor.scrapers.sandbox.sandbox import sandbox_gaps
-from monitor.wrappers.project_listing import Sources, follow_project
-from monitor.wrappers.project_registration import register_project
-from monitor.wrappers.projects import Project, scrapers_of
-from monitor.wrappers.scraper_readers import named_urls
+from monitor.wrappers.kinds.sources import Sources
+from monitor.wrappers.readers import named_urls
+from monitor.wrappers.registration import register_project
+from monitor.wrappers.registry import Project, wrappers_of
+from monitor.wrappers.spider_lists import follow_project
 from snapshots.tables import captures, pages
 
 # The first runs of a large project take hours, which is the daemon's work.
@@ -32,15 +33,18 @@ def add_project(
     home: Home, file: Path, settings: Mapping[str, Any], tell: Callable[[str], None], progress: Progress
 ) -> Project:
     project = register_project(home, file, settings)
-    python = f", with {project.row.code.python}" if project.row.code.python else ""
-    tell(f"Registered {project.name}. It runs in a copy of {project.row.code.source}{python}.")
-    for gap in sandbox_gaps():
-        tell(gap)
+    if project.selectors:
+        tell(f"Registered {project.name}. Edits to {file} take effect at the next check.")
+    else:
+        python = f", with {project.row.code.python}" if project.row.code.python else ""
+        tell(f"Registered {project.name}. It runs in a copy of {project.row.code.source}{python}.")
+        for gap in sandbox_gaps():
+            tell(gap)
     sources = Sources()
-    if source := sources.of(project):
+    if source := sources.code_of(project):
         follow_project(home, project, source)
-    scrapers = scrapers_of(home.store, project)
-    if not any(found.has_schedule for found in scrapers) and not project.settings.scrapy:
+    scrapers = wrappers_of(home.store, project)
+    if not any(wrapper.has_schedule for wrapper in scrapers) and not project.settings.scrapy:
         _fetch_named_pages(home, project)
         bring_up_to_date(home, scrapers)
         return project
@@ -51,9 +55,9 @@ def add_project(
             advance()
             if time.monotonic() > deadline:
                 break
-    for found in scrapers_of(home.store, project):
-        if found.row.unsettled and time.monotonic() < deadline + _LONGEST_SECONDS:
-            search_one(home, found, sources)
+    for wrapper in wrappers_of(home.store, project):
+        if wrapper.row.unsettled and time.monotonic() < deadline + _LONGEST_SECONDS:
+            search_one(home, wrapper, sources)
     return project
 
 

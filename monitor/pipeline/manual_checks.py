@@ -16,10 +16,10 @@ from monitor.lists.list_watcher import apply_page_list
 from monitor.pipeline.outcomes import Outcome
 from monitor.pipeline.push_watch import pushed_outcomes
 from monitor.pipeline.rounds import end_round, run_round
-from monitor.pipeline.scraper_turns import Reason
-from monitor.pipeline.scraper_work import follow_projects, read_backlog, run_all, search_for_patches, watch_projects
-from monitor.wrappers.project_listing import Sources
-from monitor.wrappers.projects import all_scrapers
+from monitor.pipeline.turn_reasons import Reason
+from monitor.pipeline.wrapper_work import follow_projects, read_backlog, run_all, search_for_patches, watch_projects
+from monitor.wrappers.kinds.sources import Sources
+from monitor.wrappers.registry import all_wrappers
 from snapshots.tables import pages, scraper_pages
 from snapshots.tables.pages import Page
 
@@ -50,7 +50,7 @@ def check_now(
         linked = {
             link.scraper for page in chosen if page.options.scraped for link in scraper_pages.of_page(db, page.id)
         }
-    scrapers = [found for found in all_scrapers(home) if not chosen or found.name in linked]
+    scrapers = [wrapper for wrapper in all_wrappers(home) if not chosen or wrapper.name in linked]
     if not urls and not pushed and not scrapers:
         tell("No page is active. Add one with `domdrift add URL`.")
     with progress(len(urls) + len(scrapers)) as advance:

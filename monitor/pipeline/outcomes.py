@@ -11,10 +11,10 @@ from monitor.base.logs import fault_text
 from monitor.home import Home
 from monitor.pipeline.analyser import analyse_page
 from monitor.pipeline.capture import stops_every_page
-from monitor.wrappers.registry import watch_files
+from monitor.wrappers.registry import all_projects
 from snapshots.db.store import Connection
 from snapshots.queries import health
-from snapshots.tables import captures, pages, series, wrappers
+from snapshots.tables import captures, pages, series
 from snapshots.tables.incidents import FAULT, Evidence
 from snapshots.tables.pages import Page
 
@@ -30,7 +30,6 @@ class Outcome:
     capture_id: int | None  # None if it was skipped, and then there is no verdict either.
     verdict: Verdict | None
     reason: str
-    broken_fields: list[str]
 
 
 def finish_backlog(home: Home, advance: _Advance = lambda _: None) -> None:
@@ -38,7 +37,7 @@ def finish_backlog(home: Home, advance: _Advance = lambda _: None) -> None:
     with home.store.read() as db:
         waiting = pages.with_ids(db, unanalysed(db))
     if waiting:
-        watch_files(home)
+        all_projects(home)  # A wrapper's file may have come to name the page.
         with round_in_progress(home):
             for page in waiting:
                 _analyse(home, page, advance)
@@ -54,14 +53,13 @@ def outcome_of(home: Home, page_id: int, capture_id: int, advance: _Advance = la
     if page is None:
         return None
     if fault := _analyse(home, page, advance):
-        return Outcome(page, capture_id, Verdict.OUTAGE, fault, [])
+        return Outcome(page, capture_id, Verdict.OUTAGE, fault)
     with home.store.read() as db:
         row, had_fault = series.row_of(db, capture_id), health.has_ongoing(db, page_id, FAULT, "")
-        broken = [".".join(key) for key, state in wrappers.states_of(db, page_id).items() if state.problem]
     if had_fault:
         with home.store.write() as db:
             end_incident(db, home.settings.alerts, home.clock, FAULT, page=page)
-    return Outcome(page, capture_id, Verdict(row["verdict"]), row["reason"], sorted(broken)) if row else None
+    return Outcome(page, capture_id, Verdict(row["verdict"]), row["reason"]) if row else None
 
 
 def _analyse(home: Home, page: Page, advance: _Advance) -> str | None:

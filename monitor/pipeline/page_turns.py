@@ -54,7 +54,7 @@ def take_turn(home: Home, fetcher: Fetcher, holds: HostHolds, source: PageSource
 
 
 def _skipped(page: Page, reason: str) -> Turn:
-    return Turn(skipped=Outcome(page, None, None, f"not fetched: {reason}", []))
+    return Turn(skipped=Outcome(page, None, None, f"not fetched: {reason}"))
 
 
 def _wait(home: Home, page: Page, hold: Hold) -> None:

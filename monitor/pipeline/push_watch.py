@@ -60,7 +60,7 @@ def pushed_outcomes(home: Home, pushed: list[Page]) -> Iterator[Outcome]:
         if latest and not silence:
             yield from filter(None, [outcome_of(home, page.id, latest.id)])
         elif latest and silence and not page.options.pushed_from:
-            yield Outcome(page, latest.id, Verdict.OUTAGE, silence, [])
+            yield Outcome(page, latest.id, Verdict.OUTAGE, silence)
 
 
 def _silence(db: Connection, page: Page, now: datetime) -> str | None:

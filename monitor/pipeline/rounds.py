@@ -10,7 +10,6 @@ from monitor.pages.clock_steps import follow_clock
 from monitor.pipeline.outcomes import Outcome, finish_backlog
 from monitor.pipeline.page_sources import ChosenPages
 from monitor.pipeline.scheduler import Scheduler
-from monitor.wrappers.registry import watch_files
 from snapshots.queries import health
 from snapshots.tables import marks
 from snapshots.tables.marks import Mark
@@ -27,7 +26,6 @@ def run_round(
     """Check the pages with these ids and URLs now. `advance` is called whenever captures have been analysed."""
     follow_clock(home)
     finish_backlog(home, advance)
-    watch_files(home)
     yield from filter(None, Scheduler(home, fetcher, ChosenPages(home, urls, named), advance=advance).run())
     finish_backlog(home, advance)
 

@@ -17,7 +17,6 @@ from monitor.pipeline.outcomes import Outcome, outcome_of
 from monitor.pipeline.page_sources import PageSource
 from monitor.pipeline.page_turns import Turn, take_turn
 from monitor.workers.thread_pool import Threads, workers_for
-from monitor.wrappers.registry import watch_files
 
 _LOOK_SECONDS = 0.2
 _REFILL_SECONDS = 0.5
@@ -98,7 +97,6 @@ class Scheduler:
         if self._queues and began >= self._refresh_at:
             self._refresh_at = began + _REFRESH_SECONDS
             self._fetcher.begin_round(self._home.settings.fetch)
-            watch_files(self._home)
         self._refill_at = began + max(_REFILL_SECONDS, (time.monotonic() - began) * _REST_PER_SECOND_READ)
 
     def _start_fetches(self) -> None:

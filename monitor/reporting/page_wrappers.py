@@ -1,32 +1,44 @@
-"""Which wrappers read a page, and the change of the page in which one of them broke."""
+"""What the report says of wrappers: which read a page, which are fragile, and the change in which one broke."""
 
+from collections import defaultdict
 from collections.abc import Collection
 
 from monitor.home import Home
-from monitor.wrappers.projects import all_projects
-from monitor.wrappers.registry import all_wrappers
+from monitor.pages.lookup import listed_pages
+from monitor.wrappers.kinds.selector_lists import selectors_in
+from monitor.wrappers.registry import all_projects, all_wrappers
 from snapshots.db.store import Connection
-from snapshots.tables import captures, incidents, scraper_pages, scraper_runs, scraper_states, wrappers
+from snapshots.tables import captures, incidents, scraper_pages, scraper_runs, scraper_states
 from snapshots.tables.incidents import UNRESOLVED, WRAPPER
 from snapshots.tables.pages import Page
 
 
 def wrappers_by_page(home: Home, chosen: Collection[Page]) -> dict[int, list[str]]:
-    """Return the names of the scrapers and files of selectors that read each of those pages."""
-    if not chosen:
-        return {}
-    files = [registered.wrapper for registered in all_wrappers(home)]
-    # A project of any other kind has one scraper, which has its name.
-    projects = [project for project in all_projects(home) if not project.settings.scrapy]
+    """Return the names of the wrappers that read each of those pages."""
+    # A project that is no Scrapy project has one wrapper, which has its name.
+    projects = [project for project in all_projects(home) if not project.settings.scrapy] if chosen else []
     names = {}
     with home.store.read() as db:
         for page in chosen:
-            place = page.name, page.url, page.tags
             own = {link.scraper for link in scraper_pages.of_page(db, page.id) if link.is_used}
-            own.update(project.name for project in projects if project.settings.attaches_to(*place))
-            own.update(wrapper.name for wrapper in files if wrapper.attaches_to(*place))
+            own.update(
+                project.name for project in projects if project.settings.attaches_to(page.name, page.url, page.tags)
+            )
             names[page.id] = sorted(own)
     return names
+
+
+def fragile_selectors(home: Home, tag: str | None) -> dict[str, list[str]]:
+    """Return the selectors that work now but may not last, by the wrapper's name, those with most first."""
+    working = [wrapper for wrapper in all_wrappers(home) if not wrapper.row.offer]
+    if tag is not None:
+        tagged = {name for names in wrappers_by_page(home, listed_pages(home.store, tag)).values() for name in names}
+        working = [wrapper for wrapper in working if wrapper.name in tagged]
+    at_risk: dict[str, list[str]] = defaultdict(list)
+    for used in selectors_in(home, working):
+        if used.is_brittle:
+            at_risk[used.wrapper].append(f"{used.field}: {used.selector}")
+    return dict(sorted(at_risk.items(), key=lambda pair: -len(pair[1])))
 
 
 def breaking_change(home: Home, page: Page) -> tuple[int | None, int | None]:
@@ -40,9 +52,6 @@ def breaking_change(home: Home, page: Page) -> tuple[int | None, int | None]:
         breaks.sort(key=lambda incident: incident.state in UNRESOLVED)
         # A wrapper has one incident, which names only one of its broken pages.
         if not breaks or breaks[-1].state not in UNRESOLVED:
-            for field in wrappers.states_of(db, page.id).values():
-                if field.problem:
-                    return field.worked_id, field.checked_id
             states = list(scraper_states.of_page(db, page.id).values())
             for link in scraper_pages.of_page(db, page.id):
                 if link.is_broken:

@@ -44,7 +44,7 @@ def report_range(clock: Clock, since: datetime | None, until: datetime | None) -
 
 
 def make_report(home: Home, since: datetime, until: datetime, tag: str | None = None, out: Path | None = None) -> Path:
-    from monitor.reporting.fragile_selectors import fragile_selectors
+    from monitor.reporting.page_wrappers import fragile_selectors
     from reports.pdf.report import write_report
 
     name = until.date().isoformat()

@@ -10,7 +10,6 @@ from typing import Any
 
 from analysis.base.errors import InputError
 from analysis.base.secrets import HIDDEN, credentials_in
-from analysis.items.item_profile import profile_of
 from analysis.items.output import Failure, FailureKind, ScraperOutput, ScraperRequest, SiteError, Step
 from analysis.items.recording import Answer, Recording, Visit
 from analysis.items.url_shapes import url_shape
@@ -108,7 +107,7 @@ class RunLog:
             output = self._function_output(ScraperOutput(told["items"] if told else [], [], failure, trace))
         for step in output.steps if self.scraper.kind is ScraperKind.SCRAPY else ():
             if step.visit is not None:
-                made = profile_of(step.output)
+                made = step.output.profile
                 self._visits[step.visit] = replace(
                     self._visits[step.visit],
                     items=made.items,

@@ -4,10 +4,10 @@ from collections import Counter
 from dataclasses import replace
 
 from analysis.base.page_input import PageInput
-from analysis.items.item_profile import values_to_find
 from analysis.items.output import ScraperOutput, Step
-from analysis.items.recording import Recording
-from analysis.items.surveying import survey_page
+from analysis.items.page_survey import PageSurvey
+from analysis.items.recording import Answer, Recording
+from analysis.items.surveying import survey_lists
 from monitor.config.limits import Limits
 from monitor.scrapers.run_log import Result
 from monitor.workers.process_pool import LimitError, run_in_sandbox
@@ -39,13 +39,20 @@ def surveyed(result: Result, limits: Limits) -> Result:
     return replace(result, output=replace(output, steps=steps, survey=survey))
 
 
+def surveys_of(page: Answer, lists: dict[str, dict[str, list[str]]], limits: Limits) -> dict[str, PageSurvey] | None:
+    """Return where each list's values stand in the page, or None if the page is beyond a survey."""
+    if len(page.body) > _LARGEST_PAGE:
+        return None
+    try:
+        page_input = PageInput(page.body, content_type=page.header("content-type"))
+        return run_in_sandbox(limits, "timeout", survey_lists, page_input, lists)
+    except LimitError:
+        return None
+
+
 def _with_survey(step: Step, recording: Recording, limits: Limits) -> ScraperOutput:
     answer = recording.page_of(step.visit)
-    if answer is None or step.output.failure or step.site_error or len(answer.body) > _LARGEST_PAGE:
+    if answer is None or step.output.failure or step.site_error:
         return step.output
-    page = PageInput(answer.body, content_type=answer.header("content-type"))
-    try:
-        survey = run_in_sandbox(limits, "timeout", survey_page, page, values_to_find(step.output))
-    except LimitError:
-        return step.output
-    return replace(step.output, survey=survey)
+    surveys = surveys_of(answer, {"": step.output.profile.values_to_find}, limits)
+    return replace(step.output, survey=surveys[""]) if surveys else step.output

@@ -18,12 +18,16 @@ class ScraperKind(StrEnum):
     CALL = "call"
     COMMAND = "command"
     SCRAPY = "scrapy"
+    SELECTORS = "selectors"
+
+
+CODE_KINDS = (ScraperKind.CALL, ScraperKind.COMMAND, ScraperKind.SCRAPY)  # Each is a key of a wrapper's file.
 
 
 @dataclass(frozen=True)
 class Scraper:
     kind: ScraperKind
-    target: str  # MODULE:FUNCTION, a command line, or a spider's name.
+    target: str  # MODULE:FUNCTION, a command line, a spider's name, or that of a file of selectors.
     source: Path
     python: Path | None = None  # A command has none.
     env: tuple[str, ...] = ()  # The names of the environment variables that it is given.
@@ -42,6 +46,16 @@ class Scraper:
         """Equal for the scrapers that one runner can serve."""
         target = self.target if self.kind is ScraperKind.COMMAND else ""
         return replace(self, target=target, arguments=(), allow=(), requests=0)
+
+    @property
+    def has_callbacks(self) -> bool:
+        """Whether its run is a crawl, in which each page has items of its own."""
+        return self.kind is ScraperKind.SCRAPY
+
+    @property
+    def is_recorded(self) -> bool:
+        """Whether its runs can be repeated. A function that makes its own connections leaves no recording."""
+        return not self.network or self.kind is ScraperKind.SCRAPY
 
     @property
     def variables(self) -> dict[str, str]:

@@ -66,7 +66,7 @@ def describe_incident(home: Home, incident_id: int) -> dict[str, object]:
     evidence = incident.evidence
     unrouted = ["none: no channel was set for it"] if incident.opened_at else []
     findings = findings_record(evidence.findings) if evidence.findings else {}
-    if evidence.broken_fields:
+    if evidence.broken_fields and not evidence.findings:
         findings["fields"] = list(evidence.broken_fields)
     if evidence.findings and evidence.findings.diff:
         findings["patch"] = shown_patch(evidence.findings.diff, for_git=True)

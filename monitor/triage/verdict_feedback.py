@@ -4,11 +4,10 @@ from analysis.base.errors import InputError
 from analysis.base.times import format_time
 from analysis.base.verdicts import Verdict
 from monitor.alerts.incident_rules import close_for_capture
-from monitor.fixes.relearning import excuse_scraper
+from monitor.fixes.relearning import excuse
 from monitor.home import Home
 from monitor.pipeline.analyser import analyse_page
-from monitor.wrappers.field_incidents import excuse, lock_field_incidents
-from snapshots.tables import decisions, incidents, pages, scraper_states, scrapers, series, wrappers
+from snapshots.tables import decisions, incidents, scraper_states, series
 from snapshots.tables.captures import Capture
 from snapshots.tables.decisions import Decision, Kind
 from snapshots.tables.incidents import UNRESOLVED, WRAPPER, Ending, Incident
@@ -30,47 +29,32 @@ def decide(home: Home, page: Page, capture: Capture, kind: Kind, note: str = "")
 
 
 def label_capture(home: Home, page: Page, capture: Capture, false_alarm: bool | None, note: str) -> Kind:
-    """With None, the label is the opposite of what the verdict said."""
+    """Label the capture. With None, the label is the opposite of what the verdict said."""
     with home.store.read() as db:
         alarmed = (series.row_of(db, capture.id) or {}).get("verdict") in (Verdict.MAJOR, Verdict.OUTAGE)
-        checked = {state.checked_id for state in wrappers.states_of(db, page.id).values()}
-        checked |= {state.capture_id or 0 for state in scraper_states.of_page(db, page.id).values()}
-        fields = [
+        checked = {state.capture_id for state in scraper_states.of_page(db, page.id).values()}
+        breaks = [
             incident
             for incident in incidents.listed(db, UNRESOLVED, page.id)
             if incident.kind == WRAPPER and capture.id in (incident.capture_id, *checked)
         ]
     kind = Kind.FALSE_ALARM if (alarmed if false_alarm is None else false_alarm) else Kind.MISSED
-    # Where the verdict raised no alarm, the fields' alarms are the ones that are meant.
-    if kind is Kind.FALSE_ALARM and fields and not alarmed:
-        for incident in fields:
-            label_field_alarm(home, incident, note, page)
+    # Where the verdict raised no alarm, the wrappers' alarms are the ones that are meant.
+    if kind is Kind.FALSE_ALARM and breaks and not alarmed:
+        for incident in breaks:
+            label_wrapper_alarm(home, incident, note, page)
     else:
         decide(home, page, capture, kind, note)
     return kind
 
 
-def label_field_alarm(home: Home, incident: Incident, note: str, page: Page | None = None) -> None:
-    """Record that a wrapper's incident was a false alarm.
-
-    A scraper learns from it. A file of selectors is excused once, and with `page` only there.
-    """
-    page_id = incident.page_id or 0
+def label_wrapper_alarm(home: Home, incident: Incident, note: str, page: Page | None = None) -> None:
+    """Record that a wrapper's incident was a false alarm, with `page` only there. The wrapper learns from that."""
+    about = ", ".join(f"{incident.subject}.{path}" for path in incident.evidence.broken_fields) or incident.subject
+    excused = excuse(home, incident, note, page.id if page else None)
     with home.store.write() as db:
-        pages.lock(db, page_id)
-        if incident.evidence.findings:
-            scrapers.lock(db, incident.subject)
-        else:
-            lock_field_incidents(db)
-        now = incidents.with_id(db, incident.id, lock=True)
-        if now is None or now.state not in UNRESOLVED:
-            return
-        if now.evidence.findings:
-            excused = {page_id: excuse_scraper(db, home, now, note) or 0}
-        else:
-            excused = excuse(db, home, now, note, page.id if page else None)
-        about = ", ".join(f"{now.subject}.{path}" for path in now.evidence.broken_fields) or now.subject
-        said = f"{about}: {note}" if note else about
-        for excused_page_id, capture_id in excused.items():
-            if capture_id:
-                decisions.add(db, Decision(excused_page_id, capture_id, home.clock.now(), Kind.FALSE_ALARM, said))
+        for page_id, capture_id in excused.items():
+            decision = Decision(
+                page_id, capture_id, home.clock.now(), Kind.FALSE_ALARM, f"{about}: {note}" if note else about
+            )
+            decisions.add(db, decision)

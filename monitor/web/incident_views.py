@@ -37,10 +37,10 @@ def listing() -> str:
         request_params.number("offset"),
         page_with(number) if (number := request_params.number("page")) else None,
     )
-    found, total = some_incidents(
+    listed, total = some_incidents(
         current_store(), request_params.incident_states(), offset, _SHOWN, page.id if page else None
     )
-    return render_template("incidents.html", incidents=found, page=page, paging=(offset, _SHOWN, total))
+    return render_template("incidents.html", incidents=listed, page=page, paging=(offset, _SHOWN, total))
 
 
 @routes.get("/incidents/<id:incident_id>")
@@ -52,9 +52,7 @@ def show(incident_id: int, error: str | None = None) -> str:
     findings, advice = remedies.findings if remedies else incident.evidence.findings, None
     if findings and incident.state in UNRESOLVED:
         advice = next_step(incident.subject, findings, program_of(home.path))
-    if findings:
-        fields = []
-    elif incident.kind == WRAPPER:
+    if incident.kind == WRAPPER:
         fields = [field for field in fields if field["wrapper"] == incident.subject]
     capture = capture_with_id(home.store, incident.capture_id)
     return render_template(
@@ -110,7 +108,7 @@ def accept_repair(page_id: int) -> ResponseReturnValue:
         flash(str(error), "bad")
         return show(incident_id) if incident_id else page_views.show(page_id), 400
     if offer := accepted.offers.get(form["field"]):
-        told = ". ".join([f"The repair was written to `{accepted.found.file}`", *effect_lines(offer)])
+        told = ". ".join([f"The repair was written to `{accepted.status.wrapper.project.file}`", *effect_lines(offer)])
         flash(f"{told}.", "warn" if offer.breaks or offer.leaves_broken else "good")
     else:
         flash(f"The present values of {form['field']} are the new normal.", "good")

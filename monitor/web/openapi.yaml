@@ -416,14 +416,32 @@ components:
         note: *text
         ending: {enum: [recovered, passed, superseded, removed, accepted, false-alarm, resolved, null]}
     Incident:
-      type: object
-      properties:
-        <<: *listed_incident
-        confirm_at: *maybe_time
-        details: *texts
-        capture_id: *maybe_whole
-        baseline_id: *maybe_whole
-        command: *maybe_text
-        history: {type: array, items: {type: object, properties: {at: *time, action: *text, note: *text}}}
-        alerts: *texts
-        actions: {type: array, items: *action}
+      anyOf:
+      - type: object
+        properties: &incident
+          <<: *listed_incident
+          confirm_at: *maybe_time
+          details: *texts
+          capture_id: *maybe_whole
+          baseline_id: *maybe_whole
+          command: *maybe_text
+          history: {type: array, items: {type: object, properties: {at: *time, action: *text, note: *text}}}
+          alerts: *texts
+          actions: {type: array, items: *action}
+      - type: object
+        description: That of a broken wrapper.
+        properties:
+          <<: *incident
+          blame: {enum: [site, source, unknown]}
+          fields: *texts
+          error: *maybe_text
+          place: *maybe_text
+          source_line: *maybe_text
+          places: {type: array, items: {type: object, properties: {place: *text, source_line: *text, field: *maybe_text}}}
+          items_before: &items {type: array}
+          items_after: *items
+          items_patched: *items
+          patch: *maybe_text
+          patch_id: *maybe_text
+          confidence: {type: [number, "null"]}
+          works_on_old_page: {type: [boolean, "null"]}

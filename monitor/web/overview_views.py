@@ -11,10 +11,10 @@ from monitor.reporting.report_builder import saved_reports, weeks_pages_csv
 from monitor.search.page_search import search
 from monitor.triage.incident_records import some_incidents
 from monitor.web import request_params
-from monitor.web.data.page_records import page_counts, page_records, tags_by_use
+from monitor.web.data.page_records import narrowed, page_counts, page_records, tags_by_use
 from monitor.web.data.scraper_overview import count_wrappers, is_quick_to_cover, present_coverage, readers_of_troubled
 from monitor.web.request_params import current_home, current_store
-from snapshots.queries.pagination import PageFilter, narrowed
+from snapshots.queries.pagination import PageFilter
 from snapshots.tables.incidents import UNRESOLVED
 
 routes = Blueprint("overview", __name__)
@@ -29,8 +29,7 @@ _TAGS_SHOWN = 100
 @routes.get("/")
 def show() -> str:
     home, wanted, offset = current_home(), request_params.page_filter(), request_params.number("offset")
-    with home.store.read() as db:
-        chosen = narrowed(db, wanted)
+    chosen = narrowed(home.store, wanted)
     listed, total = page_records(home.store, chosen, offset, _PAGES_SHOWN, _SPARKLINE_CAPTURES)
     urgent, unresolved = some_incidents(home.store, UNRESOLVED, 0, _INCIDENTS_SHOWN)
     (health, verdicts), (tags, all_tags) = page_counts(home.store, chosen), tags_by_use(home.store, "", 0, _TAGS_SHOWN)

@@ -16,7 +16,7 @@ from monitor.triage.incident_records import opened_by, some_incidents
 from monitor.web import calendars, charts, form_text, page_forms, request_params
 from monitor.web.data.field_records import field_records
 from monitor.web.request_params import check_queue, current_home, page_with
-from monitor.wrappers.scraper_records import scrapers_of_page
+from monitor.wrappers.records import broken_by_page, wrappers_of_page
 from snapshots.tables import incidents
 from snapshots.tables.pages import Page, State
 
@@ -48,7 +48,7 @@ def show(page_id: int) -> str:
         years=calendars.years_of(rows),
         region_stats=page_habits(home.store, page),
         fields=field_records(home, page),
-        scrapers=scrapers_of_page(home, page),
+        scrapers=wrappers_of_page(home, page),
         incidents=latest,
         all_incidents=total,
         captures=rows[::-1][offset : offset + _CAPTURES_SHOWN],
@@ -136,13 +136,10 @@ def _tell_of_check(page: Page) -> object:
     except DomdriftError as error:
         flash(str(error), "bad")
         return None
-    broken = [
-        *outcome.broken_fields,
-        *(one["wrapper"] for one in scrapers_of_page(current_home(), page) if one["status"] == "broken"),
-    ]
+    broken = broken_by_page(current_home()).get(page.id)
     is_bad = outcome.verdict in (Verdict.OUTAGE, Verdict.MAJOR)
     told = f"Checked. The verdict is {outcome.verdict}" + f": {outcome.reason}" * is_bad
-    flash(f"{told}." + f" Broken: {', '.join(broken)}." * bool(broken), "bad" if is_bad or broken else "good")
+    flash(f"{told}." + (f" Broken: {', '.join(broken)}." if broken else ""), "bad" if is_bad or broken else "good")
     return None
 
 

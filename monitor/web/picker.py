@@ -15,7 +15,7 @@ from monitor.web.data.capture_preview import viewable
 from monitor.web.data.field_choices import choices_for, page_fields
 from monitor.web.data.previews import ENGINES, SelectorPreview, try_selector
 from monitor.web.data.remedies import remedies_for
-from monitor.web.request_params import current_home, scraper_named
+from monitor.web.request_params import current_home, wrapper_named
 from monitor.workers.process_pool import LimitError
 from snapshots.tables.captures import Capture
 from snapshots.tables.pages import Page
@@ -63,7 +63,7 @@ class Picker:
         if self.scraper:
             if not g.csrf:
                 raise InputError("Sign in to choose a selector for a scraper, as that runs it.")
-            mending = ScraperMending(home, scraper_named(self.scraper))
+            mending = ScraperMending(home, wrapper_named(self.scraper))
             self.lines = mending.lines
             if not self.lines:
                 raise InputError("No line of it can be mended with a selector. Its failing case has the rest.")
@@ -79,7 +79,7 @@ def newer_capture(capture: Capture, given: "MultiDict[str, str]") -> Capture | N
     """Return the capture on which the scraper is broken now, if one is named and that capture has another body."""
     if not given.get("scraper"):
         return None
-    remedies = remedies_for(current_home(), scraper_named(given["scraper"]))
+    remedies = remedies_for(current_home(), wrapper_named(given["scraper"]))
     present = capture_with_id(current_home().store, remedies.capture_id) if remedies else None
     if present is None or present.id == capture.id or present.has_body_of(capture):
         return None

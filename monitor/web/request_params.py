@@ -13,7 +13,7 @@ from monitor.pipeline.push import Push
 from monitor.triage.incident_records import incident_with_id
 from monitor.web.data.check_queue import CheckQueue
 from monitor.web.data.push_analyser import PushAnalyser
-from monitor.wrappers.projects import RegisteredScraper, all_scrapers
+from monitor.wrappers.registry import Wrapper, all_wrappers
 from snapshots.db.store import Store
 from snapshots.queries.page_health import Health
 from snapshots.queries.pagination import UNCHECKED, PageFilter
@@ -74,9 +74,9 @@ def incident_with(incident_id: int) -> Incident:
     return incident_with_id(current_store(), incident_id) or abort(404, f"There is no incident {incident_id}.")
 
 
-def scraper_named(name: str) -> RegisteredScraper:
-    found = next((one for one in all_scrapers(current_home()) if one.name == name), None)
-    return found or abort(404, "There is no such scraper. Was it removed?")
+def wrapper_named(name: str) -> Wrapper:
+    wrapper = next((known for known in all_wrappers(current_home()) if known.name == name), None)
+    return wrapper or abort(404, "There is no such scraper. Was it removed?")
 
 
 def number(name: str, default: int = 0, most: int = 10**18) -> int:

@@ -134,6 +134,17 @@ def share_workers(permits: threading.Semaphore) -> None:
 
 
 @contextmanager
+def sharing_workers(permits: threading.Semaphore) -> Iterator[None]:
+    """Do as `share_workers` does, within the block."""
+    before = getattr(_this_thread, "permits", nullcontext())
+    share_workers(permits)
+    try:
+        yield
+    finally:
+        _this_thread.permits = before
+
+
+@contextmanager
 def _a_worker() -> Iterator[_Worker]:
     with getattr(_this_thread, "permits", nullcontext()):
         worker = _idle.get()

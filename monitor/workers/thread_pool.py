@@ -5,6 +5,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from functools import cache
 from queue import SimpleQueue
 from typing import TypeVar
 
@@ -24,6 +25,14 @@ def workers_for(home: Home, captures: int, *, fetching: bool = False) -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     usual = min(max(cores - 1, 1), _FED_IN_A_ROUND) if fetching else min(cores, _FED_FROM_THE_STORE)
     return min(home.settings.analysis.workers or usual, captures // _CAPTURES_FOR_A_WORKER)
+
+
+def permits_for_runs(home: Home) -> threading.Semaphore:
+    """Return the permits that all wrappers' runs share, so that they start no more workers than a round does."""
+    return _permits(workers_for(home, 1_000, fetching=True))
+
+
+_permits = cache(threading.Semaphore)
 
 
 def in_parallel(home: Home, work: Callable[[Item], Result], items: Iterable[Item], workers: int) -> Iterator[Result]:

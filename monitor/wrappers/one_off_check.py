@@ -1,22 +1,62 @@
-"""Checks a wrapper on a page that is not watched, with no home: for a scraper's own tests."""
+"""Checks a file of selectors on a page that is not watched, with no home: for a scraper's own tests."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 from analysis.base.errors import DomdriftError
 from analysis.base.page_input import PageInput
 from analysis.detection.fetch_failures import failed_fetch
-from analysis.selector_files.definition import Wrapper
-from analysis.selector_files.extractor import read_fields
-from analysis.selector_files.field_checks import FieldState, States, judge_fields, updated_state
-from analysis.selector_files.field_repair import repair_field
+from analysis.items.output import ScraperRequest
+from analysis.items.recording import Answer, page_answer
+from analysis.items.run_checks import RunExpectation, judge_run, learned_from_pages
+from analysis.items.user_rules import UserRules
+from analysis.selector_files.definition import SelectorFile
+from analysis.selector_files.field_states import PageFields, fields_of, with_objections
+from analysis.selector_files.offers import Planner, read_variants
 from monitor.base.clock import Clock
 from monitor.base.page_files import is_file, read_page_file
+from monitor.config.limits import Limits
 from monitor.config.settings import FetchSettings
 from monitor.pages.watchlist import draft_page
+from monitor.wrappers.kinds.selector_runs import SelectorRuns
+
+
+@dataclass(frozen=True)
+class _Baseline:
+    page: Answer | None
+
+    def pages(self) -> Iterator[Answer]:
+        return filter(None, [self.page])
+
+    def is_suspect(self, path: str) -> bool:
+        return False
+
+
+def check_alone(
+    selectors: SelectorFile, rules: UserRules | None, page: PageInput, baseline: PageInput | None, limits: Limits
+) -> PageFields:
+    """Judge the page. With a `baseline` on which the file worked, silent breaks are caught, and repairs are offered."""
+    runs, answer, past = (
+        SelectorRuns(selectors, limits),
+        _answer(page),
+        _Baseline(_answer(baseline) if baseline else None),
+    )
+    usual = learned_from_pages([runs.output_for(past.page)]) if past.page else RunExpectation()
+    output, usual = runs.examined(runs.output_for(answer), answer, usual, past)
+    fields = fields_of(selectors, output.readings, judge_run(usual, output, rules).problems, usual)
+    sought = (field for field in selectors.walk() if fields.needs_repair(selectors, field))
+    repairs = {field.path: repair for field in sought if (repair := runs.repair_of(field, answer, usual, past, {}))}
+    planner = Planner(selectors, {"": fields.with_repairs(repairs)}, lambda _, variants: read_variants(variants, page))
+    return fields.with_repairs(with_objections(repairs, planner.objections_on("")))
+
+
+def _answer(page: PageInput) -> Answer:
+    return page_answer(ScraperRequest(""), page.body or b"", page.content_type)
 
 
 def input_at(reference: str, clock: Clock, settings: FetchSettings | None = None) -> PageInput:
-    """A file or a URL."""
+    """Read a file, or fetch a URL."""
     from monitor.fetch.fetcher import Fetcher
     from monitor.fetch.http_messages import Request
 
@@ -36,23 +76,3 @@ def input_at(reference: str, clock: Clock, settings: FetchSettings | None = None
     if failure := failed_fetch(page_input):
         raise DomdriftError(f"{page.url} could not be checked: {failure.reason}. Try again later.")
     return page_input
-
-
-def check_alone(wrapper: Wrapper, page_input: PageInput, baseline: PageInput | None) -> States:
-    """With a `baseline` on which it worked, silent failures are caught too, and repairs are offered."""
-    states = {field.path: FieldState(wrapper.key_of(field)) for field in wrapper.walk()}
-    if baseline:
-        earlier = read_fields(wrapper, baseline)
-        states = {one.path: updated_state(one, states[one.path], earlier[one.path], 0) for one in wrapper.walk()}
-    judged = judge_fields(
-        wrapper,
-        states,
-        read_fields(wrapper, page_input),
-        1,
-        lambda field, state: (
-            repair_field(wrapper, field.path, baseline, page_input, {}, volatile=False)
-            if baseline and state.worked_id == 0
-            else None
-        ),
-    )
-    return {(wrapper.name, path): state for path, state in judged.items()}

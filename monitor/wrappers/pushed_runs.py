@@ -12,7 +12,7 @@ from monitor.scrapers.answers import Offer
 from monitor.scrapers.live_answers import new_recording
 from monitor.scrapers.push_middleware import without_secrets
 from monitor.scrapers.recorded_answers import RecordedAnswers, Replay
-from monitor.wrappers.projects import RegisteredScraper
+from monitor.wrappers.registry import Wrapper
 from monitor.wrappers.stored_runs import answer_of
 from snapshots.tables import captures, pages, scraper_pages
 from snapshots.tables.pages import State
@@ -32,13 +32,13 @@ class PushedAnswers(RecordedAnswers):
         return super().choose(offers, steps)
 
 
-def pushed_replay(home: Home, found: RegisteredScraper, capture_ids: list[int]) -> Replay:
+def pushed_replay(home: Home, wrapper: Wrapper, capture_ids: list[int]) -> Replay:
     """Return the latest crawl's pages: those of these captures, those with the spider's tag, and those that it read."""
     with home.store.read() as db:
-        page_ids = {link.page_id for link in scraper_pages.of_scraper(db, found.name)}
+        page_ids = {link.page_id for link in scraper_pages.of_scraper(db, wrapper.name)}
         page_ids |= {capture.page_id for key in capture_ids if (capture := captures.with_id(db, key))}
         known = {
-            page.id: page for page in pages.with_ids(db, page_ids) + pages.resembling(db, (), (found.row.target,), ())
+            page.id: page for page in pages.with_ids(db, page_ids) + pages.resembling(db, (), (wrapper.row.target,), ())
         }
         own = (page for page in known.values() if page.state is State.ACTIVE and page.options.pushed)
         latest = [(page, capture) for page in own if (capture := captures.latest(db, page.id))]
@@ -51,7 +51,7 @@ def pushed_replay(home: Home, found: RegisteredScraper, capture_ids: list[int]) 
         replace(visit, is_start=not page.options.pushed_from)
         for visit, (page, _) in zip(pushed.visits, answered, strict=True)
     ]
-    return Replay(replace(new_recording(found.scraper, at), answers=pushed.answers, visits=tuple(visits)))
+    return Replay(replace(new_recording(wrapper.scraper, at), answers=pushed.answers, visits=tuple(visits)))
 
 
 def pushed_request(request: ScraperRequest) -> tuple[str, str]:

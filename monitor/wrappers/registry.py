@@ -1,164 +1,179 @@
-"""Which wrappers there are, and on which pages."""
+"""The wrappers that are registered. A project is one wrapper's file, and only a Scrapy project has several wrappers."""
 
-from dataclasses import dataclass
-from functools import lru_cache
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from analysis.base.errors import InputError, nearest_hint
-from analysis.selector_files.definition import Wrapper
-from monitor.alerts.lifecycle import end, end_incident, raise_incident
-from monitor.base.clock import Clock
+from analysis.items.user_rules import UserRules
+from analysis.selector_files.definition import SelectorFile
 from monitor.config.validation import read_text
 from monitor.home import Home
-from monitor.wrappers.wrapper_files import parse_wrapper
-from snapshots.db.store import Connection, Store
-from snapshots.tables import incidents, marks, pages, scrapers, wrappers
-from snapshots.tables.incidents import WRAPPER_FILE, Evidence
-from snapshots.tables.marks import Mark
-from snapshots.tables.pages import Page
-from snapshots.tables.wrappers import Registration
-
-_KEEPER = "wrapper_keeper:"
+from monitor.scrapers.scraper import Scraper, ScraperKind
+from monitor.scrapers.scraper_setup import absolute
+from monitor.wrappers.field_files import parse_selectors
+from monitor.wrappers.wrapper_settings import ProjectFile, as_pairs, changed_code, parse_project, path_in, rules_of
+from snapshots.db.store import Store
+from snapshots.tables import scrapers
+from snapshots.tables.scrapers import ProjectRow, ScraperRow, Takes
 
 
 @dataclass(frozen=True)
-class Registered:
-    wrapper: Wrapper
-    file: Path
-    fault: str | None = None  # Why its file cannot be used. The wrapper is then as it last was.
-    elsewhere: bool = False  # Its file is on another machine, which keeps the stored text current.
+class Project:
+    row: ProjectRow
+    settings: ProjectFile
+    home: Path
+    fault: str | None = None  # Why its file cannot be used. Its settings are then as they last were.
+
+    @property
+    def name(self) -> str:
+        return self.row.name
+
+    @property
+    def file(self) -> Path:
+        return Path(self.row.path)
+
+    @property
+    def selectors(self) -> SelectorFile | None:
+        """The fields that its file lists, unless that names code."""
+        return parse_selectors(self.row.text, self.file) if self.settings.kind is ScraperKind.SELECTORS else None
+
+    @cached_property
+    def rules(self) -> UserRules | None:
+        """The user's own. A schema that cannot be used is left out, and is its `missing_part`."""
+        try:
+            return rules_of(self.settings, self.file)
+        except InputError:
+            expect = self.settings.expect
+            return UserRules(expect.min_items, expect.required) if expect else None
+
+    @property
+    def missing_part(self) -> str | None:
+        """What it needs that is not on this machine, and the cure."""
+        code, cure = self.row.code, "Put it there, or run `domdrift wrapper add` again."
+        if not self.selectors and not Path(code.source).is_dir():
+            return f"The source folder {code.source} is not on this machine. {cure}"
+        if code.python and not Path(code.python).exists():
+            return f"The interpreter {code.python} is not on this machine. {cure}"
+        try:
+            rules_of(self.settings, self.file)
+        except InputError as error:
+            return str(error)
+        return None
+
+    def scraper(self, target: str) -> Scraper:
+        code, settings = self.row.code, self.settings
+        return Scraper(
+            ScraperKind(code.kind),
+            target,
+            self.file.parent if self.selectors else Path(code.source),
+            Path(code.python) if code.python else None,
+            settings.env,
+            settings.network,
+            settings.timeout,
+            settings.memory,
+            tuple(path_in(self.file, written) for written in settings.writable),
+            self.home,
+            as_pairs(settings.args),
+            as_pairs(settings.settings),
+            settings.allow,
+            settings.requests,
+        )
 
 
-def all_wrappers(home: Home) -> list[Registered]:
-    """As their files have them now."""
+@dataclass(frozen=True)
+class Wrapper:
+    project: Project
+    row: ScraperRow
+
+    @property
+    def name(self) -> str:
+        return self.row.name
+
+    @cached_property
+    def scraper(self) -> Scraper:
+        return self.project.scraper(self.row.target)
+
+    @property
+    def may_run(self) -> bool:
+        return not self.row.unusable and not self.project.row.halted
+
+    @property
+    def is_pushed(self) -> bool:
+        return self.project.settings.pushed and self.scraper.has_callbacks
+
+    @property
+    def has_schedule(self) -> bool:
+        """Whether it is run by the clock. The others are run on each new capture of their pages."""
+        return self.row.takes is not Takes.PAGE and not self.is_pushed
+
+
+def all_projects(home: Home) -> list[Project]:
+    """Return the projects as their files have them now."""
     with home.store.read() as db:
-        known = wrappers.registered(db)
-    return _as_now(home, known)
+        rows = scrapers.all_projects(db)
+    return [_refreshed(home, row) for row in rows]
 
 
-def wrappers_on(home: Home, page: Page) -> list[Wrapper]:
-    return [found.wrapper for found in all_wrappers(home) if found.wrapper.attaches_to(page.name, page.url, page.tags)]
-
-
-def wrappers_among(home: Home, known: list[Registration], page: Page) -> list[Wrapper]:
-    """As `wrappers_on`, but only the page's own files are read. `watch_files` finds those that have come to name it."""
-    place = page.name, page.url, page.tags
-    near = [one for one in known if _stored_wrapper(one).attaches_to(*place)]
-    return [found.wrapper for found in _as_now(home, near) if found.wrapper.attaches_to(*place)]
-
-
-def pages_of(store: Store, wrapper: Wrapper) -> list[Page]:
+def wrappers_of(store: Store, project: Project) -> list[Wrapper]:
     with store.read() as db:
-        near = pages.resembling(db, wrapper.pages, wrapper.tags, wrapper.urls)
-    return [page for page in near if wrapper.attaches_to(page.name, page.url, page.tags)]
+        rows = scrapers.of_project(db, project.name)
+    return [Wrapper(project, row) for row in rows]
 
 
-def find_wrapper(home: Home, reference: str) -> Registered:
-    """By its name or its file."""
-    known = all_wrappers(home)
-    for found in known:
-        if reference == found.wrapper.name or Path(reference).absolute() == found.file:
-            return found
-    with home.store.read() as db:
-        code = [project.name for project in scrapers.all_projects(db)]
-        code += [scraper.name for project in code for scraper in scrapers.of_project(db, project)]
-    if reference in code:
-        raise InputError(f"{reference} is a scraper, and this is for selector files. Try `domdrift wrapper check`.")
-    names = [*code, *(found.wrapper.name for found in known)]
-    hint = nearest_hint(reference, names) or " `domdrift wrapper list` shows them."
+def all_wrappers(home: Home) -> list[Wrapper]:
+    return [wrapper for project in all_projects(home) for wrapper in wrappers_of(home.store, project)]
+
+
+def find_wrappers(home: Home, reference: str) -> list[Wrapper]:
+    """Return one wrapper by its name, or all of a project by the project's name or file."""
+    known, file = all_wrappers(home), absolute(reference)
+    named = [wrapper for wrapper in known if wrapper.name == reference]
+    if chosen := named or [
+        wrapper for wrapper in known if reference == wrapper.project.name or file == wrapper.project.file
+    ]:
+        return chosen
+    hint = nearest_hint(reference, [wrapper.name for wrapper in known]) or " `domdrift wrapper list` shows them."
     raise InputError(f"No wrapper is called {reference!r}.{hint}")
 
 
-def register(home: Home, file: Path) -> Wrapper:
-    text, file = read_text(file), file.absolute()
-    wrapper = parse_wrapper(text, file)
-    with home.store.write() as db:
-        for project in scrapers.all_projects(db):
-            names = [project.name, *(scraper.name for scraper in scrapers.of_project(db, project.name))]
-            if wrapper.name in names or project.path == str(file):
-                raise InputError(
-                    f"{project.path} is registered as the scraper {project.name!r}, which has this name or file."
-                    " Rename this one, or remove that."
-                )
-        for other in wrappers.registered(db):
-            if other.name == wrapper.name and other.path != str(file) and Path(other.path).exists():
-                raise InputError(
-                    f"The name {wrapper.name!r} is taken by {other.path}. Rename this one, or remove that."
-                )
-            if other.path == str(file) and other.name != wrapper.name:
-                _forget(db, home, other.name)
-        _store(db, home.machine, home.clock, Registration(wrapper.name, str(file), text))
-    return wrapper
+def find_wrapper(home: Home, reference: str) -> Wrapper:
+    """Return the one wrapper that is meant. A project stands for its one spider that is broken."""
+    chosen = find_wrappers(home, reference)
+    chosen = [wrapper for wrapper in chosen if wrapper.row.offer] or chosen
+    if len(chosen) > 1:
+        names = ", ".join(wrapper.name for wrapper in chosen)
+        raise InputError(f"{reference} is a project with several spiders. Name one of them: {names}.")
+    return chosen[0]
 
 
-def unregister(home: Home, wrapper: Wrapper) -> None:
-    with home.store.write() as db:
-        _forget(db, home, wrapper.name)
+def selectors_of(wrapper: Wrapper) -> SelectorFile:
+    """Return the wrapper's fields. Raises InputError if it is code, whose selectors only its source can change."""
+    if selectors := wrapper.project.selectors:
+        return selectors
+    raise InputError(
+        f"{wrapper.name} is code, and lists no fields. Edit its source, or accept its patch with no FIELD."
+    )
 
 
-def watch_files(home: Home) -> None:
-    """A wrapper whose file is missing or wrong is checked as it last was, and its owner is told."""
-    if known := [found for found in all_wrappers(home) if not found.elsewhere]:
-        with home.store.write() as db:
-            for found in known:
-                if found.fault:
-                    evidence = Evidence(found.fault, 40, command=("wrapper", "list"), owner=found.wrapper.owner)
-                    raise_incident(
-                        db, home.settings.alerts, home.clock, WRAPPER_FILE, evidence, subject=found.wrapper.name
-                    )
-                else:
-                    end_incident(db, home.settings.alerts, home.clock, WRAPPER_FILE, subject=found.wrapper.name)
-
-
-def stored_wrapper(db: Connection, name: str) -> Wrapper | None:
-    """Return it as its file last was."""
-    return next((_stored_wrapper(known) for known in wrappers.registered(db) if known.name == name), None)
-
-
-def _forget(db: Connection, home: Home, name: str) -> None:
-    wrappers.unregister(db, name)
-    if incident := incidents.ongoing_of_wrapper(db, name):
-        end(db, home.settings.alerts, home.clock, incident, "the wrapper was removed", quietly=True)
-    end_incident(db, home.settings.alerts, home.clock, WRAPPER_FILE, subject=name, quietly=True)
-
-
-def _as_now(home: Home, known: list[Registration]) -> list[Registered]:
-    keepers = [""] * len(known)
-    if known and home.machine:
-        with home.store.read() as db:
-            keepers = [_keeper(db, registration.name) for registration in known]
-    return [_refreshed(home, registration, keeper) for registration, keeper in zip(known, keepers, strict=True)]
-
-
-@lru_cache(maxsize=1_000)
-def _stored_wrapper(registration: Registration) -> Wrapper:
-    return parse_wrapper(registration.text, Path(registration.path))
-
-
-def _keeper(db: Connection, name: str) -> str:
-    """The one machine whose file counts. If each went by its own, a missing or stale copy would flap."""
-    mark = marks.get(db, _KEEPER + name)
-    return mark.note if mark else ""
-
-
-def _store(db: Connection, machine: str, clock: Clock, registration: Registration) -> None:
-    wrappers.register(db, registration)
-    if machine:
-        marks.put(db, _KEEPER + registration.name, Mark(clock.now(), machine))
-
-
-def _refreshed(home: Home, registration: Registration, keeper: str) -> Registered:
-    """One that came from SQLite has no keeper, until a machine can read its file."""
-    file = Path(registration.path)
-    if keeper and keeper != home.machine:
-        return Registered(_stored_wrapper(registration), file, elsewhere=True)
+def _refreshed(home: Home, row: ProjectRow) -> Project:
+    """Read the project's file again. One that came from SQLite belongs to no machine, until one can read its file."""
+    file = Path(row.path)
+    stored = Project(row, parse_project(row.text, file), home.path)
+    if row.machine and row.machine != home.machine:
+        return stored
+    again = f"Run `domdrift wrapper add {file}` if that is meant."
     try:
-        wrapper = parse_wrapper(text := read_text(file), file)
-        if wrapper.name != registration.name:
-            raise InputError(f"{file} now names the wrapper {wrapper.name!r}. Run `domdrift wrapper add` on it again.")
+        if changed := changed_code(row.text, text := read_text(file), file):
+            fault = f"{file} has another `{changed[0]}` than was registered, so nothing is run. {again}"
+            now = Project(replace(row, halted=True), stored.settings, home.path, fault)
+        elif (settings := parse_project(text, file)).name != row.name:
+            raise InputError(f"{file} now names the wrapper {settings.name!r}. {again}")
+        else:
+            now = Project(replace(row, text=text, machine=home.machine, halted=False), settings, home.path)
     except InputError as error:
-        return Registered(_stored_wrapper(registration), file, str(error), elsewhere=keeper != home.machine)
-    if text != registration.text or keeper != home.machine:
+        return replace(stored, fault=str(error) if row.machine == home.machine else None)
+    if now.row != row:
         with home.store.write() as db:
-            _store(db, home.machine, home.clock, Registration(registration.name, registration.path, text))
-    return Registered(wrapper, file)
+            scrapers.follow_file(db, row, now.row)
+    return now

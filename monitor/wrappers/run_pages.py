@@ -17,7 +17,7 @@ from monitor.alerts.lifecycle import end
 from monitor.home import Home
 from monitor.pages.clock_steps import time_in_order
 from monitor.pages.watchlist import check_page, draft_page, free_name, insert_page
-from monitor.wrappers.projects import RegisteredScraper
+from monitor.wrappers.registry import Wrapper
 from snapshots.db import locks
 from snapshots.db.store import Connection
 from snapshots.tables import captures, incidents, pages, scraper_pages, series
@@ -37,14 +37,14 @@ class RunPages:
         self,
         db: Connection,
         home: Home,
-        found: RegisteredScraper,
+        wrapper: Wrapper,
         recording: Recording,
         broken_visits: Collection[int] = (),
     ) -> None:
         self._broken_visits = broken_visits
-        self._db, self._home, self._found, self._recording = db, home, found, recording
+        self._db, self._home, self._wrapper, self._recording = db, home, wrapper, recording
         locks.take(db, "scraper pages")  # Two machines would each add the page that two scrapers share.
-        links = scraper_pages.of_scraper(db, found.name)
+        links = scraper_pages.of_scraper(db, wrapper.name)
         self._pages = {page.id: page for page in pages.with_ids(db, [link.page_id for link in links])}
         self._free = {link.page_id: link for link in links}
         self.page_ids: dict[int, int] = {}  # By visit.
@@ -78,7 +78,7 @@ class RunPages:
                 draft = replace(draft, options=replace(draft.options, pushed=True))
                 known = pages.with_request(self._db, draft.request_key)
                 page = known or insert_page(self._db, self._home.clock, draft)
-                scraper_pages.save(self._db, PageLink(page.id, self._found.name, request, is_start=True))
+                scraper_pages.save(self._db, PageLink(page.id, self._wrapper.name, request, is_start=True))
 
     def let_go_of_unused(self) -> None:
         """Remove the pages that a good run no longer asks for. Their history is kept, and they can be used again."""
@@ -101,7 +101,7 @@ class RunPages:
         if known and not visit.is_private and known.id not in self.page_ids.values() and _can_share(known):
             return known
         if known or visit.is_private:
-            slots = (f"{self._found.name} {number}" for number in range(1, 10_000))
+            slots = (f"{self._wrapper.name} {number}" for number in range(1, 10_000))
             drafts = (replace(draft, options=replace(draft.options, scraped=slot)) for slot in slots)
             draft = next(one for one in drafts if not pages.with_request(self._db, one.request_key))
         if (spare := self._spare_for(visit)) is None:
@@ -124,7 +124,7 @@ class RunPages:
 
         spare = (link for link in self._free.values() if self._is_spare(link))
         best = max(spare, key=fit, default=None)
-        is_full = len(self._pages) >= self._found.scraper.requests
+        is_full = len(self._pages) >= self._wrapper.scraper.requests
         return best if best and (is_full or (fit(best)[0] and (fit(best)[2] or not best.is_used))) else None
 
     def _is_spare(self, link: PageLink) -> bool:
@@ -156,7 +156,7 @@ class RunPages:
         self._pages[page.id], self.page_ids[number] = page, page.id
         if (
             link := PageLink(
-                page.id, self._found.name, visit.request, visit.is_start, True, number in self._broken_visits
+                page.id, self._wrapper.name, visit.request, visit.is_start, True, number in self._broken_visits
             )
         ) != known:
             scraper_pages.save(self._db, link)
@@ -190,16 +190,16 @@ class RunPages:
 
     def _draft(self, request: ScraperRequest, scraped: str | None) -> Page | None:
         """Return None if it cannot be a page. A site's `${NAME}` must never stand for one of our variables."""
-        own = set(self._found.scraper.variables.values())
+        own = set(self._wrapper.scraper.variables.values())
 
         def inert(text: str) -> str:
-            return VARIABLE.sub(lambda found: found[0] if found[0] in own else f"$%7B{found[1]}%7D", text)
+            return VARIABLE.sub(lambda match: match[0] if match[0] in own else f"$%7B{match[1]}%7D", text)
 
         body = request.body and inert(request.body)[:_LONGEST_BODY_KEPT]
-        options = Options(method=request.method, body=body, owner=self._found.project.settings.owner, scraped=scraped)
+        options = Options(method=request.method, body=body, owner=self._wrapper.project.settings.owner, scraped=scraped)
         try:
             draft = replace(
-                draft_page(inert(request.url)), tags=(self._found.name,), options=replace(options, reach="public")
+                draft_page(inert(request.url)), tags=(self._wrapper.name,), options=replace(options, reach="public")
             )
             check_page(draft)
         except InputError:

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 from monitor.config.schedule import parse_schedule
 from monitor.home import Home
-from monitor.wrappers.projects import RegisteredScraper
+from monitor.wrappers.registry import Wrapper
 from snapshots.db.store import Connection
 from snapshots.tables import scraper_pages
 
@@ -24,17 +24,17 @@ class RunTimes:
         for name, schedule in scraper_pages.own_schedules(db):
             self._own[name].append(schedule)
 
-    def due_at(self, found: RegisteredScraper) -> datetime | None:
+    def due_at(self, wrapper: Wrapper) -> datetime | None:
         """Return None if it has never been run, or if the clock has since been set back."""
-        ran_at = found.row.ran_at
+        ran_at = wrapper.row.ran_at
         if ran_at is None or ran_at > self._now + _CLOCK_SLACK:
             return None
-        schedules = self._own.get(found.name) or [self._settings.check]
+        schedules = self._own.get(wrapper.name) or [self._settings.check]
         return min(_next_after(schedule, ran_at, self._settings.zone) for schedule in schedules)
 
-    def is_due(self, found: RegisteredScraper) -> bool:
-        retry_at = found.row.retry_at
-        return (self.due_at(found) or _AT_ONCE) <= self._now or bool(retry_at and retry_at <= self._now)
+    def is_due(self, wrapper: Wrapper) -> bool:
+        retry_at = wrapper.row.retry_at
+        return (self.due_at(wrapper) or _AT_ONCE) <= self._now or bool(retry_at and retry_at <= self._now)
 
 
 @lru_cache(maxsize=16_384)

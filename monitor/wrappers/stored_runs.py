@@ -1,16 +1,23 @@
 """Reads recordings back from the store, and makes them from captures."""
 
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import chain
 
+from analysis.base.verdicts import Verdict
 from analysis.items.output import ScraperRequest
 from analysis.items.recording import Answer, Recording, page_answer
+from analysis.items.scraper_state import ScraperState
 from monitor.home import Home
-from monitor.pages.lookup import capture_with_id, input_of
+from monitor.pages.lookup import capture_with_id, input_of, page_with_id
 from monitor.scrapers.live_answers import new_recording
 from monitor.scrapers.scraper import Scraper
-from snapshots.tables import captures, scraper_runs
+from snapshots.tables import captures, scraper_runs, series
 from snapshots.tables.captures import Capture
 from snapshots.tables.pages import Page
+
+_EARLIER_CAPTURES = 30
 
 
 def stored_recording(home: Home, run_id: int | None) -> Recording | None:
@@ -53,3 +60,35 @@ def readable_captures(home: Home, page: Page, most: int, before: Capture | None 
     """Return the newest analysed captures that a scraper is given, the newest first."""
     with home.store.read() as db:
         return captures.latest_readable(db, page.id, most, before.position if before else None)
+
+
+@dataclass(frozen=True)
+class StoredPast:
+    """What the store has of the days before one run on a page that a wrapper is given."""
+
+    home: Home
+    state: ScraperState  # Before that run, or after it.
+    recording: Recording
+
+    def pages(self) -> Iterator[Answer]:
+        capture = self._capture
+        page = page_with_id(self.home.store, capture.page_id) if capture else None
+        if capture is None or page is None:
+            return
+        worked = stored_recording(self.home, self.state.worked_run_id)
+        seen: set[bytes] = set()
+        earlier, since = readable_captures(self.home, page, _EARLIER_CAPTURES, capture), self.state.broken_since
+        earlier.sort(key=lambda old: bool(since and old.captured_at >= since))
+        for answer in chain([worked and worked.page], (answer_of(self.home, page, old) for old in earlier)):
+            if answer and answer.body not in seen:
+                seen.add(answer.body)
+                yield answer
+
+    def is_suspect(self, path: str) -> bool:
+        with self.home.store.read() as db:
+            row = series.row_of(db, self._capture.id) if self._capture else None
+        return path in self.state.broken_fields or bool(row and row["verdict"] == Verdict.MAJOR)
+
+    @cached_property
+    def _capture(self) -> Capture | None:
+        return capture_with_id(self.home.store, self.recording.page.capture_id if self.recording.page else None)

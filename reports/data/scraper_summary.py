@@ -1,23 +1,20 @@
-"""Which scrapers and files of selectors are broken, or were in a range. The overview and the report lead with it."""
+"""Which wrappers are broken, or were in a range. The overview and the report lead with it."""
 
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from analysis.base.plain_text import counted
 from snapshots.db.store import Connection
 from snapshots.queries import wrapper_breaks
 from snapshots.queries.wrapper_breaks import Break
-from snapshots.tables import incidents, scrapers, wrappers
-from snapshots.tables.incidents import Ending, Evidence
-
-_PAGES_LOOKED_AT = 5
+from snapshots.tables import incidents, scrapers
+from snapshots.tables.incidents import Ending
 
 
 @dataclass(frozen=True)
 class ScraperSummary:
     name: str
-    is_code: bool
+    is_registered: bool  # It has not been removed since.
     incident_id: int
     page_id: int | None
     since: datetime
@@ -26,7 +23,7 @@ class ScraperSummary:
     days_broken: float  # Within the range.
     loss: str = ""
     lost_share: float = 0
-    has_patch: bool = False  # For a file of selectors, a repair.
+    has_patch: bool = False
     reason: str = ""
     line: tuple[str, str] | None = None  # Its project, and the FILE:LINE at which it is broken.
     others: tuple[str, ...] = ()  # The scrapers that are broken at the same line.
@@ -42,15 +39,14 @@ def title_of(name: str, others: int) -> str:
 
 
 def scraper_summaries(db: Connection, until: datetime, since: datetime | None = None) -> list[ScraperSummary]:
-    """With no `since`, only those that are broken now. The broken come first, the worst at the top."""
-    coded = wrapper_breaks.scraper_names(db)
+    """Return the broken first, the worst at the top. With no `since`, there are only those that are broken now."""
     by_name: dict[str, list[Break]] = defaultdict(list)
-    for one in wrapper_breaks.breaks(db, since):
-        if not since or one.noticed_at <= until:
-            is_open = one.closed_at is None or one.closed_at > until
-            by_name[one.subject].append(one._replace(closed_at=None) if is_open else one)
-    found = [_summary(db, name, own, name in coded, since, until) for name, own in by_name.items()]
-    return sorted(found, key=lambda one: (one.ended_at is not None, -one.lost_share, one.since, one.name))
+    for span in wrapper_breaks.breaks(db, since):
+        if not since or span.noticed_at <= until:
+            is_open = span.closed_at is None or span.closed_at > until
+            by_name[span.subject].append(span._replace(closed_at=None) if is_open else span)
+    summaries = [_summary(db, name, own, since, until) for name, own in by_name.items()]
+    return sorted(summaries, key=lambda told: (told.ended_at is not None, -told.lost_share, told.since, told.name))
 
 
 def by_cause(summaries: list[ScraperSummary]) -> list[ScraperSummary]:
@@ -58,47 +54,34 @@ def by_cause(summaries: list[ScraperSummary]) -> list[ScraperSummary]:
     alike: dict[object, list[ScraperSummary]] = defaultdict(list)
     for summary in summaries:
         alike[summary.line or summary.name].append(summary)
-    groups = sorted(alike.values(), key=lambda group: (bool(group[0].ended_at), -sum(one.lost_share for one in group)))
+    groups = sorted(
+        alike.values(), key=lambda group: (bool(group[0].ended_at), -sum(told.lost_share for told in group))
+    )
     return [replace(first, others=tuple(other.name for other in rest)) for first, *rest in groups]
 
 
-def _summary(
-    db: Connection, name: str, own: list[Break], is_code: bool, since: datetime | None, until: datetime
-) -> ScraperSummary:
-    spans = _spans(own, until)
+def _summary(db: Connection, name: str, own: list[Break], since: datetime | None, until: datetime) -> ScraperSummary:
+    spans, row = _spans(own, until), scrapers.named(db, name)
     days = sum(max((end - max(start, since or start)).total_seconds(), 0) for start, end in spans) / 86_400
-    current = [one for one in own if one.closed_at is None]
+    current = [span for span in own if span.closed_at is None]
     shown = current[0] if current else own[-1]
     incident, ended_at = incidents.with_id(db, shown.id), None if current else spans[-1][1]
     is_mended = not current and shown.ending == Ending.RECOVERED
-    told = ScraperSummary(name, is_code, shown.id, shown.page_id, spans[-1][0], ended_at, is_mended, days)
+    told = ScraperSummary(name, row is not None, shown.id, shown.page_id, spans[-1][0], ended_at, is_mended, days)
     told = replace(told, reason=incident.evidence.reason if incident else "")
-    if is_code:
-        row = scrapers.named(db, name)
-        if not (current and row and row.offer and row.incident_id == shown.id):
-            return told
-        share = row.offer.lost
-        lines = row.offer.findings.lines
-        told = replace(told, line=(row.project, lines[0].place) if lines else None)
-        return replace(told, loss=f"{share:.0%} of its data", lost_share=share, has_patch=bool(row.offer.findings.diff))
-    evidence = incident.evidence if incident else Evidence("")
-    page_ids = list({field.page_id: None for field in wrappers.broken_fields(db, name)})
-    states = (pair for page_id in page_ids[:_PAGES_LOOKED_AT] for pair in wrappers.states_of(db, page_id).items())
-    of_file = [state for (wrapper, _), state in states if wrapper == name]
-    return replace(
-        told,
-        loss=f"{counted(len(evidence.broken_fields), 'field')} on {counted(evidence.broken_pages, 'page')}",
-        lost_share=sum(bool(state.problem) for state in of_file) / max(len(of_file), 1),
-        has_patch=bool(current) and any(state.problem and state.repair and state.repair.selector for state in of_file),
-    )
+    if not (current and row and row.offer and row.incident_id == shown.id):
+        return told
+    share, lines = row.offer.lost, row.offer.findings.lines
+    told = replace(told, line=(row.project, lines[0].place) if lines else None)
+    return replace(told, loss=f"{share:.0%} of its data", lost_share=share, has_patch=bool(row.offer.findings.diff))
 
 
 def _spans(own: list[Break], until: datetime) -> list[tuple[datetime, datetime]]:
-    """Incidents that overlap or follow at once are one break."""
+    """Return when each break began and ended. Incidents that overlap or follow at once are one break."""
     spans: list[tuple[datetime, datetime]] = []
-    for one in sorted(own, key=lambda one: one.noticed_at):
-        if spans and one.noticed_at <= spans[-1][1]:
-            spans[-1] = spans[-1][0], max(spans[-1][1], one.closed_at or until)
+    for span in sorted(own, key=lambda span: span.noticed_at):
+        if spans and span.noticed_at <= spans[-1][1]:
+            spans[-1] = spans[-1][0], max(spans[-1][1], span.closed_at or until)
         else:
-            spans.append((one.noticed_at, one.closed_at or until))
+            spans.append((span.noticed_at, span.closed_at or until))
     return spans

@@ -70,13 +70,15 @@ TEST = Text("domdrift: test alert", "This channel works. `domdrift alerts test` 
 
 def headline(incident: Incident, event: Event = Event.OPENED) -> str:
     opened, ended = _HEADLINES.get(incident.kind, (f"{incident.kind} problem", f"{incident.kind} recovered"))
-    if incident.evidence.findings:
-        opened, ended = "a patch was found" if event is Event.PATCHED else "broken scraper", "scraper works again"
-    if incident.evidence.broken_fields:
-        fields, pages = len(incident.evidence.broken_fields), incident.evidence.broken_pages
+    if fields := len(incident.evidence.broken_fields):
         if fields > 1:
             opened, ended = f"{fields:,} broken fields", "fields work again"
-        opened += f" on {pages:,} pages" if pages > 1 else ""
+        if (pages := incident.evidence.broken_pages) > 1:
+            opened += f" on {pages:,} pages"
+    elif incident.evidence.findings:
+        opened, ended = "broken scraper", "scraper works again"
+    if event is Event.PATCHED:
+        opened = "a patch was found"
     if incident.kind == WRAPPER_FILE and NO_LONGER_WATCHED in incident.evidence.reason:
         opened, ended = "a scraper is not watched", "watched again, or retired"
     if (incident.kind, incident.subject) == (STALE, PUSHES):

@@ -1,4 +1,4 @@
-"""What is said of a broken scraper, in an alert and on the command line."""
+"""What is said of a broken wrapper, in an alert and on the command line."""
 
 import json
 import re
@@ -9,8 +9,8 @@ from itertools import groupby
 from analysis.base.plain_text import counted, one_line
 from analysis.base.secrets import hide, hide_in
 from analysis.items.findings import Findings
-from analysis.items.item_checks import ItemProblem
 from analysis.items.output import Failure, FailureKind, Item
+from analysis.items.problems import ItemProblem
 from analysis.items.scraper_state import Blame
 from reports.messages.offer_text import page_names
 
@@ -55,7 +55,7 @@ def reason_of(findings: Findings) -> str:
 
 
 def detail_lines(findings: Findings, broken: list[str], checked: int, lost: float) -> tuple[str, ...]:
-    """`broken` names the pages on which it is broken, of the number that were `checked`."""
+    """Return an alert's details. `broken` names the pages on which it is broken, of the number that were `checked`."""
     where = f"{len(broken):,} of its {checked:,} pages: {page_names(broken)}" if checked > 1 else page_names(broken)
     share = "all" if lost > 0.995 else f"about {max(lost, 0.01):.0%}"
     lines = [BLAME[findings.blame], f"It loses {share} of its data, as seen on {where}."]
@@ -63,11 +63,12 @@ def detail_lines(findings: Findings, broken: list[str], checked: int, lost: floa
 
 
 def finding_lines(findings: Findings) -> list[str]:
-    """All but the first problem and the patch."""
+    """Return all but the first problem and the patch."""
     lines = [f"Also {problem}" for problem in findings.problems[1:_MOST_PROBLEMS]]
     for line in findings.lines:
         about = ", ".join(filter(None, (line.field and one_line(line.field, 100), line.note)))
-        lines.append(f"{line.place}: {line.text}" + f"  ({about})" * bool(about))
+        lines.append(f"{line.place}: {line.text}  ({about})" if about else f"{line.place}: {line.text}")
+    lines += findings.notes
     lines += _items("Before", findings.items_before) if findings.blame is not Blame.UNKNOWN else []
     lines += _items("Now", findings.items_after)
     return lines + (_items("Patched", findings.items_patched) if findings.diff else [])
@@ -78,6 +79,7 @@ def patch_verdict(findings: Findings) -> str:
         return "A patch is being looked for." if findings.is_sought else "No patch passed."
     old = "It works on the old page too." if findings.works_on_old_page else "It does not work on the old page."
     left = f" It leaves {page_names(findings.left_broken)} broken." if findings.left_broken else ""
+    left += f" It breaks {page_names(findings.newly_broken)}." if findings.newly_broken else ""
     mended, tried = findings.siblings_mended, findings.siblings_tried
     shared = f" It was seen to mend {counted(mended, 'other scraper')} too." if mended else ""
     shared += (
@@ -107,7 +109,7 @@ def diff_lines(diff: str) -> list[str]:
 
 
 def indented_line(line: str) -> str:
-    """As safe to show as `one_line` makes it, but with its indentation."""
+    """Return the line as safe to show as `one_line` makes it, but with its indentation."""
     return (" " * (len(line) - len(line.lstrip(" "))) + one_line(line)).rstrip()
 
 

@@ -5,7 +5,6 @@ from datetime import datetime
 from reports.figures.sections import Column, Row, Section
 from reports.messages.alert_text import headline, name_of
 from reports.messages.phrases import day
-from reports.messages.wrapper_text import REPAIR
 from snapshots.tables.incidents import Incident, State
 
 _COLUMNS = (
@@ -15,13 +14,6 @@ _COLUMNS = (
     Column("First seen", 56, "right"),
     Column("State", 72),
     Column("Kind", 122),
-)
-_WRAPPER_COLUMNS = (
-    Column("Wrapper and fields", 185),
-    Column("Incident", 38, "right"),
-    Column("First seen", 56, "right"),
-    Column("State", 60),
-    Column("Repair", 176),
 )
 
 
@@ -44,17 +36,6 @@ def incident_section(incidents: list[Incident], until: datetime) -> Section:
         cells = name_of(incident), str(incident.id), str(evidence.severity), day(incident.noticed_at), state
         rows.append(Row((*cells, headline(incident)), state is State.OPEN, evidence.reason))
     return Section("Incidents", _COLUMNS, rows, "No incident was open in this range.")
-
-
-def wrapper_section(incidents: list[Incident], until: datetime) -> Section:
-    rows = []
-    for incident in by_urgency(incidents, until):
-        state, evidence = state_at(incident, until), incident.evidence
-        repairs = "; ".join(line.removeprefix(REPAIR) for line in evidence.details if line.startswith(REPAIR))
-        name = ": ".join(filter(None, (name_of(incident), ", ".join(evidence.broken_fields))))
-        cells = name, str(incident.id), day(incident.noticed_at), state, repairs or "none offered"
-        rows.append(Row(cells, state is State.OPEN, evidence.reason))
-    return Section("Broken fields", _WRAPPER_COLUMNS, rows)
 
 
 def incident_line(incident: Incident, until: datetime) -> str:

@@ -55,7 +55,7 @@ def _sheets(store: Store, contents: Contents) -> Iterator[tuple[str | None, Shee
     yield "summary.png", summary_sheet(contents)
     for sheet in wrapper_sheets(contents):
         yield None, sheet
-    for one in [one for one in by_cause(contents.scrapers) if one.is_code][:_MOST_SCRAPER_SHEETS]:
+    for one in [one for one in by_cause(contents.scrapers) if one.is_registered][:_MOST_SCRAPER_SHEETS]:
         yield scraper_png_name(one.incident_id, one.name), scraper_sheet(store, one, contents.since, contents.until)
     if sites := sites_of(contents.digests):
         yield "across-sites.png", sites_sheet(sites)

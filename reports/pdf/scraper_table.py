@@ -88,7 +88,7 @@ def _causes(contents: Contents) -> list[Cause]:
 def scraper_state(one: ScraperSummary) -> str:
     if one.ended_at:
         return f"{'mended' if one.is_mended else 'closed'} on {day(one.ended_at)}"
-    return "broken" + f"; a {'patch' if one.is_code else 'repair'} waits" * one.has_patch
+    return "broken; a patch waits" if one.has_patch else "broken"
 
 
 def _days(days: float) -> str:

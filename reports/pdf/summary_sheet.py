@@ -9,7 +9,7 @@ from reports.figures.sheet import BOTTOM, SMALL_SIZE, Sheet
 from reports.figures.styles import ALARM, INK, MUTED
 from reports.messages.phrases import day, percent
 from reports.pdf.duplicate_table import duplicate_section
-from reports.pdf.incident_table import incident_section, wrapper_section
+from reports.pdf.incident_table import incident_section
 from reports.pdf.scraper_table import coverage_headline, scraper_headline, scraper_sections
 from snapshots.tables.incidents import WRAPPER
 from snapshots.tables.pages import State
@@ -42,12 +42,8 @@ def summary_sheet(contents: Contents) -> Sheet:
         sheet.line(f"{counted(checks, 'check')} of {counted(len(digests), 'page')}. {_guide(contents)}")
     if contents.templates:
         sheet.line(f"{contents.templates} “domdrift classes groups” lists them.")
-    broken = [
-        incident for incident in contents.incidents if incident.kind == WRAPPER and not incident.evidence.findings
-    ]
     others = [incident for incident in contents.incidents if incident.kind != WRAPPER]
     leading = scraper_sections(contents) if has_scrapers else []
-    leading += [wrapper_section(broken, contents.until)] if broken else []
     if others or not contents.incidents:
         leading.append(incident_section(others, contents.until))
     same = [duplicate_section(contents.duplicates)] if contents.duplicates else []

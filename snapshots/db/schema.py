@@ -138,7 +138,6 @@ assessments = Table(
     "assessments",
     metadata,
     _owned_by("capture_id", "captures.id", primary_key=True),
-    Column("version", Integer, nullable=False),
     Column("verdict", Words, nullable=False),
     Column("reason", Words, nullable=False),
     Column("severity", Integer, nullable=False),
@@ -148,17 +147,17 @@ assessments = Table(
 )
 
 page_states = Table(
-    "memories",
+    "page_states",
     metadata,
     _owned_by("page_id", "pages.id", primary_key=True),
-    Column("recipe", Words, nullable=False),
+    Column("analysis_key", Words, nullable=False),
     Column("capture_id", Id, nullable=False),
     Column("captured_at", Instant, nullable=False),
     Column("frame", LargeBinary, nullable=False),
 )
 
 packed_trees = Table(
-    "outlines",
+    "packed_trees",
     metadata,
     _owned_by("page_id", "pages.id", primary_key=True),
     Column("fingerprint", Words, primary_key=True),
@@ -232,25 +231,6 @@ text_changes = Table(
     Column("at", Instant, nullable=False),
 )
 
-wrappers = Table(
-    "wrappers",
-    metadata,
-    Column("name", Words, primary_key=True),
-    Column("path", Words, nullable=False),
-    Column("text", Words, nullable=False),
-)
-
-field_states = Table(
-    "field_states",
-    metadata,
-    _owned_by("page_id", "pages.id", primary_key=True),
-    Column("wrapper", Words, primary_key=True),
-    Column("field", Words, primary_key=True),
-    Column("state", JSON, nullable=False),
-    Column("broken_since", Instant),
-    Index("field_states_by_break", "broken_since"),
-)
-
 projects = Table(
     "projects",
     metadata,
@@ -308,8 +288,10 @@ scraper_states = Table(
     Column("part", Words, primary_key=True),
     Column("page_id", Id, ForeignKey("pages.id", ondelete="SET NULL")),
     Column("broken_since", Instant),
+    Column("troubled_with", Words),  # The version of the source, while that is broken or cannot be run.
     Column("state", JSON, nullable=False),
     Index("scraper_states_by_page", "page_id"),
+    Index("scraper_states_by_trouble", "troubled_with"),
     Index("scraper_states_by_break", "broken_since"),
 )
 
@@ -371,7 +353,7 @@ page_texts = Table(
     metadata,
     _owned_by("page_id", "pages.id", primary_key=True),
     Column("body_id", Id, nullable=False),
-    Column("recipe", Words, nullable=False),
+    Column("analysis_key", Words, nullable=False),
     Column("frame", LargeBinary, nullable=False),
     Column("terms", Words, nullable=False),
 )
@@ -381,7 +363,7 @@ page_sketches = Table(
     metadata,
     _owned_by("page_id", "pages.id", primary_key=True),
     Column("body_id", Id, nullable=False),
-    Column("recipe", Words, nullable=False),
+    Column("analysis_key", Words, nullable=False),
     Column("title", Words, nullable=False),
     Column("text", LargeBinary, nullable=False),
     Column("structure", LargeBinary, nullable=False),

@@ -16,7 +16,6 @@ from snapshots.tables import (
     scraper_states,
     series,
     stylesheets,
-    wrappers,
 )
 from snapshots.tables.captures import in_backlog
 from snapshots.tables.incidents import UNRESOLVED
@@ -43,7 +42,7 @@ def history(db: Connection, page_id: int) -> list[Entry]:
 
 
 def referred_to(db: Connection, page_id: int) -> set[int]:
-    """The captures that the backlog, the page state, a field, a scraper, a decision or an incident names."""
+    """Return the captures that the backlog, the page state, a wrapper, a decision or an incident names."""
     progress = series.progress(db, page_id)
     page_state, history = progress.page_state, progress.page_state.history
     ids = [
@@ -54,15 +53,13 @@ def referred_to(db: Connection, page_id: int) -> set[int]:
     ]
     ids += [variant.id for variant in (history.origin, *history.others)] if history else []
     ids += [decision.capture_id for decision in decisions.of_page(db, page_id)]
-    for state in wrappers.states_of(db, page_id).values():
-        ids += [state.worked_id, state.checked_id]
-    for scraper in {
-        *scraper_states.of_page(db, page_id),
-        *(link.scraper for link in scraper_pages.of_page(db, page_id)),
-    }:
+    given = scraper_states.of_page(db, page_id)
+    fetchers = {link.scraper for link in scraper_pages.of_page(db, page_id)}
+    for scraper in {*given, *fetchers}:
         ids += scraper_pages.backlog_of(db, scraper)
-        for standing in scraper_states.of_scraper(db, scraper).values():
-            for run_id in {standing.run_id, standing.worked_run_id, standing.broken_run_id}:
+        for state in scraper_states.of_scraper(db, scraper).values() if scraper in fetchers else [given[scraper]]:
+            ids.append(state.capture_id)
+            for run_id in {state.run_id, state.worked_run_id, state.broken_run_id}:
                 ids += scraper_runs.capture_ids(db, run_id)
     for row in db.execute(
         select(incidents.c.capture_id, incidents.c.baseline_id).where(incidents.c.page_id == page_id)

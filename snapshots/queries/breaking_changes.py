@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from sqlalchemy import Connection, exists, or_, select, union
 
-from snapshots.db.schema import field_states, incidents, scraper_backlog, scraper_pages, scraper_states, scrapers
+from snapshots.db.schema import incidents, scraper_backlog, scraper_pages, scraper_states, scrapers
 from snapshots.tables.incidents import CHANGE, UNRESOLVED, WRAPPER
 
 _change, _wrapper = incidents.alias(), incidents.alias()
@@ -20,17 +20,12 @@ _OF_SCRAPER = (
 )
 _ALL_PAIRS = union(
     _PAIRS.where(_wrapper.c.page_id == _change.c.page_id, _wrapper.c.noticed_at == _change.c.noticed_at),
-    _PAIRS.where(
-        field_states.c.page_id == _change.c.page_id,
-        field_states.c.broken_since == _change.c.noticed_at,
-        field_states.c.wrapper == _wrapper.c.subject,
-    ),
     _PAIRS.where(*_OF_SCRAPER, scrapers.c.incident_id == _wrapper.c.id),
 )
 
 
 def wrappers_broken_by(db: Connection) -> dict[int, list[int]]:
-    """For the id of each such incident, those of the wrappers' incidents. All of them are unresolved."""
+    """Return for the id of each such incident those of the wrappers' incidents. All of them are unresolved."""
     broken = defaultdict(list)
     for change_id, wrapper_id in sorted(db.execute(_ALL_PAIRS)):
         broken[change_id].append(wrapper_id)

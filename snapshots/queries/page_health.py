@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from sqlalchemy import ColumnElement, Connection, Subquery, case, func, literal, or_, select, union_all
 
-from snapshots.db.schema import field_states, incidents, marks, pages, scraper_pages, scraper_states, scrapers
+from snapshots.db.schema import incidents, marks, pages, scraper_pages, scraper_states, scrapers
 from snapshots.tables.incidents import CHANGE, OUTAGE, UNRESOLVED, WRAPPER
 
 # The mark with this prefix lists the pages of a server that hangs. The outage of the first stands for them all.
@@ -27,7 +27,7 @@ BY_RANK = tuple(Health)
 
 
 def troubled(db: Connection, at: datetime | None = None) -> Subquery:
-    """The `page_id` of each page that is not ok, now or at that moment, with the `rank` of its health."""
+    """Return the `page_id` of each page that is not ok, now or at that moment, with the `rank` of its health."""
     unresolved: ColumnElement[bool] = incidents.c.state.in_(UNRESOLVED)
     if at:
         unresolved = (incidents.c.noticed_at <= at) & or_(unresolved, incidents.c.closed_at > at)
@@ -43,13 +43,8 @@ def troubled(db: Connection, at: datetime | None = None) -> Subquery:
     of_scrapers = select(scraper_states.c.page_id, literal(_RANKS[WRAPPER])).select_from(
         scraper_states.join(scrapers).join(incidents, incidents.c.id == scrapers.c.incident_id)
     )
-    field_since = field_states.c.broken_since
-    of_fields = select(field_states.c.page_id, literal(_RANKS[WRAPPER])).select_from(
-        field_states.join(incidents, (incidents.c.subject == field_states.c.wrapper) & (incidents.c.kind == WRAPPER))
-    )
     every = union_all(
         own.where(unresolved, incidents.c.kind.in_(_RANKS)),
-        of_fields.where(unresolved, field_since <= at if at else field_since.is_not(None)),
         of_scrapers.where(unresolved, is_broken, scraper_states.c.page_id.is_not(None)),
         of_links.where(unresolved, is_broken, scraper_pages.c.is_broken),
         select(pages.c.id, literal(_RANKS[OUTAGE])).where(pages.c.id.in_(_covered(db, unresolved))),
@@ -58,7 +53,7 @@ def troubled(db: Connection, at: datetime | None = None) -> Subquery:
 
 
 def health_by_page(db: Connection, at: datetime | None = None) -> dict[int, Health]:
-    """Of those that are not ok."""
+    """Return the health of each page that is not ok."""
     return {page_id: BY_RANK[rank] for page_id, rank in db.execute(select(troubled(db, at)))}
 
 

@@ -6,8 +6,8 @@ from typing import Any, Literal
 
 from sqlalchemy import ColumnElement, Connection, Row, bindparam, delete, func, insert, literal, select, tuple_
 
+from analysis.base.codec import from_json, to_json
 from analysis.base.page_input import PageInput
-from snapshots.db.codec import from_json, to_json
 from snapshots.db.prepared_statements import Prepared, row_by, rows_by
 from snapshots.db.schema import Id, Instant, assessments, backlog, captures, page_states
 from snapshots.tables import bodies

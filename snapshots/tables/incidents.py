@@ -6,15 +6,13 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, bindparam, insert, or_, select, true, update
+from sqlalchemy import ColumnElement, Connection, Row, Text, bindparam, cast, insert, or_, select, true, update
 
+from analysis.base.codec import from_json, to_json
 from analysis.base.plain_text import one_line
-from analysis.base.times import format_time
 from analysis.items.findings import Findings
-from snapshots.db.codec import from_json, to_json
 from snapshots.db.prepared_statements import Prepared
-from snapshots.db.schema import assessments, field_states, incidents, outbox, pages
-from snapshots.tables.wrappers import broken_on
+from snapshots.db.schema import assessments, incidents, outbox, pages, scraper_states
 
 CHANGE = "change"
 OUTAGE = "outage"
@@ -32,6 +30,11 @@ _LARGEST_ID = 2**63 - 1
 _ONGOING = select(incidents).where(incidents.c.ongoing == true()).order_by(incidents.c.id).with_for_update()
 _ONGOING_OF_PAGE = Prepared(_ONGOING.where(incidents.c.page_id == bindparam("page")))
 _ONGOING_OF_NO_PAGE = Prepared(_ONGOING.where(incidents.c.page_id.is_(None)))
+_BROKEN_ON_PAGE = Prepared(
+    select(scraper_states.c.scraper).where(
+        scraper_states.c.page_id == bindparam("page"), scraper_states.c.broken_since.is_not(None)
+    )
+)
 
 
 class State(StrEnum):
@@ -76,11 +79,12 @@ class Evidence:
     url: str = ""
     site: str = ""
     template: str = ""  # For a change, the first by name of the site's pages that had the same template before it.
-    findings: Findings | None = None  # Only a broken scraper has them.
-    # Of a file of selectors: the fields that are broken, on how many pages, and those that were and work again.
-    broken_fields: tuple[str, ...] = ()
+    # The rest is for a broken wrapper.
+    findings: Findings | None = None
     broken_pages: int = 0
-    mended_fields: tuple[str, ...] = ()
+    broken_fields: tuple[str, ...] = ()  # If it is a file that lists its fields.
+    told_fields: tuple[str, ...] = ()  # All that have been broken since it opened.
+    has_had_patch: bool = False
 
 
 @dataclass(frozen=True)
@@ -103,6 +107,11 @@ class Incident:
     history: tuple[Step, ...] = ()
     id: int = 0
 
+    def was_ongoing_at(self, moment: datetime) -> bool:
+        return self.noticed_at <= moment and (
+            self.ongoing or self.closed_at is None or moment < self.closed_at.replace(microsecond=0)
+        )
+
 
 def add(db: Connection, incident: Incident) -> Incident:
     return replace(incident, id=db.execute(insert(incidents).returning(incidents.c.id), _row(incident)).scalar_one())
@@ -114,14 +123,15 @@ def save(db: Connection, incident: Incident) -> Incident:
 
 
 def with_id(db: Connection, incident_id: int, *, lock: bool = False) -> Incident | None:
-    found = _select(db, incidents.c.id == incident_id, lock=lock) if 0 <= incident_id <= _LARGEST_ID else []
-    return next(iter(found), None)
+    if not 0 < incident_id <= _LARGEST_ID:
+        return None
+    return next(iter(_select(db, incidents.c.id == incident_id, lock=lock)), None)
 
 
 def ongoing(db: Connection, page_id: int | None) -> dict[tuple[str, str], Incident]:
-    """By kind and subject. They stay locked until the transaction ends."""
-    found = map(_incident, _ONGOING_OF_NO_PAGE.rows(db) if page_id is None else _ONGOING_OF_PAGE.rows(db, page=page_id))
-    return {(incident.kind, incident.subject): incident for incident in found}
+    """Return them by kind and subject. They stay locked until the transaction ends."""
+    rows = _ONGOING_OF_NO_PAGE.rows(db) if page_id is None else _ONGOING_OF_PAGE.rows(db, page=page_id)
+    return {(incident.kind, incident.subject): incident for incident in map(_incident, rows)}
 
 
 def listed(db: Connection, states: Collection[State] = tuple(State), page_id: int | None = None) -> list[Incident]:
@@ -140,14 +150,14 @@ def of_wrapper(db: Connection, name: str) -> list[Incident]:
     return _select(db, (incidents.c.kind == WRAPPER) & (incidents.c.subject == name))
 
 
-def ongoing_of_wrapper(db: Connection, name: str) -> Incident | None:
-    """Return it whichever page it is shown on. It stays locked until the transaction ends."""
-    own = (incidents.c.kind == WRAPPER) & (incidents.c.subject == name)
-    return next(iter(_select(db, own & (incidents.c.ongoing == true()), lock=True)), None)
+def unanswered_changes(db: Connection, page_ids: Collection[int]) -> list[Incident]:
+    """Return the major changes of those pages that are pending or open."""
+    is_change = (incidents.c.kind == CHANGE) & incidents.c.state.in_((State.PENDING, State.OPEN))
+    return _select(db, is_change & incidents.c.page_id.in_(page_ids)) if page_ids else []
 
 
 def about_template(db: Connection, page_id: int, template_id: int | None) -> list[Incident]:
-    """Changes to the template, and confirmed changes from it.
+    """Return the changes to the template, and confirmed changes from it.
 
     They are found through their captures, because analysing a history again can give templates other ids.
     """
@@ -161,19 +171,21 @@ def about_template(db: Connection, page_id: int, template_id: int | None) -> lis
 
 
 def unanswered(db: Connection, alerted_by: datetime, *, lock: bool = False) -> list[Incident]:
-    """Open, last alerted by then, and not of a page that is no longer checked."""
+    """Return those that are open, last alerted by then, and not of a page that is no longer checked."""
     idle = select(pages.c.id).where(pages.c.id == incidents.c.page_id, pages.c.state != "active").exists()
     return _select(db, (incidents.c.state == State.OPEN) & (incidents.c.alerted_at <= alerted_by) & ~idle, lock=lock)
 
 
 def of_removed_pages(db: Connection, *, lock: bool = False) -> list[Incident]:
-    """Return the incidents that only a check could end, of pages that get none. A scraper's is about all its pages."""
+    """Return the incidents that only a check could end, of pages that get none. A wrapper's is about all its pages."""
     is_removed = select(pages.c.id).where(pages.c.id == incidents.c.page_id, pages.c.state == "removed").exists()
-    elsewhere = select(pages.c.id).select_from(field_states.join(pages)).where(pages.c.state != "removed")
-    elsewhere = elsewhere.where(field_states.c.wrapper == incidents.c.subject, field_states.c.broken_since.is_not(None))
+    states, other = scraper_states.c, pages.alias()
+    is_gone = select(other.c.id).where(other.c.id == states.page_id, other.c.state == "removed").exists()
+    elsewhere = select(states.part).where(states.scraper == incidents.c.subject, states.broken_since.is_not(None))
+    # A part that is named after its page is over with that page. A crawl's break outlasts any one of its pages.
+    elsewhere = elsewhere.where(~is_gone | (states.part != cast(states.page_id, Text)))
     is_over = is_removed & ~((incidents.c.kind == WRAPPER) & elsewhere.exists())
-    found = _select(db, incidents.c.state.in_(UNRESOLVED) & is_over, lock=lock)
-    return [incident for incident in found if not incident.evidence.findings]
+    return _select(db, incidents.c.state.in_(UNRESOLVED) & is_over, lock=lock)
 
 
 def rename_page(db: Connection, page_id: int, old: str, new: str) -> None:
@@ -184,8 +196,8 @@ def rename_page(db: Connection, page_id: int, old: str, new: str) -> None:
             continue
         command = evidence.command
         references = [argument for argument in command[1:] if argument != "--"]
-        if command[:1] != ("wrapper",) and references and all(one.startswith(old) for one in references):
-            command = page_command(command[0], new, *(one.removeprefix(old) for one in references))
+        if command[:1] != ("wrapper",) and references and all(word.startswith(old) for word in references):
+            command = page_command(command[0], new, *(word.removeprefix(old) for word in references))
         save(db, replace(incident, evidence=replace(evidence, name=new, command=command)))
 
 
@@ -203,24 +215,24 @@ def untold(db: Connection, *, lock: bool = False) -> list[Incident]:
 
 
 def undelivered(db: Connection) -> dict[int | None, Incident]:
-    """Those with an alert waiting in the outbox, by id."""
+    """Return those with an alert waiting in the outbox, by id."""
     waiting = select(outbox.c.incident_id).where(outbox.c.state == "waiting")
     return {incident.id: incident for incident in _select(db, incidents.c.id.in_(waiting))}
 
 
 def _of_page(db: Connection, page_id: int | None) -> ColumnElement[bool]:
-    """Match a page's incidents, with those of the files of selectors that are broken on it. None matches all."""
+    """Match a page's incidents, with those of the wrappers that are broken on it. None matches all."""
     if page_id is None:
         return true()
     own = incidents.c.page_id == page_id
-    if names := {name for name, _ in broken_on(db, page_id)}:
+    if names := {row.scraper for row in _BROKEN_ON_PAGE.rows(db, page=page_id)}:
         return own | ((incidents.c.kind == WRAPPER) & (incidents.c.ongoing == true()) & incidents.c.subject.in_(names))
     return own
 
 
 def _row(incident: Incident) -> dict[str, Any]:
     columns = {name: value for name, value in vars(incident).items() if name != "id"}
-    history = [{"at": format_time(step.at), "action": step.action, "note": step.note} for step in incident.history]
+    history = list(map(to_json, incident.history))
     return columns | {"evidence": to_json(incident.evidence, defaults=False), "history": history or None}
 
 
@@ -231,7 +243,7 @@ def _select(db: Connection, condition: ColumnElement[bool], *, lock: bool = Fals
 
 def _incident(row: Row[Any]) -> Incident:
     values = row._asdict()
-    history = (Step(datetime.fromisoformat(step["at"]), step["action"], step["note"]) for step in row.history or ())
+    history = (from_json(Step, step) for step in row.history or ())
     values.update(state=State(row.state), evidence=from_json(Evidence, row.evidence), history=tuple(history))
     values.update(ending=row.ending and Ending(row.ending))
     return Incident(**values)

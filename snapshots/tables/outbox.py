@@ -8,7 +8,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, insert, select, update
 
-from snapshots.db.codec import from_json, to_json
+from analysis.base.codec import from_json, to_json
 from snapshots.db.schema import outbox
 
 

@@ -14,7 +14,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, bindparam, delete, func, insert, literal, or_, select, update
 
-from snapshots.db.codec import from_json, to_json
+from analysis.base.codec import from_json, to_json
 from snapshots.db.prepared_statements import Prepared, row_by, rows_by
 from snapshots.db.schema import captures, page_tags, pages
 from snapshots.tables import bodies, incidents, marks, stylesheets

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+from analysis.base.codec import from_json, to_json
 from analysis.items.recording import Answer, Recording
-from snapshots.db.codec import from_json, to_json
 
 
 def stored_recording(recording: Recording, keep_body: Callable[[Answer], str]) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """The pages that a scraper's runs ask for, and the captures that wait for a scraper."""
 
-from collections import defaultdict
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +12,7 @@ from snapshots.db.schema import pages, scraper_backlog, scraper_pages
 from snapshots.tables.pages import OWN_SCHEDULE, State
 
 _WITH_BACKLOG = Prepared(select(scraper_backlog.c.scraper).distinct())
+_ADD_TO_BACKLOG = Prepared(insert(scraper_backlog))
 _IN_USE = select(scraper_pages.c.scraper).join(pages).where(scraper_pages.c.is_used)
 
 
@@ -35,10 +36,7 @@ def of_scraper(db: Connection, scraper: str) -> list[PageLink]:
 
 def counts(db: Connection) -> dict[str, int]:
     """Return how many active pages each scraper asks for."""
-    found: dict[str, int] = defaultdict(int)
-    for name in db.scalars(_IN_USE.where(pages.c.state == State.ACTIVE)):
-        found[name] += 1
-    return found
+    return Counter(db.scalars(_IN_USE.where(pages.c.state == State.ACTIVE)))
 
 
 def paused_scrapers(db: Connection) -> set[str]:
@@ -64,7 +62,7 @@ def remove(db: Connection, link: PageLink) -> None:
 
 
 def add_to_backlog(db: Connection, scraper: str, capture_id: int) -> None:
-    db.execute(insert(scraper_backlog), {"scraper": scraper, "capture_id": capture_id})
+    _ADD_TO_BACKLOG.change(db, scraper=scraper, capture_id=capture_id)
 
 
 def backlog_of(db: Connection, scraper: str) -> list[int]:

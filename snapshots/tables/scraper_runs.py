@@ -8,19 +8,26 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, insert, select, update
+from sqlalchemy import Connection, bindparam, insert, select, update
 
+from analysis.base.codec import from_json
 from analysis.items.output import Item
 from analysis.items.recording import Answer, Recording
 from analysis.items.run_summary import RunSummary
+from snapshots.db.prepared_statements import Prepared
 from snapshots.db.schema import scraper_runs
 from snapshots.tables.recordings import read_recording, stored_recording
 
-_SUMMARY = ("source_digest", "item_count", "request_count", "filled", "digests", "problem")
 _MOST_ITEM_BYTES = 2_000_000
 # An upgrade puts a recording together from captures, and gives it no digest.
 WAS_RUN = scraper_runs.c.source_digest != ""
 _WITHOUT_CONTENT = select(*(column for column in scraper_runs.c if column.name != "content"))
+_OF_CAPTURE = Prepared(
+    select(scraper_runs.c.id, scraper_runs.c.problem, scraper_runs.c.source_digest)
+    .where(scraper_runs.c.capture_id == bindparam("capture"), scraper_runs.c.scraper == bindparam("name"))
+    .order_by(scraper_runs.c.id.desc())
+)
+_ADD = Prepared(insert(scraper_runs).returning(scraper_runs.c.id))
 
 
 @dataclass(frozen=True)
@@ -41,22 +48,19 @@ def add(db: Connection, scraper: str, part: str, recording: Recording, summary: 
     """
     capture_ids = (answer.capture_id for answer in filter(None, (recording.page, *recording.answers)))
     row = {"scraper": scraper, "part": part, "at": recording.at, "capture_id": next(filter(None, capture_ids), None)}
-    row |= stored_summary(summary) | {"content": _content(recording, items)}
-    same = _WITHOUT_CONTENT.where(scraper_runs.c.capture_id == row["capture_id"], scraper_runs.c.scraper == scraper)
-    if row["capture_id"] and (known := db.execute(same.order_by(scraper_runs.c.id.desc())).first()):
-        if known.problem or (not recording.page and not summary.problem):
+    row |= vars(summary) | {"content": _content(recording, items)}
+    if row["capture_id"] and (known := _OF_CAPTURE.first(db, name=scraper, capture=row["capture_id"])):
+        if known.problem or not known.source_digest or (not recording.page and not summary.problem):
             db.execute(update(scraper_runs).where(scraper_runs.c.id == known.id).values(row))
         if recording.page or known.problem or not summary.problem:
             return int(known.id)
-    return int(db.execute(insert(scraper_runs).returning(scraper_runs.c.id), row).scalar_one())
+    return int(_ADD.first(db, **row).id)
 
 
 def replace_result(db: Connection, run_id: int, summary: RunSummary, items: list[Item]) -> None:
     if kept := _read_content(db, run_id):
         content = _packed(kept | {"items": _first_items(items)})
-        db.execute(
-            update(scraper_runs).where(scraper_runs.c.id == run_id).values(**stored_summary(summary), content=content)
-        )
+        db.execute(update(scraper_runs).where(scraper_runs.c.id == run_id).values(**vars(summary), content=content))
 
 
 def mark_good(db: Connection, run_id: int) -> None:
@@ -69,7 +73,7 @@ def of_scraper(db: Connection, scraper: str) -> list[Run]:
         scraper_runs.c.at, scraper_runs.c.id
     )
     return [
-        Run(row.id, row.scraper, row.part, row.at, row.capture_id, read_summary(row._asdict()))
+        Run(row.id, row.scraper, row.part, row.at, row.capture_id, from_json(RunSummary, row._asdict()))
         for row in db.execute(query)
     ]
 
@@ -95,14 +99,6 @@ def capture_ids(db: Connection, run_id: int | None) -> list[int]:
     return [answer.capture_id for answer in answers if answer.capture_id]
 
 
-def stored_summary(summary: RunSummary) -> dict[str, Any]:
-    return {name: getattr(summary, name) for name in _SUMMARY}
-
-
-def read_summary(kept: dict[str, Any]) -> RunSummary:
-    return RunSummary(*(kept[name] for name in _SUMMARY))
-
-
 def _content(recording: Recording, items: list[Item]) -> bytes:
     def keep_body(answer: Answer) -> str:
         return "" if answer.capture_id else b64encode(answer.body).decode()
@@ -116,7 +112,7 @@ def _first_items(items: list[Item]) -> list[Item]:
 
 
 def _packed(content: dict[str, Any]) -> bytes:
-    return zlib.compress(json.dumps(content).encode())
+    return zlib.compress(json.dumps(content).encode(), 3)
 
 
 def _read_content(db: Connection, run_id: int) -> dict[str, Any] | None:

@@ -1,4 +1,4 @@
-"""The code that is registered: a project for each wrapper file that names some, and the scrapers in it."""
+"""The registry: a project for each wrapper's file, and the wrappers in it. Only a Scrapy project has several."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -7,8 +7,8 @@ from typing import Any
 
 from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
 
+from analysis.base.codec import from_json, to_json
 from analysis.items.findings import Offer
-from snapshots.db.codec import from_json, to_json
 from snapshots.db.prepared_statements import Prepared, row_by, rows_by, upsert
 from snapshots.db.schema import projects, scrapers
 
@@ -16,6 +16,7 @@ _NAMES_PER_STATEMENT = 1_000
 _PROJECTS = Prepared(select(projects).order_by(projects.c.name))
 _UNSETTLED = Prepared(select(scrapers.c.name).where(scrapers.c.unsettled > 0).order_by(scrapers.c.name))
 _COUNT = Prepared(select(func.count().label("number")).where(scrapers.c.project == bindparam("key")))
+_TAKES = Prepared(select(scrapers.c.takes).where(scrapers.c.name == bindparam("key")))
 _LOCK = Prepared(select(scrapers).where(scrapers.c.name == bindparam("key")).with_for_update())
 
 
@@ -34,8 +35,8 @@ class Code:
     """What is run. Only `wrapper add` sets it, whatever the wrapper's file says later."""
 
     kind: str  # A value of ScraperKind.
-    target: str  # MODULE:FUNCTION or a command line. Empty for a Scrapy project.
-    source: str
+    target: str  # MODULE:FUNCTION, a command line or a file's name. Empty for a Scrapy project.
+    source: str  # A folder, or the file of selectors itself.
     python: str | None = None
 
 
@@ -76,7 +77,7 @@ def save_project(db: Connection, project: ProjectRow) -> None:
 
 
 def follow_file(db: Connection, before: ProjectRow, now: ProjectRow) -> None:
-    """Unless it was added again meanwhile."""
+    """Save what the file says now, unless it was added again meanwhile."""
     same = projects.c.name == before.name, projects.c.text == before.text
     db.execute(update(projects).where(*same).values(text=now.text, machine=now.machine, halted=now.halted))
 
@@ -86,7 +87,7 @@ def save_listed_digest(db: Connection, project: str, digest: str) -> None:
 
 
 def remove_project(db: Connection, name: str) -> None:
-    """With its scrapers, and all that is known of them."""
+    """Remove it with its wrappers, and all that is known of them."""
     db.execute(delete(projects).where(projects.c.name == name))
 
 
@@ -101,6 +102,11 @@ def count_in(db: Connection, project: str) -> int:
 def named(db: Connection, name: str) -> ScraperRow | None:
     row = row_by(db, scrapers, "name", name)
     return _scraper(row) if row else None
+
+
+def takes_of(db: Connection, name: str) -> Takes | None:
+    row = _TAKES.first(db, key=name)
+    return Takes(row.takes) if row else None
 
 
 def unsettled(db: Connection) -> list[str]:

@@ -1,7 +1,7 @@
 """What the analysis derived from the captures: a row for each, and a page state for each page."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cache, lru_cache
 from typing import Any
@@ -9,6 +9,7 @@ from typing import Any
 import zstandard
 from sqlalchemy import Connection, Select, bindparam, delete, func, select, tuple_, update
 
+from analysis.base.codec import from_msgpack, to_msgpack
 from analysis.base.measure_names import COLUMNS as MEASURE_COLUMNS
 from analysis.detection.assessment import ANALYSIS_VERSION, Assessment
 from analysis.detection.page_state import PageState
@@ -56,7 +57,7 @@ class Progress:
 def rows(
     db: Connection, page_id: int, since: datetime | None = None, until: datetime | None = None
 ) -> Iterator[SeriesRow]:
-    """Oldest first. Both bounds are included."""
+    """Yield the page's series, oldest first. Both bounds are included."""
     query = _rows().where(captures.c.page_id == page_id).order_by(captures.c.captured_at, captures.c.id)
     if since is not None:
         query = query.where(captures.c.captured_at >= since)
@@ -71,21 +72,20 @@ def row_of(db: Connection, capture_id: int) -> SeriesRow | None:
 
 
 def good_ids(db: Connection, page_id: int, limit: int, before: Position | None = None) -> list[int]:
-    """Of the newest analysed captures that have a structure, the newest first."""
+    """Return the ids of the newest analysed captures that have a structure, the newest first."""
     at, capture_id = before or (datetime.max.replace(tzinfo=UTC), 0)
     return [row.id for row in _GOOD_BEFORE.rows(db, page=page_id, at=at, id=capture_id, most=limit)]
 
 
 def recent_statuses(db: Connection, page_id: int, most: int) -> list[tuple[int | None, str | None]]:
-    """The HTTP status and the verdict of each of the newest captures, the newest first."""
+    """Return the HTTP status and the verdict of each of the newest captures, the newest first."""
     return [(row.status, row.verdict) for row in _RECENT.rows(db, page=page_id, most=most)]
 
 
 def record(db: Connection, capture_id: int, assessment: Assessment) -> None:
-    """A page's captures are recorded in order, so the last one leaves its verdict on the page."""
+    """Store the assessment. A page's captures are recorded in order, so the last one leaves its verdict on the page."""
     row = {
         "capture_id": capture_id,
-        "version": ANALYSIS_VERSION,
         "verdict": assessment.verdict.value,
         "reason": assessment.reason,
         "severity": assessment.severity,
@@ -97,10 +97,10 @@ def record(db: Connection, capture_id: int, assessment: Assessment) -> None:
 
 
 def progress(db: Connection, page_id: int, analysis_key: str | None = None) -> Progress:
-    """With a `analysis_key`, work done by another one counts as not done."""
+    """Return how far the page is analysed. With an `analysis_key`, work done under another counts as not done."""
     row = row_by(db, page_states, "page_id", page_id)
     if row is None or not (
-        row.recipe == analysis_key if analysis_key else row.recipe.startswith(f"{ANALYSIS_VERSION}:")
+        row.analysis_key == analysis_key if analysis_key else row.analysis_key.startswith(f"{ANALYSIS_VERSION}:")
     ):
         return Progress(None, PageState())
     try:
@@ -110,10 +110,10 @@ def progress(db: Connection, page_id: int, analysis_key: str | None = None) -> P
 
 
 def save_progress(db: Connection, page_id: int, analysis_key: str, position: Position, page_state: PageState) -> None:
-    frame = zstandard.ZstdCompressor(1, write_checksum=True).compress(page_state.dumps())
+    frame = zstandard.ZstdCompressor(1, write_checksum=True).compress(to_msgpack(replace(page_state, packed_trees={})))
     row = {
         "page_id": page_id,
-        "recipe": analysis_key,
+        "analysis_key": analysis_key,
         "captured_at": position[0],
         "capture_id": position[1],
         "frame": frame,
@@ -129,7 +129,7 @@ def forget(db: Connection, page_id: int) -> None:
 # It is read before a capture is analysed, and again as that is committed.
 @lru_cache(maxsize=64)
 def _page_state_in(frame: bytes) -> PageState:
-    return PageState.loads(zstandard.decompress(frame))
+    return from_msgpack(PageState, zstandard.decompress(frame))
 
 
 @cache

@@ -8,11 +8,11 @@ from datetime import datetime
 import zstandard
 from sqlalchemy import ColumnElement, Connection, ScalarSelect, Table, delete, select
 
+from analysis.base.codec import from_json, to_json
 from analysis.base.verdicts import Verdict
 from analysis.formats.page_format import PageText
 from analysis.text.minhash import VALUE_BYTES, VALUES
 from analysis.text.terms import Terms
-from snapshots.db.codec import from_json, to_json
 from snapshots.db.prepared_statements import row_by, upsert
 from snapshots.db.schema import assessments, captures, page_sketches, page_texts, pages
 from snapshots.tables import text_index
@@ -53,23 +53,23 @@ def sketch_sources(db: Connection, ids: _Ids) -> dict[int, Source]:
 
 
 def save_text(db: Connection, page_id: int, body_id: int, analysis_key: str, text: PageText, terms: Terms) -> None:
-    row = {"page_id": page_id, "body_id": body_id, "recipe": analysis_key, "frame": _frame_of(text)}
+    row = {"page_id": page_id, "body_id": body_id, "analysis_key": analysis_key, "frame": _frame_of(text)}
     upsert(db, page_texts, row | {"terms": " ".join(terms.elements())})
     text_index.enter(db, page_id, terms)
 
 
 def save_sketches(db: Connection, page_id: int, body_id: int, analysis_key: str, sketches: Sketches) -> None:
-    row = {"page_id": page_id, "body_id": body_id, "recipe": analysis_key, "title": sketches.title}
+    row = {"page_id": page_id, "body_id": body_id, "analysis_key": analysis_key, "title": sketches.title}
     upsert(db, page_sketches, row | {"text": sketches.text, "structure": sketches.structure})
 
 
 def terms_and_sketch(db: Connection, page_id: int, analysis_key: str, text: PageText) -> tuple[Terms, bytes] | None:
     """Return the page's stored terms and text sketch, if both were made from this very text under this key."""
     text_row = row_by(db, page_texts, "page_id", page_id)
-    if text_row is None or text_row.recipe != analysis_key or text_row.frame != _frame_of(text):
+    if text_row is None or text_row.analysis_key != analysis_key or text_row.frame != _frame_of(text):
         return None
     sketch_row = row_by(db, page_sketches, "page_id", page_id)
-    if sketch_row is None or (sketch_row.body_id, sketch_row.recipe) != (text_row.body_id, analysis_key):
+    if sketch_row is None or (sketch_row.body_id, sketch_row.analysis_key) != (text_row.body_id, analysis_key):
         return None
     return Terms(text_row.terms.split()), sketch_row.text
 
@@ -130,7 +130,7 @@ def _latest(*conditions: ColumnElement[bool]) -> ScalarSelect[int]:
 def _sources(db: Connection, ids: _Ids, table: Table, latest: ScalarSelect[int]) -> dict[int, Source]:
     source = captures.alias()
     query = (
-        select(pages.c.id, source.c.id, source.c.body_id, table.c.body_id, table.c.recipe)
+        select(pages.c.id, source.c.id, source.c.body_id, table.c.body_id, table.c.analysis_key)
         .join_from(pages, source, source.c.id == latest)
         .outerjoin(table, (table.c.page_id == pages.c.id) & table.c.page_id.between(*ids))
         .where(pages.c.id.between(*ids))

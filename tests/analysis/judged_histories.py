@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from zlib import crc32
 
+from analysis.base.codec import from_msgpack, to_msgpack
 from analysis.base.page_input import AnalysisOptions, PageInput
 from analysis.detection.assessment import ANALYSIS_VERSION, assess
 from analysis.detection.page_state import PageState
@@ -225,7 +226,8 @@ def replay(options, *captures):
         earlier = samples[page_state.previous_id], samples[page_state.first_id]
         assessment, page_state = assess(samples[number], *earlier, page_state, AnalysisOptions(**options))
         page_state = replace(
-            PageState.loads(page_state.dumps()), packed_trees=page_state.packed_trees if number % 2 else {}
+            from_msgpack(PageState, to_msgpack(replace(page_state, packed_trees={}))),
+            packed_trees=page_state.packed_trees if number % 2 else {},
         )
         yield assessment
 

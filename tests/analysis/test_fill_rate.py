@@ -3,9 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from analysis.base.page_input import PageInput
-from analysis.selector_files.definition import Field, Wrapper
-from analysis.selector_files.extractor import read_fields
-from analysis.selector_files.fill_rate import FillRate
+from analysis.items.fill_rate import FillRate
+from analysis.selector_files.definition import Field, SelectorFile
+from analysis.selector_files.file_output import run_selectors
 from tests.analysis.shop import bare
 
 
@@ -78,10 +78,11 @@ ROW = '<li class="item"><a>Lamp</a><b class="price">9</b></li>'
         (ROW * 3 + ROW.replace("item", "card") * 2, (3, 5)),
         (ROW * 3 + '<li class="advert"><img></li>' * 2, (3, 3)),
         (ROW * 3 + "</ul><h2>More</h2><ul>" + ROW * 2 + ROW.replace("price", "cost"), (5, 6)),
-        (ROW + ROW.replace("price", "cost") * 4, (0, 0)),
+        (ROW + ROW.replace("price", "cost") * 4, (1, 1)),
     ],
     ids=["renamed", "empty", "rows renamed", "adverts are no rows", "two lists", "one value is no list"],
 )
 def test_the_rows_of_a_field_that_is_not_nested(engine, body, fill):
-    wrapper = Wrapper("w", (Field("price", ".item .price::text"),), engine)
-    assert read_fields(wrapper, PageInput(bare(f"<ul>{body}</ul>").encode()))["price"].fill == fill
+    wrapper = SelectorFile("w", (Field("price", ".item .price::text"),), engine)
+    profile = run_selectors(wrapper, PageInput(bare(f"<ul>{body}</ul>").encode())).lists["price"].profile
+    assert (profile.fields["price"].filled, profile.items) == fill

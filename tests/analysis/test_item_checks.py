@@ -3,9 +3,10 @@ from functools import reduce
 
 import pytest
 
-from analysis.items.item_checks import ItemExpectation, data_lost, judge_items, learned_from
+from analysis.base.codec import to_json
+from analysis.items.item_checks import data_lost, judge_items, learned_from
+from analysis.items.item_expectation import ItemExpectation
 from analysis.items.output import Failure, FailureKind, ScraperOutput, ScraperRequest
-from snapshots.tables.item_expectations import stored_expectation
 
 
 def lamps(count=20, day=0, **changed):
@@ -122,4 +123,4 @@ def test_a_history_teaches_only_the_lacks_that_ended():
 def test_an_expectation_does_not_grow_with_the_output_or_the_history():
     deep = reduce(lambda inner, _: {"in": [inner]}, range(2000), {})
     outputs = [one(deep=deep, **{f"{day} {key}" * 50: key for key in range(300)}) for day in range(10)]
-    assert len(json.dumps(stored_expectation(taught(*outputs)))) < 120_000
+    assert len(json.dumps(to_json(taught(*outputs)))) < 120_000

@@ -7,7 +7,6 @@ from parsel import Selector
 
 from analysis.base.page_input import PageInput
 from analysis.items.item_checks import judge_items
-from analysis.items.item_profile import values_to_find
 from analysis.items.output import ScraperOutput
 from analysis.items.surveying import survey_page
 from tests.analysis.test_item_checks import symptoms, taught
@@ -17,7 +16,7 @@ TREES = ["Alder", "Birch", "Cedar", "Damson", "Elder", "Hazel", "Larch"]
 
 def surveyed(page, items, content_type="text/html"):
     output = ScraperOutput(items)
-    return replace(output, survey=survey_page(PageInput(page.encode(), 0, content_type), values_to_find(output)))
+    return replace(output, survey=survey_page(PageInput(page.encode(), 0, content_type), output.profile.values_to_find))
 
 
 def court(day, headings=("Docket", "Case"), rows="//tr[td]"):

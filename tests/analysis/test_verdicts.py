@@ -1,10 +1,12 @@
 import re
+from dataclasses import replace
 from itertools import product
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from analysis.base.codec import from_msgpack, to_msgpack
 from analysis.base.page_input import AnalysisOptions, PageInput
 from analysis.detection.assessment import assess
 from analysis.detection.page_state import PageState
@@ -29,7 +31,7 @@ def replay(*bodies, analysis_options=None):
             page_state,
             analysis_options or AnalysisOptions(),
         )
-        page_state = PageState.loads(page_state.dumps())
+        page_state = from_msgpack(PageState, to_msgpack(replace(page_state, packed_trees={})))
         found.append(assessment)
     return found, page_state
 
@@ -226,7 +228,7 @@ def test_the_memory_stops_growing_though_every_day_brings_a_new_template():
     days = [renamed(page(), lambda name, word=word: f"{word}-{name}") for word in words[:200]]
     (_, young), (found, old) = replay(*days[:100]), replay(*days)
     assert "outage" not in [assessment.verdict for assessment in found]
-    assert len(old.dumps()) < 1.1 * len(young.dumps())
+    assert len(to_msgpack(old)) < 1.1 * len(to_msgpack(young))
 
 
 def test_a_main_element_left_with_only_furniture_is_an_outage():

@@ -8,7 +8,7 @@ from analysis.base.page_input import AnalysisOptions, PageInput
 from analysis.diff.alignment import align
 from analysis.dom.html_parser import parse
 from analysis.formats.registry import tree_of
-from analysis.selector_files.definition import Field, Wrapper
+from analysis.selector_files.definition import Field, SelectorFile
 from analysis.selector_files.extractor import document_of
 from analysis.viewing.choices import Pointer, field_choices
 from analysis.viewing.sanitised_page import NUMBER, sanitised
@@ -32,7 +32,7 @@ def page(markup):
 
 def choices(text, *fields, path, expected=5):
     (clicked,) = re.findall(rf'{NUMBER}="(\d+)">{text}<', sanitised(TABLE, {}))
-    return field_choices(TABLE, Pointer(int(clicked)), Wrapper("teas", fields), path, expected)
+    return field_choices(TABLE, Pointer(int(clicked)), SelectorFile("teas", fields), path, expected)
 
 
 @given(MARKUP)

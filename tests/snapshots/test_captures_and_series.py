@@ -68,7 +68,7 @@ def test_progress_lasts_until_a_capture_slots_in_before_it(db):
         assert series.progress(db, page, ANALYSIS_KEY) == series.progress(db, page) == expected
 
 
-def test_progress_of_another_recipe_or_damaged_or_forgotten_is_none(db):
+def test_progress_of_another_analysis_key_or_damaged_or_forgotten_is_none(db):
     page = add_page(db)
     saved = Progress((day(0), 1), PageState(1, 1))
     series.save_progress(db, page, ANALYSIS_KEY + "er", saved.position, saved.page_state)

@@ -96,7 +96,7 @@ def test_a_purge_leaves_nothing_and_its_id_is_not_used_again(db):
     page = add_page(db, tags=("a",))
     capture = add_capture(db, page, 0, source="fetched")
     series.record(db, capture, Assessment(Verdict.FIRST, "new"))
-    series.save_progress(db, page, "recipe", (day(0), capture), PageState())
+    series.save_progress(db, page, "key", (day(0), capture), PageState())
     assert pages.lock(db, page)
     pages.purge(db, page)
     assert not pages.lock(db, page)

@@ -64,13 +64,13 @@ def check(invocation: Invocation, references: tuple[str, ...], form: str) -> Non
     from monitor.health.heartbeat import ping
     from monitor.pipeline.manual_checks import deliver_around_searches
     from monitor.pipeline.stylesheet_fetches import fetch_stylesheets
-    from monitor.wrappers.scraper_records import scraper_troubles
+    from monitor.wrappers.records import wrapper_troubles
 
     alarm = _store_alarm(invocation)
     with alarm.armed():
         home, chosen = invocation.home_and_pages(references)
         records = _check_pages(home, fetcher := fetcher_of(home), alarm, chosen)
-        for fault in (faults := scraper_troubles(home, named=bool(chosen))):
+        for fault in (faults := wrapper_troubles(home, named=bool(chosen))):
             say(fault)
         for attempt in deliver_around_searches(home):
             say(str(attempt))
@@ -123,13 +123,13 @@ def _check_pages(
     home: "Home", fetcher: "Fetcher", alarm: "StoreAlarm", chosen: list["Page"]
 ) -> list[dict[str, object]]:
     from monitor.pipeline.manual_checks import check_now
-    from monitor.wrappers.scraper_records import broken_by_page
+    from monitor.wrappers.records import broken_by_page
 
     records: list[dict[str, object]] = []
     outcomes = list(check_now(home, fetcher, alarm, chosen, say, partial(progress, "Checking")))
     scrapers = broken_by_page(home)  # Known only when all their pages have been checked.
     for outcome in outcomes:
-        broken = [*outcome.broken_fields, *scrapers.get(outcome.page.id, ())]
+        broken = scrapers.get(outcome.page.id, [])
         values = outcome.page.name, outcome.page.url, outcome.capture_id, outcome.verdict or _SKIPPED, outcome.reason
         records.append(dict(zip(_CHECK_COLUMNS, (*values, broken), strict=True)))
         if broken:

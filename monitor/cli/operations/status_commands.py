@@ -17,7 +17,7 @@ def status(invocation: Invocation, form: str) -> None:
     """
     from monitor.health.status import home_status
     from monitor.scrapers.sandbox.sandbox import sandbox_gaps
-    from monitor.wrappers.projects import all_projects
+    from monitor.wrappers.registry import all_projects
     from monitor.wrappers.wrapper_list import coverage_of
 
     home = invocation.home()

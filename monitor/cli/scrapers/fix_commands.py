@@ -92,32 +92,29 @@ def _home_to_hide(invocation: Invocation) -> Path | None:
 @click.option("--out", required=True, type=click.Path(path_type=Path), metavar="DIR", help="The folder to write.")
 @click.pass_obj
 def case(invocation: Invocation, name: str, out: Path) -> None:
-    """Write a broken scraper's failing case, or a passing case for one that works.
+    """Write a broken wrapper's failing case, or a passing case for one that works.
 
     A failing case has the old and the new page, the items, the trace, and a test that passes once it is mended.
     A passing case is small enough to commit, for `wrapper replay`. A whole project gets a folder for each spider.
     """
     from monitor.fixes.cases import write_case
-    from monitor.wrappers.projects import find_scrapers
+    from monitor.wrappers.registry import find_wrappers
 
     home = invocation.home()
-    chosen = find_scrapers(home, name)
-    broken = [found for found in chosen if found.row.offer]
+    chosen = find_wrappers(home, name)
+    broken = [wrapper for wrapper in chosen if wrapper.row.offer]
     if len(chosen) == 1 or len(broken) == 1:
-        is_failing = write_case(home, (broken or chosen)[0], out)
+        write_case(home, (broken or chosen)[0], out)
+        test = out / "test_scraper.py"
         say(
             f"Wrote {out}. "
-            + (
-                f"Its test is {out / 'test_scraper.py'}."
-                if is_failing
-                else f"Run it with `domdrift wrapper replay {out}`."
-            )
+            + (f"Its test is {test}." if test.exists() else f"Run it with `domdrift wrapper replay {out}`.")
         )
         return
     written = 0
-    for found in chosen:
+    for wrapper in chosen:
         try:
-            write_case(home, found, out / quote(found.row.target, safe="").replace(".", "%2E"))
+            write_case(home, wrapper, out / quote(wrapper.row.target, safe="").replace(".", "%2E"))
             written += 1
         except InputError as error:
             say(str(error))
@@ -146,12 +143,12 @@ def replay(
     update: bool,
     form: str,
 ) -> None:
-    """Run a scraper's source on its recordings. It exits with 1 if one now reads differently.
+    """Run a wrapper's source on its recordings. It exits with 1 if one now reads differently.
 
     WRAPPER can be a whole Scrapy project. A FOLDER of cases needs no home. The table lists only the runs that differ.
     """
     from monitor.fixes.replay import REPLAY_COLUMNS, ReplayOptions, case_folders, replay_cases, replay_runs
-    from monitor.wrappers.projects import find_scrapers
+    from monitor.wrappers.registry import find_wrappers
 
     options = ReplayOptions(*_checkout(source, python), period(since, None)[0], ignored, update)
     with progress("Replaying", None) as advance:
@@ -161,7 +158,7 @@ def replay(
             raise InputError(f"{name} holds no case. Write one with `domdrift wrapper case`.")
         else:
             home = invocation.home()
-            runs = (run for found in find_scrapers(home, name) for run in replay_runs(home, found, options))
+            runs = (run for wrapper in find_wrappers(home, name) for run in replay_runs(home, wrapper, options))
         replayed = []
         for run in runs:
             replayed.append(run)

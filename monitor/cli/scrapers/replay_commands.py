@@ -1,8 +1,8 @@
-"""Commands that run selectors through a page's history."""
+"""Commands that run wrappers through a page's history."""
 
 import json
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -12,6 +12,11 @@ from monitor.cli.base.arguments import read_side
 from monitor.cli.base.invocation import Invocation
 from monitor.cli.base.output import format_option, print_records
 from monitor.cli.scrapers.repair_commands import engine_option
+
+if TYPE_CHECKING:
+    from monitor.home import Home
+    from monitor.wrappers.registry import Wrapper
+    from snapshots.tables.pages import Page
 
 _wrapper_and_pages = click.argument("references", metavar="WRAPPER [PAGE]...", nargs=-1, required=True)
 
@@ -43,12 +48,23 @@ def suggest(invocation: Invocation, reference: str, text: str, xpath: bool, engi
 @format_option
 @click.pass_obj
 def audit(invocation: Invocation, references: tuple[str, ...], form: str) -> None:
-    """Rate each selector by how it would have fared through the pages' history, and offer a sturdier one."""
-    from monitor.history import selector_history as wrapper_replay
+    """Rate each selector by how it would have fared through the pages' history, and offer a sturdier one.
 
-    home, read, pages = _chosen(invocation, references)
-    records = (record for page in pages for record in wrapper_replay.audit(home, page, read))
-    print_records(records, wrapper_replay.AUDIT_COLUMNS, form)
+    The selectors in a scraper's code are rated by their looks alone.
+    """
+    from monitor.history import selector_history
+    from monitor.wrappers.kinds.selector_lists import selectors_in
+
+    home, chosen, pages = _chosen(invocation, references)
+    if selectors := chosen[0].project.selectors:
+        records = (record for page in pages for record in selector_history.audit(home, page, selectors))
+    else:
+        blank = dict.fromkeys(selector_history.AUDIT_COLUMNS)
+        records = (
+            blank | used._asdict() | {"rating": "fragile" if used.is_brittle else "sturdy"}
+            for used in selectors_in(home, chosen)
+        )
+    print_records(records, selector_history.AUDIT_COLUMNS, form)
 
 
 @click.command()
@@ -65,21 +81,20 @@ def extract(
     JSON has a record for each. A table or CSV has a line for each value, with its field and its row.
     """
     from monitor.history.selector_history import values_over_time
-    from monitor.wrappers.projects import scrapers_named
-    from monitor.wrappers.scraper_records import run_records
+    from monitor.wrappers.records import run_records
 
     start, end = period(since, until)
-    if scrapers := scrapers_named(home := invocation.home(), references[0]):
-        page_ids = {page.id for page in invocation.home_and_pages(references[1:])[1]}
-        runs = (record for found in scrapers for record in run_records(home, found, start, end, page_ids))
+    home, chosen, pages = _chosen(invocation, references)
+    if (selectors := chosen[0].project.selectors) is None:
+        page_ids = {page.id for page in pages} if references[1:] else set()
+        runs = (record for wrapper in chosen for record in run_records(home, wrapper, start, end, page_ids))
         if form == "json":
             print_records(runs, ("wrapper", "page", "capture_id", "captured_at", "items"), form)
         else:
             lines = (run | line for run in runs for line in _item_lines(run["items"] or []))
             print_records(lines, ("wrapper", "page", "capture_id", "captured_at", "field", "row", "value"), form)
         return
-    home, read, pages = _chosen(invocation, references)
-    records = (record for page in pages for record in values_over_time(home, page, read, start, end))
+    records = (record for page in pages for record in values_over_time(home, page, selectors, start, end))
     if form == "json":
         print_records(records, ("page", "capture_id", "captured_at", "values"), form)
     else:
@@ -95,17 +110,19 @@ def _item_lines(items: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
 
 
 def _lines(values: dict[str, Any], prefix: str, rows: tuple[int, ...]) -> Iterator[dict[str, Any]]:
-    for name, found in values.items():
-        for number, value in enumerate(found, start=1):
+    for name, listed in values.items():
+        for number, value in enumerate(listed, start=1):
             if isinstance(value, dict):
                 yield from _lines(value, f"{prefix}{name}.", (*rows, number))
             else:
                 yield {"field": prefix + name, "row": ".".join(map(str, rows or (number,))), "value": value}
 
 
-def _chosen(invocation: Invocation, references: tuple[str, ...]) -> tuple[Any, Any, list[Any]]:
-    from monitor.wrappers.registry import find_wrapper, pages_of
+def _chosen(invocation: Invocation, references: tuple[str, ...]) -> tuple["Home", list["Wrapper"], list["Page"]]:
+    """Return the wrappers that are named, and the pages that are named or else those that the first is given."""
+    from monitor.wrappers.readers import given_pages
+    from monitor.wrappers.registry import find_wrappers
 
     home, pages = invocation.home_and_pages(references[1:])
-    read = find_wrapper(home, references[0]).wrapper
-    return home, read, pages or pages_of(home.store, read)
+    chosen = find_wrappers(home, references[0])
+    return home, chosen, pages or given_pages(home.store, chosen[0])

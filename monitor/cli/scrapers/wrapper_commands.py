@@ -2,13 +2,12 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from analysis.base.errors import InputError
 from analysis.base.plain_text import counted
-from monitor.base.clock import Clock
 from monitor.cli.base.arguments import read_side
 from monitor.cli.base.invocation import Invocation, exit_if, say, warn_if_no_channel
 from monitor.cli.base.output import format_option, print_records, progress
@@ -17,22 +16,23 @@ from monitor.cli.scrapers.push_commands import middleware
 from monitor.cli.scrapers.replay_commands import audit, extract, suggest
 from monitor.cli.scrapers.scraper_output import (
     accept_patch,
-    checked_scrapers,
+    checked_wrappers,
     code_options,
     needs_attention,
-    print_scrapers,
+    print_wrappers,
     relearn_scraper,
-    scraper_rows,
     tell_troubles,
 )
 from monitor.cli.scrapers.wrapper_output import (
     CheckedPage,
-    checked_pages,
     hint_at_other_engine,
     print_acceptance,
     print_fields,
-    print_wrapper,
 )
+
+if TYPE_CHECKING:
+    from monitor.home import Home
+    from monitor.wrappers.registry import Wrapper
 
 _name_argument = click.argument("name", metavar="WRAPPER")
 
@@ -70,15 +70,19 @@ def add(invocation: Invocation, /, file: Path, fields: tuple[str, ...], form: st
     until the file is added again. It exits with 1 if the wrapper is broken, or if none of a project's spiders starts.
     """
     from monitor.config.validation import read_text
-    from monitor.wrappers.project_files import CODE_KEYS, names_code
-    from monitor.wrappers.registry import register
-    from monitor.wrappers.wrapper_files import edit_file, new_wrapper_text, with_field, write_file
+    from monitor.wrappers.field_files import with_field
+    from monitor.wrappers.wrapper_settings import CODE_KEYS, names_code
+    from monitor.wrappers.yaml_files import edit_file, new_wrapper_text, write_file
 
     listed = {key: list(value) if isinstance(value, tuple) else value for key, value in settings.items()}
     if any(listed.get(key) is not None for key in CODE_KEYS) or (file.exists() and names_code(read_text(file), file)):
         if fields or listed["engine"]:
             raise InputError("A wrapper is either selectors or code. Leave out --field and --engine, or the code.")
-        exit_if(_add_scraper(invocation, file, listed, form))
+        for key, flag in (("args", "-a"), ("settings", "-s")):
+            if wrong := next((typed for typed in listed[key] if "=" not in typed[1:]), None):
+                raise InputError(f"{flag} {wrong!r} has no value. Write it as {flag} NAME=VALUE.")
+            listed[key] = dict(typed.split("=", 1) for typed in listed[key])
+        exit_if(_add_file(invocation, file, listed, form))
         return
     if any(listed[key] for key in ("writable", "allow", "args", "settings")):
         raise InputError(
@@ -92,37 +96,30 @@ def add(invocation: Invocation, /, file: Path, fields: tuple[str, ...], form: st
 
     def with_fields(text: str) -> str:
         for typed in fields:
-            path, found, selector = typed.partition("=")
-            if not found:
+            path, sign, selector = typed.partition("=")
+            if not sign:
                 raise InputError(f"{typed!r} has no selector. Write it as --field 'price=span.price::text'.")
             text = with_field(text, file, path.strip(), {"selector": selector})
         return text
 
     text = with_fields(text)
-    home = invocation.home(create=True)
+    invocation.home(create=True)
     if fields and file.exists():
         edit_file(file, with_fields)
     elif fields:
         write_file(file, text)
-    registered = register(home, file)
-    say(f"Registered {registered.name}. Edits to {file} take effect at the next check.")
-    warn_if_no_channel(home)
-    exit_if(print_wrapper(home, registered, form))
+    exit_if(_add_file(invocation, file, {}, form))
 
 
-def _add_scraper(invocation: Invocation, file: Path, settings: dict[str, Any], form: str) -> bool:
+def _add_file(invocation: Invocation, file: Path, settings: dict[str, Any], form: str) -> bool:
     from monitor.pipeline.first_runs import add_project
-    from monitor.wrappers.projects import scrapers_of
-    from monitor.wrappers.scraper_status import scraper_standings
+    from monitor.wrappers.registry import wrappers_of
+    from monitor.wrappers.status import standings_of
 
-    for key, flag in (("args", "-a"), ("settings", "-s")):
-        if wrong := next((typed for typed in settings[key] if "=" not in typed[1:]), None):
-            raise InputError(f"{flag} {wrong!r} has no value. Write it as {flag} NAME=VALUE.")
-        settings[key] = dict(typed.split("=", 1) for typed in settings[key])
     home = invocation.home(create=True)
     project = add_project(home, file, settings, say, partial(progress, "Running"))
-    standings = scraper_standings(home, scrapers_of(home.store, project))
-    print_scrapers(home, standings, form)
+    standings = standings_of(home, wrappers_of(home.store, project))
+    print_wrappers(home, standings, form)
     warn_if_no_channel(home)
     if project.settings.scrapy:
         watched = sum(standing.status != "unwatched" for _, standing in standings)
@@ -142,14 +139,16 @@ def _add_scraper(invocation: Invocation, file: Path, settings: dict[str, Any], f
 @click.pass_obj
 def field(invocation: Invocation, /, name: str, path: str, form: str, **steps: Any) -> None:
     """Add or change a field, in the wrapper's file. FIELD is a name, or ROWS.NAME for a nested one."""
-    from monitor.wrappers.registry import find_wrapper
-    from monitor.wrappers.wrapper_files import edit_file, with_field
+    from monitor.wrappers.field_files import with_field
+    from monitor.wrappers.registry import find_wrapper, selectors_of
+    from monitor.wrappers.yaml_files import edit_file
 
     home = invocation.home()
-    file = find_wrapper(home, name).file
+    selectors_of(wrapper := find_wrapper(home, name))
+    file = wrapper.project.file
     changes = {key: step for key, step in steps.items() if step is not None}
     edit_file(file, lambda text: with_field(text, file, path, changes))
-    exit_if(print_wrapper(home, find_wrapper(home, name).wrapper, form))
+    _check(home, [wrapper], form)
 
 
 @wrapper.command("list")
@@ -168,12 +167,9 @@ def list_(invocation: Invocation, form: str) -> None:
 @click.pass_obj
 def remove(invocation: Invocation, name: str) -> None:
     """Stop checking a wrapper. Its file stays, and so do the pages that you added."""
-    from monitor.wrappers.project_registration import unregister_project
-    from monitor.wrappers.registry import find_wrapper, unregister
+    from monitor.wrappers.registration import unregister_project
 
-    home = invocation.home()
-    if not unregister_project(home, name):
-        unregister(home, find_wrapper(home, name).wrapper)
+    unregister_project(invocation.home(), name)
     say(f"Removed {name}.")
 
 
@@ -190,42 +186,37 @@ def check(invocation: Invocation, name: str | None, page: str | None, baseline: 
     catch silent failures there too, and offer repairs.
     """
     from monitor.base.page_files import is_file
+    from monitor.wrappers.field_files import load_selectors
     from monitor.wrappers.one_off_check import check_alone, input_at
-    from monitor.wrappers.projects import all_scrapers, scrapers_named
-    from monitor.wrappers.registry import all_wrappers, find_wrapper
-    from monitor.wrappers.wrapper_files import load_wrapper
+    from monitor.wrappers.registry import all_wrappers, find_wrapper, find_wrappers
+    from monitor.wrappers.wrapper_settings import rules_in
 
-    if name and page:
-        is_path = is_file(name) or name.endswith((".yaml", ".yml"))
-        read = load_wrapper(Path(name)) if is_path else find_wrapper(invocation.home(), name).wrapper
-        clock = invocation.clock or Clock()
-        page_input = input_at(page, clock)
-        states = check_alone(read, page_input, input_at(baseline, clock) if baseline else None)
-        hint_at_other_engine(read, states, page_input)
-        exit_if(print_fields([CheckedPage(page if is_file(page) else "the page", read, states, {})], form))
+    if not (name and page):
+        home = invocation.home()
+        _check(home, find_wrappers(home, name) if name else all_wrappers(home), form)
         return
-    home = invocation.home()
-    statuses = checked_scrapers(home, scrapers_named(home, name) if name else all_scrapers(home))
-    chosen = all_wrappers(home) if not name else [] if statuses else [find_wrapper(home, name)]
-    for fault in (faults := [found.fault for found in chosen if found.fault]):
-        say(fault)
-    entries = [entry for found in chosen for entry in checked_pages(home, found.wrapper)]
-    if chosen and form != "table":  # One list, whose columns are those of the fields.
-        broken = print_fields(entries, form, scraper_rows(home, statuses))
-    else:
-        broken = print_fields(entries, form) if chosen or not statuses else False
-        if statuses:
-            print_scrapers(home, statuses, form)
-    tell_troubles(statuses)
-    exit_if(broken or faults or needs_attention(statuses))
+    is_path = is_file(name) or name.endswith((".yaml", ".yml"))
+    file = Path(name) if is_path else find_wrapper(invocation.home(), name).project.file
+    selectors, limits = load_selectors(file), invocation.limits()
+    page_input, old = input_at(page, limits.clock), input_at(baseline, limits.clock) if baseline else None
+    fields = check_alone(selectors, rules_in(file), page_input, old, limits)
+    hint_at_other_engine(selectors, fields, page_input)
+    exit_if(print_fields([CheckedPage(page if is_file(page) else "the page", selectors, fields, {})], form))
+
+
+def _check(home: "Home", chosen: list["Wrapper"], form: str) -> None:
+    standings = checked_wrappers(home, chosen)
+    print_wrappers(home, standings, form)
+    tell_troubles(standings)
+    exit_if(needs_attention(standings))
 
 
 @wrapper.command()
 @_name_argument
 @click.argument("paths", metavar="[FIELD]...", nargs=-1)
 @click.option("--selector", help="The selector that was shown for the one FIELD. That is written, or nothing.")
-@click.option("--patch", "patch_id", metavar="ID", help="The patch that was shown for a scraper. That, or nothing.")
-@click.option("--relearn", is_flag=True, help="Take what a scraper gives now as the new normal.")
+@click.option("--patch", "patch_id", metavar="ID", help="The patch that was shown. That is written, or nothing.")
+@click.option("--relearn", is_flag=True, help="Take what it gives now as the new normal.")
 @click.option("--dry-run", is_flag=True, help="Only say what it would write, and what that does to each page.")
 @click.pass_obj
 def accept(
@@ -244,23 +235,24 @@ def accept(
     fill rate or values have changed, it takes those as the new normal.
     """
     from monitor.fixes.repair_acceptance import carry_out, propose
-    from monitor.wrappers.projects import scrapers_named
+    from monitor.wrappers.registry import find_wrappers
 
     home = invocation.home()
-    if scrapers_named(home, name):
-        if paths or selector or (relearn and patch_id):
-            raise InputError(f"{name} is a scraper. Give nothing more, or one of --patch and --relearn.")
-        relearn_scraper(home, name, dry_run) if relearn else accept_patch(home, name, patch_id, dry_run)
+    if sum(map(bool, (paths or selector, patch_id, relearn))) > 1:
+        raise InputError("Give only one of FIELD, --patch and --relearn.")
+    if relearn:
+        relearn_scraper(home, name, dry_run)
         return
-    if patch_id or relearn:
-        raise InputError("--patch and --relearn are for a scraper. For a file of selectors, name a FIELD.")
+    if patch_id or not (paths or selector or find_wrappers(home, name)[0].project.selectors):
+        accept_patch(home, name, patch_id, dry_run)
+        return
     print_acceptance(accepted := propose(home, name, paths, selector))
     if dry_run:
         say("Nothing was changed.")
         return
     carry_out(home, accepted)
     if accepted.offers:
-        say(f"Changed {accepted.found.file}")
+        say(f"Changed {accepted.status.wrapper.project.file}")
 
 
 @wrapper.command()
@@ -268,12 +260,17 @@ def accept(
 @format_option
 @click.pass_obj
 def export(invocation: Invocation, name: str, form: str) -> None:
-    """Print a wrapper's current selectors, for a scraper to load."""
-    from monitor.wrappers.registry import find_wrapper
+    """Print a wrapper's current selectors, for a scraper to load. Those of code are named by their lines."""
+    from monitor.wrappers.kinds.selector_lists import selectors_in
+    from monitor.wrappers.registry import find_wrappers
 
-    read = find_wrapper(invocation.home(), name).wrapper
-    records = [{"field": one.path, "engine": read.engine} | vars(one) for one in read.walk()]
-    print_records(records, ("field", "selector", "regex", "jmespath", "optional", "engine"), form)
+    home, columns = invocation.home(), ("field", "selector", "regex", "jmespath", "optional", "engine")
+    chosen = find_wrappers(home, name)
+    if selectors := chosen[0].project.selectors:
+        records = [{"field": field.path, "engine": selectors.engine} | vars(field) for field in selectors.walk()]
+    else:
+        records = [dict.fromkeys(columns) | used._asdict() for used in selectors_in(home, chosen)]
+    print_records(records, columns, form)
 
 
 @wrapper.command()
@@ -292,5 +289,6 @@ def pick(invocation: Invocation, reference: str, form: str) -> None:
         if "://" not in reference:
             raise
         page_input = input_at(reference, home.clock, home.settings.fetch)
-    print_records(records := ranked_wrappers(home, page_input), PICK_COLUMNS, form)
-    exit_if(not any(record["fits"] for record in records))
+    ranked = ranked_wrappers(home, page_input)
+    print_records(map(vars, ranked), PICK_COLUMNS, form)
+    exit_if(not any(fit.fits for fit in ranked))

@@ -1,6 +1,7 @@
-"""Prints how the fields of wrappers stand, with their repairs and hints."""
+"""Prints how the fields of files of selectors stand, with their repairs and hints."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -9,53 +10,41 @@ from monitor.cli.base.invocation import say
 from monitor.cli.base.output import print_lines, print_records
 
 if TYPE_CHECKING:
-    from analysis.selector_files.definition import Wrapper
-    from analysis.selector_files.field_checks import States
+    from analysis.base.page_input import PageInput
+    from analysis.selector_files.definition import SelectorFile
+    from analysis.selector_files.field_states import PageFields
     from analysis.selector_files.offers import Offer
     from monitor.fixes.repair_acceptance import Acceptance
     from monitor.home import Home
+    from monitor.wrappers.status import WrapperStatus
 
 
 class CheckedPage(NamedTuple):
     name: str
-    wrapper: "Wrapper"
-    states: "States"
+    selectors: "SelectorFile"
+    fields: "PageFields"
     offers: dict[str, "Offer"]
 
 
-def checked_pages(home: "Home", read: "Wrapper") -> list[CheckedPage]:
+def checked_pages(home: "Home", status: "WrapperStatus") -> list[CheckedPage]:
     from monitor.pages.lookup import stored_input
-    from monitor.pipeline.selector_rechecks import states_by_page
-    from monitor.wrappers.registry import pages_of
-    from monitor.wrappers.repair_offers import RepairOffers
+    from monitor.wrappers.kinds.selector_offers import RepairOffers
 
-    found = states_by_page(home, read)
-    if not found:
-        cure = (
-            "Fetch its pages with `domdrift check`."
-            if pages_of(home.store, read)
-            else "Give it pages, tags or urls that are watched."
-        )
-        say(f"{read.name} has no capture to be tried on yet. {cure}")
-    for _, states in found[:1]:
-        hint_at_other_engine(read, states, stored_input(home, next(iter(states.values())).checked_id))
-    offers = RepairOffers(home, read, found)
-    return [CheckedPage(page.name, read, offers.shown(page.name, own), offers.on(page.name)) for page, own in found]
-
-
-def print_wrapper(home: "Home", read: "Wrapper", form: str) -> bool:
-    return print_fields(checked_pages(home, read), form)
+    offers = RepairOffers(home, status)
+    for fields in list(offers.checked.values())[:1]:
+        hint_at_other_engine(offers.selectors, fields, stored_input(home, fields.capture_id))
+    return [CheckedPage(name, offers.selectors, offers.shown(name), offers.on(name)) for name in offers.checked]
 
 
 def print_fields(entries: list[CheckedPage], form: str, scrapers: Sequence[dict[str, Any]] = ()) -> bool:
-    """Whether a field is broken. A scraper has a row for each page, with no field."""
+    """Print a row for each field, and return whether one is broken. Code has a row for each page, with no field."""
     from reports.messages.offer_text import EFFECT_COLUMNS, effect_lines, effect_record
     from reports.messages.wrapper_text import FIELD_COLUMNS, field_rows, repair_lines
 
     records = [
-        {"wrapper": read.name, "items": None} | record | effect_record(offers.get(record["field"]))
-        for page, read, states, offers in entries
-        for record in field_rows(page, read, states)
+        {"wrapper": selectors.name, "items": None} | record | effect_record(offers.get(record["field"]))
+        for page, selectors, fields, offers in entries
+        for record in field_rows(page, selectors, fields)
     ]
     blank = dict.fromkeys((*FIELD_COLUMNS, *EFFECT_COLUMNS))
     records += [blank | row | {"count": row["items"]} for row in scrapers]
@@ -66,17 +55,12 @@ def print_fields(entries: list[CheckedPage], form: str, scrapers: Sequence[dict[
             form,
             brief=("wrapper", "page", "field", "status", "count", "values"),
         )
-    for page, read, states, offers in entries if form == "table" else ():
-        for one in read.walk():
-            if problem := states[read.name, one.path].problem:
-                print_lines(
-                    [
-                        "",
-                        f"{read.name}.{one.path} on {page}: {one.selector} is broken: {problem}",
-                        *repair_lines(read, one, states),
-                        *(effect_lines(offers[one.path]) if one.path in offers else ()),
-                    ]
-                )
+    for page, selectors, fields, offers in entries if form == "table" else ():
+        for field in selectors.walk():
+            if (state := fields.fields.get(field.path)) and state.problem:
+                heading = f"{selectors.name}.{field.path} on {page}: {field.selector} is broken: {state.problem}"
+                effects = effect_lines(offers[field.path]) if field.path in offers else []
+                print_lines(["", heading, *repair_lines(selectors, field, fields), *effects])
     return any(record["status"] == "broken" for record in records)
 
 
@@ -89,20 +73,15 @@ def print_acceptance(accepted: "Acceptance") -> None:
         print_lines([f"{path}: its present values are the new normal on {page_names(pages)}"])
 
 
-def hint_at_other_engine(read: "Wrapper", states: "States", page_input: Any) -> None:
+def hint_at_other_engine(selectors: "SelectorFile", fields: "PageFields", page: "PageInput | None") -> None:
+    """Name the fields that have never matched, and would with the other engine."""
+    from analysis.items.field_readings import NOTHING
     from analysis.selector_files.extractor import read_fields
-    from analysis.selector_files.field_checks import NOTHING
 
-    never = [path for (_, path), state in states.items() if state.problem == NOTHING and state.worked_id is None]
-    other = replace(read, engine="html5" if read.engine == "parsel" else "parsel")
-    try:
-        extracted_fields = {
-            path: read_fields(other.only(one), page_input)[path]
-            for one in read.walk()
-            if (path := one.path) in never and page_input
-        }
-    except InputError:  # Only one of them understands the selector.
-        return
-    for path in never:
-        if path in extracted_fields and extracted_fields[path].values:
-            say(f"{path} matches nothing with {read.engine}, but would with `engine: {other.engine}`.")
+    other = replace(selectors, engine="html5" if selectors.engine == "parsel" else "parsel")
+    for field in selectors.walk():
+        state = fields.fields.get(field.path)
+        if page and state and state.problem == NOTHING and field.path not in fields.expectation.selectors:
+            with suppress(InputError):  # Only one of them understands the selector.
+                if read_fields(other.only(field), page)[field.path].values:
+                    say(f"{field.path} matches nothing, but would with `engine: {other.engine}`.")

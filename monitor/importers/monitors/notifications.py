@@ -15,7 +15,7 @@ from monitor.config.validation import read_text, validated
 from monitor.home import SETTINGS_FILE, Home
 from monitor.importers.capture_import import Skip
 from monitor.importers.monitors.watches import TEMPLATE
-from monitor.wrappers.wrapper_files import write_file
+from monitor.wrappers.yaml_files import write_file
 
 
 def add_notifications(home: Home, general: list[str], by_page: dict[str, list[str]], note: Skip) -> int:

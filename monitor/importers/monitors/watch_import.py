@@ -14,8 +14,9 @@ from monitor.importers.monitors.notifications import add_notifications
 from monitor.importers.monitors.watches import ImportedConfig, Watch
 from monitor.pages.watchlist import add_page
 from monitor.pipeline.analyser import analyse_pages
-from monitor.wrappers.registry import register
-from monitor.wrappers.wrapper_files import new_wrapper_text, parse_wrapper, write_file
+from monitor.wrappers.field_files import parse_selectors
+from monitor.wrappers.registration import register_project
+from monitor.wrappers.yaml_files import new_wrapper_text, write_file
 from snapshots.db.store import Store
 from snapshots.tables import pages
 from snapshots.tables.pages import Page, State
@@ -85,7 +86,7 @@ def _wrapper_for(home: Home, page: Page, watch: Watch, note: Skip) -> str | None
     usable = []
     for selector in watch.selectors:
         try:
-            parse_wrapper(text_with([selector]), file)
+            parse_selectors(text_with([selector]), file)
             usable.append(selector)
         except InputError:
             note(f"the filter {one_line(selector, 80)!r}, which is not CSS or XPath 1.0.")
@@ -95,7 +96,7 @@ def _wrapper_for(home: Home, page: Page, watch: Watch, note: Skip) -> str | None
         file.parent.mkdir(exist_ok=True)
         write_file(file, text_with(usable))
     try:
-        return register(home, file).name
+        return register_project(home, file).name
     except InputError as error:
         note(str(error))
         return None

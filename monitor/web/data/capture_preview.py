@@ -8,8 +8,8 @@ from analysis.viewing.highlights import Highlights, edit_highlights, field_highl
 from analysis.viewing.sanitised_page import sanitised
 from monitor.history.captures import shown_sample
 from monitor.home import Home
+from monitor.web.data.field_choices import selectors_on
 from monitor.workers.process_pool import LimitError, run_in_sandbox
-from monitor.wrappers.registry import wrappers_on
 from snapshots.tables import stylesheets
 from snapshots.tables.captures import Capture
 from snapshots.tables.pages import Page
@@ -28,12 +28,12 @@ def capture_view(home: Home, page: Page, capture: Capture, *, styled: bool) -> s
 
 
 def outlines(home: Home, page: Page, old: Capture, new: Capture) -> list[dict[str, Highlights]]:
-    """For each of the two, its `edits` and its `fields`. What takes too long is left out."""
-    inputs = [viewable(home, page, one) for one in (old, new)]
-    found: list[dict[str, Highlights]] = [{"edits": {}, "fields": {}} for _ in inputs]
+    """Return for each of the two its `edits` and its `fields`. What takes too long is left out."""
+    inputs = [viewable(home, page, capture) for capture in (old, new)]
+    outlined: list[dict[str, Highlights]] = [{"edits": {}, "fields": {}} for _ in inputs]
     with suppress(LimitError):
         edits = run_in_sandbox(home.limits, "timeout", edit_highlights, *inputs, home.analysis_options(page))
-        found = [{"edits": own, "fields": {}} for own in edits]
-        for own, page_input in zip(found, inputs, strict=True) if (attached := wrappers_on(home, page)) else ():
+        outlined = [{"edits": own, "fields": {}} for own in edits]
+        for own, page_input in zip(outlined, inputs, strict=True) if (attached := selectors_on(home, page)) else ():
             own["fields"] = run_in_sandbox(home.limits, "selector_timeout", field_highlights, attached, page_input)
-    return found
+    return outlined

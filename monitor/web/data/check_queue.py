@@ -16,9 +16,9 @@ from monitor.health.vital_signs import is_daemon_running
 from monitor.home import Home
 from monitor.pipeline.manual_checks import check_now
 from monitor.pipeline.outcomes import Outcome
-from monitor.pipeline.scraper_work import search_for_patches
 from monitor.pipeline.stylesheet_fetches import fetch_stylesheets
-from monitor.wrappers.project_listing import Sources
+from monitor.pipeline.wrapper_work import search_for_patches
+from monitor.wrappers.kinds.sources import Sources
 from snapshots.tables.pages import Page
 
 _MOST_KEPT = 1_000

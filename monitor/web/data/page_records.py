@@ -34,6 +34,12 @@ def page_counts(store: Store, wanted: PageFilter) -> tuple[dict[Health, int], di
         return pagination.count_health(db, wanted), pagination.count_verdicts(db, wanted)
 
 
+def narrowed(store: Store, wanted: PageFilter) -> PageFilter:
+    """Return a filter that chooses the same pages, and is cheaper to apply several times."""
+    with store.read() as db:
+        return pagination.narrowed(db, wanted)
+
+
 def tags_by_use(store: Store, text: str, offset: int, limit: int) -> tuple[list[tuple[str, int]], int]:
     with store.read() as db:
         return pagination.tags_by_use(db, text, offset, limit)

@@ -12,8 +12,8 @@ from monitor.health.vital_signs import is_daemon_running
 from monitor.home import Home
 from monitor.pipeline.manual_checks import deliver_around_searches
 from monitor.pipeline.outcomes import finish_backlog
-from monitor.pipeline.scraper_work import read_backlog, watch_projects
-from monitor.wrappers.project_listing import Sources
+from monitor.pipeline.wrapper_work import read_backlog, watch_projects
+from monitor.wrappers.kinds.sources import Sources
 
 # A search for a patch can take minutes, and the client's timeout would then hide that its capture is stored.
 _LONGEST_WAIT_SECONDS = 20

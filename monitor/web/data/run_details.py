@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from analysis.base.errors import InputError
 from analysis.items.output import Item
 from analysis.items.recording import Answer, Recording
-from monitor.wrappers.scraper_status import ScraperStatus
+from monitor.wrappers.status import WrapperStatus
 from reports.data.item_table import ItemRow, ItemTable, RowState, compare_items, fields_of
 from snapshots.db.store import Store
 from snapshots.tables import captures, scraper_runs
@@ -45,13 +45,13 @@ class RunDetails:
         return Counter(name for row in self.table.rows for name in row.changed)
 
 
-def run_details(store: Store, status: ScraperStatus, run_id: int | None, other_id: int | None) -> RunDetails | None:
+def run_details(store: Store, status: WrapperStatus, run_id: int | None, other_id: int | None) -> RunDetails | None:
     """Return None if the scraper has no run. An `other_id` of 0 asks for the run alone.
 
     By default it is the run that shows the break, or else the latest, beside the last good one before it.
     """
     with store.read() as db:
-        runs = scraper_runs.of_scraper(db, status.found.name)
+        runs = scraper_runs.of_scraper(db, status.wrapper.name)
         if not runs:
             return None
         run = _usual_run(runs, status) if run_id is None else _run_with(runs, run_id)
@@ -81,7 +81,7 @@ def stored_items(store: Store, run_id: int) -> list[Item] | None:
         return scraper_runs.items_of(db, run_id)
 
 
-def _usual_run(runs: list[Run], status: ScraperStatus) -> Run:
+def _usual_run(runs: list[Run], status: WrapperStatus) -> Run:
     broken_id = status.broken[status.worst].broken_run_id if status.broken else None
     return next((run for run in runs if run.id == broken_id), runs[-1])
 

@@ -7,22 +7,20 @@ from analysis.base.secrets import hide
 from analysis.base.verdicts import Verdict
 from monitor.home import Home
 from monitor.reporting.page_wrappers import wrappers_by_page
-from monitor.wrappers.projects import RegisteredScraper
-from monitor.wrappers.registry import Registered, pages_of
-from monitor.wrappers.scraper_records import page_records
-from monitor.wrappers.scraper_status import ScraperStatus, scraper_standings
+from monitor.wrappers.records import page_records
+from monitor.wrappers.registry import Wrapper
 from monitor.wrappers.standing import Standing, Status
+from monitor.wrappers.status import WrapperStatus, standings_of
 from monitor.wrappers.wrapper_list import WrapperEntry, wrapper_list
 from reports.data.coverage import STATUSES, Coverage, coverage_from
 from reports.data.scraper_history import ScraperHistory, scraper_history
 from reports.data.scraper_summary import ScraperSummary, scraper_summaries
 from snapshots.db.store import Store
 from snapshots.queries import pagination, wrapper_breaks
-from snapshots.queries.page_health import BY_RANK, Health, health_by_page
+from snapshots.queries.page_health import Health
 from snapshots.queries.pagination import PageFilter
-from snapshots.tables import incidents, pages, wrappers
+from snapshots.tables import incidents, pages
 from snapshots.tables.incidents import Incident
-from snapshots.tables.pages import Page
 
 _FEW_WRAPPERS = 250
 _FEW_PAGES = 1_000
@@ -30,18 +28,12 @@ _FEW_PAGES = 1_000
 
 @dataclass(frozen=True)
 class ScraperDetails:
-    status: ScraperStatus
+    status: WrapperStatus
     pages: list[dict[str, Any]]  # The broken ones first.
     standing: Standing
     summary: ScraperSummary | None  # While it has an unresolved incident.
     history: ScraperHistory
     incidents: list[Incident]
-
-
-@dataclass(frozen=True)
-class SelectorFileDetails:
-    entry: WrapperEntry
-    pages: list[tuple[Page, Health]]  # Those in trouble first.
 
 
 def broken_scrapers(home: Home) -> list[ScraperSummary]:
@@ -55,7 +47,7 @@ def present_coverage(home: Home) -> Coverage:
 
 def count_wrappers(store: Store) -> int:
     with store.read() as db:
-        return len(wrapper_breaks.scraper_names(db)) + len(wrappers.registered(db))
+        return len(wrapper_breaks.scraper_names(db))
 
 
 def is_quick_to_cover(store: Store, all_wrappers: int) -> bool:
@@ -86,18 +78,12 @@ def matching_wrappers(home: Home, text: str) -> list[WrapperEntry]:
     return sorted(matching, key=lambda entry: (entry.status is Status.OK, STATUSES.index(entry.status)))
 
 
-def scraper_details(home: Home, found: RegisteredScraper) -> ScraperDetails:
-    ((status, standing),) = scraper_standings(home, [found])
-    own_pages = sorted(page_records(home, status, standing), key=lambda one: (one["status"] != "broken", one["page"]))
+def scraper_details(home: Home, wrapper: Wrapper) -> ScraperDetails:
+    ((status, standing),) = standings_of(home, [wrapper])
+    own_pages = sorted(
+        page_records(home, status, standing), key=lambda page: (page["status"] != "broken", page["page"])
+    )
     with home.store.read() as db:
-        history, own = scraper_history(db, found.name, home.clock.now()), incidents.of_wrapper(db, found.name)
-    summary = next((one for one in broken_scrapers(home) if one.name == found.name), None)
+        history, own = scraper_history(db, wrapper.name, home.clock.now()), incidents.of_wrapper(db, wrapper.name)
+    summary = next((told for told in broken_scrapers(home) if told.name == wrapper.name), None)
     return ScraperDetails(status, own_pages, standing, summary, history, own)
-
-
-def selector_file_details(home: Home, registered: Registered) -> SelectorFileDetails:
-    entry = next(entry for entry in wrapper_list(home) if entry.name == registered.wrapper.name)
-    with home.store.read() as db:
-        health = health_by_page(db)
-    own = [(page, health.get(page.id, Health.OK)) for page in pages_of(home.store, registered.wrapper)]
-    return SelectorFileDetails(entry, sorted(own, key=lambda pair: (BY_RANK.index(pair[1]), pair[0].name)))

@@ -1,7 +1,7 @@
 """A wrapper is judged as a whole.
 
-Each run of a scraper has a recording, and a spider has one state, not one for each page. A file of selectors has one
-incident, not one for each field on each page.
+Each run of a scraper has a recording, and a spider has one state, not one for each page. A file of selectors is a
+wrapper like any other, with one incident, not one for each field on each page.
 """
 
 import json
@@ -13,11 +13,14 @@ from typing import Any
 import sqlalchemy as sa
 from alembic import op
 
+from snapshots.migrations.selector_files_0005 import move_selector_files
+
 revision = "0005"
 down_revision = "0004"
 
 ID = sa.BigInteger().with_variant(sa.Integer, "sqlite")
 _SUMMARY = ("source_digest", "item_count", "request_count", "filled", "digests", "problem")
+_PROBLEM = ("field", "symptom", "text", "lost", "callback")
 _RUNS_AT_A_TIME = 500
 
 Json = dict[str, Any]
@@ -42,51 +45,51 @@ def upgrade() -> None:
     op.drop_table("old_scraper_runs")
     op.drop_column("scrapers", "faults")
     op.execute("UPDATE projects SET listed_digest = ''")
-    _join_field_incidents(db)
+    move_selector_files(db)
+    _rename_derived_tables()
+    _complete_incidents(db)
 
 
 def _table(name: str) -> sa.Table:
     return sa.Table(name, sa.MetaData(), autoload_with=op.get_bind(), resolve_fks=False)
 
 
-def _join_field_incidents(db: sa.Connection) -> None:
-    """Of a file's ongoing incidents the oldest open one stays, and stands for the others. Nothing is alerted."""
-    op.add_column("field_states", sa.Column("broken_since", sa.BigInteger))
-    op.create_index("field_states_by_break", "field_states", ["broken_since"])
-    states, incidents, outbox = _table("field_states"), _table("incidents"), _table("outbox")
-    names = sorted(db.scalars(sa.select(_table("wrappers").c.name)), key=len, reverse=True)
-    ongoing, since = defaultdict(list), {}
-    for row in db.execute(sa.select(incidents).where(incidents.c.kind == "wrapper").order_by(incidents.c.id)).all():
-        name = next((name for name in names if row.subject.startswith(f"{name}.")), None)
-        if name is None or "findings" in row.evidence:
-            continue
-        path = row.subject.removeprefix(f"{name}.")
-        evidence = row.evidence | {"broken_fields": [path], "broken_pages": 1}
-        db.execute(sa.update(incidents).where(incidents.c.id == row.id).values(subject=name, evidence=evidence))
-        if row.ongoing:
-            ongoing[name].append((row, evidence))
-            since[row.page_id, name, path] = row.noticed_at
-    for row in db.execute(sa.select(states)).all():
-        state = {"repair" if key == "mend" else key: value for key, value in row.state.items()}
-        broken_since = since.get((row.page_id, row.wrapper, row.field)) if state["problem"] else None
-        own = states.c.page_id == row.page_id, states.c.wrapper == row.wrapper, states.c.field == row.field
-        db.execute(sa.update(states).where(*own).values(state=state, broken_since=broken_since))
-    for alike in ongoing.values():
-        (kept, evidence), *others = sorted(alike, key=lambda pair: pair[0].closed_at is not None)
-        evidence["broken_fields"] = sorted({told["broken_fields"][0] for _, told in alike})
-        evidence["broken_pages"] = len({row.page_id for row, _ in alike})
-        db.execute(sa.update(incidents).where(incidents.c.id == kept.id).values(evidence=evidence))
-        for row, _ in others:
-            ended: Json = {"ongoing": False}
-            if row.closed_at is None:
-                ended |= {
-                    "state": "resolved",
-                    "ending": "superseded",
-                    "closed_at": max(one.noticed_at for one, _ in alike),
-                }
-            db.execute(sa.update(incidents).where(incidents.c.id == row.id).values(ended))
-            reminders = outbox.c.incident_id == row.id, outbox.c.event == "reminder", outbox.c.state == "waiting"
-            db.execute(sa.delete(outbox).where(*reminders))
+def _rename_derived_tables() -> None:
+    """Make them anew, as what they hold is of an earlier analysis and would not be read."""
+    op.drop_table("memories")
+    op.drop_table("outlines")
+    op.create_table(
+        "page_states",
+        _key("page_id", "pages.id"),
+        sa.Column("analysis_key", sa.Text, nullable=False),
+        sa.Column("capture_id", ID, nullable=False),
+        sa.Column("captured_at", sa.BigInteger, nullable=False),
+        sa.Column("frame", sa.LargeBinary, nullable=False),
+    )
+    op.create_table(
+        "packed_trees",
+        _key("page_id", "pages.id"),
+        sa.Column("fingerprint", sa.Text, primary_key=True),
+        sa.Column("checksum", sa.BigInteger, nullable=False),
+        sa.Column("frame", sa.LargeBinary, nullable=False),
+    )
+    op.drop_column("assessments", "version")
+    for name in ("page_texts", "page_sketches"):
+        op.execute(f"ALTER TABLE {name} RENAME COLUMN recipe TO analysis_key")
+
+
+def _complete_incidents(db: sa.Connection) -> None:
+    """Note which have shown a patch, so that it is not told again. Put old notes into their histories."""
+    incidents = _table("incidents")
+    for row in db.execute(sa.select(incidents).where(incidents.c.kind == "wrapper")).all():
+        if (row.evidence.get("findings") or {}).get("diff"):
+            evidence = row.evidence | {"has_had_patch": True}
+            db.execute(sa.update(incidents).where(incidents.c.id == row.id).values(evidence=evidence))
+    for row in db.execute(sa.select(incidents).where(incidents.c.note != "")).all():
+        if not row.history:
+            at = datetime.fromtimestamp((row.closed_at or row.opened_at or row.noticed_at) // 1000, UTC)
+            history = [{"at": at.isoformat(), "action": "note", "note": row.note}]
+            db.execute(sa.update(incidents).where(incidents.c.id == row.id).values(history=history))
 
 
 def _scraper(*, primary_key: bool = True) -> sa.Column[str]:
@@ -119,6 +122,7 @@ def _add_tables() -> None:
         sa.Column("part", sa.Text, primary_key=True),
         sa.Column("page_id", ID, sa.ForeignKey("pages.id", ondelete="SET NULL")),
         sa.Column("broken_since", sa.BigInteger),
+        sa.Column("troubled_with", sa.Text),
         sa.Column("state", sa.JSON, nullable=False),
     )
     op.create_table(
@@ -141,6 +145,7 @@ def _add_tables() -> None:
     op.create_index("scraper_backlog_by_capture", "scraper_backlog", ["capture_id"])
     op.create_index("scraper_states_by_page", "scraper_states", ["page_id"])
     op.create_index("scraper_states_by_break", "scraper_states", ["broken_since"])
+    op.create_index("scraper_states_by_trouble", "scraper_states", ["troubled_with"])
     op.create_index("scraper_runs_by_scraper", "scraper_runs", ["scraper", "at"])
     op.create_index("scraper_runs_by_capture", "scraper_runs", ["capture_id"])
 
@@ -294,11 +299,12 @@ class _Scraper:
             "capture_id": old.state["checked"][-1]["capture_id"],
             "worked_run_id": worked,
             "broken_run_id": checked if is_broken else None,
-            "expectation": {"callbacks": expectations},
-            "problems": problems if is_broken else [],
+            "expectation": {"callbacks": {name: _with_fields_by_name(usual) for name, usual in expectations}},
+            "problems": [dict(zip(_PROBLEM, problem, strict=False)) for problem in problems] if is_broken else [],
             "fault": self._fault,
         }
         row = {"scraper": self._row.name, "part": part, "page_id": old.page_id, "broken_since": old.broken_since}
+        row["troubled_with"] = summary["source_digest"] if is_broken or self._fault else None
         self._db.execute(sa.insert(self._tables["scraper_states"]), row | {"state": state})
 
     def _add_run(self, part: str, trail: list[Json], summary: Json, capture_id: int) -> int:
@@ -352,6 +358,10 @@ class _Scraper:
     def _capture(self, capture_id: int) -> Any:
         captures = self._tables["captures"]
         return self._db.execute(sa.select(captures).where(captures.c.id == capture_id)).first()
+
+
+def _with_fields_by_name(expectation: Json) -> Json:
+    return expectation | {"fields": {field["name"]: field for field in expectation["fields"]}}
 
 
 def _callback_of(state: Any) -> str:

@@ -34,6 +34,7 @@ def test_it_waits_for_a_route_that_takes_it(watch, receiver, home):
 @pytest.mark.parametrize("has_channel", [False, True])
 def test_commands_say_that_nobody_will_be_told(watch, receiver, site, cli, tmp_path, has_channel):
     watch.settings(urls=[receiver.url()] if has_channel else [])
+    site["/"] = "<title>Shop</title><h1>Lamps</h1><p>Every lamp is made by hand in our own workshop.</p>"
     results = [
         cli("add", site.url()),
         cli("add", "--from", "-", stdin=site.url("/listed")),

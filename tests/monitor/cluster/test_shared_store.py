@@ -20,8 +20,10 @@ from monitor.home import SETTINGS_FILE
 from monitor.pages.due_times import rules_of
 from monitor.pages.watchlist import add_page, draft_page
 from monitor.pipeline.capture import capture_page
+from monitor.pipeline.wrapper_work import watch_projects
 from monitor.reporting.report_builder import report_if_due
-from monitor.wrappers.registry import all_wrappers, register, watch_files
+from monitor.wrappers.registration import register_project
+from monitor.wrappers.registry import all_projects
 from snapshots.tables import batches, captures, incidents, pages
 from tests.monitor.cluster.conftest import capture_counts, is_settled, watch
 from tests.servers.web import Reply
@@ -143,14 +145,14 @@ def test_only_the_file_of_the_machine_that_added_a_wrapper_counts(homes, tmp_pat
     one, two = homes
     text = "fields:\n  price: {}\n"
     (file := tmp_path / "shop.yaml").write_text(text.format("b"))
-    register(one, file)
+    register_project(one, file)
     file.write_text(text.format("i"))
-    assert [all_wrappers(home)[0].wrapper.fields[0].selector for home in (two, one, two)] == ["b", "i", "i"]
+    assert [all_projects(home)[0].selectors.fields[0].selector for home in (two, one, two)] == ["b", "i", "i"]
     file.unlink()
-    watch_files(two)
+    watch_projects(two)
     assert states(two) == []
     for home in homes * 2:
-        watch_files(home)
+        watch_projects(home)
     assert states(two) == ["wrapper-file open"]
 
 

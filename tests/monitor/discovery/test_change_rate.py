@@ -5,6 +5,7 @@ from statistics import fmean
 
 import pytest
 
+from analysis.base.codec import from_msgpack, to_msgpack
 from analysis.base.times import parse_time
 from analysis.detection.change_rate import DAY, ChangeRate, reads_otherwise
 from analysis.detection.page_state import PageState
@@ -35,8 +36,8 @@ def test_the_schedule_settles_on_a_poisson_pages_rate(rate):
         change_rate = change_rate.after(now, random.random() > exp(-rate * gap / DAY))
         estimates.append(change_rate.per_day)
     assert fmean(estimates[50:]) == pytest.approx(rate, rel=0.2)
-    assert len(kept := PageState(change_rate=change_rate).dumps()) < 1000
-    assert PageState.loads(kept).change_rate == change_rate
+    assert len(kept := to_msgpack(PageState(change_rate=change_rate))) < 1000
+    assert from_msgpack(PageState, kept).change_rate == change_rate
 
 
 def test_a_burst_of_checks_does_not_push_out_the_history():

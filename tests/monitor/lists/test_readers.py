@@ -8,7 +8,7 @@ from openpyxl import Workbook
 
 from monitor.config.settings import load_settings
 from monitor.lists.format_detection import read_sheet
-from monitor.wrappers.wrapper_files import load_wrapper
+from monitor.wrappers.field_files import load_selectors
 
 A, B = "https://example.org/a?x=1&y=2", "https://xn--bcher-kva.example/"
 CSV = f'url,name,tags\n{A},Café,"a, b"\nbücher.example,Books,\n'
@@ -143,7 +143,7 @@ def test_settings_and_wrappers_forgive_what_has_one_meaning(tmp_path):
     (file := tmp_path / "file").write_text('```toml\n[fetch]\nretries =\xa0"3"\n[analysis]\nparser = "HTML5lib"\n```')
     assert (load_settings(file).fetch.retries, load_settings(file).analysis.parser) == (3, "html5lib")
     file.write_text('version: "1"\nengine:\xa0HTML5\nfields:\n\xa0\xa0a: p', "utf-16")
-    assert load_wrapper(file).engine == "html5"
+    assert load_selectors(file).engine == "html5"
 
 
 def test_a_long_list_is_added_in_batches_and_once(cli, home, monkeypatch):

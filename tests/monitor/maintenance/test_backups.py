@@ -118,7 +118,7 @@ def test_mending_keeps_newer_captures_and_analyses_again(on_both, cli, tmp_path,
 
 @pytest.mark.parametrize(
     ("part", "lost"),
-    [(None, [2, 3]), ("bodies", [1, 2, 3, 4]), ("captures_by_body", []), ("assessments", []), ("memories", [])],
+    [(None, [2, 3]), ("bodies", [1, 2, 3, 4]), ("captures_by_body", []), ("assessments", []), ("page_states", [])],
 )
 def test_a_corrupt_page_is_traced_to_its_captures_and_mended(home, cli, tmp_path, part, lost):
     large = priced(0, f"<!--{Random(0).randbytes(20_000).hex()}-->")

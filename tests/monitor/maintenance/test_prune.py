@@ -5,11 +5,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from analysis.selector_files.field_checks import FieldState
+from analysis.items.output import ScraperOutput, ScraperRequest
+from analysis.items.recording import Answer, Recording
+from analysis.items.run_summary import summary_of
+from analysis.items.scraper_state import ScraperState
 from monitor.maintenance.prune import prune_page
 from monitor.maintenance.retention_policy import Policy
 from snapshots.maintenance import integrity, retention
-from snapshots.tables import captures, decisions, incidents, outbox, pages, wrappers
+from snapshots.tables import captures, decisions, incidents, outbox, pages, scraper_runs, scraper_states, scrapers
 from snapshots.tables.decisions import Decision, Kind
 from snapshots.tables.incidents import Evidence, Incident, State
 from snapshots.tables.outbox import Delivery, Event
@@ -34,6 +37,15 @@ def stories(draw):
     return [("down" if age in down else "old" if age < redesigned_at else "new", marks[age]) for age in range(DAYS)]
 
 
+def add_working_wrapper(db, page_id, capture_id):
+    """One whose last good run was on that capture."""
+    scrapers.save_project(db, scrapers.ProjectRow("w", "w.yaml", "fields: {a: b}", scrapers.Code("selectors", "", "")))
+    scrapers.save_scraper(db, scrapers.ScraperRow("w", "w", ""))
+    summary, page = summary_of(ScraperOutput(), "1"), Answer(ScraperRequest(""), capture_id=capture_id)
+    run_id = scraper_runs.add(db, "w", str(page_id), Recording(day(0), page=page), summary, [])
+    scraper_states.save(db, "w", str(page_id), ScraperState(day(0), summary, page_id=page_id, worked_run_id=run_id))
+
+
 def body_for(kind, mark):
     return {"down": None, "old": priced(mark), "new": f"{shop.REDESIGNED}<!--{mark}-->".encode()}[kind]
 
@@ -55,7 +67,7 @@ def test_any_prune_keeps_what_matters_and_leaves_the_series_as_a_replay_would(
         with home.store.write() as db:
             page_id, at = pages.named(db, "shop").id, day(ids.index(noticed))
             decisions.add(db, Decision(page_id, labelled, at, Kind.MISSED))
-            wrappers.save_states(db, page_id, {("lamps", "price"): FieldState("key", worked_id=worked)})
+            add_working_wrapper(db, page_id, worked)
             incidents.add(db, Incident("change", page_id, at, Evidence("it changed"), baseline_id=baseline))
         before, clock.moment = cli.json("series", "shop"), day(DAYS)
         command = "prune", "shop", f"--older-than={recent}d", f"--keep={keep}", "--around=1d"

@@ -8,7 +8,7 @@ from analysis.formats import registry
 from analysis.formats.html import html_format
 from monitor.pipeline.analyser import analyse_page, analyse_pages
 from snapshots.db import schema
-from snapshots.tables import pages, series, wrappers
+from snapshots.tables import pages, series
 from tests.analysis.shop import INTRO, REDESIGNED, REVIEWS, page, products
 from tests.snapshots.records import add_capture, add_page
 from tests.strategies import budget_with_fixtures, reshuffled_sections
@@ -90,23 +90,3 @@ def test_many_histories_come_out_as_one_does(home):
     analyse_pages(home, many, 30, advanced.append)
     assert sum(advanced) == 30
     assert [rows_of(home, one) for one in many] == [expected] * 6
-
-
-def test_in_a_group_a_repair_is_tried_on_the_pages_before_it(cli, home, site, clock, tmp_path):
-    def serve(name):
-        for number in range(3):
-            site[f"/{number}"] = page(INTRO + f'<span class="{name}">{number}9.00</span>' + REVIEWS)
-
-    serve("price")
-    cli("add", *(site.url(f"/{number}") for number in range(3)))
-    cli("check")
-    (file := tmp_path / "shop.yaml").write_text(
-        f"version: 1\nurls: ['{site.url('/*')}']\nfields: {{price: span.price}}"
-    )
-    cli("wrapper", "add", file)
-    clock.sleep(86_400)
-    serve("cost")
-    cli("check", status=1)
-    with home.store.read() as db:
-        mends = [state.repair for one in pages.listed(db) for state in wrappers.states_of(db, one.id).values()]
-    assert sorted(len(repair_field.passed) for repair_field in mends) == [0, 1, 2]

@@ -3,11 +3,11 @@
 import pytest
 
 from monitor.alerts.delivery import deliver
-from monitor.pipeline.scraper_turns import Reason
-from monitor.pipeline.scraper_work import run_all, search_for_patches
+from monitor.pipeline.turn_reasons import Reason
+from monitor.pipeline.wrapper_work import run_all, search_for_patches
 from monitor.scrapers.scraper_runner import Runner
-from monitor.wrappers.project_listing import Sources
-from monitor.wrappers.projects import all_scrapers
+from monitor.wrappers.kinds.sources import Sources
+from monitor.wrappers.registry import all_wrappers
 from tests.monitor.scrapers.conftest import detail
 from tests.monitor.scrapers.test_incidents import PARSEL
 from tests.monitor.scrapers.test_spiders import TEAS
@@ -70,7 +70,7 @@ def test_an_alert_waits_for_its_patch_for_half_a_minute_and_a_later_patch_follow
     shop.add_spiders(teas=TEAS)
     shop.stock(price="cost")
     home.reload_settings()
-    list(run_all(home, all_scrapers(home), Sources(), Reason.SCHEDULE))
+    list(run_all(home, all_wrappers(home), Sources(), Reason.SCHEDULE))
     (incident,) = shop.incidents()
     assert (incident["place"], incident["patch"], deliver(home)) == ("shop/spiders/teas.py:18", None, [])
     clock.sleep(30)
@@ -87,7 +87,7 @@ def test_a_search_that_fails_changes_nothing_that_the_run_found(shop, monkeypatc
     def no_room(*_):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr("monitor.wrappers.scraper_offers.diagnose", no_room)
+    monkeypatch.setattr("monitor.wrappers.offers.diagnose", no_room)
     shop.add_function(PARSEL, "--url", shop.site.url("/tea/1"))
     shop.stock(price="cost")
     (incident,) = shop.day(status=1)

@@ -12,10 +12,12 @@ from monitor.demo.shop import REDESIGN_DAY, shop
 from monitor.demo.webhook_receiver import receiving
 from monitor.home import SETTINGS_FILE
 from monitor.pages.watchlist import add_page, draft_page
+from monitor.pipeline.wrapper_work import read_backlog, search_for_patches
 from monitor.web.app import create_app
 from monitor.web.server import serving
 from monitor.web.tokens import sign_in_link, token_of
-from monitor.wrappers.registry import register
+from monitor.wrappers.kinds.sources import Sources
+from monitor.wrappers.registration import register_project
 from tests.conftest import QUICK_SETTINGS
 
 WRAPPER = 'version: 1\npages: [shop]\nfields:\n  heading: "h1::text"\n  price: "span.price::text"\n'
@@ -95,7 +97,7 @@ def open_tab(home, chromium):
 
 @pytest.fixture
 def redesign(home, site, clock):
-    """Watches the demo's shop into its redesign, and returns the alerts. Incident 1 is the price, 2 the change."""
+    """Watches the demo's shop into its redesign, and returns the alerts. Incident 1 is the change, 2 the price."""
     with ExitStack() as stack:
 
         def watch(settings=""):
@@ -104,12 +106,14 @@ def redesign(home, site, clock):
             configure(home, f"{settings}\n[alerts]\nconfirm_after = 0\ngroup_wait = 0\nwebhooks = {hook}\n")
             add_page(home.store, home.clock, replace(draft_page(site.url()), name="shop"))
             (home.path / "prices.yaml").write_text(WRAPPER)
-            register(home, home.path / "prices.yaml")
+            register_project(home, home.path / "prices.yaml")
             daemon = Daemon(home)
             for day in range(REDESIGN_DAY - 2, REDESIGN_DAY + 1):
                 site["/"] = shop(day)
                 clock.moment += timedelta(days=1)
                 daemon.check_due_pages()
+                read_backlog(home, Sources())
+            search_for_patches(home, Sources())
             daemon.deliver_alerts()
             return alerts
 

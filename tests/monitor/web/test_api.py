@@ -51,7 +51,7 @@ def test_the_api_is_as_its_document_says(home, redesign, site):
     assert call("GET", "/incidents")["total"] == 2
     assert call("GET", "/pages/1/fields")["fields"][1]["repair"]["selector"] == REPAIR
     assert call("POST", "/pages/1/repairs", wrapper="prices", field="price", selector=REPAIR)["fields"][1]["count"]
-    assert call("POST", "/incidents/2/resolve", note="done")["note"] == "done"
+    assert call("POST", "/incidents/1/resolve", note="done")["note"] == "done"
     assert call("POST", "/pages", 201, url=site.url("/b"))["id"] == call("POST", "/pages", url=site.url("/b"))["id"]
     assert call("PATCH", "/pages/2", tags=["a"], rank=3)["tags"] == ["a"]
     assert call("POST", "/pages/2/pause")["state"] == "paused"

@@ -46,10 +46,10 @@ def test_a_change_is_told_in_words_and_trees(home, redesign):
 )
 def test_deciding_on_an_incident(cli, redesign, browser, action, state):
     redesign()
-    assert browser.submit(f"/incidents/2/{action}", note="seen").status_code == 200
-    assert cli.json("incidents", 2)["state"] == state
+    assert browser.submit(f"/incidents/1/{action}", note="seen").status_code == 200
+    assert cli.json("incidents", 1)["state"] == state
     assert len(cli.json("show", "shop")["decisions"]) == (action != "acknowledge")
-    assert browser.submit(f"/incidents/2/{action}").status_code == 400
+    assert browser.submit(f"/incidents/1/{action}").status_code == 400
 
 
 def test_only_the_repair_that_was_shown_is_accepted(home, redesign, browser):
@@ -103,7 +103,7 @@ def test_the_feed_and_the_metrics(home, redesign):
     titles = [
         title.text for title in ElementTree.fromstring(client.get("/feed.atom").data).findall("{*}entry/{*}title")
     ]
-    assert titles == ["shop: major change", "prices: broken field"]
+    assert titles == ["prices: broken field", "shop: major change"]
     families = text_string_to_metric_families(client.get("/metrics").text)
     values = {(one.name, *one.labels.values()): one.value for family in families for one in family.samples}
     assert values["domdrift_incidents", "open"] == 2 and values["domdrift_page_verdicts", "major"] == 1

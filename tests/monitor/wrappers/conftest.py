@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from tests.monitor.scrapers.conftest import shop, source  # noqa: F401
 from tests.monitor.web.conftest import bearer, browser, configure, visitor  # noqa: F401
 
 

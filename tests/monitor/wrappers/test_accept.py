@@ -8,7 +8,7 @@ import pytest
 
 from analysis.base.errors import InputError
 from monitor.fixes.repair_acceptance import carry_out, propose
-from monitor.wrappers.wrapper_files import edit_file
+from monitor.wrappers.yaml_files import edit_file
 from tests.analysis.shop import INTRO, REVIEWS, page, products, renamed
 
 OLD = "span.price::text"
@@ -129,11 +129,9 @@ def test_a_repair_that_was_shown_before_the_page_changed_again_is_refused(cli, o
     assert one.selectors() == [OLD]
 
 
-def test_the_command_of_an_alert_writes_its_selector_and_the_other_pages_can_follow(cli, three):
+def test_the_repair_of_one_page_can_be_written_and_the_other_pages_can_follow(cli, three):
     three.day(a=shop("cost"), b=shop("amount"), c=shop("amount"))
-    incident = next(incident for incident in three.incidents() if incident["page"] == "a")
-    command = next(line for line in cli.json("incidents", incident["id"])["details"] if line.startswith("Apply it"))
-    selector = command.partition("--selector ")[2].strip("'")
+    selector = "span.cost::text"
     assert "It leaves broken: b, c" in cli("wrapper", "accept", "w", "price", "--selector", selector).stdout
     assert (three.selectors(), three.day()) == ([selector], ["b price", "c price"])
     cli("wrapper", "accept", "w")
@@ -216,8 +214,10 @@ def test_nothing_is_written_over_an_edit_of_the_field_itself(one, old, new):
 
 def test_nothing_is_written_to_a_copy_of_the_file_that_does_not_count(one):
     accepted = propose(one.home, "w", ())
+    wrapper = accepted.status.wrapper
+    kept = replace(wrapper.project, row=replace(wrapper.project.row, machine="another"))
     with pytest.raises(InputError, match="Another machine"):
-        carry_out(one.home, replace(accepted, found=replace(accepted.found, elsewhere=True)))
+        carry_out(one.home, replace(accepted, status=replace(accepted.status, wrapper=replace(wrapper, project=kept))))
     assert one.selectors() == [OLD]
 
 

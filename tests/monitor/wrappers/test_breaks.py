@@ -29,9 +29,8 @@ def test_some_rows_lose_their_value(watched, fields, path):
 
 def test_unchanged_bytes_under_an_unchanged_wrapper_are_not_read_again(watched, monkeypatch):
     watched.start(NESTED, a=listing())
-    assert [watched.day() for _ in range(6)] == [[]] * 6
     with monkeypatch.context() as patched:
-        patched.delattr("monitor.wrappers.checker.read_fields")
+        patched.delattr("monitor.wrappers.kinds.selector_runs.run_selectors")
         assert watched.day() == []
     watched.file.write_text(watched.file.read_text().replace("span.price", "span.cost"))
     assert watched.day() == ["a rows.price"]
@@ -106,7 +105,7 @@ def test_an_absence_that_was_an_incident_excuses_no_other(cli, watched, edited):
 
 @pytest.mark.parametrize("recovers", [False, True])
 @pytest.mark.parametrize("way", ["api", "label"])
-def test_a_false_alarm_is_recorded_and_excuses_one_observation(cli, watched, way, recovers):
+def test_a_false_alarm_is_recorded_and_excuses_no_later_break(cli, watched, way, recovers):
     watched.start(FLAT, a=listing())
     watched.day(a=without_prices())
     (first,) = watched.incidents()
@@ -122,12 +121,13 @@ def test_a_false_alarm_is_recorded_and_excuses_one_observation(cli, watched, way
     assert watched.incidents()[0]["id"] != first["id"]
 
 
-def test_a_false_alarm_about_a_count_teaches_nothing(watched):
+def test_a_false_alarm_about_a_count_teaches_and_a_later_break_is_still_told(watched):
     watched.start(FLAT, a=listing(4))
     watched.day(a=listing(40))
     watched.post(f"incidents/{watched.incidents()[0]['id']}/false-alarm")
     assert watched.day(a=listing(40) + "<!-- another day -->") == []
-    assert watched.day(a=listing(40, price=70)) == ["a price"]
+    assert watched.day(a=listing(41)) == watched.day(a=listing(4)) == []
+    assert watched.day(a=listing(40, renamed=40)) == ["a price"]
 
 
 def test_check_exits_with_1_for_as_long_as_a_field_is_broken(cli, watched):

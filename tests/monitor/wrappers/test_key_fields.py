@@ -14,7 +14,7 @@ PRICE = 'price: {jmespath: "items[].price"}'
 
 def test_an_api_is_quiet_until_a_key_is_renamed_and_is_then_repaired(watched, cli):
     watched.start(PRICE, api=api())
-    for day, size in enumerate((7, 5, 0, 6), start=1):
+    for day, size in enumerate((7, 5, 2, 0, 6), start=1):
         assert watched.day(api=api(teas(range(day * 10, day * 10 + size)))) == []
     assert cli.json("incidents") == []
 
@@ -72,9 +72,11 @@ def test_a_fill_rate_that_drops(watched):
     assert watched.day(api=api([*teas(range(5)), *teas(range(5, 30), price=None)])) == ["api price"]
 
 
-def test_a_feed_that_is_empty_breaks_no_field(watched):
+def test_a_feed_that_is_suddenly_empty_is_told_until_the_user_says_that_it_may_be(watched, cli):
     watched.start("name: //entry/title", api=feed())
-    assert [watched.day(api=body) for body in (feed([]), feed())] == [[], []]
+    assert watched.day(api=feed([])) == ["api name"]
+    cli("wrapper", "accept", "w", "--relearn")
+    assert [watched.day(api=body) for body in (feed(), feed([]), feed())] == [[], [], []]
 
 
 def test_repair_and_suggest_on_two_files(cli, tmp_path):

@@ -74,7 +74,7 @@ def test_rows_and_their_fields_are_repaired_together(cli, shop):
     rebuilt = page(renamed(INTRO + products().replace("li", "div") + REVIEWS, lambda name: f"{name[:-1]}-new"))
     assert shop.day(rebuilt) == ["lamps.rows"]
     change = next(incident for incident in cli.json("incidents") if incident["kind"] == "change")
-    assert "Wrappers: lamps is broken (rows)." in cli.json("incidents", change["id"])["details"]
+    assert "Scrapers: lamps is broken (rows)." in cli.json("incidents", change["id"])["details"]
     cli("wrapper", "accept", "lamps", "rows")
     assert cli.json("extract", "lamps")[-1]["values"]["rows"][7] == {
         "title": ["Desk lamp number 7"],

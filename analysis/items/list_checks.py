@@ -1,0 +1,71 @@
+"""Judges the lists that a file of selectors gives, each as a function's items are judged."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+
+from analysis.items.field_readings import ReadingExpectation
+from analysis.items.item_checks import judge_items
+from analysis.items.item_expectation import ItemExpectation
+from analysis.items.output import ScraperOutput
+from analysis.items.problems import ItemProblem, Symptom
+
+Lists = dict[str, ItemExpectation]  # By the name of the field that gives each.
+
+_NOTHING = ItemExpectation()
+_OF_A_WHOLE_LIST = (Symptom.NO_ITEMS, Symptom.FEW_ITEMS, Symptom.REPEATS)
+
+
+def list_problems(usual: Lists, output: ScraperOutput) -> Iterator[ItemProblem]:
+    """Yield the problems of all the lists. That of a list as a whole is told of the field that gives it."""
+    for name, listed in output.lists.items():
+        share = len(listed.readings) / len(output.readings)
+        problems = judge_items(usual.get(name, _NOTHING), listed)
+        if any(problem.field for problem in problems):  # Rows come again when a field no longer tells them apart.
+            problems = [problem for problem in problems if problem.field or problem.symptom is not Symptom.REPEATS]
+        broken = [problem.field or name for problem in problems]
+        for problem in problems:
+            path = problem.field or name
+            # The fields of rows that are wrong can hardly stand where they used to.
+            if not (problem.symptom.is_of_a_place and any(path.startswith(f"{outer}.") for outer in broken)):
+                yield replace(problem, field=path, lost=round(problem.lost * share, 3))
+
+
+def problems_of_list(name: str, problems: Collection[ItemProblem]) -> list[ItemProblem]:
+    """Return those of one list, as `judge_items` gave them."""
+    own = [problem for problem in problems if list_of(problem.field or "") == name]
+    return [
+        replace(problem, field=None) if problem.field == name and problem.symptom in _OF_A_WHOLE_LIST else problem
+        for problem in own
+    ]
+
+
+def list_of(path: str) -> str:
+    return path.partition(".")[0]
+
+
+def with_fields_of(usual: Lists, learned: Lists, paths: Collection[str]) -> Lists:
+    """Return the lists with what was `learned` of those fields in the place of what was known of them."""
+    merged = dict(usual)
+    for path in paths:
+        name = list_of(path)
+        theirs = learned.get(name, _NOTHING)
+        if name in paths or name not in usual:
+            merged[name] = theirs
+            continue
+        fields = {other: known for other, known in merged[name].fields.items() if other != path}
+        if path in theirs.fields:
+            fields[path] = theirs.fields[path]
+        merged[name] = replace(merged[name], fields=fields)
+    return merged
+
+
+def without_settings(usual: Lists, paths: Collection[str]) -> Lists:
+    """Return the lists with no memory of the markup and the labels at those fields."""
+
+    def unsettled(expectation: ItemExpectation) -> ItemExpectation:
+        fields = dict(expectation.fields)
+        for path in fields.keys() & paths:
+            fields[path] = replace(fields[path], reading=ReadingExpectation(fields[path].reading.numbers))
+        return replace(expectation, fields=fields)
+
+    return {name: unsettled(expectation) for name, expectation in usual.items()}

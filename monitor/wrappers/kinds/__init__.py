@@ -1,0 +1,1 @@
+"""The kinds of wrapper. Each runs, proposes and applies; all the rest of a wrapper's life is the same for them all."""
