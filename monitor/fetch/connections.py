@@ -88,8 +88,8 @@ class Guard:
     def watch(self, connected: socket.socket) -> None:
         """Cut the socket at the deadline, through a descriptor of our own, as TLS takes over the original's."""
         self._sockets.append(socket.socket(fileno=os.dup(connected.fileno())))
-        if self.seconds_left <= 0:
-            raise TimeoutError
+        if self.seconds_left <= 0:  # The watcher may have been here already.
+            self._cut()
 
     def _cut(self) -> None:
         for held in self._sockets:
