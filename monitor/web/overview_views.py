@@ -68,8 +68,8 @@ def _coverage() -> dict[str, object]:
 @routes.get("/tags")
 def tags() -> str:
     text, offset = request.args.get("q", "").strip()[:1000], request_params.number("offset")
-    found, total = tags_by_use(current_store(), text, offset, _TAGS_SHOWN)
-    return render_template("tags.html", tags=found, text=text, paging=(offset, _TAGS_SHOWN, total))
+    tags, total = tags_by_use(current_store(), text, offset, _TAGS_SHOWN)
+    return render_template("tags.html", tags=tags, text=text, paging=(offset, _TAGS_SHOWN, total))
 
 
 @routes.get("/search")

@@ -105,7 +105,7 @@ def test_the_feed_and_the_metrics(home, redesign):
     ]
     assert titles == ["prices: broken field", "shop: major change"]
     families = text_string_to_metric_families(client.get("/metrics").text)
-    values = {(one.name, *one.labels.values()): one.value for family in families for one in family.samples}
+    values = {(sample.name, *sample.labels.values()): sample.value for family in families for sample in family.samples}
     assert values["domdrift_incidents", "open"] == 2 and values["domdrift_page_verdicts", "major"] == 1
     assert all(key[0].startswith("domdrift_") and "shop" not in key for key in values)
 
@@ -147,7 +147,7 @@ def test_filters_and_paging(store):
             PageFilter(verdict="unchecked", tag="t"): [b],
             PageFilter(state="removed"): [c],
         }
-        assert {one: pagination.page_ids(db, one, 0, 9)[0] for one in wanted} == wanted
+        assert {chosen: pagination.page_ids(db, chosen, 0, 9)[0] for chosen in wanted} == wanted
         assert pagination.page_ids(db, PageFilter(), 1, 1) == ([b], 2)
         assert pagination.count_verdicts(db, PageFilter()) == {"minor": 1, "unchecked": 1}
-        assert [one.id for one in pagination.incidents_in(db, tuple(State), 0, 9)[0]] == [3, 2, 4, 1]
+        assert [incident.id for incident in pagination.incidents_in(db, tuple(State), 0, 9)[0]] == [3, 2, 4, 1]
