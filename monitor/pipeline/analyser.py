@@ -1,4 +1,4 @@
-"""Brings a page's series up to date with its captures. Fetched and imported captures both come this way."""
+"""Brings the pages' series up to date with their captures. Fetched and imported captures both come this way."""
 
 from collections import deque
 from collections.abc import Callable, Collection
@@ -15,10 +15,10 @@ from monitor.base.page_secrets import without_secrets
 from monitor.home import Home
 from monitor.pages.due_times import adapt_next_check
 from monitor.pages.lookup import input_of
-from monitor.workers.process_pool import LimitError, run_in_sandbox
+from monitor.workers.process_pool import LimitError, run_each_in_sandbox
 from monitor.workers.thread_pool import in_parallel, workers_for
 from monitor.wrappers.readers import Readers
-from snapshots.db.store import Store
+from snapshots.db.store import Connection
 from snapshots.tables import captures, decisions, packed_trees, pages, scraper_pages, scrapers, series
 from snapshots.tables.captures import BY_SCRAPER, Capture, Position
 from snapshots.tables.decisions import Kind
@@ -26,6 +26,9 @@ from snapshots.tables.pages import Page
 
 # A crash costs at most this many captures' analysis, and a replay does not wait for the disk at each one.
 _CAPTURES_PER_COMMIT = 50
+
+Assessed = dict[int, Assessment]  # By the capture's id.
+_Arguments = tuple[PageInput | None, PageInput | None, PageInput | None, PageState, AnalysisOptions]
 
 
 @dataclass(frozen=True)
@@ -38,13 +41,14 @@ class _Step:
 class _Start:
     """Where a page's analysis stands, and the captures that it goes on with."""
 
+    page: Page
+    analysis_options: AnalysisOptions
     analysis_key: str
     position: Position | None
     page_state: PageState
     waiting: list[Capture]
     earlier: list[Capture]  # Those that the page state names.
     accepted: set[int]
-    fetched: set[int]
     kept_verdicts: dict[int, Verdict]  # Of those that a prune left.
     readers: list[str]  # The wrappers that are run on its captures.
     has_code: bool  # Among those.
@@ -57,103 +61,118 @@ def analyse_pages(home: Home, changed: Collection[Page], added: int, advance: Ca
 
 
 def analyse_page(home: Home, page: Page, advance: Callable[[int], None] = lambda _: None) -> None:
-    """Safe beside another process doing the same: the one that commits second finds out, and looks again."""
-    analysis_options = home.analysis_options(page)
-    while start := _start(home.store, page, analysis_options):
-        steps, page_state = _assess_all(home, page, start, analysis_options)
-        steps = [_for_its_scrapers(step, page, start.has_code) for step in steps]
-        if _commit(home, page, start, steps, page_state):
-            advance(len(steps))
-            if len(steps) < _CAPTURES_PER_COMMIT:
-                return
+    analyse_batch(home, [page], advance)
 
 
-def _start(store: Store, page: Page, analysis_options: AnalysisOptions) -> _Start | None:
-    with store.read() as db:
-        decided = decisions.of_page(db, page.id)
-        accepted = {decision.capture_id for decision in decided if decision.kind is Kind.ACCEPT}
-        analysis_key = f"{ANALYSIS_VERSION}:{analysis_options.key}:{len(accepted)}"
-        progress = series.progress(db, page.id, analysis_key)
-        if not (waiting := captures.following(db, page.id, progress.position, _CAPTURES_PER_COMMIT)):
-            return None
-        page_state = progress.page_state
-        named = [captures.with_id(db, found) for found in (page_state.previous_id, page_state.first_id) if found]
-        if named and named[0] and any(capture.body_id not in (None, named[0].body_id) for capture in waiting):
-            page_state = replace(page_state, packed_trees=packed_trees.of_page(db, page.id))
-        fetched = captures.in_backlog(db, page.id)
-        pruned_at = max((decision.at for decision in decided if decision.kind is Kind.PRUNE), default=None)
-        thinned = (series.row_of(db, one.id) for one in waiting if pruned_at and one.captured_at <= pruned_at)
-        kept = {row["capture_id"]: Verdict(row["verdict"]) for row in thinned if row and row["verdict"]}
-        readers = Readers(db)
-        names = readers.of(page)
-    earlier = list(filter(None, named))
+def analyse_batch(home: Home, batch: list[Page], advance: Callable[[int], None]) -> list[Assessed]:
+    """Analyse the pages with one read, one trip to the worker and one commit, and return what was recorded for each.
+
+    It is safe beside another process doing the same: the one that commits second finds out, and looks again.
+    """
+    assessed: dict[int, Assessed] = {page.id: {} for page in batch}
+    while batch:
+        with home.store.read() as db:
+            readers = Readers(db)
+            starts = [_start(db, page, home.analysis_options(page), readers) for page in batch]
+        if not (analyses := [_Analysis(home, start) for start in starts if start]):
+            break
+        while asking := [(analysis, arguments) for analysis in analyses if (arguments := analysis.next_question())]:
+            answers = run_each_in_sandbox(home.limits, "timeout", assess, [arguments for _, arguments in asking])
+            for (analysis, _), answer in zip(asking, answers, strict=True):
+                analysis.take(answer)
+        with home.store.write() as db:
+            pages.lock_all(db, [analysis.start.page.id for analysis in analyses])
+            recorded = [analysis for analysis in analyses if _record(db, home, analysis)]
+        for analysis in recorded:
+            assessed[analysis.start.page.id] = {step.capture.id: step.assessment for step in analysis.steps}
+            advance(len(analysis.steps))
+        batch = [one.start.page for one in analyses if one not in recorded or len(one.steps) == _CAPTURES_PER_COMMIT]
+    return list(assessed.values())
+
+
+def _start(db: Connection, page: Page, analysis_options: AnalysisOptions, readers: Readers) -> _Start | None:
+    decided = decisions.of_page(db, page.id)
+    accepted = {decision.capture_id for decision in decided if decision.kind is Kind.ACCEPT}
+    analysis_key = f"{ANALYSIS_VERSION}:{analysis_options.key}:{len(accepted)}"
+    progress = series.progress(db, page.id, analysis_key)
+    if not (waiting := captures.following(db, page.id, progress.position, _CAPTURES_PER_COMMIT)):
+        return None
+    page_state = progress.page_state
+    named_ids = dict.fromkeys(filter(None, (page_state.previous_id, page_state.first_id)))
+    named = [captures.with_id(db, capture_id) for capture_id in named_ids]
+    if named and named[0] and any(capture.body_id not in (None, named[0].body_id) for capture in waiting):
+        page_state = replace(page_state, packed_trees=packed_trees.of_page(db, page.id))
+    pruned_at = max((decision.at for decision in decided if decision.kind is Kind.PRUNE), default=None)
+    thinned = (series.row_of(db, capture.id) for capture in waiting if pruned_at and capture.captured_at <= pruned_at)
+    names = readers.of(page)
     return _Start(
-        analysis_key,
-        progress.position,
-        page_state,
-        waiting,
-        earlier,
-        accepted,
-        fetched,
-        kept,
-        names,
-        readers.can_read_anything(names),
+        page=page,
+        analysis_options=analysis_options,
+        analysis_key=analysis_key,
+        position=progress.position,
+        page_state=page_state,
+        waiting=waiting,
+        earlier=list(filter(None, named)),
+        accepted=accepted,
+        kept_verdicts={row["capture_id"]: Verdict(row["verdict"]) for row in thinned if row and row["verdict"]},
+        readers=names,
+        has_code=readers.can_read_anything(names),
     )
 
 
-def _assess_all(
-    home: Home, page: Page, start: _Start, analysis_options: AnalysisOptions
-) -> tuple[list[_Step], PageState]:
-    steps, page_state = [], start.page_state
-    known: dict[int | None, Capture] = {capture.id: capture for capture in (*start.earlier, *start.waiting)}
-    for capture in start.waiting:
-        home.clock.raise_if_stopping()
-        if page_input := input_of(home, capture):
-            change_rate = page_state.change_rate  # It outlasts a new baseline.
+class _Analysis:
+    """Goes through one page's waiting captures, and stops at each that needs the worker."""
+
+    def __init__(self, home: Home, start: _Start) -> None:
+        self._home, self.start, self.page_state = home, start, start.page_state
+        self._known: dict[int | None, Capture] = {capture.id: capture for capture in (*start.earlier, *start.waiting)}
+        self.steps: list[_Step] = []
+
+    def next_question(self) -> _Arguments | None:
+        """Return the arguments of `assess` for the next capture that has to be parsed, or None at the end."""
+        start = self.start
+        for capture in start.waiting[len(self.steps) :]:
+            self._home.clock.raise_if_stopping()
+            if (page_input := input_of(self._home, capture)) is None:
+                self._add_outage(Cause.DAMAGED_BODY, "the stored body is damaged; see `domdrift verify`")
+                continue
             accepted, kept_verdict = capture.id in start.accepted, start.kept_verdicts.get(capture.id)
-            page_input = replace(page_input, accepted=accepted, kept_verdict=kept_verdict, asked_url=page.url)
-            assessment, page_state = _assess(home, page, page_input, known, page_state, analysis_options)
-            if assessment.verdict is not Verdict.OUTAGE:
-                changed = None if assessment.verdict is Verdict.FIRST else assessment.renewed
-                page_state = replace(
-                    page_state, change_rate=change_rate.after(capture.captured_at.timestamp(), changed)
-                )
-        else:
-            assessment = outage(Outage(Cause.DAMAGED_BODY, "the stored body is damaged; see `domdrift verify`"))
-        steps.append(_Step(capture, assessment))
-    return steps, page_state
+            page_input = replace(page_input, accepted=accepted, kept_verdict=kept_verdict, asked_url=start.page.url)
+            state = self.page_state
+            previous = self._earlier(state.previous_id, state.fingerprint, page_input)
+            if plain := assess_unparsed(page_input, previous, state, start.analysis_options):
+                self.take(plain)
+                continue
+            first = self._earlier(state.first_id, state.first_fingerprint, page_input)
+            if first is None and previous is not None:
+                first, state = previous, replace(state, first_id=state.previous_id, first_fingerprint=state.fingerprint)
+            new, previous, first = (one and without_secrets(one, start.page) for one in (page_input, previous, first))
+            return new, previous, first, state, start.analysis_options
+        return None
 
+    def take(self, answer: tuple[Assessment, PageState] | LimitError) -> None:
+        """Add the next capture's assessment."""
+        if isinstance(answer, LimitError):
+            self._add_outage(Cause.OVER_LIMIT, str(answer))
+            return
+        (assessment, page_state), capture = answer, self.start.waiting[len(self.steps)]
+        if assessment.verdict is not Verdict.OUTAGE:  # The rate outlasts a new baseline.
+            changed = None if assessment.verdict is Verdict.FIRST else assessment.renewed
+            change_rate = self.page_state.change_rate.after(capture.captured_at.timestamp(), changed)
+            page_state = replace(page_state, change_rate=change_rate)
+        self.page_state = page_state
+        self.steps.append(_for_its_scrapers(_Step(capture, assessment), self.start.page, self.start.has_code))
 
-def _assess(
-    home: Home,
-    page: Page,
-    page_input: PageInput,
-    known: dict[int | None, Capture],
-    page_state: PageState,
-    analysis_options: AnalysisOptions,
-) -> tuple[Assessment, PageState]:
-    def earlier(capture_id: int | None, fingerprint: str) -> PageInput | None:
-        if (capture := known.get(capture_id)) is None:
+    def _add_outage(self, cause: Cause, reason: str) -> None:
+        self.take((outage(Outage(cause, reason)), self.page_state))
+
+    def _earlier(self, capture_id: int | None, fingerprint: str, page_input: PageInput) -> PageInput | None:
+        if (capture := self._known.get(capture_id)) is None:
             return None
-        if capture.body_id == known[page_input.capture_id].body_id:
+        if capture.body_id == self._known[page_input.capture_id].body_id:
             return captures.with_body(capture, page_input.body)
-        is_read = page_input.body is not None and needs_body(fingerprint, page_state, analysis_options)
-        return input_of(home, capture) if is_read else captures.with_body(capture, None)
-
-    previous = earlier(page_state.previous_id, page_state.fingerprint)
-    if plain := assess_unparsed(page_input, previous, page_state, analysis_options):
-        return plain
-    first = earlier(page_state.first_id, page_state.first_fingerprint)
-    if first is None and previous is not None:
-        first, page_state = (
-            previous,
-            replace(page_state, first_id=page_state.previous_id, first_fingerprint=page_state.fingerprint),
-        )
-    inputs = (one and without_secrets(one, page) for one in (page_input, previous, first))
-    try:
-        return run_in_sandbox(home.limits, "timeout", assess, *inputs, page_state, analysis_options)
-    except LimitError as error:
-        return outage(Outage(Cause.OVER_LIMIT, str(error))), page_state
+        is_read = page_input.body is not None and needs_body(fingerprint, self.page_state, self.start.analysis_options)
+        return input_of(self._home, capture) if is_read else captures.with_body(capture, None)
 
 
 def _for_its_scrapers(step: _Step, page: Page, has_readers: bool) -> _Step:
@@ -164,24 +183,24 @@ def _for_its_scrapers(step: _Step, page: Page, has_readers: bool) -> _Step:
     return step
 
 
-def _commit(home: Home, page: Page, start: _Start, steps: list[_Step], page_state: PageState) -> bool:
-    with home.store.write() as db:
-        pages.lock(db, page.id)
-        if series.progress(db, page.id, start.analysis_key).position != start.position:
-            return False
-        if captures.following(db, page.id, start.position, len(steps)) != [step.capture for step in steps]:
-            return False
-        series.save_progress(db, page.id, start.analysis_key, steps[-1].capture.position, page_state)
-        if page_state.packed_trees.keys() != start.page_state.packed_trees.keys():
-            packed_trees.replace(db, page.id, start.page_state.packed_trees, page_state.packed_trees)
-        for step in steps:
-            series.record(db, step.capture.id, step.assessment)
-            if captures.clear_backlog(db, step.capture.id):
-                is_outage = step.assessment.verdict is Verdict.OUTAGE
-                if not is_outage or step.capture.transport != BY_SCRAPER:  # Its run tells of that.
-                    observe(db, home.settings.alerts, home.clock, page, step.capture, step.assessment)
-                for name in () if is_outage else start.readers:
-                    if scrapers.takes_of(db, name) is not None:
-                        scraper_pages.add_to_backlog(db, name, step.capture.id)
-                adapt_next_check(db, home.settings.schedule, page, step.capture.captured_at)
+def _record(db: Connection, home: Home, analysis: _Analysis) -> bool:
+    """Write the assessments and their incidents. Return False, and write nothing, if the page has moved on."""
+    start, steps, page_state, page = analysis.start, analysis.steps, analysis.page_state, analysis.start.page
+    if series.progress(db, page.id, start.analysis_key).position != start.position:
+        return False
+    if captures.following(db, page.id, start.position, len(steps)) != [step.capture for step in steps]:
+        return False
+    series.save_progress(db, page.id, start.analysis_key, steps[-1].capture.position, page_state)
+    if page_state.packed_trees.keys() != start.page_state.packed_trees.keys():
+        packed_trees.replace(db, page.id, start.page_state.packed_trees, page_state.packed_trees)
+    for step in steps:
+        series.record(db, step.capture.id, step.assessment)
+        if captures.clear_backlog(db, step.capture.id):
+            is_outage = step.assessment.verdict is Verdict.OUTAGE
+            if not is_outage or step.capture.transport != BY_SCRAPER:  # Its run tells of that.
+                observe(db, home.settings.alerts, home.clock, page, step.capture, step.assessment)
+            for name in () if is_outage else start.readers:
+                if scrapers.takes_of(db, name) is not None:
+                    scraper_pages.add_to_backlog(db, name, step.capture.id)
+            adapt_next_check(db, home.settings.schedule, page, step.capture.captured_at)
     return True

@@ -1,6 +1,5 @@
-"""Fetches one page and commits what came, before anything looks at it."""
+"""Fetches a page, and stores what came before anything looks at it."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime
 from http import HTTPStatus
@@ -9,16 +8,14 @@ from urllib.parse import unquote, unquote_plus
 from analysis.base.errors import InputError
 from analysis.base.plain_text import one_line
 from analysis.base.verdicts import Verdict
-from monitor.base.clock import StoppingError
 from monitor.base.secrets import conceal, expand
 from monitor.fetch.fetcher import Fetched, Fetcher
 from monitor.fetch.sessions import session_of
 from monitor.home import Home
 from monitor.pages.clock_steps import time_in_order
 from monitor.pages.due_times import plan_next_check
-from snapshots.db.store import Connection, Store
-from snapshots.queries import health
-from snapshots.tables import bodies, captures, pages, series
+from snapshots.db.store import Connection
+from snapshots.tables import bodies, captures, series
 from snapshots.tables.captures import Attempt, Capture
 from snapshots.tables.pages import Page
 
@@ -27,51 +24,34 @@ _CHECKS_WITH_VALIDATORS = 6
 # Content security policies run to kilobytes, and would outweigh a day's delta.
 _LONGEST_HEADER_KEPT = 400
 
-_Wanted = Callable[[Connection], bool]
 
-
-def capture_page(home: Home, fetcher: Fetcher, page: Page, wanted: _Wanted = lambda _: True) -> Capture | None:
-    """Fetch the page and store its capture. Return None if it was purged meanwhile, or is no longer `wanted`.
-
-    Only what the site did is stored. A fault of ours, such as a variable that is not set, is raised.
-    """
-    held = _held_capture(home.store, page)
+def fetch_capture(home: Home, fetcher: Fetcher, page: Page, held: Capture | None) -> tuple[Capture, bytes | None]:
+    """Return what the site did, and its body. A fault of ours, such as a variable that is not set, is raised."""
     with session_of(home, page) as request:
         fetched = fetcher.fetch(replace(request, validators=_validators(held)))
-    capture, body = _capture_of(page, fetched, held, home.clock.now())
-    return _store(home, page, capture, body, wanted)
+    return _capture_of(page, fetched, held, home.clock.now())
 
 
-def stops_every_page(error: Exception) -> bool:
-    return isinstance(error, StoppingError) or health.is_out_of_service(error)
+def store_capture(db: Connection, home: Home, page: Page, capture: Capture, body: bytes | None) -> Capture | None:
+    """Store the capture, and plan the page's next check. The caller has locked the page."""
+    plan_next_check(db, home.settings.schedule, home.clock, page)
+    if (in_order := time_in_order(db, page.id, now := home.clock.now())) != now or capture.captured_at > now:
+        capture = replace(capture, captured_at=in_order)
+    return captures.with_id(db, captures.add(db, capture, body))
 
 
-def _store(home: Home, page: Page, capture: Capture, body: bytes | None, wanted: _Wanted) -> Capture | None:
-    with home.store.write() as db:
-        if not pages.lock(db, page.id) or not wanted(db):
-            return None
-        plan_next_check(db, home.settings.schedule, home.clock, page)
-        if (in_order := time_in_order(db, page.id, now := home.clock.now())) != now or capture.captured_at > now:
-            capture = replace(capture, captured_at=in_order)
-        stored = captures.with_id(db, captures.add(db, capture, body))
-    if body is not None and stored and stored.body_id:
-        home.recent_bodies.put(stored.body_id, body)
-    return stored
-
-
-def _held_capture(store: Store, page: Page) -> Capture | None:
-    """The capture that a 304 would refer to."""
-    with store.read() as db:
-        held = captures.latest(db, page.id, with_body=True)
-        if held is None or held.request_key != page.request_key or held.status not in (200, 304):
-            return None
-        if held.body_id is None or not any(name in held.headers for name in _CONDITIONS):
-            return None
-        # A broken answer can carry the page's validators, and some servers answer 304 whatever has changed.
-        recent = series.recent_statuses(db, page.id, _CHECKS_WITH_VALIDATORS)
-        if recent[0][1] == Verdict.OUTAGE or [status for status, _ in recent] == [304] * _CHECKS_WITH_VALIDATORS:
-            return None
-        return None if bodies.damage(db, held.body_id) else held
+def held_capture(db: Connection, page: Page) -> Capture | None:
+    """Return the capture that a 304 would refer to."""
+    held = captures.latest(db, page.id, with_body=True)
+    if held is None or held.request_key != page.request_key or held.status not in (200, 304):
+        return None
+    if held.body_id is None or not any(name in held.headers for name in _CONDITIONS):
+        return None
+    # A broken answer can carry the page's validators, and some servers answer 304 whatever has changed.
+    recent = series.recent_statuses(db, page.id, _CHECKS_WITH_VALIDATORS)
+    if recent[0][1] == Verdict.OUTAGE or [status for status, _ in recent] == [304] * _CHECKS_WITH_VALIDATORS:
+        return None
+    return None if bodies.damage(db, held.body_id) else held
 
 
 def _validators(held: Capture | None) -> tuple[str, dict[str, str]] | None:

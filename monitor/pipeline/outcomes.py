@@ -1,6 +1,6 @@
-"""Analyses a page's new capture, and says what came of its check."""
+"""Analyses the pages' new captures, and says what came of each check."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from analysis.base.errors import DomdriftError
@@ -9,8 +9,8 @@ from monitor.alerts.alert_groups import round_in_progress
 from monitor.alerts.lifecycle import end_incident, raise_incident
 from monitor.base.logs import fault_text
 from monitor.home import Home
-from monitor.pipeline.analyser import analyse_page
-from monitor.pipeline.capture import stops_every_page
+from monitor.pipeline.analyser import Assessed, analyse_batch
+from monitor.pipeline.batches import sparing_the_rest
 from monitor.wrappers.registry import all_projects
 from snapshots.db.store import Connection
 from snapshots.queries import health
@@ -40,40 +40,49 @@ def finish_backlog(home: Home, advance: _Advance = lambda _: None) -> None:
         all_projects(home)  # A wrapper's file may have come to name the page.
         with round_in_progress(home):
             for page in waiting:
-                _analyse(home, page, advance)
+                _analyse(home, [page], advance)
 
 
 def unanalysed(db: Connection) -> list[int]:
     return [page_id for page_id in captures.backlog_pages(db) if not health.has_ongoing(db, page_id, FAULT, "")]
 
 
-def outcome_of(home: Home, page_id: int, capture_id: int, advance: _Advance = lambda _: None) -> Outcome | None:
+def outcomes_of(home: Home, captured: Mapping[int, int], advance: _Advance = lambda _: None) -> list[Outcome]:
+    """Analyse the captures as one batch. `captured` gives the id of the page for each capture's id."""
     with home.store.read() as db:
-        page = pages.with_id(db, page_id)
-    if page is None:
-        return None
-    if fault := _analyse(home, page, advance):
-        return Outcome(page, capture_id, Verdict.OUTAGE, fault)
-    with home.store.read() as db:
-        row, had_fault = series.row_of(db, capture_id), health.has_ongoing(db, page_id, FAULT, "")
-    if had_fault:
-        with home.store.write() as db:
-            end_incident(db, home.settings.alerts, home.clock, FAULT, page=page)
+        batch = {page.id: page for page_id in set(captured.values()) if (page := pages.with_id(db, page_id))}
+        had_fault = {page_id for page_id in batch if health.has_ongoing(db, page_id, FAULT, "")}
+    results = dict(zip(batch, _analyse(home, list(batch.values()), advance), strict=True))
+    for page_id in had_fault:
+        if not isinstance(results[page_id], str):
+            with home.store.write() as db:
+                end_incident(db, home.settings.alerts, home.clock, FAULT, page=batch[page_id])
+    known = ((capture_id, page_id) for capture_id, page_id in captured.items() if page_id in batch)
+    outcomes = (_outcome(home, batch[page_id], capture_id, results[page_id]) for capture_id, page_id in known)
+    return list(filter(None, outcomes))
+
+
+def _outcome(home: Home, page: Page, capture_id: int, result: Assessed | str) -> Outcome | None:
+    if isinstance(result, str):
+        return Outcome(page, capture_id, Verdict.OUTAGE, result)
+    if assessment := result.get(capture_id):
+        return Outcome(page, capture_id, assessment.verdict, assessment.reason)
+    with home.store.read() as db:  # It was analysed before, or by another process.
+        row = series.row_of(db, capture_id)
     return Outcome(page, capture_id, Verdict(row["verdict"]), row["reason"]) if row else None
 
 
-def _analyse(home: Home, page: Page, advance: _Advance) -> str | None:
-    """The fault, if there was one. It becomes the page's incident, and the other pages go on."""
-    try:
-        analyse_page(home, page, advance)
-    except Exception as error:
-        # The last two are the machine's, such as a worker that cannot start.
-        if stops_every_page(error) or isinstance(error, OSError) or type(error) is DomdriftError:
-            raise
+def _analyse(home: Home, batch: list[Page], advance: _Advance) -> list[Assessed | str]:
+    """Return each page's assessments, or its fault. A fault becomes the page's incident, and the other pages go on."""
+
+    def after_fault(page: Page, error: Exception) -> Assessed | str:
+        if isinstance(error, OSError) or type(error) is DomdriftError:  # The machine's, as when no worker starts.
+            raise error
         fault = fault_text(error)
         with home.store.write() as db:
             if pages.lock(db, page.id):
                 raise_incident(db, home.settings.alerts, home.clock, FAULT, Evidence(fault, FAULT_SEVERITY), page=page)
         advance(1)
         return fault
-    return None
+
+    return sparing_the_rest(lambda part: [*analyse_batch(home, part, advance)], batch, after_fault)

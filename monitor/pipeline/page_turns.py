@@ -8,7 +8,8 @@ from monitor.base.logs import fault_text
 from monitor.fetch.fetcher import Fetcher
 from monitor.home import Home
 from monitor.pages.due_times import is_due, plan_next_check, put_off
-from monitor.pipeline.capture import capture_page, stops_every_page
+from monitor.pipeline.batches import sparing_the_rest, stops_every_page
+from monitor.pipeline.capture import fetch_capture, held_capture, store_capture
 from monitor.pipeline.host_holds import Hold, HostHolds
 from monitor.pipeline.host_queues import CONFIRMATION
 from monitor.pipeline.outcomes import FAULT_SEVERITY, Outcome
@@ -16,6 +17,7 @@ from monitor.pipeline.page_sources import PageSource
 from snapshots.db.store import Connection
 from snapshots.queries import health
 from snapshots.tables import captures, incidents, pages
+from snapshots.tables.captures import Capture
 from snapshots.tables.incidents import FAULT, FETCH, Evidence, State
 from snapshots.tables.pages import Page
 
@@ -26,31 +28,59 @@ class Turn:
     skipped: Outcome | None = None
 
 
-def take_turn(home: Home, fetcher: Fetcher, holds: HostHolds, source: PageSource, page_id: int) -> Turn:
-    """The page is read anew, so that pausing it takes effect at once."""
-    with home.store.read() as db:
-        page = pages.with_id(db, page_id)
-        if page is None or (rank := source.rank_of(db, page)) is None:
-            return Turn(max(captures.in_backlog(db, page_id), default=None))
-        hold = holds.on(db, page.url)
-        had_fault = health.has_ongoing(db, page_id, FAULT, FETCH)
-    if hold and (hold.was_asked or rank != CONFIRMATION):
-        _wait(home, page, hold)
-        return _skipped(page, hold.reason)
+@dataclass(frozen=True)
+class Unstored:
+    """What a fetch has brought."""
+
+    page: Page
+    capture: Capture
+    body: bytes | None
+    had_fault: bool
+
+
+def take_turn(home: Home, fetcher: Fetcher, holds: HostHolds, source: PageSource, page_id: int) -> Turn | Unstored:
+    """Fetch the page, unless it must wait. It is read anew, so that pausing it takes effect at once."""
+    page = None
     try:
-        capture = capture_page(home, fetcher, page, partial(source.may_store, page_id=page_id))
+        with home.store.read() as db:
+            page = pages.with_id(db, page_id)
+            if page is None or (rank := source.rank_of(db, page)) is None:
+                return Turn(max(captures.in_backlog(db, page_id), default=None))
+            hold, held = holds.on(db, page.url), held_capture(db, page)
+            had_fault = health.has_ongoing(db, page_id, FAULT, FETCH)
+        if hold and (hold.was_asked or rank != CONFIRMATION):
+            _wait(home, page, hold)
+            return _skipped(page, hold.reason)
+        capture, body = fetch_capture(home, fetcher, page, held)
     except Exception as error:
-        if stops_every_page(error):
+        if page is None or stops_every_page(error):
             raise
         return _after_fault(home, page, fault_text(error))
-    if capture is None:
-        return Turn()
     holds.note(page.url, capture)
-    if had_fault:
-        with home.store.write() as db:
-            if pages.lock(db, page.id):
+    return Unstored(page, capture, body, had_fault)
+
+
+def store_batch(home: Home, source: PageSource, batch: list[Unstored]) -> list[Turn]:
+    """Commit the captures together. One is dropped if its page was purged meanwhile, or is no longer wanted."""
+    return sparing_the_rest(
+        partial(_store, home, source), batch, lambda fetched, error: _after_fault(home, fetched.page, fault_text(error))
+    )
+
+
+def _store(home: Home, source: PageSource, batch: list[Unstored]) -> list[Turn]:
+    stored: list[Capture | None] = []
+    with home.store.write() as db:
+        present = pages.lock_all(db, [fetched.page.id for fetched in batch])
+        for fetched in batch:
+            page = fetched.page
+            is_wanted = page.id in present and source.may_store(db, page.id)
+            stored.append(store_capture(db, home, page, fetched.capture, fetched.body) if is_wanted else None)
+            if is_wanted and fetched.had_fault:
                 end_incident(db, home.settings.alerts, home.clock, FAULT, page=page, subject=FETCH)
-    return Turn(capture.id)
+    for fetched, capture in zip(batch, stored, strict=True):
+        if fetched.body is not None and capture and capture.body_id:
+            home.recent_bodies.put(capture.body_id, fetched.body)
+    return [Turn(capture.id if capture else None) for capture in stored]
 
 
 def _skipped(page: Page, reason: str) -> Turn:

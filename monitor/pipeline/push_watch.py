@@ -9,7 +9,7 @@ from analysis.base.times import format_time, parse_duration
 from analysis.base.verdicts import Verdict
 from monitor.alerts.lifecycle import end, raise_incident
 from monitor.home import Home
-from monitor.pipeline.outcomes import Outcome, outcome_of, unanalysed
+from monitor.pipeline.outcomes import Outcome, outcomes_of, unanalysed
 from snapshots.db.store import Connection
 from snapshots.queries import health
 from snapshots.tables import captures, incidents, pages
@@ -48,7 +48,7 @@ def analyse_pushes(home: Home) -> None:
         latest = [captures.latest(db, page_id) for page_id in unanalysed(db)]
     for capture in latest:
         if capture and capture.source == "pushed":
-            outcome_of(home, capture.page_id, capture.id)
+            outcomes_of(home, {capture.id: capture.page_id})
 
 
 def pushed_outcomes(home: Home, pushed: list[Page]) -> Iterator[Outcome]:
@@ -58,7 +58,7 @@ def pushed_outcomes(home: Home, pushed: list[Page]) -> Iterator[Outcome]:
         with home.store.read() as db:
             latest, silence = captures.latest(db, page.id), _silence(db, page, home.clock.now())
         if latest and not silence:
-            yield from filter(None, [outcome_of(home, page.id, latest.id)])
+            yield from outcomes_of(home, {latest.id: page.id})
         elif latest and silence and not page.options.pushed_from:
             yield Outcome(page, latest.id, Verdict.OUTAGE, silence)
 

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, suppress
 from functools import partial
 from queue import Empty, SimpleQueue
@@ -11,11 +11,12 @@ from monitor.alerts.alert_groups import round_in_progress
 from monitor.base.urls import host_of
 from monitor.fetch.fetcher import Fetcher
 from monitor.home import Home
+from monitor.pipeline.batches import MOST_PAGES, Waiting
 from monitor.pipeline.host_holds import HostHolds
 from monitor.pipeline.host_queues import CONFIRMATION, HostQueues, Wanted
-from monitor.pipeline.outcomes import Outcome, outcome_of
+from monitor.pipeline.outcomes import Outcome, outcomes_of
 from monitor.pipeline.page_sources import PageSource
-from monitor.pipeline.page_turns import Turn, take_turn
+from monitor.pipeline.page_turns import Turn, Unstored, store_batch, take_turn
 from monitor.workers.thread_pool import Threads, workers_for
 
 _LOOK_SECONDS = 0.2
@@ -23,10 +24,12 @@ _REFILL_SECONDS = 0.5
 # However many pages are due, reading them gets a tenth of the time at most.
 _REST_PER_SECOND_READ = 9
 _REFRESH_SECONDS = 60
+# Pages gather while the workers are busy. Behind a slow page, they are stored and sent on after this long.
+_GATHERING_SECONDS = 0.5
 # Each can take two of the store's connections.
-_ANALYSES = 4
+_MOST_ANALYSES = 4
 # Fetching keeps this near to the analysis, so that a body is still at hand and need not be read back.
-_MOST_UNANALYSED = 32
+_MOST_UNANALYSED = 2 * MOST_PAGES
 # But a slow analysis holds up each fetch for no longer than this.
 _HOLD_BACK_SECONDS = 1.0
 
@@ -46,11 +49,16 @@ class Scheduler:
         self._holds = holds or HostHolds(home)
         self._queues = HostQueues()
         self._fetching: set[int] = set()
-        self._analysing: set[int] = set()
+        self._analysing: set[int] = set()  # From the end of their fetch.
+        self._to_store: Waiting[Unstored] = Waiting()
+        self._to_analyse: Waiting[tuple[int, int]] = Waiting()  # The ids of a capture and of its page.
+        self._is_storing, self._analyses = False, 0
         self._resting: set[str] = set()
-        self._news: SimpleQueue[Callable[[], Outcome | None]] = SimpleQueue()
+        self._news: SimpleQueue[Callable[[], None]] = SimpleQueue()
+        self._outcomes: list[Outcome] = []
         self._fetchers = Threads(256)
-        self._analysts = Threads(_ANALYSES, threading.Semaphore(workers_for(home, 1_000, fetching=True)))
+        self._workers = workers_for(home, 1_000, fetching=True)
+        self._batch_threads = Threads(_MOST_ANALYSES + 1, threading.Semaphore(self._workers))
         self._refill_at = self._refresh_at = self._started_at = 0.0
         self._failure: Exception | None = None
 
@@ -61,7 +69,7 @@ class Scheduler:
     def run(self) -> Iterator[Outcome | None]:
         """None comes several times a second. A failure is raised once the work under way has ended."""
         with ExitStack() as stack:
-            for threads in (self._fetchers, self._analysts):
+            for threads in (self._fetchers, self._batch_threads):
                 stack.callback(threads.close)
             in_round = False
             while self._step():
@@ -69,7 +77,11 @@ class Scheduler:
                     in_round = stack.enter_context(round_in_progress(self._home))
                 if not self._failure:
                     self._start_fetches()
-                yield self._next_news()
+                self._start_batches()
+                self._take_news()
+                outcomes, self._outcomes = self._outcomes, []
+                yield from outcomes
+                yield None
         if self._failure:
             raise self._failure
 
@@ -116,24 +128,54 @@ class Scheduler:
             work = partial(take_turn, self._home, self._fetcher, self._holds, self._source, wanted.page_id)
             self._hand_over(self._fetchers, work, partial(self._fetched, wanted))
 
-    def _fetched(self, wanted: Wanted, turn: Turn | None) -> Outcome | None:
+    def _fetched(self, wanted: Wanted, turn: Turn | Unstored | None) -> None:
         self._fetching.remove(wanted.page_id)
-        self._resting.add(host_of(wanted.url))
-        if self._source.is_fetched(wanted.page_id):
-            self._refill_at = 0
-        if turn is None or turn.capture_id is None:
-            return self._is_over(wanted.page_id, turn.skipped if turn else None)
         self._analysing.add(wanted.page_id)
-        work = partial(outcome_of, self._home, wanted.page_id, turn.capture_id, self._advance)
-        self._hand_over(self._analysts, work, partial(self._is_over, wanted.page_id))
-        return None
+        self._resting.add(host_of(wanted.url))
+        if isinstance(turn, Unstored):
+            self._to_store.add(turn, len(turn.body or b""))
+        else:
+            self._turn_is_taken(wanted.page_id, turn or Turn(), 0)
 
-    def _is_over(self, page_id: int, outcome: Outcome | None) -> Outcome | None:
-        self._analysing.discard(page_id)
-        self._source.is_over(page_id)
-        return outcome
+    def _start_batches(self) -> None:
+        is_worker_free = self._analyses < self._workers
+        if self._to_analyse and (
+            is_worker_free or (self._to_analyse.longest_wait > _GATHERING_SECONDS and self._analyses < _MOST_ANALYSES)
+        ):
+            self._analyses += 1
+            captured = dict(self._to_analyse.take_batch())
+            work = partial(outcomes_of, self._home, captured, self._advance)
+            self._hand_over(self._batch_threads, work, partial(self._analysed, captured.values()))
+        is_due = self._analyses < self._workers or self._to_store.longest_wait > _GATHERING_SECONDS
+        if self._to_store and is_due and not self._is_storing:
+            self._is_storing, batch = True, self._to_store.take_batch()
+            store = partial(store_batch, self._home, self._source, batch)
+            self._hand_over(self._batch_threads, store, partial(self._stored, batch))
 
-    def _hand_over(self, threads: Threads, work: Callable[[], object], then: Callable[..., Outcome | None]) -> None:
+    def _stored(self, batch: list[Unstored], turns: list[Turn] | None) -> None:
+        self._is_storing = False
+        for fetched, turn in zip(batch, turns or [Turn()] * len(batch), strict=True):
+            self._turn_is_taken(fetched.page.id, turn, len(fetched.body or b""))
+
+    def _turn_is_taken(self, page_id: int, turn: Turn, size: int) -> None:
+        if self._source.is_fetched(page_id):
+            self._refill_at = 0
+        if turn.capture_id is None:
+            self._are_over([page_id], [turn.skipped] if turn.skipped else [])
+        else:
+            self._to_analyse.add((turn.capture_id, page_id), size)
+
+    def _analysed(self, page_ids: Iterable[int], outcomes: list[Outcome] | None) -> None:
+        self._analyses -= 1
+        self._are_over(page_ids, outcomes or [])
+
+    def _are_over(self, page_ids: Iterable[int], outcomes: list[Outcome]) -> None:
+        for page_id in page_ids:
+            self._analysing.discard(page_id)
+            self._source.is_over(page_id)
+        self._outcomes += outcomes
+
+    def _hand_over(self, threads: Threads, work: Callable[[], object], then: Callable[..., None]) -> None:
         """`then` gets the result in our own thread, or None after a failure."""
 
         def run() -> None:
@@ -146,11 +188,13 @@ class Scheduler:
 
         threads.start(run)
 
-    def _next_news(self) -> Outcome | None:
+    def _take_news(self) -> None:
+        """Wait a moment for work to end, and take in all that has."""
         pauses = [self._fetcher.ready_in(host) for host in self._resting] if self._queues else []
         if not self._is_busy:  # Only the clock can bring a change, and one that is simulated must be told to.
             self._home.clock.sleep(min([*pauses, _LOOK_SECONDS])) if pauses else time.sleep(_LOOK_SECONDS)
-            return None
+            return
         with suppress(Empty):
-            return self._news.get(timeout=max(min([*pauses, _LOOK_SECONDS]), 0.001))()
-        return None
+            self._news.get(timeout=max(min([*pauses, _LOOK_SECONDS]), 0.001))()
+            while True:
+                self._news.get_nowait()()

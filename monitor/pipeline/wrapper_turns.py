@@ -18,7 +18,7 @@ from monitor.pages.lookup import capture_with_id
 from monitor.pipeline.change_notes import note_wrappers_on_changes
 from monitor.pipeline.given_pages import GivenPages
 from monitor.pipeline.host_holds import HostHolds
-from monitor.pipeline.outcomes import Outcome, outcome_of
+from monitor.pipeline.outcomes import Outcome, outcomes_of
 from monitor.pipeline.turn_reasons import HANGS_BEFORE_A_REST, Reason, SourceChangedError
 from monitor.scrapers.live_answers import LiveAnswers, new_recording
 from monitor.scrapers.request_sample import RequestSample
@@ -65,11 +65,11 @@ def take_turn(home: Home, wrapper: Wrapper, kind: Kind, reason: Reason) -> list[
     else:
         turn = _OwnPages(home, wrapper, kind)
         is_whole = turn.read(reason) or is_whole
-    outcomes = [outcome_of(home, capture.page_id, capture.id) for capture in turn.captured]
+    outcomes = outcomes_of(home, {capture.id: capture.page_id for capture in turn.captured}) if turn.captured else []
     page_ids = {capture.page_id for capture in turn.captured}
     note_wrappers_on_changes(home, page_ids)
     _plan_next(home, wrapper, began if is_whole else None, turn.retry_at, page_ids)
-    return list(filter(None, outcomes))
+    return outcomes
 
 
 class _OwnPages:

@@ -9,7 +9,7 @@ from itertools import chain, zip_longest
 from monitor.base.logs import fault_text
 from monitor.home import Home
 from monitor.pipeline.analyser import analyse_page
-from monitor.pipeline.capture import stops_every_page
+from monitor.pipeline.batches import stops_every_page
 from monitor.pipeline.outcomes import Outcome
 from monitor.pipeline.turn_reasons import Reason, SourceChangedError
 from monitor.pipeline.wrapper_turns import lock_name, take_turn, wrapper_lock

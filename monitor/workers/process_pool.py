@@ -8,7 +8,7 @@ import signal
 import subprocess
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from queue import LifoQueue
 from typing import Any, Literal, TypeVar, cast
@@ -38,25 +38,35 @@ class RefusedError(LimitError):
 
 
 def run_in_sandbox(limits: Limits, setting: Setting, function: Callable[..., Result], *arguments: Any) -> Result:
-    """The function and its arguments must be picklable. `setting` names the limit on its time."""
+    """Call the function in the worker. It and its arguments are pickled. `setting` names the limit on its time."""
+    (result,) = run_each_in_sandbox(limits, setting, function, [arguments])
+    if isinstance(result, LimitError):
+        raise result
+    return result
+
+
+def run_each_in_sandbox(
+    limits: Limits, setting: Setting, function: Callable[..., Result], calls: Sequence[tuple[Any, ...]]
+) -> list[Result | LimitError]:
+    """Make all the calls in one trip. Each has the limits to itself, and one that ends the worker costs only itself."""
     seconds, memory = getattr(limits.settings, setting), limits.settings.max_memory
-    request = pickle.dumps((function, arguments, seconds, memory))
+    request = pickle.dumps((function, calls, seconds, memory))
     with _a_worker() as worker:
         outcome, value = worker.ask(request, seconds, limits.clock)
         # It may have been killed from outside, or be full of what earlier pages left in its caches.
-        if outcome in ("died", "memory") and not worker.was_fresh:
+        if outcome in ("died", "memory") and not worker.was_fresh and len(calls) == 1:
             outcome, value = worker.ask(request, seconds, limits.clock)
     if outcome == "done":
-        return cast(Result, value)
-    if outcome == "refused":
-        raise RefusedError(value)
+        return [RefusedError(result) if is_refused else result for is_refused, result in value]
+    if len(calls) > 1:
+        return [run_each_in_sandbox(limits, setting, function, [arguments])[0] for arguments in calls]
     reasons = {
         "time": f"the analysis took longer than analysis.{setting} ({seconds:g} s)",
         "memory": f"the analysis needed more than analysis.max_memory ({in_bytes(memory)})",
         "crashed": f"the analysis met a fault of its own ({value}); please report it with this page",
         "died": f"the analysis crashed ({value}), perhaps for want of memory; see analysis.max_memory",
     }
-    raise LimitError(reasons[outcome])
+    return [LimitError(reasons[outcome])]
 
 
 class _Worker:
@@ -74,7 +84,7 @@ class _Worker:
         except BaseException:
             self.stop()
             raise
-        if outcome not in ("done", "refused"):
+        if outcome != "done":
             self.stop()
         return outcome, value
 
@@ -116,7 +126,7 @@ class _Worker:
         return ("time", None) if status == -signal.SIGPROF else ("died", f"exit status {status}")
 
 
-_GREETING = pickle.dumps((int, (), 60.0, 2**62))
+_GREETING = pickle.dumps((int, [()], 60.0, 2**62))
 _workers = [_Worker() for _ in range(MOST_WORKERS)]
 # The one that was used last is taken first, so that the others never start unless they are needed.
 _idle: LifoQueue[_Worker] = LifoQueue()

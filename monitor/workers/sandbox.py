@@ -8,6 +8,7 @@ import pickle
 import resource
 import signal
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 from itertools import count
 from typing import BinaryIO
@@ -15,7 +16,8 @@ from typing import BinaryIO
 from analysis.base.errors import DomdriftError
 
 # What a repair leaves behind holds whole pages, and is too few objects to set off the collector.
-_REQUESTS_PER_COLLECTION = 200
+_CALLS_PER_COLLECTION = 200
+_calls_made = count(1)
 
 
 def serve(requests: BinaryIO, answers: BinaryIO) -> None:
@@ -26,24 +28,18 @@ def serve(requests: BinaryIO, answers: BinaryIO) -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     gc.set_threshold(50_000, 20, 20)
     with suppress(EOFError, BrokenPipeError, pickle.UnpicklingError):
-        for served in count(1):
+        while True:
             answers.write(_answer(requests))
             answers.flush()
-            if served % _REQUESTS_PER_COLLECTION == 0:
-                gc.collect()
 
 
 def _answer(requests: BinaryIO) -> bytes:
-    function, arguments, seconds, memory = pickle.load(requests)
+    function, calls, seconds, memory = pickle.load(requests)
     _, ceiling = resource.getrlimit(resource.RLIMIT_AS)
     with suppress(ValueError, OSError):  # macOS has no such limit.
         resource.setrlimit(resource.RLIMIT_AS, (memory if ceiling < 0 else min(memory, ceiling), ceiling))
-    # CPU time, so that a busy machine fails nothing. The signal's default is to end the process, even within C code.
-    signal.setitimer(signal.ITIMER_PROF, seconds)
     try:
-        return pickle.dumps(("done", function(*arguments)))
-    except DomdriftError as error:
-        return pickle.dumps(("refused", str(error)))
+        return pickle.dumps(("done", [_call(function, arguments, seconds) for arguments in calls]))
     except MemoryError:
         return _OUT_OF_MEMORY
     except Exception as error:  # noqa: BLE001 - told to the parent, which carries on with the other pages
@@ -51,6 +47,18 @@ def _answer(requests: BinaryIO) -> bytes:
     finally:
         signal.setitimer(signal.ITIMER_PROF, 0)
         resource.setrlimit(resource.RLIMIT_AS, (ceiling, ceiling))
+
+
+def _call(function: Callable[..., object], arguments: tuple[object, ...], seconds: float) -> tuple[bool, object]:
+    """Return whether the function refused its input, and its reason or its result."""
+    # CPU time, so that a busy machine fails nothing. The signal's default is to end the process, even within C code.
+    signal.setitimer(signal.ITIMER_PROF, seconds)
+    if next(_calls_made) % _CALLS_PER_COLLECTION == 0:
+        gc.collect()
+    try:
+        return False, function(*arguments)
+    except DomdriftError as error:
+        return True, str(error)
 
 
 _OUT_OF_MEMORY = pickle.dumps(("memory", None))

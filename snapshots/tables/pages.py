@@ -175,6 +175,11 @@ def lock(db: Connection, page_id: int) -> bool:
     return _LOCK.first(db, key=page_id) is not None
 
 
+def lock_all(db: Connection, page_ids: Iterable[int]) -> set[int]:
+    """Lock the pages in one order, so that two writers cannot wait for each other. Return those that still exist."""
+    return {page_id for page_id in sorted(page_ids) if lock(db, page_id)}
+
+
 def with_ids(db: Connection, page_ids: Iterable[int]) -> list[Page]:
     found: list[Page] = []
     remaining = iter(page_ids)

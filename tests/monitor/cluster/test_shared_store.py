@@ -19,13 +19,13 @@ from monitor.health.disk_space import watch_space
 from monitor.home import SETTINGS_FILE
 from monitor.pages.due_times import rules_of
 from monitor.pages.watchlist import add_page, draft_page
-from monitor.pipeline.capture import capture_page
 from monitor.pipeline.wrapper_work import watch_projects
 from monitor.reporting.report_builder import report_if_due
 from monitor.wrappers.registration import register_project
 from monitor.wrappers.registry import all_projects
 from snapshots.tables import batches, captures, incidents, pages
 from tests.monitor.cluster.conftest import capture_counts, is_settled, watch
+from tests.monitor.pipeline.lone_captures import capture_page
 from tests.servers.web import Reply
 
 PAGE = "<p>Some words"

@@ -11,10 +11,10 @@ from monitor.daemon.main_loop import Daemon
 from monitor.fetch.fetcher import Fetcher
 from monitor.history.page_history import page_series
 from monitor.pages.watchlist import add_page, draft_page, save_page
-from monitor.pipeline.capture import capture_page
 from monitor.reporting.report_builder import report_if_due
 from snapshots.tables import captures
 from tests.conftest import QUICK_SETTINGS
+from tests.monitor.pipeline.lone_captures import capture_page
 
 
 @pytest.fixture

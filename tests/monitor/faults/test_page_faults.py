@@ -4,7 +4,8 @@ import pytest
 
 from monitor.daemon.main_loop import Daemon
 from monitor.history.page_history import page_series
-from monitor.pipeline.outcomes import analyse_page
+from monitor.pipeline import analyser
+from monitor.pipeline.capture import held_capture
 from snapshots.tables import captures
 from tests.conftest import QUICK_SETTINGS
 from tests.servers.web import Reply
@@ -19,12 +20,10 @@ def failing_for(page_id, function, page_of):
     return call
 
 
-@pytest.mark.parametrize("target", ["monitor.pipeline.capture._held_capture", "snapshots.tables.captures.add"])
+@pytest.mark.parametrize("target", ["monitor.pipeline.page_turns.held_capture", "snapshots.tables.captures.add"])
 def test_a_capture_that_raises_is_a_fault_of_its_page_only(home, site, pages, receiver, tick, monkeypatch, target):
-    from monitor.pipeline.capture import _held_capture
-
     faults = {
-        "_held_capture": failing_for(pages[0].id, _held_capture, lambda _, page: page.id),
+        "held_capture": failing_for(pages[0].id, held_capture, lambda _, page: page.id),
         "add": failing_for(pages[0].id, captures.add, lambda _, capture, body: body and capture.page_id),
     }
     monkeypatch.setattr(target, faults[target.rpartition(".")[2]])
@@ -38,11 +37,11 @@ def test_a_capture_that_raises_is_a_fault_of_its_page_only(home, site, pages, re
 
 def test_an_analysis_that_raises_waits_for_the_next_check(home, pages, receiver, tick, monkeypatch):
     daemon, tried = Daemon(home), []
-    fault = failing_for(pages[0].id, analyse_page, lambda _, page, advance: tried.append(page.id) or page.id)
+    fault = failing_for(pages[0].id, analyser._start, lambda _, page, *more: tried.append(page.id) or page.id)
     with monkeypatch.context() as patch:
-        patch.setattr("monitor.pipeline.outcomes.analyse_page", fault)
+        patch.setattr(analyser, "_start", fault)
         tick(daemon, times=10)
-    assert tried == [page.id for page in pages]
+    assert tried.count(pages[0].id) <= 2  # In its batch, and alone.
     tick(daemon, minutes=24 * 60)
     assert receiver.titles() == [f"{pages[0].name}: cannot be analysed", f"{pages[0].name}: analysed again"]
     with home.store.read() as db:

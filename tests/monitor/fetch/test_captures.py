@@ -5,11 +5,12 @@ from sqlalchemy import update
 
 from analysis.base.errors import InputError
 from monitor.fetch.http_messages import Request
-from monitor.pipeline.capture import capture_page
+from monitor.pipeline.capture import fetch_capture
 from snapshots.db import schema
 from snapshots.tables import captures, pages
 from snapshots.tables.pages import Options, Page
 from tests.monitor.fetch.replies import raw, redirect
+from tests.monitor.pipeline.lone_captures import capture_page
 from tests.servers.web import Reply
 
 VALIDATORS = {"ETag": '"one"', "Last-Modified": "Sat, 01 Mar 2025 00:00:00 GMT"}
@@ -85,6 +86,8 @@ def test_when_the_request_is_unconditional(home, site, add, capture, cause):
     capture(page)
     if cause == "edited":
         page = replace(page, options=replace(page.options, cookies={"locale": "fr"}))
+        with home.store.write() as db:
+            pages.save(db, page)
     if cause == "damaged":
         with home.store.write() as db:
             db.execute(update(schema.bodies).values(frame=b"lost"))
@@ -116,10 +119,10 @@ def test_a_secret_is_kept_out_of_an_error(site, add, capture, monkeypatch):
 
 
 @pytest.mark.parametrize("option", ["headers", "cookies"])
-def test_an_unusable_secret_is_neither_sent_nor_quoted(site, add, capture, monkeypatch, option):
+def test_an_unusable_secret_is_neither_sent_nor_quoted(home, site, add, new_fetcher, monkeypatch, option):
     monkeypatch.setenv("KEY", "hunter2\r\nX: y")
     with pytest.raises(InputError, match="has a line break") as failure:
-        capture(add(**{option: {"key": "${KEY}"}}))
+        fetch_capture(home, new_fetcher(), add(**{option: {"key": "${KEY}"}}), None)
     assert "hunter2" not in str(failure.value)
     assert not site.requests
 

@@ -21,11 +21,11 @@ def parses(monkeypatch):
     """How often each body was parsed. The analysis runs in this process, with nothing cached from one to the next."""
     counts, parse = Counter(), html_format.parse
 
-    def here(_limits, _setting, function, *arguments):
+    def here(_limits, _setting, function, calls):
         registry._parsed.cache_clear()
-        return function(*arguments)
+        return [function(*arguments) for arguments in calls]
 
-    monkeypatch.setattr("monitor.pipeline.analyser.run_in_sandbox", here)
+    monkeypatch.setattr("monitor.pipeline.analyser.run_each_in_sandbox", here)
     monkeypatch.setattr(html_format, "parse", lambda body, *more: counts.update([body]) or parse(body, *more))
     return counts
 

@@ -1,9 +1,10 @@
 import os
 import signal
+from operator import call
 
 import pytest
 
-from monitor.workers.process_pool import LimitError, run_in_sandbox
+from monitor.workers.process_pool import LimitError, run_each_in_sandbox, run_in_sandbox
 from tests.analysis.shop import page
 from tests.conftest import QUICK_SETTINGS
 
@@ -59,3 +60,18 @@ def test_a_stalling_field_is_broken_and_the_others_are_checked(cli, home, site, 
     bad, good = cli.json("wrapper", "add", tmp_path / "w.yaml", status=1)
     assert "analysis.selector_timeout" in bad["problem"]
     assert good["status"] == "ok"
+
+
+@pytest.mark.parametrize(("bad", "said"), [((7, 10**9), "analysis.timeout"), (("a", 2), "TypeError")])
+def test_a_call_that_ends_its_batch_costs_only_itself(home, bad, said):
+    limit(home, "timeout = 0.2")
+    first, failed, last = run_each_in_sandbox(home.limits, "timeout", pow, [(2, 3), bad, (3, 2)])
+    assert (first, said in str(failed), last) == (8, True, 9)
+
+
+def test_each_call_of_a_batch_has_the_whole_time_limit(home):
+    limit(home, "timeout = 30")
+    first, _, second = run_each_in_sandbox(
+        home.limits, "timeout", call, [timer := (signal.getitimer, signal.ITIMER_PROF), (pow, 7, 10**6), timer]
+    )
+    assert second[0] == pytest.approx(first[0], abs=0.03)

@@ -159,9 +159,9 @@ def test_a_selector_that_only_the_other_engine_matches_gets_a_hint(cli, shop, tm
 
 
 def test_the_documented_file_checks_a_url_with_no_home(cli, site, tmp_path):
-    text = re.search(r"```yaml\n(.*?)```", (Path(__file__).parents[3] / "docs" / "wrappers.md").read_text(), re.DOTALL)[
-        1
-    ]
+    text = re.search(
+        r"```yaml\n(engine.*?)```", (Path(__file__).parents[3] / "docs" / "wrappers.md").read_text(), re.DOTALL
+    )[1]
     (file := tmp_path / "shop.yaml").write_text(text)
     good = page().replace("</head>", '<script type="application/ld+json">{"brand": {"name": "Lux"}}</script></head>')
     site["/"], site["/new"] = good, good.replace('"price"', '"cost"')
