@@ -29,6 +29,7 @@ _FOR_XPATH = {
 _ELEMENT_PATH = re.compile(r"""(?:\.|[\w*-]+)(?://?[\w*-]+|\[(?:\d+|@[\w-]+(?:='[^']*'|="[^"]*")?)\])*""")
 _AXIS_STEP = re.compile(r"""(?:\./)?([a-z-]+)::([\w*-]+)(?:\[(contains\()?@([\w-]+)(?:=|, )(['"])([^'"]*)\5\)?\])?""")
 _FIND_PARAMETERS = frozenset({"name", "attrs", "recursive", "string", "text", "limit"})
+_SHORTEST_SEAM = 4  # Characters.
 
 
 def edits_for(query: TracedQuery, selector: Selector, sources: Sources) -> list[Edit] | None:
@@ -80,7 +81,7 @@ def _for_soup(css: str) -> str:
 def _swapped(
     query: TracedQuery, sources: Sources, literal: QueryLiteral, text: str, methods: dict[str, str]
 ) -> list[Edit] | None:
-    """The literal must be this call's alone, or its other users would get a language that they do not know."""
+    """Return edits to another method and its text, if the literal is this call's alone and so has no other user."""
     written = literal.pieces[0].literal
     for call in bindings_of(query, sources).calls():
         node, method = call.node, methods.get(name_of(call.node))
@@ -98,34 +99,49 @@ def _renamed(call: Expression, function: ast.expr, name: str) -> Edit:
 
 
 def _literal_edits(literal: QueryLiteral, text: str) -> list[Edit] | None:
-    """It changes one literal if that will do, and the least shared one. What was worked out at run time must stay."""
+    """Return the edits that make the literals give the text. What was worked out at run time must stay.
+
+    The least shared literal takes the whole change if it can. Otherwise each takes the part that falls within it.
+    """
     pieces = [piece for piece in literal.pieces if piece.text]
     literals = list(dict.fromkeys(p.literal for p in sorted(pieces, key=lambda piece: piece.depth) if p.literal))
-    for free in [*([one] for one in literals), literals]:
+    for free in (literals[:1], literals, *([shared] for shared in literals[1:])):
         if (texts := _shared_out(pieces, free, text)) is None:
             continue
-        edits = [_literal_edit(one, {p: new for p, new in texts.items() if p.literal == one}) for one in free]
+        changes: dict[Expression, dict[Piece, str]] = {}
+        for piece, new in texts.items():
+            if piece.literal and new != piece.text:
+                changes.setdefault(piece.literal, {})[piece] = new
+        edits = [_literal_edit(*change) for change in changes.items()]
         return None if None in edits else [edit for edit in edits if edit]
     return None
 
 
 def _shared_out(pieces: list[Piece], free: list[Expression], text: str) -> dict[Piece, str] | None:
-    """The new text of each piece that may change. Beside a fixed piece it keeps its character, such as a bracket."""
+    """Return the new text of each free piece. Beside a fixed piece it keeps its character, such as a bracket."""
     pattern = ""
     for number, piece in enumerate(pieces):
         if piece.literal not in free:
             pattern += re.escape(piece.text)
             continue
         if number and pieces[number - 1].literal in free:
-            return None  # There is no telling where one would end and the next begin.
+            seam = _longest_ending("".join(earlier.text for earlier in pieces[:number]), text)
+            if len(seam) < _SHORTEST_SEAM:
+                return None  # There is no telling where one would end and the next begin.
+            pattern += f"(?<={re.escape(seam)})"
         first = piece.text[0] if number and not pieces[number - 1].literal else ""
         last = piece.text[-1] if pieces[number + 1 :] and not pieces[number + 1].literal else ""
         pattern += f"((?={re.escape(first)}).+?(?<={re.escape(last)}))"
     changing = [piece for piece in pieces if piece.literal in free]
-    found = re.fullmatch(pattern, text, re.DOTALL) if len(changing) <= 6 else None
-    if not found or len(set(changing)) != len(set(zip(changing, found.groups(), strict=True))):
+    match = re.fullmatch(pattern, text, re.DOTALL) if len(changing) <= 6 else None
+    if not match or len(set(changing)) != len(set(zip(changing, match.groups(), strict=True))):
         return None
-    return dict(zip(changing, found.groups(), strict=True))
+    return dict(zip(changing, match.groups(), strict=True))
+
+
+def _longest_ending(old: str, new: str) -> str:
+    """Return the longest ending of `old` that occurs in `new`: `/tr/td` for `//table/tr/td` and `//tr/td/a`."""
+    return next((old[start:] for start in range(len(old)) if old[start:] in new), "")
 
 
 def _literal_edit(literal: Expression, texts: dict[Piece, str]) -> Edit | None:
@@ -153,30 +169,30 @@ def _soup_edits(query: TracedQuery, selector: Selector, sources: Sources) -> Ite
 
 
 def _filter_on_axis(selector: Selector, axis: str) -> SoupFilter | None:
-    found = _AXIS_STEP.fullmatch(selector.query)
-    if not found or found[1] != axis or (found[3] and found[4] != "class"):
+    step = _AXIS_STEP.fullmatch(selector.query)
+    if not step or step[1] != axis or (step[3] and step[4] != "class"):
         return None
-    return SoupFilter(None if found[2] == "*" else found[2], {found[4]: found[6]} if found[4] else {})
+    return SoupFilter(None if step[2] == "*" else step[2], {step[4]: step[6]} if step[4] else {})
 
 
 def _soup_call(query: TracedQuery, sources: Sources) -> Expression | None:
-    """The `find` call, or the attribute in `soup.h1`. Without columns, it is told by its constants."""
+    """Return the `find` call, or the attribute in `soup.h1`. Without columns, it is told by its constants."""
     place, text = query.stack[0] if query.stack else None, query_text(query)
-    found = []
+    calls = []
     for call in bindings_of(query, sources).calls():
         node = call.node
         if not place or call.file != place.file or node not in call.source.nodes_at(place):
             break
         if isinstance(node, ast.Call) and name_of(node).startswith("find"):
             constants = [template_of(part) for given in arguments_of(node) for part in ast.walk(given)]
-            found += [call] * (place.end_column is not None or text in constants)
+            calls += [call] * (place.end_column is not None or text in constants)
         elif isinstance(node, ast.Attribute) and [node.attr] == query.arguments and query.method == "find":
-            found.append(call)
-    return found[0] if len(found) == 1 else None
+            calls.append(call)
+    return calls[0] if len(calls) == 1 else None
 
 
 def _value_edits(query: TracedQuery, old: SoupFilter, new: SoupFilter, sources: Sources) -> list[Edit] | None:
-    """Where only strings change, they are changed where they stand."""
+    """Return edits of the filter's strings where they stand, if nothing but strings has to change."""
     if old.attributes.keys() != new.attributes.keys() or old.string or old.recursive != new.recursive:
         return None
     pairs = [(old.name, new.name), *((old.attributes[name], value) for name, value in new.attributes.items())]
@@ -187,14 +203,14 @@ def _value_edits(query: TracedQuery, old: SoupFilter, new: SoupFilter, sources: 
         if not isinstance(before, str) or not isinstance(after, str) or [a for a, _ in pairs].count(before) > 1:
             return None
         literal = literal_of(query, sources, before)
-        if not literal or not (found := _literal_edits(literal, after)):
+        if not literal or not (value_edits := _literal_edits(literal, after)):
             return None
-        edits += found
+        edits += value_edits
     return edits
 
 
 def _find_arguments(call: Expression, new: SoupFilter) -> list[str]:
-    """With a dictionary, `attrs=` or keywords, as the call had."""
+    """Write the filter as arguments: with a dictionary, `attrs=` or keywords, as the call had."""
     quote, node = quote_in(call.source.segment(call.node)), call.node
     given = {word.arg for word in node.keywords} if isinstance(node, ast.Call) else set()
     values = {name: "True" if value is True else quoted(value, quote) for name, value in new.attributes.items()}

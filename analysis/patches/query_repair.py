@@ -3,6 +3,7 @@
 from collections import OrderedDict
 from dataclasses import dataclass, field
 from hashlib import sha256
+from itertools import islice
 
 from analysis.base.format_names import sniff_format
 from analysis.base.page_input import AnalysisOptions, PageInput
@@ -11,11 +12,14 @@ from analysis.extraction.selector import Selector
 from analysis.formats.registry import parse_page
 from analysis.items.trace import TracedQuery, TreeRow
 from analysis.patches.traced_selector import TracedDocument, document_of, selector_of, takes_first
+from analysis.repair.fields.labels import keeps_labels
 from analysis.repair.fields.scopes import Scopes
 from analysis.repair.repairer import Query, Repair, Repairer, Status
+from analysis.repair.writing.selector_generator import near_spellings
 from analysis.selector_files import extractor
 
 _CANDIDATES = 4
+_SPELLINGS = 24
 _VALUES_SHOWN = 3
 _PAIRS_KEPT = 3
 
@@ -39,11 +43,22 @@ class QueryRepair:
 def repair_queries(
     old_tree: list[TreeRow], new_tree: list[TreeRow], pairs: list[tuple[TracedQuery, TracedQuery | None]]
 ) -> list[QueryRepair]:
-    """Each old query has a selector. One without a new one was not reached, but still constrains the others."""
+    """Repair each old query. An old query without a new one was not reached, but still constrains the others."""
     old, new, repairer = _repairer(old_tree, new_tree)
     queries = [_query(old, new, *pair) for pair in pairs]
     repairs = repairer.repair_all(queries, most=_CANDIDATES)
     return [_told(old, new, query.selector, repair) for query, repair in zip(queries, repairs, strict=True)]
+
+
+def respelled(tree: list[TreeRow], query: TracedQuery, selector: Selector) -> list[Selector]:
+    """Return other selectors for the same elements that keep more of the query, for where its text is shared."""
+    document, present = document_of(tree), selector_of(query)
+    if present is None or present.ending != selector.ending:
+        return []
+    rows = None if is_on_whole_page(query, present) else document.at(call.scope for call in query.calls)
+    scopes = Scopes(new=rows, first=takes_first(query))
+    spellings = near_spellings(document, scopes.in_new(document, selector), present, rows)
+    return [spelling for spelling in islice(spellings, _SPELLINGS) if keeps_labels(selector, spelling)]
 
 
 def shown_text(page_input: PageInput) -> str:
@@ -69,12 +84,15 @@ def _query(old: TracedDocument, new: TracedDocument, before: TracedQuery, now: T
 def _told(old: TracedDocument, new: TracedDocument, selector: Selector, repair: Repair) -> QueryRepair:
     candidates = [
         Candidate(
-            one.selector,
-            one.confidence,
-            one.reasons,
-            [one_line(new.value(one.selector, element) or "", 80) for element in one.elements[:_VALUES_SHOWN]],
+            proposal.selector,
+            proposal.confidence,
+            proposal.reasons,
+            [
+                one_line(new.value(proposal.selector, element) or "", 80)
+                for element in proposal.elements[:_VALUES_SHOWN]
+            ],
         )
-        for one in repair.candidates
+        for proposal in repair.candidates
     ]
     old_text = " ".join(old.value(selector, element) or "" for element in repair.olds[:200])
     return QueryRepair(repair.status is Status.OK, repair.reason, old_text, candidates)
@@ -84,7 +102,7 @@ _repairers: OrderedDict[bytes, tuple[TracedDocument, TracedDocument, Repairer]] 
 
 
 def _repairer(old_tree: list[TreeRow], new_tree: list[TreeRow]) -> tuple[TracedDocument, TracedDocument, Repairer]:
-    """A search for a patch asks about the same two trees after each edit."""
+    """Return the documents and their repairer, which are kept, as a search asks about them after each edit."""
     if (key := sha256(ascii((old_tree, new_tree)).encode()).digest()) not in _repairers:
         old, new = document_of(old_tree), document_of(new_tree)
         _repairers[key] = old, new, Repairer(old, new)

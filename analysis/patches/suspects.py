@@ -5,11 +5,13 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, replace
 from itertools import takewhile
+from typing import Any
 
+from analysis.extraction.selector import Selector
 from analysis.items.trace import Place, QueryCall, Trace, TracedQuery
 from analysis.patches.python_source import Sources
 from analysis.patches.query_literals import literal_of
-from analysis.patches.query_repair import QueryRepair, is_on_whole_page, repair_queries
+from analysis.patches.query_repair import QueryRepair, is_on_whole_page, repair_queries, respelled
 from analysis.patches.traced_keys import key_places, repair_keys
 from analysis.patches.traced_selector import is_soup_find, selector_of
 
@@ -17,7 +19,7 @@ _MOST_QUERIES = 60
 _MOST_UNREACHED = 8
 
 # Calls a function with the other arguments, within the limits of the analysis.
-Runner = Callable[..., list[QueryRepair]]
+Runner = Callable[..., list[Any]]
 
 
 @dataclass(frozen=True)
@@ -42,11 +44,11 @@ class SuspectSearch:
         self._places = {number: place for number, place in places if place}
 
     def in_trace(self, trace: Trace, *, has_failed: bool) -> list[Suspect]:
-        """In the order in which the scraper made them."""
+        """Return the suspects in a new trace, in the order in which the scraper made them."""
         olds, partners = self._trace.queries, self._partners(trace)
-        lost_first = sorted(partners, key=lambda one: (bool(partners[one].results), olds[one].library == "json"))[
-            :_MOST_QUERIES
-        ]
+        lost_first = sorted(
+            partners, key=lambda number: (bool(partners[number].results), olds[number].library == "json")
+        )[:_MOST_QUERIES]
         by_trees, by_json = (defaultdict[tuple[int, int], list[int]](list) for _ in range(2))
         for number in sorted(lost_first):
             is_json = olds[number].library == "json"
@@ -57,13 +59,15 @@ class SuspectSearch:
             numbers = sorted([*numbers, *[*self._unreached(old_tree, partners)][:_MOST_UNREACHED]])
             pairs = [(olds[number], partners.get(number)) for number in numbers]
             pairs = [_as_if_finished(old, new, trace) if new and has_failed else (old, new) for old, new in pairs]
-            found = self._run(repair_queries, self._trace.trees[old_tree], trace.trees[new_tree], pairs)
-            repairs |= {number: repair for number, repair in zip(numbers, found, strict=True) if number in partners}
+            answers = self._run(repair_queries, self._trace.trees[old_tree], trace.trees[new_tree], pairs)
+            repairs |= {number: repair for number, repair in zip(numbers, answers, strict=True) if number in partners}
         for (old_tree, new_tree), numbers in by_json.items():
             keys = [(olds[number], partners[number]) for number in numbers]
-            found = self._run(repair_keys, self._trace.trees[old_tree], trace.trees[new_tree], keys)
+            answers = self._run(repair_keys, self._trace.trees[old_tree], trace.trees[new_tree], keys)
             repairs |= {
-                one: told for one, told in zip(numbers, found, strict=True) if told.candidates or one in repairs
+                number: told
+                for number, told in zip(numbers, answers, strict=True)
+                if told.candidates or number in repairs
             }
         return [
             Suspect(number, olds[number], new, self._places[number], repairs[number])
@@ -71,8 +75,14 @@ class SuspectSearch:
             if number in repairs and not (repairs[number].is_kept and new.results)
         ]
 
+    def spellings(self, suspect: Suspect, selector: Selector, trace: Trace) -> Iterator[Selector]:
+        """Yield the selector, and then others that find the same elements in the page of that trace."""
+        yield selector
+        if suspect.new.library != "json" and suspect.new.tree is not None:
+            yield from self._run(respelled, trace.trees[suspect.new.tree], suspect.new, selector)
+
     def _partners(self, trace: Trace) -> dict[int, TracedQuery]:
-        """By what was asked and where. An edit can move the lines after it, or change what is asked."""
+        """Pair old queries with new ones by what was asked and where. An edit can change either of the two."""
         olds, partners = self._trace.queries, dict[int, TracedQuery]()
         free = dict(enumerate(olds))
         order = {id(query): place for place, query in enumerate(trace.queries)}
@@ -100,7 +110,7 @@ class SuspectSearch:
 
 
 def place_of(query: TracedQuery, sources: Sources) -> Place | None:
-    """None for a query that a library made up for itself."""
+    """Return where the query is written, or None for a query that a library made up for itself."""
     for place, _, _ in key_places(query, sources):
         return place
     if literal := literal_of(query, sources):
@@ -109,7 +119,7 @@ def place_of(query: TracedQuery, sources: Sources) -> Place | None:
 
 
 def _as_if_finished(old: TracedQuery, new: TracedQuery, trace: Trace) -> tuple[TracedQuery, TracedQuery]:
-    """A loop over rows that ended in an error has shown only its first rows, and one value is unlike a list."""
+    """Give both queries comparable rows, as a loop that ended in an error has shown only its first ones."""
     if len(new.calls) >= len(old.calls):
         return old, new
     scopes = {call.scope for call in new.calls}

@@ -31,6 +31,7 @@ _LEAST_TO_KEEP = 0.3
 # A selector that goes by names, and finds something, gets the benefit of the doubt unless it has a sure rival.
 _LEAST_TO_KEEP_NAMED = 0.05
 _SURE_RIVAL = 0.85
+_REMNANT = 8  # One of mere tags gets no such benefit if it has this many times fewer values than it had.
 # Less will do where the old elements, followed one by one, lead to the same place.
 _LEAST_SECONDED = 0.15
 _SURELY_FOLLOWED = 0.4
@@ -88,14 +89,14 @@ class Search:
 
     query: Query
     old: FieldProfile
-    found: list[ElementInfo]  # By the selector as it is, in the new page.
+    selected: list[ElementInfo]  # By the selector as it is, in the new page.
     followed: Followed
     candidates: list[Candidate]
     options: Options  # Its first is that none is right, so each candidate's is one place later.
 
     @property
     def current(self) -> Candidate | None:
-        return next((one for one in self.candidates if "current" in one.sources), None)
+        return next((candidate for candidate in self.candidates if "current" in candidate.sources), None)
 
 
 class Repairer:
@@ -116,14 +117,17 @@ class Repairer:
     def repair_all(
         self, queries: Sequence[Query], passes: Trial = lambda _: True, most: int = _CANDIDATES_LISTED
     ) -> Iterator[Repair]:
-        """The fields constrain one another. `passes` can run a proposed selector on other pages."""
-        found = [self.search(query) for query in queries]
-        searches = [one for one in found if isinstance(one, Search)]
+        """Repair fields that constrain one another. `passes` can run a proposed selector on other pages."""
+        outcomes = [self.search(query) for query in queries]
+        searches = [outcome for outcome in outcomes if isinstance(outcome, Search)]
         rankings = iter(rank([search.options for search in searches], self._weights))
-        return (self._decide(one, next(rankings), passes, most) if isinstance(one, Search) else one for one in found)
+        return (
+            self._decide(outcome, next(rankings), passes, most) if isinstance(outcome, Search) else outcome
+            for outcome in outcomes
+        )
 
     def search(self, query: Query) -> Search | Repair:
-        """A Repair where there is nothing to search for."""
+        """Gather and describe a field's candidates. Return a Repair where there is nothing to search for."""
         key = (
             query.selector,
             query.volatile,
@@ -143,15 +147,21 @@ class Repairer:
             return Repair(Status.OK, "the pages are the same", olds, current)
         old_page, new_page = self._pages
         old = FieldProfile(old_page, olds, selector)
-        if old.values and selector.ending and not any(map(new_page.reader(selector), current)):
+        if current and selector.ending and FieldProfile(new_page, current, selector).lacks_values_of(old):
             current = []
         followed = ElementSearch(self.pair).follow(selector, olds, current, scopes.new, query.volatile)
         candidates = CandidateSearch(self.pair, new_page, old, scopes).run(current, followed)
         evidence = CandidateEvidence(self.pair, new_page, old, scopes, followed)
         options = Options(
             Footprint.of(old.filled, selector.attribute),
-            [evidence.for_none(), *(evidence.of(one, candidates) for one in candidates)],
-            [None, *(Footprint.of(one.profile.filled, one.profile.selector.attribute) for one in candidates)],
+            [evidence.for_none(), *(evidence.of(candidate, candidates) for candidate in candidates)],
+            [
+                None,
+                *(
+                    Footprint.of(candidate.profile.filled, candidate.profile.selector.attribute)
+                    for candidate in candidates
+                ),
+            ],
             [[0], *_alike(candidates)],
         )
         return Search(query, old, current, followed, candidates, options)
@@ -159,7 +169,7 @@ class Repairer:
     def _decide(self, search: Search, ranking: Ranking, passes: Trial, most: int) -> Repair:
         olds, current, selector = search.old.elements, search.current, search.query.selector
         if selector.is_absolute:  # It names one element, and not a field: the same values elsewhere would not do.
-            leaders = [place for place, one in enumerate(search.candidates, 1) if "followed" in one.sources]
+            leaders = [place for place, candidate in enumerate(search.candidates, 1) if "followed" in candidate.sources]
             is_kept = current is not None and "followed" in current.sources
         else:
             leaders, is_kept = _leaders(search, ranking), _is_kept(search, ranking)
@@ -178,14 +188,14 @@ class Repairer:
         return Repair(Status.UNSURE, f"{fault}, and no candidate stands out", olds, candidates=listed)
 
     def _fault(self, search: Search) -> str:
-        if search.found:
+        if search.selected:
             return "it finds other elements than before"
         selector = search.query.selector
-        found = selector.ending and any(
+        has_elements = selector.ending and any(
             found_by_finder(self.new.engine, selector, row.native)
             for row in search.query.scopes.new or self.new.model.elements[:1]
         )
-        return "it reads nothing from what it finds" if found else "it finds nothing"
+        return "it reads nothing from what it finds" if has_elements else "it finds nothing"
 
     def _proposals(
         self,
@@ -195,12 +205,12 @@ class Repairer:
         passes: Trial,
         chosen: Proposal | None = None,
     ) -> Iterator[Proposal]:
-        """One for each set of values, from the first of its candidates for which a selector can be written."""
+        """Yield a proposal for each set of values, from the first of its candidates that can be given a selector."""
         given = {
             other
-            for place, one in enumerate(search.candidates, 1)
-            if "current" in one.sources or (chosen and one.elements == chosen.elements)
-            for other in ([place] if "current" in one.sources else search.options.alike[place])
+            for place, candidate in enumerate(search.candidates, 1)
+            if "current" in candidate.sources or (chosen and candidate.elements == chosen.elements)
+            for other in ([place] if "current" in candidate.sources else search.options.alike[place])
         }
         for place in islice((place for place in dict.fromkeys(places) if place not in given), _CANDIDATES_WRITTEN):
             candidate = search.candidates[place - 1]
@@ -211,13 +221,13 @@ class Repairer:
                 yield Proposal(written, candidate.elements, round(calibrated(ranking.pooled[place]), 2), reasons)
 
     def _selectors(self, search: Search, candidate: Candidate) -> Iterator[Selector]:
-        """An edit of the old selector comes first, as it keeps what its author knew."""
+        """Yield the candidate's selectors. An edit of the old one comes first, as it keeps what its author knew."""
         old, elements, scopes = search.query.selector, candidate.elements, search.query.scopes
         named = steps_for(elements[:200], old.language, name_words(old.finder))[0]
         needs_name = has_tests(old) and elements[0].tag not in DISTINCT_TAGS
         bare: list[Selector] = []  # Such as `a::text`, which the next link in the row would spoil.
         written = write_selectors(self.new, elements, candidate.profile.selector, scopes.new)
-        for selector in chain(candidate.selectors, written):
+        for selector in chain(candidate.selectors, written if candidate.is_under_labels else ()):
             if selector in candidate.selectors:
                 tighter = renamed(old, selector, named.written(old.language)) if named.test and named.cost < 3 else None
                 yield from [tighter] if tighter and scopes.in_new(self.new, tighter) == elements else ()
@@ -231,14 +241,14 @@ class Repairer:
 
 
 def calibrated(chance: float) -> float:
-    """How often a repair with this chance was right, on sites that were left out of the fit."""
+    """Return how often a repair with this chance was right, on sites that were left out of the fit."""
     slope, shift = candidate_weights.CALIBRATION
     bounded = min(max(chance, 0.001), 0.999)
     return 1 / (1 + exp(-slope * log(bounded / (1 - bounded)) - shift))
 
 
 def _leaders(search: Search, ranking: Ranking) -> list[int]:
-    """The candidates that are likely enough to be offered."""
+    """Return the places of the candidates that are likely enough to be offered."""
     places = _by_chance(ranking)
     leaders = [place for place in places if calibrated(ranking.pooled[place]) >= LEAST_CONFIDENCE]
     return leaders or [
@@ -251,26 +261,29 @@ def _leaders(search: Search, ranking: Ranking) -> list[int]:
 
 
 def _is_kept(search: Search, ranking: Ranking) -> bool:
+    """Tell whether what the selector finds now is still the field."""
     if not (current := search.current):
         return False
     place = search.candidates.index(current) + 1
     if ranking.pooled[place] >= _LEAST_TO_KEEP or (search.followed.leads and "followed" in current.sources):
         return True
+    if not has_tests(search.query.selector) and _REMNANT * len(current.profile.filled) <= len(search.old.filled):
+        return False
     has_rival = any(chance >= _SURE_RIVAL for chance in ranking.pooled[1:])
     return not search.query.selector.is_positional and not has_rival and ranking.pooled[place] >= _LEAST_TO_KEEP_NAMED
 
 
 def _by_chance(ranking: Ranking) -> list[int]:
-    """The likeliest values first, and of those that give the same, the likeliest elements."""
+    """Order the candidates: the likeliest values first, and of those that give the same, the likeliest elements."""
     places = [place for place in range(1, len(ranking.chances)) if ranking.pooled[place] >= _LEAST_LISTED]
     return sorted(places, key=lambda place: -ranking.pooled[place] - 0.2 * ranking.chances[place])
 
 
 def _alike(candidates: list[Candidate]) -> list[list[int]]:
-    found = [[place] for place in range(1, len(candidates) + 1)]
-    for place, one in enumerate(candidates):
+    alike = [[place] for place in range(1, len(candidates) + 1)]
+    for place, candidate in enumerate(candidates):
         for other in range(place):
-            if agreement(one.profile, candidates[other].profile) >= _SAME_VALUES:
-                found[place].append(other + 1)
-                found[other].append(place + 1)
-    return found
+            if agreement(candidate.profile, candidates[other].profile) >= _SAME_VALUES:
+                alike[place].append(other + 1)
+                alike[other].append(place + 1)
+    return alike

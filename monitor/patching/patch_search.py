@@ -1,7 +1,8 @@
 """Looks for the likeliest edits of a scraper's queries with which its output on one page passes."""
 
 import heapq
-from collections.abc import Callable, Iterator, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from difflib import SequenceMatcher
 from itertools import count
@@ -9,8 +10,8 @@ from math import log
 
 from analysis.extraction.selector import Selector
 from analysis.items.item_checks import judge_items
-from analysis.items.item_comparison import doubt_about, silent_problems
-from analysis.items.output import ScraperOutput
+from analysis.items.item_comparison import doubt_about, silent_problems, values_by_field
+from analysis.items.output import Item, ScraperOutput
 from analysis.items.problems import ItemProblem
 from analysis.items.trace import Trace
 from analysis.patches.edit_check import only_queries_differ
@@ -52,21 +53,21 @@ class PatchSearch:
     ) -> None:
         self._trials, self._page, self._old, self._search, self._may_edit = trials, page, old, suspects, may_edit
         self._text, self._chosen = page_text, chosen
-        self._found: dict[int, tuple[ScraperOutput, list[Suspect]]] = {}
+        self._suspects: dict[int, tuple[ScraperOutput, list[Suspect]]] = {}
         self.seen: dict[int, Suspect] = {}  # Some are reached only once others are mended.
 
     def suspects(self, output: ScraperOutput) -> list[Suspect]:
-        if id(output) not in self._found:
-            found = self._search.in_trace(output.trace or Trace(), has_failed=bool(output.failure))
-            self._found[id(output)] = output, found
-            self.seen = {one.number: one for one in found} | self.seen
-        return self._found[id(output)][1]
+        if id(output) not in self._suspects:
+            suspects = self._search.in_trace(output.trace or Trace(), has_failed=bool(output.failure))
+            self._suspects[id(output)] = output, suspects
+            self.seen = {suspect.number: suspect for suspect in suspects} | self.seen
+        return self._suspects[id(output)][1]
 
     def problems(self, output: ScraperOutput) -> list[ItemProblem]:
         return judge_items(self._page.expectation, output) or silent_problems(self._old, output, self._text)
 
     def attempts(self, base: Edited, *, as_unions: bool = False) -> Iterator[Attempt]:
-        """Those that pass, the likeliest first. With `as_unions`, each query goes on finding what it finds now."""
+        """Yield the attempts that pass, the likeliest first. With `as_unions`, each query keeps what it finds now."""
         first = Attempt(base, self._trials.output(base, self._page, trace=True))
         order, last_trial = count(), self._trials.count + _MOST_TRIALS
         waiting: list[tuple[float, int, Attempt, Suspect | None, Candidate | None]] = [(0, 0, first, None, None)]
@@ -85,7 +86,7 @@ class PatchSearch:
                 heapq.heappush(waiting, (regret + cost, -next(order), attempt, suspect, candidate))
 
     def smallest(self, base: Edited, attempt: Attempt) -> Edited:
-        """Without the changed lines that make no difference to the output."""
+        """Return the attempt's edits without the changed lines that make no difference to the output."""
         edited = dict(attempt.edited)
         for file in list(edited) if len(attempt.changes) > 1 else ():
             old = base.get(file, self._trials.sources[file]).splitlines(keepends=True)
@@ -99,7 +100,7 @@ class PatchSearch:
         return edited
 
     def with_chosen(self) -> Attempt:
-        """With the user's selectors and no others, whether or not that passes."""
+        """Return the attempt with the user's selectors and no others, whether or not it passes."""
         attempt = Attempt({}, self._trials.output({}, self._page, trace=True))
         while choice := self._next_chosen(attempt):
             attempt = self._after(attempt, *choice, False) or replace(
@@ -117,19 +118,21 @@ class PatchSearch:
         problems = judge_items(self._page.expectation, output)
         if held_against_an_edit(problems, self.problems(broken)) or silent_problems(self._old, output, self._text):
             return False
+        if _usual_fields(self._old.items) - _filled_fields(output.items).keys():
+            return False
         return not doubt_about(self._old.items, broken.items, output.items, self._text)
 
     def _next_choice(
         self, attempt: Attempt, least: float
     ) -> tuple[Suspect, list[tuple[Candidate | None, float]]] | None:
-        """The first suspect that is still open, with the chance of each candidate, and that it is best left alone."""
+        """Return the first open suspect, with the chance of each candidate, and that it is best left alone."""
         if choice := self._next_chosen(attempt):
             return choice[0], [(choice[1], 1.0)]
         for suspect in self.suspects(attempt.output):
-            likely = [one for one in suspect.repair.candidates if one.confidence >= least]
+            likely = [candidate for candidate in suspect.repair.candidates if candidate.confidence >= least]
             if likely and suspect.number not in attempt.decided and self._may_edit(suspect):
                 leave = max(1 - likely[0].confidence, _LEAST_TO_LEAVE)
-                return suspect, [(None, leave), *((one, one.confidence) for one in reversed(likely))]
+                return suspect, [(None, leave), *((candidate, candidate.confidence) for candidate in reversed(likely))]
         return None
 
     def _after(
@@ -143,7 +146,10 @@ class PatchSearch:
         sources, selector = {**self._trials.sources, **before.edited}, candidate.selector
         if as_unions and (present := selector_of(suspect.new)) and (both := union_of(str(present), str(selector))):
             selector = Selector.read(both)
-        if not (edits := edits_for(suspect.new, selector, sources)):
+        spellings: Iterable[Selector] = [selector]
+        if suspect.number not in self._chosen and not as_unions:
+            spellings = self._search.spellings(suspect, selector, before.output.trace or Trace())
+        if not (edits := next(filter(None, (edits_for(suspect.new, text, sources) for text in spellings)), None)):
             return None
         edited = {**before.edited, **apply_edits(sources, edits)}
         output = self._trials.output(edited, self._page, trace=True)
@@ -151,6 +157,16 @@ class PatchSearch:
         if leads_nowhere and self._trials.is_same(output, before.output, self._page):
             return None
         return Attempt(edited, output, (*before.changes, (suspect, candidate)), decided)
+
+
+def _filled_fields(items: list[Item]) -> Counter[str]:
+    """Count for each field the items in which it has a value."""
+    return Counter(name for item in items for name, value in item.items() if values_by_field([{name: value}]))
+
+
+def _usual_fields(items: list[Item]) -> set[str]:
+    """Return the fields that have a value in most items. No patch may leave one of them empty."""
+    return {name for name, filled in _filled_fields(items).items() if 2 * filled > len(items)}
 
 
 def _queries(output: ScraperOutput) -> int:

@@ -134,10 +134,10 @@ def test_the_command(cli, tmp_path):
     assert not (tmp_path / "home").exists()
 
 
-def rates(columns, day=0):
+def rates(columns, day=0, heading="<th>{}"):
     cells = {"Name": "Lamp", "Low": "{}.10", "High": "{}.90", "Code": "X{}"}
     rows = ("<tr>" + "".join("<td>" + cells[name].format(day + n) for name in columns.split()) for n in range(6))
-    return page("<table><tr>" + "".join(f"<th>{name}" for name in columns.split()) + "".join(rows) + "</table>")
+    return page("<table><tr>" + "".join(map(heading.format, columns.split())) + "".join(rows) + "</table>")
 
 
 @pytest.mark.parametrize(
@@ -152,6 +152,12 @@ def rates(columns, day=0):
 def test_a_column_is_known_by_its_heading(columns, status, values):
     answer = repair(rates("Name Low High"), rates(columns, day=7), "td:nth-child(2)::text")
     assert (answer["status"], answer["new_values"][:1], len(answer["matches"])) == (status, values, 6 * len(values))
+
+
+def test_a_heading_may_be_a_cell_in_bold():
+    old, new = rates("Name Low High", 0, "<td><b>{}</b>"), rates("Name High Low", 7, "<td><b>{}</b>")
+    answer = repair(old, new, "td:nth-child(2)::text")
+    assert (answer["status"], answer["new_values"][:1]) == ("repaired", ["7.10"])
 
 
 @pytest.mark.parametrize(
@@ -175,3 +181,30 @@ def test_what_is_plainly_something_else_is_not_offered(old, new, selector):
 def test_the_top_of_a_list_is_whatever_leads_it():
     new = page().replace('<ul class="products">', products(1).replace("number 0", "of the day").removesuffix("</ul>"))
     assert repair(page(), new, "li:first-child a.title::text")["status"] == "ok"
+
+
+def test_the_punctuation_that_a_wrapped_value_leaves_behind_is_not_the_value():
+    def table(code):
+        rows = (f"<tr><td>Lamp {'abcdef'[n] * 4}<td>{code.format(4100 + n)}<br>[<a>PDF</a>]" for n in range(6))
+        return page(f"<table>{''.join(rows)}</table>")
+
+    answer = repair(table("B{}"), table("<span class='code'>B{}</span>"), "//tr/td[2]/text()[1]")
+    assert (answer["status"], answer["new_values"][:1]) == ("repaired", ["B4100"])
+
+
+def test_a_first_item_with_a_look_of_its_own_stays_in_its_list():
+    def story(first, others):
+        texts = [f"On day {n} the lamp makers of the valley met again, and spoke of brass and glass." for n in range(5)]
+        lines = "".join(f"<p class='{others if n else first}'>{text}</p>" for n, text in enumerate(texts))
+        appeal = "<p class='appeal'>Please support our work, so that all can go on reading it without any charge.</p>"
+        return page(f"<div>{lines}{appeal}</div>")
+
+    answer = repair(story("text", "text"), story("initial para wide", "body para wide"), "p.text")
+    assert len(answer["matches"]) == 5
+
+
+def test_a_bare_tag_is_not_ok_with_the_one_element_that_is_left_of_it():
+    def days(tag, title):
+        return page(title + "".join(f"<{tag}>July {n}, 2025</{tag}><p>Lamp {n} was sold.</p>" for n in range(1, 13)))
+
+    assert repair(days("h4", ""), days("h5", "<h4>Recent sales</h4>"), "//h4")["status"] != "ok"

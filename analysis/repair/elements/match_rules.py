@@ -28,35 +28,42 @@ class Terms:
 
     @cached_property
     def holders(self) -> dict[str, list[ElementInfo]]:
-        found: dict[str, list[ElementInfo]] = defaultdict(list)
+        holders: dict[str, list[ElementInfo]] = defaultdict(list)
         for element in self._model.elements:
             if element.tag == "meta" and (name := element.attributes.get("property") or element.attributes.get("name")):
-                found[name].append(element)
+                holders[name].append(element)
             elif element.tag == "table":
-                self._add_columns(element, found)
+                self._add_columns(element, holders)
             elif len(element.children) > 1:
                 for term, value in zip(element.children, element.children[1:], strict=False):
                     if term.tag in _TERM_TAGS and value.tag != term.tag and (text := self._term(term)):
-                        found[text].append(value)
-        return found
+                        holders[text].append(value)
+        return holders
 
     @cached_property
     def _by_element(self) -> dict[ElementInfo, str]:
         return {element: term for term, elements in self.holders.items() for element in elements}
 
     def of(self, element: ElementInfo) -> str:
-        """Its own, or that of the cell or value that it is a part of."""
+        """Return the element's own term, or that of the cell or value that it is a part of."""
         near = (above for above in islice(element.ancestry(), 3) if above.size <= element.size + 8)
         return next((self._by_element[above] for above in near if above in self._by_element), "")
 
-    def _add_columns(self, table: ElementInfo, found: dict[str, list[ElementInfo]]) -> None:
+    def _add_columns(self, table: ElementInfo, holders: dict[str, list[ElementInfo]]) -> None:
         rows = [row for part in table.children for row in ([part] if part.tag == "tr" else part.children)]
         headings = rows[0].children if rows else []
-        if len(headings) > 1 and all(cell.tag == "th" for cell in headings):
+        if len(headings) > 1 and all(map(self._is_heading, headings)):
             terms = [self._term(cell) for cell in headings]
             for row in rows[1:]:
                 for term, cell in zip(terms, row.children if len(row.children) == len(terms) else (), strict=False):
-                    found[term] += [cell] if term else []
+                    holders[term] += [cell] if term else []
+
+    def _is_heading(self, cell: ElementInfo) -> bool:
+        """Tell whether a cell of the first row is a `th`, or is set like one: in `thead`, or all in bold."""
+        if cell.tag == "th" or any(above.tag == "thead" for above in islice(cell.ancestry(), 3)):
+            return True
+        bold = (inner for inner in self._model.inside(cell) if inner.tag in ("b", "strong"))
+        return any((inner.start, inner.end) == (cell.start, cell.end) for inner in bold)
 
     def _term(self, element: ElementInfo) -> str:
         text = self._model.text_of(element, _LONGEST_TERM + 1).strip(" :：*").lower()
@@ -79,17 +86,21 @@ class MatchRules:
         return self.contradict(old, new) or self._was_its_neighbour(old, new) or self._holds_another_thing(old, new)
 
     def contradict(self, old: ElementInfo, new: ElementInfo) -> bool:
-        """The page itself says that it is something else. Unlike the other rules, this is never outweighed."""
+        """Tell whether the page itself says that it is something else. This rule alone is never outweighed."""
         is_old_price = _is_struck(new) and not _is_struck(old) and shape_of(self._old.text_of(old)) in _FIXED_SHAPES
         return is_old_price or self._has_another_term(old, new) or self._stood_beside_it(old, new)
 
     def _stood_beside_it(self, old: ElementInfo, new: ElementInfo) -> bool:
-        """It was there already, with the same text, and was not the field."""
+        """Tell whether the new element was there already, with the same text, and was not the field."""
         text = self._new.text_of(new)
         if not old.parent or old.parent.size > _SMALL_BLOCK or new.label == old.label or text in self._old.text_of(old):
             return False
-        beside = (one for one in self._old.inside(old.parent) if one.label == new.label and not old.holds(one))
-        return any(self._old.text_of(one) == text for one in beside)
+        beside = (
+            neighbour
+            for neighbour in self._old.inside(old.parent)
+            if neighbour.label == new.label and not old.holds(neighbour)
+        )
+        return any(self._old.text_of(neighbour) == text for neighbour in beside)
 
     def _has_another_term(self, old: ElementInfo, new: ElementInfo) -> bool:
         own, other = self.old_terms.of(old), self.new_terms.of(new)

@@ -20,6 +20,7 @@ from analysis.repair.elements.page_metadata import VALUE_ATTRIBUTES, property_of
 from analysis.repair.elements.page_roles import HEADINGS
 from analysis.repair.fields.element_search import Followed
 from analysis.repair.fields.field_profile import FieldProfile, Page
+from analysis.repair.fields.labels import LabelConditions, keeps_labels
 from analysis.repair.fields.scopes import Scopes
 from analysis.repair.writing.selector_edits import loosened, tails
 from analysis.repair.writing.selector_generator import write_selectors
@@ -39,6 +40,7 @@ class Candidate:
     profile: FieldProfile
     sources: set[str] = field(default_factory=set)  # How it was found.
     selectors: list[Selector] = field(default_factory=list)  # Edits of the old one that give it.
+    is_under_labels: bool = True  # If not, no selector may be written for it afresh.
 
     @property
     def elements(self) -> Elements:
@@ -49,7 +51,7 @@ class CandidateSearch:
     def __init__(self, pair: Pair, new: Page, old: FieldProfile, scopes: Scopes) -> None:
         self._pair, self._page, self._old, self._scopes = pair, new, old, scopes
         self._selector, self._read = old.selector, new.reader(old.selector)
-        self._found: dict[tuple[str, tuple[ElementInfo, ...]], Candidate] = {}
+        self._candidates: dict[tuple[str, tuple[ElementInfo, ...]], Candidate] = {}
         self._is_single = len(old.filled) == 1
 
     def run(self, current: Elements, followed: Followed) -> list[Candidate]:
@@ -63,7 +65,17 @@ class CandidateSearch:
         self._add_by_looks()
         if not self._selector.is_absolute:
             self._add_edits(current)
-        return list(self._found.values())
+        return list(self._true_to_labels())
+
+    def _true_to_labels(self) -> Iterator[Candidate]:
+        """Yield the candidates that stand under the selector's labels, or have a selector that still asks for them."""
+        labels = LabelConditions(self._old, self._pair.rules)
+        for candidate in self._candidates.values():
+            candidate.is_under_labels = labels.hold_for(candidate.profile)
+            if not candidate.is_under_labels:
+                candidate.selectors = [edit for edit in candidate.selectors if keeps_labels(self._selector, edit)]
+            if candidate.is_under_labels or candidate.selectors:
+                yield candidate
 
     def _add(
         self, source: str, elements: Elements, selector: Selector | None = None, written: Selector | None = None
@@ -78,25 +90,27 @@ class CandidateSearch:
                 elements = self._first_in_each_row(elements)
         if not elements or (len(elements) > _MOST_ELEMENTS and source != "current"):
             return
-        if (key := (selector.ending, tuple(elements))) not in self._found:
+        if (key := (selector.ending, tuple(elements))) not in self._candidates:
             profile = FieldProfile(self._page, elements, selector)
-            if (self._old.values and not profile.values) or self._is_something_else(profile, source):
+            if profile.lacks_values_of(self._old) or self._is_something_else(profile, source):
                 return
-            self._found[key] = Candidate(profile)
-        self._found[key].sources.add(source)
-        self._found[key].selectors += [written] if written else []
+            self._candidates[key] = Candidate(profile)
+        self._candidates[key].sources.add(source)
+        self._candidates[key].selectors += [written] if written else []
 
     def _is_something_else(self, new: FieldProfile, source: str) -> bool:
-        """No likeness makes up for another label, or for a whole row in place of one column."""
+        """Tell whether it has another label, or is a whole row in place of a column. No likeness outweighs that."""
         old = self._old
         if source != "current" and len(old.filled) > 1 and 0 < _WIDER_ROWS * old.for_each_row <= new.for_each_row:
             return old.columns == 1 < new.columns
         pairs = ((old.sample[end], new.sample[end]) for end in (0, -1))
-        return all(self._pair.rules.contradict(one, other) for one, other in pairs)
+        return all(self._pair.rules.contradict(before, now) for before, now in pairs)
 
     def _first_in_each_row(self, elements: Elements) -> Elements:
         rows = set(self._scopes.new or ())
-        firsts = {next((up for up in one.ancestry() if up in rows), None): one for one in reversed(elements)}
+        firsts = {
+            next((up for up in element.ancestry() if up in rows), None): element for element in reversed(elements)
+        }
         return sorted(firsts.values(), key=lambda element: element.index)
 
     @cached_property
@@ -125,9 +139,10 @@ class CandidateSearch:
             if kind_of(element) != element.tag:
                 named = self._page.index.by_token[kind_of(element).removeprefix(element.tag)]
                 self._add(source, [other for other in named if other.tag == element.tag])
+                self._add(source, _with_like_siblings(peers))
 
     def _add_other_endings(self, followed: Followed) -> None:
-        """The value has moved to another attribute of the same elements, or between an attribute and the text."""
+        """Add the same elements with other endings, as a value can move to another attribute or to the text."""
         if not (attribute := self._selector.attribute) or self._selector.extent != "own":
             return
         still = self._elements(Selector(self._selector.language, self._selector.finder)) or followed.elements
@@ -144,7 +159,9 @@ class CandidateSearch:
             self._add_prose(roles.prose)
         if roles.headline and old.roles["after_headline"] + old.roles["lead"] > 0.1:
             later = self._page.model.elements[roles.headline.index + roles.headline.size :][:150]
-            like = [one for one in later if one.text and 0.3 < len(one.text) / max(old.characters, 1) < 4]
+            like = [
+                element for element in later if element.text and 0.3 < len(element.text) / max(old.characters, 1) < 4
+            ]
             for element in like[:3]:
                 self._add_with_peers("role", element)
         for name in [name for name, echo in old.echoes.items() if echo > 0.6][:3]:
@@ -159,15 +176,20 @@ class CandidateSearch:
             for outer in islice(prose.ancestry(), 4):
                 self._add("role", [outer])
         elif self._old.roles["heading"] > 0.5:
-            for tag in sorted({one.tag for one in inside} & HEADINGS):
-                self._add("role", [one for one in inside if one.tag == tag])
-                self._add("role", [one for one in inside if one.tag == tag and one.depth <= paragraphs[0].depth])
-            for heading in [one for one in inside if one.tag in HEADINGS][:3]:
+            for tag in sorted({element.tag for element in inside} & HEADINGS):
+                self._add("role", [element for element in inside if element.tag == tag])
+                self._add(
+                    "role",
+                    [element for element in inside if element.tag == tag and element.depth <= paragraphs[0].depth],
+                )
+            for heading in [element for element in inside if element.tag in HEADINGS][:3]:
                 self._add_with_peers("role", heading)
         else:
             usual = paragraphs[len(paragraphs) // 2]
-            self._add("role", [one for one in inside if one.tag == usual.tag])
-            self._add("role", [one for one in inside if (one.tag, one.depth) == (usual.tag, usual.depth)])
+            self._add("role", [element for element in inside if element.tag == usual.tag])
+            self._add(
+                "role", [element for element in inside if (element.tag, element.depth) == (usual.tag, usual.depth)]
+            )
             self._add_with_peers("role", usual)
 
     def _add_echoes(self, name: str) -> None:
@@ -183,7 +205,7 @@ class CandidateSearch:
             )
 
     def _add_by_looks(self) -> None:
-        """A rough comparison with every list and column of the page picks those that are worth a closer one."""
+        """Add the lists and columns of the page that a rough comparison finds worth a closer one."""
         old = self._old
         scored: list[tuple[float, int, int, Elements]] = []
         length, pattern = old.characters / max(len(old.values), 1), max(old.patterns, key=old.patterns.get, default="")  # type: ignore[arg-type]
@@ -208,8 +230,8 @@ class CandidateSearch:
 
     def _add_edits(self, current: Elements) -> None:
         for edited in islice(dict.fromkeys(loosened(self._selector)), _MOST_EDITS):
-            if (found := self._elements(edited)) != current:
-                self._add("edit", found, written=edited)
+            if (elements := self._elements(edited)) != current:
+                self._add("edit", elements, written=edited)
         if current or self._scopes.new is not None:
             return
         language = self._selector.language
@@ -220,12 +242,12 @@ class CandidateSearch:
                         self._add("new head", self._elements(edited), written=edited)
 
     def _new_heads(self, head: str) -> Iterator[Selector]:
-        """Selectors for what has taken the place of the container in which the old selector began."""
+        """Yield selectors for what has taken the place of the container in which the old selector began."""
         old, selector = self._old, Selector(self._selector.language, head)
         with suppress(InputError):
             if not (olds := old.page.document.elements(selector)):
                 return
-            holder = next((one for one in olds if one.holds(old.sample[0])), olds[0])
+            holder = next((element for element in olds if element.holds(old.sample[0])), olds[0])
             places = list(islice(locate(self._pair, holder).chances, 2))
             if (prose := self._page.roles.prose) and holder.holds(old.page.roles.prose or common_ancestor(olds)):
                 places.append(prose)
@@ -238,6 +260,16 @@ class CandidateSearch:
             return self._scopes.in_new(self._page.document, selector)
         except InputError:  # An edit need not be valid.
             return []
+
+
+def _with_like_siblings(peers: Elements) -> Elements:
+    """Return the peers, and their siblings that have most of their classes, as a first item with its own look does."""
+    usual = peers[len(peers) // 2]
+    classes = set(usual.classes.split())
+    parents = {peer.parent for peer in peers if peer.parent}
+    siblings = (child for parent in parents for child in parent.children if child.tag == usual.tag)
+    alike = {sibling for sibling in siblings if 2 * len(classes.intersection(sibling.classes.split())) >= len(classes)}
+    return sorted(alike.union(peers), key=lambda element: element.index)
 
 
 def _columns(peers: Elements) -> list[Elements]:

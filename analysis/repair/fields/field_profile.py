@@ -26,7 +26,7 @@ class Page:
         self.roles = PageRoles(document.model)
 
     def reader(self, selector: Selector) -> Callable[[ElementInfo], str]:
-        """What its ending gives for an element. The usual endings need no query, as candidates are many."""
+        """Return a function that reads an element as the ending does. The usual endings need no query."""
         if attribute := selector.attribute:
             return lambda element: element.attributes.get(attribute, "").strip()
         if selector.ending in ("::text", "/text()"):
@@ -48,6 +48,14 @@ class FieldProfile:
         self.text = " ".join(self.values)[:_LONGEST_TEXT]
         self._sampled_values = [filled[element][:300] for element in self.sample if element in filled]
 
+    def lacks_values_of(self, old: "FieldProfile") -> bool:
+        """Tell whether it reads nothing, or only the punctuation around words that have moved into inner elements."""
+        if not self.values:
+            return bool(old.values)
+        if self.selector.attribute or _has_words(self.text) or not _has_words(old.text):
+            return False
+        return any(_has_words(self.page.model.text_of(element)) for element in self.sample)
+
     @cached_property
     def word_counts(self) -> Counter[str]:
         return Counter(words_in(" ".join(self.values)))
@@ -66,7 +74,7 @@ class FieldProfile:
 
     @cached_property
     def characters_used(self) -> Bag:
-        """Digits, capitals, small letters and spaces each count as one character."""
+        """Return each character's share. Digits, capitals and small letters each count as one character."""
         text = "".join(value[:60] for value in self._sampled_values)
         return _shares("9" if c.isdigit() else "A" if c.isupper() else "a" if c.isalpha() else c for c in text)
 
@@ -85,14 +93,16 @@ class FieldProfile:
 
     @cached_property
     def for_each_row(self) -> float:
-        """How many of its elements a table row has. 0 outside a table."""
-        rows = Counter(next((up for up in islice(one.ancestry(), 1, 5) if up.tag == "tr"), None) for one in self.filled)
+        """Return how many of its elements a table row has, or 0 outside a table."""
+        rows = Counter(
+            next((up for up in islice(element.ancestry(), 1, 5) if up.tag == "tr"), None) for element in self.filled
+        )
         return 0 if None in rows else rows.total() / len(rows)
 
     @cached_property
     def columns(self) -> int:
-        """In how many columns of a table most of its elements are."""
-        cells = (next((up for up in islice(one.ancestry(), 4) if up.tag == "td"), None) for one in self.filled)
+        """Count the columns of a table in which most of its elements are."""
+        cells = (next((up for up in islice(element.ancestry(), 4) if up.tag == "td"), None) for element in self.filled)
         places = Counter(cell.place for cell in cells if cell)
         return sum(3 * number >= max(places.values()) for number in places.values())
 
@@ -106,34 +116,34 @@ class FieldProfile:
 
     @cached_property
     def roles(self) -> dict[str, float]:
-        """Each from 0 to 1."""
+        """Return how far it plays each role in its page, from 0 to 1."""
         roles, sample = self.page.roles, self.sample
         return self._prose_roles() | {
-            "headline": float(bool(roles.headline) and all(self._is_headline(one) for one in sample)),
-            "heading": fmean(any(up.tag in HEADINGS for up in islice(one.ancestry(), 3)) for one in sample),
-            "link": fmean(self._is_link(one) for one in sample),
-            "boilerplate": fmean(not roles.is_main[one.index] and one.tag != "meta" for one in sample),
+            "headline": float(bool(roles.headline) and all(self._is_headline(element) for element in sample)),
+            "heading": fmean(any(up.tag in HEADINGS for up in islice(element.ancestry(), 3)) for element in sample),
+            "link": fmean(self._is_link(element) for element in sample),
+            "boilerplate": fmean(not roles.is_main[element.index] and element.tag != "meta" for element in sample),
             "hidden": fmean(map(is_hidden, sample[:2])),
-            "meta": fmean(one.tag in ("meta", "title", "script", "link") for one in sample),
+            "meta": fmean(element.tag in ("meta", "title", "script", "link") for element in sample),
             "cell": float(self.for_each_row > 0),
-            "container": fmean(one.size > 8 for one in sample),
-            "own_text": fmean(2 * len(one.text) >= one.end - one.start for one in sample),
+            "container": fmean(element.size > 8 for element in sample),
+            "own_text": fmean(2 * len(element.text) >= element.end - element.start for element in sample),
             "sentence": fmean([value[-1] in '.!?。”"' and len(value) > 30 for value in self._sampled_values] or [0]),
         }
 
     def _prose_roles(self) -> dict[str, float]:
         roles, first = self.page.roles, self.sample[0]
         paragraphs, headline, held = roles.paragraphs, roles.headline, set(self.filled)
-        covered = sum(one.end - one.start for one in paragraphs if self._covers(one, held))
-        whole = sum(one.end - one.start for one in paragraphs)
+        covered = sum(paragraph.end - paragraph.start for paragraph in paragraphs if self._covers(paragraph, held))
+        whole = sum(paragraph.end - paragraph.start for paragraph in paragraphs)
         start, end = (paragraphs[0].start, paragraphs[-1].end) if len(paragraphs) > 2 else (0, 0)
-        among = fmean(start <= one.start < end for one in self.sample)
+        among = fmean(start <= element.start < end for element in self.sample)
         is_single = len(self.filled) < 4 and self.characters < 1_200
         gap = first.start - headline.end if headline and is_single else None
         return {
             "prose": covered / whole if whole else 0,
             "only_prose": min(covered / max(self.characters, 1), 1) * (covered > whole / 3),
-            "subheading": among * fmean(one.tag in HEADINGS for one in self.sample),
+            "subheading": among * fmean(element.tag in HEADINGS for element in self.sample),
             "among_prose": among,
             "after_headline": exp(-gap / _NEAR) if gap is not None and gap >= 0 else 0,
             "lead": float(gap is not None and 0 <= gap < 4 * _NEAR and first.start <= start and self.characters > 60),
@@ -149,23 +159,31 @@ class FieldProfile:
 
     def _is_link(self, element: ElementInfo) -> bool:
         near = (*islice(element.ancestry(), 3), *self.page.model.inside(element)[:3])
-        return any(one.tag == "a" and 2 * (one.end - one.start) >= element.end - element.start for one in near)
+        return any(link.tag == "a" and 2 * (link.end - link.start) >= element.end - element.start for link in near)
 
 
 def spread(elements: Sequence[ElementInfo], number: int) -> list[ElementInfo]:
-    """The first, the last and some between."""
+    """Return the first, the last and some between."""
     last = len(elements) - 1
     return list(dict.fromkeys(elements[round(step * last / (number - 1))] for step in range(number)))
 
 
-def agreement(one: FieldProfile, other: FieldProfile) -> float:
-    """From 0 to 1, how far the two give the same words."""
-    if not one.values or not other.values:
-        return float(one.elements == other.elements)
-    if min(one.characters, other.characters) < 0.6 * max(one.characters, other.characters):
+def agreement(profile: FieldProfile, other: FieldProfile) -> float:
+    """Return how far the two give the same words, from 0 to 1."""
+    if not profile.values or not other.values:
+        return float(profile.elements == other.elements)
+    if min(profile.characters, other.characters) < 0.6 * max(profile.characters, other.characters):
         return 0.0
-    whole = one.word_counts.total() + other.word_counts.total()
-    return 2 * (one.word_counts & other.word_counts).total() / whole if whole else float(one.values == other.values)
+    whole = profile.word_counts.total() + other.word_counts.total()
+    return (
+        2 * (profile.word_counts & other.word_counts).total() / whole
+        if whole
+        else float(profile.values == other.values)
+    )
+
+
+def _has_words(text: str) -> bool:
+    return any(map(str.isalnum, text))
 
 
 def _code(element: ElementInfo) -> str:

@@ -16,7 +16,7 @@ _MOST_STEPS = 12
 
 
 def loosened(selector: Selector) -> Iterator[Selector]:
-    """With one step or one test left out, or asking for less. A step is edited in each branch that has it."""
+    """Yield edits that leave out a step or a test, or ask for less. A step is edited in each branch that has it."""
     language, paths = selector.language, _paths(selector)
     for step in dict.fromkeys(step for path in paths for _, step in path):
         for other in dict.fromkeys(_looser_steps(step, language)):
@@ -30,28 +30,34 @@ def loosened(selector: Selector) -> Iterator[Selector]:
             )
 
 
+def with_any_last_tag(selector: Selector) -> Selector:
+    """Return the selector with `*` for the tag of its last step: `//td[3]/*` for `//td[3]/a`."""
+    paths = [[*head, (joint, re.sub(r"^\w+(?![\w(:-])", "*", last))] for *head, (joint, last) in _paths(selector)]
+    return _written(selector, paths)
+
+
 def tails(selector: Selector) -> Iterator[tuple[str, str]]:
-    """For each way to cut a branch in two, the longest tail first: the head, and the tail with its joint."""
+    """Yield each way to cut a branch in two, the longest tail first: the head, and the tail with its joint."""
     for path in _paths(selector):
         for place in range(1, len(path)):
             yield _joined(path[:place]), _joined(path[place:])
 
 
 def last_steps(selector: Selector) -> Selector | None:
-    """Finds the elements that pass the last step's tests, wherever they are."""
-    found = [path[-1][1] for path in _paths(selector) if "::" not in path[-1][1] and path[-1][1][0] not in "(."]
+    """Return a selector for the elements that pass the last step's tests, wherever they are."""
+    lasts = [path[-1][1] for path in _paths(selector) if "::" not in path[-1][1] and path[-1][1][0] not in "(."]
     anywhere = "" if selector.language == "css" else "//"
-    finder = union([anywhere + step for step in found], selector.language)
-    return Selector(selector.language, finder) if found else None
+    finder = union([anywhere + step for step in lasts], selector.language)
+    return Selector(selector.language, finder) if lasts else None
 
 
 def has_tests(selector: Selector) -> bool:
-    """Whether it asks for more than tags."""
+    """Tell whether the selector asks for more than tags."""
     return bool(_TESTS[selector.language].search(masked(selector.finder, selector.language)))
 
 
 def renamed(old: Selector, edited: Selector, step: str) -> Selector | None:
-    """The edit with that last step, where it has left a bare tag of one that had a name."""
+    """Return the edit with that last step, where it has left a bare tag of one that had a name."""
     before, after = _paths(old), _paths(edited)
     if len(before) != 1 or len(after) != 1:
         return None
@@ -76,8 +82,12 @@ def _looser_steps(step: str, language: Language) -> Iterator[str]:
     if tests and (tag := _TAG.search(mask[: tests[0].start()])):
         yield step[: tag.start()] + ("*" if language == "xpath" else "") + step[tag.end() :]
     if language == "xpath" and (whole := _WHOLE_CLASS.search(step)):
-        for name in whole[2].split()[:4]:
-            yield f"{step[: whole.start()]}contains(@class, {whole[1]}{name}{whole[1]}){step[whole.end() :]}"
+        before, after = step[: whole.start()], step[whole.end() :]
+        quote, names = whole[1], whole[2].split()[:4]
+        for name in names:
+            yield f"{before}contains(@class, {quote}{name}{quote}){after}"
+        for name in names if len(names) > 1 else ():  # As a whole word, where other classes begin alike.
+            yield before + f"contains(concat(' ', @class, ' '), ' {name} ')".replace("'", quote) + after
 
 
 def _without(path: Steps, step: str, language: Language) -> Steps:

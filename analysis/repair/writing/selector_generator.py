@@ -1,18 +1,23 @@
 """Writes selectors for a set of elements: short ones, by names that people chose, and by position only at need."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
+from analysis.base.errors import InputError
 from analysis.dom.element_query import Language
 from analysis.extraction.document import Document, ElementInfo
 from analysis.extraction.selector import Selector
+from analysis.extraction.selector_syntax import branches
 from analysis.repair.elements.element_features import name_words
+from analysis.repair.writing.selector_edits import loosened, tails, with_any_last_tag
 from analysis.repair.writing.selector_steps import POSITION_COST, Step, is_quotable, place_step, steps_for
 
 _STEPS_OF_TARGET = 5
 _STEPS_OF_ANCESTOR = 2
 _MOST_TRIED = 12
+_TAILS_OF_A_HEAD = 2
 _LONGEST_LABEL = 40
 
 
@@ -40,7 +45,7 @@ class _Route:
 def write_selectors(
     document: Document, targets: list[ElementInfo], old: Selector, scopes: list[ElementInfo] | None = None
 ) -> Iterator[Selector]:
-    """The sturdiest first, in the language of `old` and with its reading. Each was run, and finds just the targets.
+    """Yield selectors that find just the targets, the sturdiest first, with the language and reading of `old`.
 
     With `scopes`, they are relative to those elements.
     """
@@ -52,8 +57,35 @@ def write_selectors(
             yield old.finding(finder)
 
 
+def near_spellings(
+    document: Document, targets: list[ElementInfo], old: Selector, rows: list[ElementInfo] | None
+) -> Iterator[Selector]:
+    """Yield selectors for the targets that keep much of `old`: small edits, then its beginnings with new last steps."""
+    edits = list(dict.fromkeys(edit.finder for edit in (*loosened(old), with_any_last_tag(old))))
+    beginnings = [head for head, _ in tails(old)]
+    tries: list[Iterable[str]] = [[finder] for finder in edits]
+    if len(branches(old.finder, old.language)) == 1:
+        heads = dict.fromkeys([old.finder, *edits, *reversed(beginnings)])
+        tries += [_continued(document, targets, old.finding(head), rows) for head in heads]
+    for finders in tries:
+        with suppress(InputError):  # An edit need not be valid.
+            spellings = map(old.finding, finders)
+            yield from (spelling for spelling in spellings if document.elements(spelling, rows) == targets)
+
+
+def _continued(
+    document: Document, targets: list[ElementInfo], head: Selector, rows: list[ElementInfo] | None
+) -> Iterator[str]:
+    """Yield the head's finder with steps that lead on to the targets, if these lie within what it finds."""
+    holders = document.elements(Selector(head.language, head.finder), rows)
+    within = set(holders)
+    if targets and all(target.parent and within.intersection(target.parent.ancestry()) for target in targets):
+        for tail in islice(write_selectors(document, targets, head, holders), _TAILS_OF_A_HEAD):
+            yield f"{head.finder} {tail.finder}" if head.language == "css" else head.finder + tail.finder[1:]
+
+
 def _is_term(element: ElementInfo, text: str) -> bool:
-    """A word such as "Price:", which the next record will have too."""
+    """Tell whether the text is a word such as "Price:", which the next record will have too."""
     return (
         bool(text) and len(text.split()) <= 3 and (text.endswith((":", "：")) or element.tag in ("dt", "th", "label"))
     )
@@ -82,13 +114,13 @@ class _Writer:
         for step in own:
             route = _Route(((step, False),))
             rivals = [element for element in like if element not in self._wanted and step.fits(element)]
-            yield from ((found.cost, self._written(found)) for found in self._narrowed(route, step, rivals))
+            yield from ((narrow.cost, self._written(narrow)) for narrow in self._narrowed(route, step, rivals))
             if self._language == "xpath" and len(self._targets) == 1 and rivals and not self._scopes:
                 earlier = sum(rival.index < self._targets[0].index for rival in rivals)
                 yield route.cost + (POSITION_COST * 1.5 if earlier else 4.5), f"({self._written(route)})[{earlier + 1}]"
 
     def _narrowed(self, route: _Route, own: Step, rivals: list[ElementInfo]) -> Iterator[_Route]:
-        """With as many of the ancestors as it takes to shut the rivals out: none, one or two."""
+        """Yield the route with as many ancestors as it takes to shut the rivals out: none, one or two."""
         if not rivals:
             yield route
             if own.test not in ("", "place"):
@@ -122,7 +154,7 @@ class _Writer:
         return [rival for rival in rivals if known[rival.parent]]
 
     def by_label(self) -> Iterator[tuple[float, str]]:
-        """XPath can go by words: a link's own, or those of the term before a value."""
+        """Yield paths that go by words: a link's own, or those of the term before a value."""
         if self._language != "xpath" or len(self._targets) != 1 or self._scopes:
             return
         target = self._targets[0]
@@ -141,7 +173,7 @@ class _Writer:
                 yield 6.0, f"//{before.tag}[normalize-space()='{text}']/following-sibling::{holder.tag}[1]{inner}"
 
     def by_position(self) -> Iterator[str]:
-        """Child by child, from ever further up. The last resort."""
+        """Yield paths that go child by child, from ever further up. They are the last resort."""
         route: _Route | None = None
         for level, elements in enumerate(self._levels):
             counted = {place_step(element) for element in set(elements[:200])}
@@ -153,7 +185,7 @@ class _Writer:
             yield self._written(route)
 
     def _counted(self, level: int) -> list[Step]:
-        """For a field of one item of a list: that item by its place."""
+        """Return the step that names a list's item by its place, for a field of that one item."""
         elements = set(self._levels[level])
         return [step for element in elements if len(elements) == 1 and level < 7 and (step := place_step(element)).test]
 

@@ -17,7 +17,7 @@ DISTINCT_TAGS = frozenset(
 )
 # Classes that say how an element looks, which the next stylesheet will change.
 _UTILITY = re.compile(
-    r"(?:[mp][trblxyse]?|[wh]|d|z|col|row|gap|text|font|bg|flex|grid|border|rounded|items|justify|leading|space|max|min"
+    r"(?:[mp][trblxysehv]?|[wh]|d|z|col|row|gap|text|font|bg|flex|grid|border|rounded|items|justify|leading|space|max|min"
     r"|pull|float|align|w3|uk|fa|u|size|hidden|block|inline|relative|absolute|container|left|right|center|large|small)(?:-.*)?"
 )
 _OTHER_ATTRIBUTES = {"aria-label": 2.5, "type": 3.0, "placeholder": 3.5, "value": 7.0}
@@ -78,15 +78,15 @@ class Step:
 
 
 def steps_for(elements: list[ElementInfo], language: Language, hint: frozenset[str]) -> list[Step]:
-    """Those that fit every one of the elements, the cheapest first. Names with a word of `hint` are preferred."""
+    """Return the steps that fit all the elements, the cheapest first. A word of `hint` makes a name cheaper."""
     tag = elements[0].tag if all(element.tag == elements[0].tag for element in elements) else "*"
-    found = {}
+    costs = {}
     for step in _steps(elements[0], tag, language):
         if is_quotable(step.value) and all(map(step.fits, elements)):
-            found[step] = step.cost - 0.4 * bool(name_words(step.value) & hint) + len(step.value) / 100
+            costs[step] = step.cost - 0.4 * bool(name_words(step.value) & hint) + len(step.value) / 100
     return [
         Step(step.tag, cost, step.test, step.name, step.value)
-        for step, cost in sorted(found.items(), key=lambda p: p[1])
+        for step, cost in sorted(costs.items(), key=lambda p: p[1])
     ]
 
 
