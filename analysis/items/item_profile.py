@@ -121,7 +121,11 @@ class _Tally:
     def _add_value(self, name: str, value: Any, depth: int) -> bool:
         profile = self.fields[name]
         if type(value) not in _NESTING:
-            return _add_texts(profile, [value]) > 0
+            if text := " ".join(str(value).split()) if value is not None else "":
+                profile.length += len(text)
+                if len(profile.texts) < _MOST_VALUES:
+                    profile.texts.append(text)
+            return bool(text)
         if depth >= _DEEPEST:
             return bool(value)
         if isinstance(value, dict):

@@ -99,6 +99,11 @@ class ScraperOutput:
         return profile_items(self.items, callbacks, counts_blanks=bool(self.readings) and not self.lists)
 
     @property
+    def has_items(self) -> bool:
+        """Whether any item has a value. A file of selectors gives no other, so its items need not be measured."""
+        return bool(self.items if self.lists else self.profile.items)
+
+    @property
     def is_uncaptured(self) -> bool:
         """Then it says nothing about the scraper."""
         return self.failure is not None and self.failure.kind is FailureKind.UNCAPTURED

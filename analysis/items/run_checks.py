@@ -267,7 +267,7 @@ def _has_lost_a_start_page(expectation: RunExpectation, step: Step) -> bool:
 
 def _no_items(expectation: RunExpectation, output: ScraperOutput) -> Iterator[ItemProblem]:
     """The callbacks that give the items may not have been reached, though none of the others falls short."""
-    if output.profile.items or output.is_partial:
+    if output.has_items or output.is_partial:
         return
     reached = {name for name, steps in _by_callback(output).items() if any(step.is_reached for step in steps)}
     due = [name for name, usual in expectation.callbacks.items() if usual.presence.is_due]

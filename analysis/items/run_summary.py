@@ -1,15 +1,16 @@
 """What is kept of one run of a scraper on one capture."""
 
 import json
-from collections import Counter
 from dataclasses import dataclass
 from hashlib import sha256
+from itertools import chain
 
 from analysis.base.plain_text import one_line
 from analysis.items.output import ScraperOutput
 
 _MOST_FIELDS = 100
 _LONGEST_NAME = 100
+_BLANKS: tuple[object, ...] = (None, "", [], {})
 
 
 @dataclass(frozen=True)
@@ -27,14 +28,11 @@ class RunSummary:
 
 
 def summary_of(output: ScraperOutput, source_digest: str, problem: str | None = None) -> RunSummary:
-    filled: Counter[str] = Counter()
-    for item in output.items:
-        for key, value in item.items():
-            if (name := one_line(key, _LONGEST_NAME)) in filled or len(filled) < _MOST_FIELDS:
-                filled[name] += value not in (None, "", [], {})
-    keys = {key: name for item in output.items for key in item if (name := one_line(key, _LONGEST_NAME)) in filled}
-    digests = {name: _digest([item.get(key) for item in output.items]) for key, name in keys.items()}
-    return RunSummary(source_digest, len(output.items), len(output.requests), dict(filled), digests, problem)
+    keys = list(dict.fromkeys(chain.from_iterable(output.items)))[:_MOST_FIELDS]
+    columns = {one_line(key, _LONGEST_NAME): [item.get(key) for item in output.items] for key in keys}
+    filled = {name: sum(value not in _BLANKS for value in values) for name, values in columns.items()}
+    digests = {name: _digest(values) for name, values in columns.items()}
+    return RunSummary(source_digest, len(output.items), len(output.requests), filled, digests, problem)
 
 
 def _digest(value: object) -> str:

@@ -1,6 +1,7 @@
 """The measures of one field's values in one output."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import median_low
@@ -46,14 +47,12 @@ class ValueReading:
     @cached_property
     def numbers(self) -> list[float]:
         """In order of size. There are none unless most values are numbers."""
-        return self._if_most([number_in(value) for value in self.values])
+        return self._if_most(number_in)
 
     @cached_property
     def days(self) -> list[float]:
         """In order of time. There are none unless most values are dates."""
-        if self.numbers:
-            return []
-        return self._if_most([day_in(value) if shape_of(value) == "a date" else None for value in self.values])
+        return [] if self.numbers else self._if_most(lambda text: day_in(text) if shape_of(text) == "a date" else None)
 
     @cached_property
     def length(self) -> int:
@@ -64,6 +63,11 @@ class ValueReading:
     def hashes(self) -> set[int]:
         return set(map(hash_of, self.counts))
 
-    def _if_most(self, measures: list[float | None]) -> list[float]:
-        known = sorted(measure for measure in measures if measure is not None)
-        return known if len(known) >= _MOST * len(self.values) else []
+    def _if_most(self, measure: Callable[[str], float | None]) -> list[float]:
+        known: list[float] = []
+        for tried, value in enumerate(self.values, 1):
+            if (measured := measure(value)) is not None:
+                known.append(measured)
+            elif len(self.values) - tried + len(known) < _MOST * len(self.values):
+                return []
+        return sorted(known)

@@ -13,6 +13,8 @@ _FLAWS = {
     "a cut-off end": re.compile(r"(?:\.\.\.|…)[\])]?$"),
     "an unfilled template": re.compile(r"\{\{.{1,60}\}\}|\$\{.{1,60}\}|\[object \w+\]|\b(?:undefined|NaN)\b"),
 }
+# Each flaw has one of these, and most values have none.
+_HINT_OF_A_FLAW = re.compile(r"[<&\\{[…\ufffd\x80-\xbf€]|\.\.\.|undefined|NaN")
 _LINKS = {
     "a full link": re.compile(r"https?://(?:(?!https?://)[^\s?])*(?:\?\S*)?"),
     "a link inside a link": re.compile(r"https?://\S*"),
@@ -20,6 +22,7 @@ _LINKS = {
     "a link with no host": re.compile(r"\.{0,2}/\S*"),
     "a link to no page": re.compile(r"#\S*|javascript:.*|data:\w+/.*"),
 }
+_LINK_BEGINNINGS = ("http", "/", ".", "#", "javascript:", "data:")
 _LINK_START = re.compile(r"(?:(?:https?:)?//[^/?#]*)?/?(?:[^/?#\d]{1,20}/)?")
 _NUMBER = re.compile(r"\d+(?:[.,]\d+|[ '’]\d{3}\b)*")
 _AMOUNT = re.compile(rf"(\D{{0,12}}?)([-−]?)({_NUMBER.pattern})(\D{{0,12}})")
@@ -37,6 +40,8 @@ WORDS_AND_DIGITS = "words and digits"
 
 def flaws_in(value: str) -> list[str]:
     """Return the names of the things in it that clean text does not have."""
+    if not _HINT_OF_A_FLAW.search(value):
+        return []
     if len(value) > _LONGEST_SEARCHED:
         value = f"{value[:_LONGEST_SEARCHED]} {value[-10:]}"
     return [name for name, pattern in _FLAWS.items() if pattern.search(value)]
@@ -47,7 +52,7 @@ def form_of(value: str) -> str:
 
     `$1,200.50` gives `$9`, `12 kg` gives `9kg`, `2025-03-11` gives `9-9-9`, and `/tea/1` gives `a link with no host`.
     """
-    for name, pattern in _LINKS.items():
+    for name, pattern in _LINKS.items() if value.startswith(_LINK_BEGINNINGS) else ():
         if pattern.fullmatch(value):
             return name
     if amount := _AMOUNT.fullmatch(value):

@@ -177,7 +177,7 @@ class Checker:
         state = replace(state, has_hung=bool(output.failure and output.failure.kind is FailureKind.LIMIT))
         if verdict.fault:
             return Check(result, before, replace(state, fault=self._fault_text(verdict.fault)))
-        has_items = bool(output.profile.items)
+        has_items = output.has_items
         last_good = stored_recording(self.home, known.worked_run_id) if verdict.problems else None
         visit = verdict.outage.visit if verdict.outage else worst_visit(recording, verdict.problems, last_good)
         outage = verdict.outage and verdict.outage.site_error and verdict.outage.site_error.text

@@ -15,6 +15,7 @@ from analysis.items.page_survey import PageSurvey
 from analysis.items.problems import Symptom
 from analysis.items.recording import Answer
 from analysis.items.run_checks import RunExpectation
+from analysis.items.value_expectation import SEVERAL
 from analysis.repair.repairer import Status
 from analysis.selector_files.definition import Field, SelectorFile
 from analysis.selector_files.field_repair import repair_field, values_of
@@ -139,7 +140,11 @@ def _is_in_doubt(path: str, output: ScraperOutput, usual: RunExpectation, past: 
         return False
     if reading.lack:
         return not reading.has_fault and past.is_suspect(path)
-    return bool(reading.count) and known.reading.is_elsewhere(reading)
+    if not reading.count or not known.reading.is_elsewhere(reading):
+        return False
+    # A list that still has most of its values has only gained another first one.
+    now = output.lists[list_of(path)].profile.fields.get(path)
+    return not (now and len(now.reading.counts) >= SEVERAL and known.values.share_kept_in(now.reading) > 0.5)
 
 
 def _with_moved(output: ScraperOutput, path: str) -> ScraperOutput:

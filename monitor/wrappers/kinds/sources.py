@@ -5,6 +5,7 @@ from contextlib import ExitStack
 
 from analysis.base.errors import InputError
 from analysis.items.output import FailureKind
+from analysis.selector_files.definition import SelectorFile
 from monitor.config.limits import Limits
 from monitor.scrapers.recorded_answers import RecordedAnswers, Replay
 from monitor.scrapers.run_log import Result
@@ -13,17 +14,28 @@ from monitor.scrapers.scraper_runner import Runner
 from monitor.scrapers.scraper_setup import cannot_run
 from monitor.scrapers.source_folder import Source, look_at
 from monitor.wrappers.field_files import load_selectors
-from monitor.wrappers.kinds.code import CodeKind
 from monitor.wrappers.kinds.interface import Kind
-from monitor.wrappers.kinds.selectors import SelectorKind
 from monitor.wrappers.registry import Project, Wrapper
 
 
 def kind_of(wrapper: Wrapper, limits: Limits) -> Kind:
     """Look at the wrapper's source. Raises InputError if that is not on this machine."""
     if selectors := wrapper.project.selectors:
-        return SelectorKind(wrapper.scraper, selectors, limits, wrapper.project.row.text)
-    return CodeKind(wrapper.scraper, look_at(wrapper.scraper), limits)
+        return _selector_kind(wrapper.scraper, selectors, limits, wrapper.project.row.text)
+    return _code_kind(wrapper.scraper, look_at(wrapper.scraper), limits)
+
+
+# A kind is imported when it is first needed, as each brings the repair engine with it.
+def _selector_kind(scraper: Scraper, selectors: SelectorFile, limits: Limits, text: str = "") -> Kind:
+    from monitor.wrappers.kinds.selectors import SelectorKind
+
+    return SelectorKind(scraper, selectors, limits, text)
+
+
+def _code_kind(scraper: Scraper, source: Source, limits: Limits) -> Kind:
+    from monitor.wrappers.kinds.code import CodeKind
+
+    return CodeKind(scraper, source, limits)
 
 
 class Sources:
@@ -44,7 +56,7 @@ class Sources:
         if wrapper.project.selectors:
             return None if wrapper.project.missing_part else kind_of(wrapper, limits)
         source = self.code_of(wrapper.project)
-        return CodeKind(wrapper.scraper, source, limits) if source else None
+        return _code_kind(wrapper.scraper, source, limits) if source else None
 
     def code_of(self, project: Project) -> Source | None:
         """Return None if the project has no code that can be run on this machine."""
@@ -70,7 +82,7 @@ class Checkouts(ExitStack):
         """Raises InputError if the wrapper does not start."""
         if scraper.kind is ScraperKind.SELECTORS:
             selectors = load_selectors(scraper.source / scraper.target)
-            return SelectorKind(scraper, selectors, self._limits).run(RecordedAnswers(replay))
+            return _selector_kind(scraper, selectors, self._limits).run(RecordedAnswers(replay))
         if scraper.project not in self._runners:
             self._runners[scraper.project] = self.enter_context(Runner(scraper, look_at(scraper), is_trial=True))
         result = self._runners[scraper.project].replay(scraper, replay, clock=self._limits.clock)
