@@ -114,7 +114,11 @@ def has_gained(before: list[Item], patched: list[Item]) -> bool:
 
 
 def _doubt(old: list[str], new: list[str], page_text: str) -> str | None:
-    if len(set(old)) > 2 and len(new) > 2 and 2 * len(set(new)) / len(new) < len(set(old)) / len(old):
+    if (
+        len(set(old)) > max(2, len(old) / 2)
+        and len(new) > 2
+        and 2 * len(set(new)) / len(new) < len(set(old)) / len(old)
+    ):
         return "repeats its values"
     share = _share_given(old, new, page_text)
     return "lacks old values that are still in the page" if share is not None and share < 0.7 else None

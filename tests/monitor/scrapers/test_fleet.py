@@ -87,7 +87,7 @@ def test_a_search_that_fails_changes_nothing_that_the_run_found(shop, monkeypatc
     def no_room(*_):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr("monitor.wrappers.offers.diagnose", no_room)
+    monkeypatch.setattr("monitor.wrappers.kinds.code.diagnose", no_room)
     shop.add_function(PARSEL, "--url", shop.site.url("/tea/1"))
     shop.stock(price="cost")
     (incident,) = shop.day(status=1)

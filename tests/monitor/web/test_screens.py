@@ -64,7 +64,7 @@ def test_health_outlasts_the_verdict(cli, home, site, clock, redesign, open_tab)
 
 def test_notes_are_kept_and_an_accepted_redesign_stays_marked(cli, redesign, open_tab):
     redesign()
-    tab = open_tab("/incidents/2")
+    tab = open_tab("/incidents/1")
     for note, action in (
         ("Asked the shop", "Acknowledge"),
         ("No answer", "Only add the note"),
@@ -73,7 +73,7 @@ def test_notes_are_kept_and_an_accepted_redesign_stays_marked(cli, redesign, ope
         tab.get_by_label("A note to keep with it").fill(note)
         press(tab, action)
     expect(tab.locator(".history li")).to_contain_text(["Asked the shop", "No answer", "Accepted as the new normal"])
-    told = cli.json("incidents", 2)
+    told = cli.json("incidents", 1)
     assert (told["state"], told["ending"], len(told["history"])) == ("resolved", "accepted", 3)
     tab.goto("/incidents?state=resolved")
     expect(tab.locator(".incident .badge")).to_have_text(["accepted"])

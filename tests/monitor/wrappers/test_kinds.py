@@ -26,7 +26,7 @@ SPIDER = """
                 yield {"name": tea.css("a.more::text").get(), "stock": tea.css("span.stock::text").get()}
 """
 FIELDS = "--field=name=li.tea a.more::text", "--field=stock=li.tea span.stock::text"
-RENAMED = listing().replace('"stock"', '"left"')
+RENAMED = listing().replace('"stock"', '"units"')
 
 
 @pytest.fixture(
@@ -38,17 +38,12 @@ def kind(request, cli, shop):
         shop.add_spiders(teas=SPIDER)
     elif request.param == "call":
         shop.add_function(FUNCTION, "--url", shop.site.url())
+    elif request.param == "selectors":
+        cli("wrapper", "add", shop.file, *FIELDS, "--url", shop.site.url())
     else:
         shop.write({"reader.py": COMMAND})
         command = f"--command={sys.executable} reader.py", "--source", shop.source
-        cli(
-            "wrapper",
-            "add",
-            shop.file,
-            *(FIELDS if request.param == "selectors" else command),
-            "--url",
-            shop.site.url(),
-        )
+        cli("wrapper", "add", shop.file, *command, "--url", shop.site.url())
     return request.param
 
 
@@ -85,11 +80,11 @@ def test_it_proposes_and_changes_nothing_until_that_is_applied(cli, shop, kind, 
     assert [run["status"] for run in cli.json("wrapper", "replay", tmp_path / "case", status=1)] == ["broken"]
     if kind == "command":
         assert "No patch" in cli("wrapper", "accept", "teas", status=2).stderr
-        shop.edit("reader.py", "span.stock", "span.left")
+        shop.edit("reader.py", "span.stock", "span.units")
     else:
         assert "Another patch" in cli("wrapper", "accept", "teas", "--patch=0", status=2).stderr
         cli("wrapper", "accept", "teas", "--patch", incident["patch_id"])
-        assert written(shop) == [text.replace("span.stock", "span.left") for text in before]
+        assert written(shop) == [text.replace("span.stock", "span.units") for text in before]
     assert (shop.day(status=0), shop.statuses()) == ([], {"teas": "ok"})
     assert [run["status"] for run in cli.json("wrapper", "replay", tmp_path / "case")] == ["mended"]
 
