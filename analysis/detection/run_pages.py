@@ -23,5 +23,5 @@ def for_a_scraper(outage: Assessment, status: int | None, *, is_answer: bool) ->
 
 def wall_in(page_input: PageInput) -> str | None:
     """Return what stands in the page's place, if it is plainly a wall."""
-    found = assess(page_input, None, None, PageState(), AnalysisOptions())[0]
-    return found.reason if found.cause in _WALLS else None
+    assessment = assess(page_input, None, None, PageState(), AnalysisOptions())[0]
+    return assessment.reason if assessment.cause in _WALLS else None

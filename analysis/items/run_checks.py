@@ -148,21 +148,21 @@ def _verdict_on(expectation: RunExpectation, output: ScraperOutput) -> RunVerdic
     for name, steps in groups.items():
         usual, usable = expectation.callbacks.get(name, _NOTHING), _usable(steps)
         failing = [step for step in steps if step.site_error and step not in usable]
-        found = list(_callback_problems(expectation, name, usable) if usable else _dropped(usual, name, steps))
+        own_problems = list(_callback_problems(expectation, name, usable) if usable else _dropped(usual, name, steps))
         if name == WHOLE:
             is_explained = bool(
-                found and steps[0].site_error and steps[0].site_error.kind not in expectation.site_errors
+                own_problems and steps[0].site_error and steps[0].site_error.kind not in expectation.site_errors
             )
             failing = steps if is_explained else []
         elif usable:
-            is_short = bool(found) and all(problem.symptom in _OF_A_SHORTFALL for problem in found)
+            is_short = bool(own_problems) and all(problem.symptom in _OF_A_SHORTFALL for problem in own_problems)
             is_explained = is_short and sum(not _is_expected(step) for step in failing) >= len(usable)
         else:
             is_explained = bool(failing) and _is_outage(expectation, usual, failing, output)
         if is_explained:
             outages += failing
         else:
-            problems += found or _start_page_problems(expectation, name, usable)
+            problems += own_problems or _start_page_problems(expectation, name, usable)
             outages += [step for step in failing if _has_lost_a_start_page(expectation, step)]
     if problems or outages:
         return RunVerdict(problems, None if problems else outages[0])
@@ -202,7 +202,7 @@ def _callback_problems(expectation: RunExpectation, name: str, steps: list[Step]
     failed = _newly_failed(expectation, steps)
     for step in failed[:1]:
         assert step.output.failure
-        share = sum(bool(one.output.failure) for one in steps) / len(steps)
+        share = sum(bool(visited.output.failure) for visited in steps) / len(steps)
         yield ItemProblem(None, Symptom.FAILURE, step.output.failure.message, round(share, 3), name)
     for problem in () if failed else judge_items(_without_short_paging(usual, name, steps), _joined(steps, name)):
         yield replace(problem, callback=name)
@@ -236,9 +236,16 @@ def _start_page_problems(expectation: RunExpectation, name: str, steps: list[Ste
     """One start page of several can break by itself, and all the others hide that in the sum."""
     for step in steps if len(steps) > 1 else ():
         usual = expectation.start_pages.get(_key_of(step))
-        if usual and not step.site_error and (found := judge_items(usual, _joined([step], name, is_alone=True))):
+        if (
+            usual
+            and not step.site_error
+            and (step_problems := judge_items(usual, _joined([step], name, is_alone=True)))
+        ):
             where = f", on {step.request.url}"
-            return [replace(one, text=one.text + where, lost=one.lost / len(steps), callback=name) for one in found]
+            return [
+                replace(problem, text=problem.text + where, lost=problem.lost / len(steps), callback=name)
+                for problem in step_problems
+            ]
     return []
 
 

@@ -57,8 +57,8 @@ def rule_problems(rules: UserRules, items: list[Item]) -> list[ItemProblem]:
 def _has_value(value: Any, name: str) -> bool:
     """Tell whether there is a value under that dotted name, or with no name, any value at all."""
     if isinstance(value, list):
-        found = [_has_value(entry, name) for entry in value]
-        return any(found) and (all(found) or not name)
+        has_values = [_has_value(entry, name) for entry in value]
+        return any(has_values) and (all(has_values) or not name)
     if not isinstance(value, dict):
         return not name and value is not None and bool(str(value).strip())
     if not name:

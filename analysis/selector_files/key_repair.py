@@ -52,8 +52,8 @@ def repair_key(file: SelectorFile, repaired: SelectorFile, target: Field, old: P
     def values(text: str) -> list[str]:
         return _raw_values(repaired.with_selector(target.path, as_selector(text)), target, new)
 
-    found = follow_keys(moves, expression, language, _raw_values(file, target, old), values, "." in target.path)
-    return replace(found, selector=found.selector and as_selector(found.selector))
+    followed = follow_keys(moves, expression, language, _raw_values(file, target, old), values, "." in target.path)
+    return replace(followed, selector=followed.selector and as_selector(followed.selector))
 
 
 def follow_keys(

@@ -47,7 +47,7 @@ def field_choices(
     page_input: PageInput, pointer: Pointer, file: SelectorFile, path: str, expected: int
 ) -> list[Choice]:
     """Each is run as that field would be: within its rows, and with its later steps."""
-    target = next(one for one in file.walk() if one.path == path)
+    target = next(field for field in file.walk() if field.path == path)
     rows = scopes_of(file, target, page_input)
     if not rows and (above := file.above(target)):
         raise InputError(f"Its rows, {above[-1].path}, are not found. Choose a selector for those first.")
@@ -126,7 +126,7 @@ def _places(
 
 def _field_choice(page_input: PageInput, file: SelectorFile, target: Field, rows: list[object], text: str) -> Choice:
     changed = file.with_selector(target.path, text)
-    check_field(now := next(one for one in changed.walk() if one.path == target.path), file.engine)
+    check_field(now := next(field for field in changed.walk() if field.path == target.path), file.engine)
     reading = read_fields(changed.only(target), page_input)[target.path]
     values = list(reading.values) if target.fields else list(filter(None, reading.values))
     if now.own_jmespath or not is_html(page_input):

@@ -31,7 +31,7 @@ def edit_highlights(old: PageInput, new: PageInput, options: AnalysisOptions) ->
     if kind is None or kind != sniff_format(new.body or b"", new.content_type):
         return {}, {}
     if kind == "html":
-        alignment = align(*(tree_of(_with_numbers(one), options) for one in (old, new)))
+        alignment = align(*(tree_of(_with_numbers(page), options) for page in (old, new)))
     else:  # Their nodes are numbered by their places in the whole tree.
         alignment = alignment_of(old, new, replace(options.whole, format=kind))
     before, after = defaultdict[str, list[Node]](list), defaultdict[str, list[Node]](list)

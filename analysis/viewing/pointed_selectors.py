@@ -23,7 +23,7 @@ def selectors_at(
     element, manner = _reading(document, element, old)
     groups = [group for group in _groups(document, element, scopes) if group]
     groups.sort(key=lambda group: max(len(group) / max(expected, 1), expected / len(group)))
-    each = [_written(document, groups, one, scopes) for one in _with_lazy_addresses(element, manner)]
+    each = [_written(document, groups, variant, scopes) for variant in _with_lazy_addresses(element, manner)]
     return [selector for alike in zip_longest(*each) for selector in alike if selector]
 
 

@@ -136,12 +136,12 @@ def _page_or_none(db: Connection, reference: str, *, exact: bool = False) -> Pag
     except InputError:
         return None
     routed = pages.at_url(db, split_url(reference, keep_fragment=True)[0])
-    found = [] if exact and login else routed or pages.at_url(db, url)
-    if not found and HIDDEN in url:  # It was copied from something that we printed.
+    alike = [] if exact and login else routed or pages.at_url(db, url)
+    if not alike and HIDDEN in url:  # It was copied from something that we printed.
         everything = pages.listed(db, states=tuple(State))
-        found = [page for page in everything if hide(page.url) in (url, reference) or hide(page.name) == reference]
-    found = [page for page in found if page.state is not State.REMOVED] or found
-    if len(found) > 1:
-        names = ", ".join(repr(page.name) for page in found)
+        alike = [page for page in everything if hide(page.url) in (url, reference) or hide(page.name) == reference]
+    alike = [page for page in alike if page.state is not State.REMOVED] or alike
+    if len(alike) > 1:
+        names = ", ".join(repr(page.name) for page in alike)
         raise InputError(f"Several pages have the URL {url}: {names}. Give one of those names.")
-    return found[0] if found else None
+    return alike[0] if alike else None

@@ -67,7 +67,7 @@ class CaseWriter:
 
         further = recording_of_pages(
             replay.recording.at,
-            [self._hidden.answer(one) for one in replay.further.fetched.values()] if replay.further else [],
+            [self._hidden.answer(answer) for answer in replay.further.fetched.values()] if replay.further else [],
         )
         return {
             "recording": stored_recording(replay.recording, keep_body),

@@ -133,17 +133,17 @@ class _Diagnoser:
         trials, page = self._trials, self._page
         old, new = self._old_output(page), trials.output({}, page, trace=True)
         problems = self._search(page).problems(new) if page.last_good else judge_items(page.expectation, new)
-        found = Diagnosis(page, old, new, problems, trials.sources, trials.hidden)
+        diagnosis = Diagnosis(page, old, new, problems, trials.sources, trials.hidden)
         if not self._can_search(page):
-            return found
+            return diagnosis
         edited: Edited = {}
         with suppress(LimitError):  # The page is too much for the repair engine, or the search has had its time.
             self._search(page).suspects(new)
-            edited = self._mend_all() if found.problems else self._mend_silent_loss()
-        found = replace(found, suspects=list(self._search(page).seen.values()), shared=self._shared)
+            edited = self._mend_all() if diagnosis.problems else self._mend_silent_loss()
+        diagnosis = replace(diagnosis, suspects=list(self._search(page).seen.values()), shared=self._shared)
         with suppress(LimitError):
-            return self._verified(found, edited) if edited else found
-        return found
+            return self._verified(diagnosis, edited) if edited else diagnosis
+        return diagnosis
 
     def _mend_silent_loss(self) -> Edited:
         """Its output raises no alarm, but a query has surely lost its elements, and gives more once it is mended."""
@@ -194,7 +194,7 @@ class _Diagnoser:
         trials, page = self._trials, self._page
         if not all(only_queries_differ(trials.sources[file], text) for file, text in edited.items()):
             return found
-        left = [one for one in self._others if one not in self._working]
+        left = [other for other in self._others if other not in self._working]
         left = [one for one in left if trials.problems(edited, one) and not trials.output(edited, one).is_uncaptured]
         trials.start_afresh()
         if trials.problems(edited, page) or any(one.callback == page.callback for one in left):
@@ -207,10 +207,12 @@ class _Diagnoser:
             patched=trials.output(edited, page),
             confidence=round(min(self._confidences), 2),
             works_on_old_page=trials.is_same(on_old_page, found.old, page),
-            mended=frozenset(one.number for one in found.suspects if _is_edited(one.place, trials.sources, edited)),
+            mended=frozenset(
+                other.number for other in found.suspects if _is_edited(other.place, trials.sources, edited)
+            ),
             edited=edited,
-            siblings_tried=len({one.sibling for one in self._working_siblings(edited)}),
-            left_broken=[one.name for one in left],
+            siblings_tried=len({other.sibling for other in self._working_siblings(edited)}),
+            left_broken=[other.name for other in left],
         )
 
     @cached_property

@@ -85,7 +85,7 @@ def _is_read(read: Callable[[Replay], ScraperOutput], given: Replay, output: Scr
     pattern = re.compile(b"|".join(re.escape(word.encode()) for word in words), re.IGNORECASE)
 
     def scrambled(answer: Answer) -> Answer:
-        return replace(answer, body=pattern.sub(lambda found: found[0].translate(_SCRAMBLED), answer.body))
+        return replace(answer, body=pattern.sub(lambda match: match[0].translate(_SCRAMBLED), answer.body))
 
     other = read(replace(given, recording=given.recording.with_answers(scrambled)))
     return not values or values_by_field(other.items).get(field) != values

@@ -86,7 +86,11 @@ def analyse_batch(home: Home, batch: list[Page], advance: Callable[[int], None])
         for analysis in recorded:
             assessed[analysis.start.page.id] = {step.capture.id: step.assessment for step in analysis.steps}
             advance(len(analysis.steps))
-        batch = [one.start.page for one in analyses if one not in recorded or len(one.steps) == _CAPTURES_PER_COMMIT]
+        batch = [
+            analysis.start.page
+            for analysis in analyses
+            if analysis not in recorded or len(analysis.steps) == _CAPTURES_PER_COMMIT
+        ]
     return list(assessed.values())
 
 
@@ -146,7 +150,9 @@ class _Analysis:
             first = self._earlier(state.first_id, state.first_fingerprint, page_input)
             if first is None and previous is not None:
                 first, state = previous, replace(state, first_id=state.previous_id, first_fingerprint=state.fingerprint)
-            new, previous, first = (one and without_secrets(one, start.page) for one in (page_input, previous, first))
+            new, previous, first = (
+                given and without_secrets(given, start.page) for given in (page_input, previous, first)
+            )
             return new, previous, first, state, start.analysis_options
         return None
 

@@ -30,6 +30,6 @@ def find_python(source: Path) -> Path:
 
 def python_for(source: Path, registered: Path) -> Path:
     """Return the interpreter for a checkout that may be on another machine: its own, or else the registered one."""
-    found = find_python(source)
-    is_its_own = found.is_relative_to(source.resolve())
-    return found if is_its_own or not os.access(registered, os.X_OK) else registered
+    interpreter = find_python(source)
+    is_its_own = interpreter.is_relative_to(source.resolve())
+    return interpreter if is_its_own or not os.access(registered, os.X_OK) else registered

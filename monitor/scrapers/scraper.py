@@ -73,6 +73,6 @@ class Scraper:
         if method in ("GET", "HEAD") or (method == "POST" and is_scrapys):
             return True
         return any(
-            method == allowed.upper() and any(fnmatchcase(one, pattern) for one in (url, url.partition("?")[0]))
+            method == allowed.upper() and any(fnmatchcase(form, pattern) for form in (url, url.partition("?")[0]))
             for allowed, _, pattern in (rule.replace("[", "[[]").partition(" ") for rule in self.allow)
         )

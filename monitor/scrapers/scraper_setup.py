@@ -57,9 +57,9 @@ def checked_scraper(kind: ScraperKind, target: str, source: Path, python: str | 
 
 
 def found_program(python: str) -> Path:
-    if not (found := shutil.which(python)):
+    if not (program := shutil.which(python)):
         raise InputError(f"{python} is not a program. Give the interpreter of the scraper's environment.")
-    return absolute(found)
+    return absolute(program)
 
 
 def loaded_spiders(scraper: Scraper, clock: Clock) -> list[str]:

@@ -112,10 +112,10 @@ def _file_digest(file: str, _entry: Entry) -> bytes:
 def _entries(top: Path, prefix: str, home: Path | None, above: tuple[Path, ...]) -> Iterator[tuple[str, Entry]]:
     """Yield what is in one folder and below it. `above` has the real paths of that folder and those that led to it."""
     try:
-        found = list(os.scandir(top / prefix))
+        entries = list(os.scandir(top / prefix))
     except OSError:
         return
-    names = {entry.name for entry in found}
+    names = {entry.name for entry in entries}
     is_home = above[-1] == home or _STORE in names
     if prefix:
         if is_home:
@@ -124,7 +124,7 @@ def _entries(top: Path, prefix: str, home: Path | None, above: tuple[Path, ...])
         yield prefix[:-1], Entry(role)
         if role is not Role.FOLDER:
             return
-    for entry in found:
+    for entry in entries:
         if _is_left_out(entry.name) or (is_home and entry.name.startswith(_HOME_FILES)):
             continue
         with suppress(OSError):

@@ -67,7 +67,7 @@ class Picker:
             self.lines = mending.lines
             if not self.lines:
                 raise InputError("No line of it can be mended with a selector. Its failing case has the rest.")
-            self.line = next((one for one in self.lines if one.query_id == line), self.lines[0])
+            self.line = next((broken for broken in self.lines if broken.query_id == line), self.lines[0])
             self.choices = mending.choices(page_input, self.pointer, self.line.query_id) if self.has_pointed else []
         elif self.has_pointed:
             self.choices = choices_for(home, self.page, page_input, self.pointer, self.field, self.engine)

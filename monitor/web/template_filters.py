@@ -84,8 +84,14 @@ def query_with(**changes: object) -> str:
 
 
 FILTERS: dict[str, Callable[..., Any]] = {
-    **{one.__name__: one for one in (worded, sentence, minute, ago, counted, in_bytes, one_line, format_time)},
-    **{one.__name__: one for one in (headline, name_of, severity_word, marked, sparkline, patch_verdict, cell_text)},
+    **{
+        function.__name__: function
+        for function in (worded, sentence, minute, ago, counted, in_bytes, one_line, format_time)
+    },
+    **{
+        function.__name__: function
+        for function in (headline, name_of, severity_word, marked, sparkline, patch_verdict, cell_text)
+    },
     "blame": lambda findings: BLAME[findings.blame],
     "diff_lines": diff_lines,
     "shown_patch": shown_patch,

@@ -29,7 +29,11 @@ def watch_project(home: Home, project: Project) -> None:
     of_the_file = project.name + (_ON + home.machine if home.machine else "")
     reasons[of_the_file] = project.fault or reasons.get(of_the_file)
     with home.store.read() as db:
-        ongoing = {subject: one for (kind, subject), one in incidents.ongoing(db, None).items() if kind == WRAPPER_FILE}
+        ongoing = {
+            subject: incident
+            for (kind, subject), incident in incidents.ongoing(db, None).items()
+            if kind == WRAPPER_FILE
+        }
     # That of another machine cannot end there once the store has been copied to a single home.
     strays = [subject for subject in ongoing if not home.machine and subject.startswith(project.name + _ON)]
     for subject, reason in (dict.fromkeys(strays) | reasons).items():

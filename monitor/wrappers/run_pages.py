@@ -103,7 +103,7 @@ class RunPages:
         if known or visit.is_private:
             slots = (f"{self._wrapper.name} {number}" for number in range(1, 10_000))
             drafts = (replace(draft, options=replace(draft.options, scraped=slot)) for slot in slots)
-            draft = next(one for one in drafts if not pages.with_request(self._db, one.request_key))
+            draft = next(candidate for candidate in drafts if not pages.with_request(self._db, candidate.request_key))
         if (spare := self._spare_for(visit)) is None:
             return insert_page(self._db, self._home.clock, draft)
         page = self._pages[spare.page_id]
@@ -142,7 +142,7 @@ class RunPages:
 
     def _is_the_same_page(self, visit: Visit, link: PageLink) -> bool:
         """Today's gazette is yesterday's page again, and one product in the place of another is not."""
-        kinds = Counter((one.request.callback, url_shape(one.request.url)) for one in self._recording.visits)
+        kinds = Counter((visit.request.callback, url_shape(visit.request.url)) for visit in self._recording.visits)
         is_alone = kinds[visit.request.callback, url_shape(visit.request.url)] == 1
         return link.is_used and are_alike(link.request, visit.request) and (visit.is_start or is_alone)
 

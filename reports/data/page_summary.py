@@ -139,9 +139,9 @@ def digests_of(
 ) -> list[Digest]:
     """Return a digest for each page. A renamed class breaks a wrapper and changes no structure, so breaks count too."""
     broke = {
-        one.page_id
-        for one in wrapper_breaks.breaks(db, since)
-        if one.noticed_at <= until and one.ending not in _NO_BREAK
+        broken.page_id
+        for broken in wrapper_breaks.breaks(db, since)
+        if broken.noticed_at <= until and broken.ending not in _NO_BREAK
     }
     digests = [digest_of(db, page, since, until) for page in chosen]
     for digest in digests:

@@ -38,7 +38,7 @@ def _rounds(readings: list[Reading]) -> list[list[Reading]]:
 
     A page that is checked less often counts with its last reading.
     """
-    last = {one.part: one for one in readings}
+    last = {reading.part: reading for reading in readings}
     rounds: list[list[Reading]] = []
     carried: dict[str, Reading] = {}
     own: dict[str, Reading] = {}

@@ -125,8 +125,10 @@ def alert_text(
         place = "" if network else one_line(worst.evidence.site, _LONGEST_NAME)
         told = f"{headline(_plain(worst), event)} {extent}"
         places = {
-            one.evidence.findings.lines[0].place if one.evidence.findings and one.evidence.findings.lines else ""
-            for one in incidents
+            incident.evidence.findings.lines[0].place
+            if incident.evidence.findings and incident.evidence.findings.lines
+            else ""
+            for incident in incidents
         }
         is_one_line = len(places) == 1 and all(places)
         if len(scrapers) == len(incidents):
@@ -142,9 +144,9 @@ def alert_text(
                 ],
             )
             parts += [
-                _account(event, one, program, link)
-                for one in scrapers[:_MOST_SCRAPERS]
-                if one is not worst and not is_one_line
+                _account(event, scraper, program, link)
+                for scraper in scrapers[:_MOST_SCRAPERS]
+                if scraper is not worst and not is_one_line
             ]
         parts.append([f"See them all: {command_line(program, 'incidents', '--all')}"])
         parts[-1] += [f"{link}{'&' if '?' in link else '?'}state=all"] if link else []

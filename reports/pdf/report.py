@@ -55,8 +55,11 @@ def _sheets(store: Store, contents: Contents) -> Iterator[tuple[str | None, Shee
     yield "summary.png", summary_sheet(contents)
     for sheet in wrapper_sheets(contents):
         yield None, sheet
-    for one in [one for one in by_cause(contents.scrapers) if one.is_registered][:_MOST_SCRAPER_SHEETS]:
-        yield scraper_png_name(one.incident_id, one.name), scraper_sheet(store, one, contents.since, contents.until)
+    for cause in [cause for cause in by_cause(contents.scrapers) if cause.is_registered][:_MOST_SCRAPER_SHEETS]:
+        yield (
+            scraper_png_name(cause.incident_id, cause.name),
+            scraper_sheet(store, cause, contents.since, contents.until),
+        )
     if sites := sites_of(contents.digests):
         yield "across-sites.png", sites_sheet(sites)
     for digest in contents.detailed:

@@ -45,7 +45,7 @@ def scraper_sheet(store: Store, summary: ScraperSummary, since: datetime, until:
     runs = Timeline(pd.DataFrame({"captured_at": history.times, "verdict": Verdict.CONTENT.value}), [summary.since])
     # A function that makes its own connections has no page.
     has_page = bool(page and structure.good_captures)
-    longest = min(runs, structure, key=lambda one: one.captured[0]) if has_page else runs
+    longest = min(runs, structure, key=lambda series: series.captured[0]) if has_page else runs
     time = TimeAxis.around(longest, in_days(since), in_days(until))
     height = (BOTTOM - sheet.y - 4 * _TITLE - _DATES) / 4
 

@@ -39,11 +39,18 @@ def scraper_headline(contents: Contents) -> str:
 def scraper_sections(contents: Contents) -> list[Section]:
     rows = [
         Row(
-            (one.title, str(one.incident_id), day(one.since), _days(one.days_broken), scraper_state(one), one.loss),
-            not one.ended_at,
-            _with_number(one.reason, len(one.others) + 1),
+            (
+                cause.title,
+                str(cause.incident_id),
+                day(cause.since),
+                _days(cause.days_broken),
+                scraper_state(cause),
+                cause.loss,
+            ),
+            not cause.ended_at,
+            _with_number(cause.reason, len(cause.others) + 1),
         )
-        for one in by_cause(contents.scrapers)
+        for cause in by_cause(contents.scrapers)
     ]
     sections = [Section("Broken and mended scrapers", _COLUMNS, rows, "No scraper was broken in this range.")]
     # Those with an incident are in the table above.

@@ -56,7 +56,9 @@ class JsonFormat(DataFormat):
         for parent, step in pairwise(reversed(list(ancestry(paths, path)))):
             if step == f"{parent}[]":
                 # A list of plain values has no nodes in it, and a single line of JSON Lines is in no list.
-                nodes = values = [item for one in values for item in (one.tag == "array" and one.children) or [one]]
+                nodes = values = [
+                    item for value in values for item in (value.tag == "array" and value.children) or [value]
+                ]
                 continue
             keys = [key for value in values if value.tag == "object" for key in value.children]
             named = {tag: step_to(parent, tag) for tag in {key.tag for key in keys}}

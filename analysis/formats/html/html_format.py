@@ -103,10 +103,10 @@ class HtmlFormat:
             SoftErrorCheck.of(one, self.parse(one.body or b"", one.content_type, change.options.whole))
             for one in (change.previous, change.page_input)
         )
-        found = new.against(old.sizes, template_loss(template_of(old.content), template_of(new.content), {}).strength)
-        if found and found.cause is Cause.CONTENT_MISSING and new.is_short_redesign(old.sizes, old.content):
+        error = new.against(old.sizes, template_loss(template_of(old.content), template_of(new.content), {}).strength)
+        if error and error.cause is Cause.CONTENT_MISSING and new.is_short_redesign(old.sizes, old.content):
             return None
-        return found
+        return error
 
 
 def _with_empty_list(change: Change, plain: Difference, title: str) -> Difference | None:

@@ -85,14 +85,14 @@ def discover(
     bounds = Bounds(max_pages, max_depth or (4 if same_template else 2), seconds, order, with_credentials)
     with progress("Crawling", max_pages) as advance:
         chosen = ("template",) if same_template else strategies or _STRATEGIES
-        found, notes = page_finder.discover(home, page, chosen, bounds, advance, share=share)
-    found = found[:limit]
-    new = sum(suggestion.page is None for suggestion in found)
+        discovered, notes = page_finder.discover(home, page, chosen, bounds, advance, share=share)
+    discovered = discovered[:limit]
+    new = sum(suggestion.page is None for suggestion in discovered)
     if add:
-        page_finder.watch(home.store, home.clock, page, found, tags)
-    print_records(map(_record, found), _COLUMNS, form, brief=("url", "state", "strategies", "why"))
+        page_finder.watch(home.store, home.clock, page, discovered, tags)
+    print_records(map(_record, discovered), _COLUMNS, form, brief=("url", "state", "strategies", "why"))
     outcome = f"added {new:,}." if add else f"{new:,} new." + " Watch those with --add." * bool(new)
-    say("\n".join([*notes, f"Found {counted(len(found), 'page')}; {outcome}"]))
+    say("\n".join([*notes, f"Found {counted(len(discovered), 'page')}; {outcome}"]))
 
 
 def _record(suggestion: "Suggestion") -> dict[str, object]:

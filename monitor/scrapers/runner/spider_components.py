@@ -127,10 +127,14 @@ def _at_entry(starts: list[Any]) -> Iterator[Any]:
     steps = Steps.current
     spider, entry = steps.crawler.spider, steps.entry
     if entry:
-        alike = [one for one in starts if isinstance(one, Request) and callback_name(spider, one) == entry["callback"]]
+        alike = [
+            start
+            for start in starts
+            if isinstance(start, Request) and callback_name(spider, start) == entry["callback"]
+        ]
         rules = [rule_name(rule, number) for number, rule in enumerate(getattr(spider, "rules", ()))]
         if alike:  # It has the right `meta`.
-            request = next((one for one in alike if one.url == entry["url"]), alike[0].replace(url=entry["url"]))
+            request = next((start for start in alike if start.url == entry["url"]), alike[0].replace(url=entry["url"]))
         elif entry["callback"] in rules:
             request = spider._build_request(rules.index(entry["callback"]), Link(entry["url"]))
         else:

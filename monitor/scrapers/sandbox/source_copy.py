@@ -84,15 +84,15 @@ class SourceCopy:
 
     def written(self) -> dict[str, Stamp]:
         """Return the real paths whose twins were made, changed or removed, each with its present stamp."""
-        found: dict[str, Stamp] = {}
+        written: dict[str, Stamp] = {}
         for path, stamp in list(self._stamps.items()):
             if (now := self._stamp(path)) == stamp:
                 continue
             if self._parts[path].kind == "folder" and now and stamp and now[0] == stamp[0]:
-                found |= self._written_in(path)
+                written |= self._written_in(path)
             else:
-                found[path] = now
-        return found
+                written[path] = now
+        return written
 
     def restore(self, paths: Iterable[str]) -> None:
         """Put those paths back as they should be, with all that belongs below them."""
@@ -114,14 +114,14 @@ class SourceCopy:
     def _written_in(self, folder: str) -> dict[str, Stamp]:
         """Return what is new in a folder, and the files of code that are gone from it."""
         there = {os.path.join(folder, name) for name in os.listdir(self.twin_of(folder))}
-        found = {path: self._stamp(path) for path in there if path not in self._parts}
-        for path in [path for path in found if os.path.isdir(self.twin_of(path)) and not self._is_link(path)]:
-            found |= self._written_in(path)
+        written = {path: self._stamp(path) for path in there if path not in self._parts}
+        for path in [path for path in written if os.path.isdir(self.twin_of(path)) and not self._is_link(path)]:
+            written |= self._written_in(path)
         if folder in self._parts:
-            found |= dict.fromkeys(self._children.get(folder, set()) - there)
-            if not found and (stamp := self._stamp(folder)) and stamp[1] < time.time_ns() - _SETTLED_NANOSECONDS:
+            written |= dict.fromkeys(self._children.get(folder, set()) - there)
+            if not written and (stamp := self._stamp(folder)) and stamp[1] < time.time_ns() - _SETTLED_NANOSECONDS:
                 self._stamps[folder] = stamp
-        return found
+        return written
 
     def _unlisted(self, folder: str) -> Stamp:
         """Return a stamp that has the folder listed at the next look. Its time is too coarse to be trusted yet."""

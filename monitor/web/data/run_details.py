@@ -59,11 +59,11 @@ def run_details(store: Store, status: WrapperStatus, run_id: int | None, other_i
         if other_id:
             other = _run_with(runs, other_id)
         chosen = [run, other] if other else [run]
-        items = {one.id: scraper_runs.items_of(db, one.id) or [] for one in chosen}
+        items = {shown.id: scraper_runs.items_of(db, shown.id) or [] for shown in chosen}
         recording = scraper_runs.recording_of(db, run.id, lambda _: b"")
         stored = {key for key in scraper_runs.capture_ids(db, run.id) if captures.with_id(db, key)}
         listed = _around(runs, chosen)
-        parts = {one.part for one in listed}
+        parts = {listed_run.part for listed_run in listed}
         part_names = {part: status.name_of(db, part) for part in parts} if len(parts) > 1 else {}
     return RunDetails(
         run,
@@ -72,7 +72,7 @@ def run_details(store: Store, status: WrapperStatus, run_id: int | None, other_i
         part_names,
         compare_items(items[other.id], items[run.id]) if other else _alone(items[run.id]),
         _requests_in(recording, stored) if recording else [],
-        [(one, len(items[one.id])) for one in chosen if len(items[one.id]) < one.summary.item_count],
+        [(shown, len(items[shown.id])) for shown in chosen if len(items[shown.id]) < shown.summary.item_count],
     )
 
 
@@ -95,8 +95,8 @@ def _run_with(runs: list[Run], run_id: int) -> Run:
 
 def _run_before(runs: list[Run], run: Run) -> Run | None:
     """Return the last good run of the same part before that one, or else the last of any kind."""
-    earlier = [one for one in runs[: runs.index(run)] if one.part == run.part]
-    good = [one for one in earlier if not one.summary.problem]
+    earlier = [other for other in runs[: runs.index(run)] if other.part == run.part]
+    good = [other for other in earlier if not other.summary.problem]
     return (good or earlier)[-1] if earlier else None
 
 

@@ -40,7 +40,7 @@ def upgrade() -> None:
         for name in ("captures", "pages", "scrapers", "scraper_pages", "scraper_states", "scraper_runs")
     }
     for row in db.execute(sa.select(tables["scrapers"])).all():
-        own = [[one for one in rows if one.scraper == row.name] for rows in (links, states)]
+        own = [[kept for kept in rows if kept.scraper == row.name] for rows in (links, states)]
         _Scraper(db, tables, row, projects[row.project], *own).move()
     op.drop_table("old_scraper_runs")
     op.drop_column("scrapers", "faults")
@@ -197,7 +197,7 @@ class _Scraper:
         for link in self._links:
             request = {name: link.request[name] for name in ("url", "method", "body", "callback")}
             row = {"page_id": link.page_id, "request": request, "is_start": link.origin == "start", "is_used": True}
-            row["is_broken"] = any(one.page_id == link.page_id and one.broken_since is not None for one in self._states)
+            row["is_broken"] = any(old.page_id == link.page_id and old.broken_since is not None for old in self._states)
             self._db.execute(sa.insert(self._tables["scraper_pages"]), row | {"scraper": self._row.name})
             options = self._db.execute(sa.select(pages.c.options).where(pages.c.id == link.page_id)).scalar_one()
             if link.owns_page and not options.get("pushed"):
@@ -247,26 +247,26 @@ class _Scraper:
         """Its pages' latest captures together stand for its latest run, and their last good ones for a good run."""
         linked = {link.page_id for link in self._links}
         states = sorted(
-            [one for one in self._states if one.page_id in linked] or self._states,
-            key=lambda one: len(one.state["checked"]),
+            [old for old in self._states if old.page_id in linked] or self._states,
+            key=lambda old: len(old.state["checked"]),
         )
-        broken = [one for one in states if one.broken_since is not None]
-        summary = _sum_of([one.state["summary"] for one in states])
-        checked = self._joined_run([one.state["checked"] for one in states])
-        worked = self._joined_run([one.state["worked"] for one in states]) if broken else checked
+        broken = [old for old in states if old.broken_since is not None]
+        summary = _sum_of([old.state["summary"] for old in states])
+        checked = self._joined_run([old.state["checked"] for old in states])
+        worked = self._joined_run([old.state["worked"] for old in states]) if broken else checked
         by_callback = defaultdict(list)
-        for one in states:
-            by_callback[_callback_of(one)].append(one.state["expectation"])
+        for old in states:
+            by_callback[_callback_of(old)].append(old.state["expectation"])
         expectations = [[name, _joined_expectation(alike)] for name, alike in by_callback.items()]
         problems = {
-            (*problem[:2], _callback_of(one)): [*problem, _callback_of(one)]
-            for one in broken
-            for problem in one.state["problems"]
+            (*problem[:2], _callback_of(old)): [*problem, _callback_of(old)]
+            for old in broken
+            for problem in old.state["problems"]
         }
         shown = next(
-            (one for one in (broken or states) if self._row.offer and one.page_id == self._row.offer["page_id"]), None
+            (old for old in (broken or states) if self._row.offer and old.page_id == self._row.offer["page_id"]), None
         )
-        shown = shown or next(iter(broken), None) or next((one for one in states if one.state["items"]), states[0])
+        shown = shown or next(iter(broken), None) or next((old for old in states if old.state["items"]), states[0])
         self._add_state("", shown, summary, checked, worked, expectations, list(problems.values()))
         return checked
 
