@@ -218,8 +218,8 @@ class Checker:
         unread = {problem.callback for problem in state.problems} - {step.request.callback for step in output.steps}
         if output.is_partial and unread - {None}:  # What was pushed so far lacks the pages on which it broke.
             return Check(result, before, state)
-        is_learned = before and (before.checked_at, before.worked_digest) == (state.checked_at, self.version)
-        is_learned = is_learned and bool(result.recording.page)
+        page = result.recording.page  # A capture that is read again teaches nothing more.
+        is_learned = before and page and (before.capture_id, before.worked_digest) == (page.capture_id, self.version)
         state = replace(state.without_problems(), worked_digest=self.version, excused=None)
         state = replace(state, worked_items=state.items or state.worked_items)
         state = state if is_learned else replace(state, expectation=state.expectation.after(output))

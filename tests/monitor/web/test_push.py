@@ -10,6 +10,7 @@ from monitor.pipeline.push import Push, store_push
 from monitor.pipeline.push_watch import watch_pushes
 from monitor.web.server import serving
 from monitor.web.tokens import PUSH_TOKEN_FILE, push_token_of
+from snapshots.tables import scraper_states
 from tests.monitor.web.conftest import WRAPPER, configure, stranger, visitor
 
 URL = "https://shop.test/pans?page=2&sort=price"
@@ -189,3 +190,18 @@ def test_a_running_daemon_does_the_analysis(push, cli, home):
         assert cli.json("status", status=None)["unanalysed_captures"] == 1
     Daemon(home).check_due_pages()
     assert cli.json("status")["unanalysed_captures"] == 0
+
+
+def test_each_push_teaches_once_even_within_one_second(push, cli, home, site):
+    def lessons():
+        with home.store.read() as db:
+            (state,) = scraper_states.of_scraper(db, "prices").values()
+        return state.expectation.lists["price"].seen
+
+    push(shop(0), url=site.url())
+    (file := home.path / "prices.yaml").write_text(f"urls: ['{site.url()}*']\nfields: {{price: 'span.price::text'}}")
+    cli("wrapper", "add", file)
+    for day in (10, 20, 30):
+        push(shop(day), url=site.url())
+    cli("wrapper", "check")
+    assert lessons() == 4
