@@ -13,7 +13,7 @@ Result = TypeVar("Result")
 
 MOST_PAGES = 32
 # A batch's bodies are in memory three times over: here, in the pipe, and in the worker.
-_MOST_BYTES = 3_000_000
+_MOST_BYTES = 1_500_000
 
 
 class Waiting(Generic[Item]):

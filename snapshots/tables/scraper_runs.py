@@ -59,7 +59,7 @@ def add(db: Connection, scraper: str, part: str, recording: Recording, summary: 
 
 def replace_result(db: Connection, run_id: int, summary: RunSummary, items: list[Item]) -> None:
     if kept := _read_content(db, run_id):
-        content = _packed(kept | {"items": _first_items(items)})
+        content = _packed(kept | {"items": items})
         db.execute(update(scraper_runs).where(scraper_runs.c.id == run_id).values(**vars(summary), content=content))
 
 
@@ -103,16 +103,15 @@ def _content(recording: Recording, items: list[Item]) -> bytes:
     def keep_body(answer: Answer) -> str:
         return "" if answer.capture_id else b64encode(answer.body).decode()
 
-    return _packed({"recording": stored_recording(recording, keep_body), "items": _first_items(items)})
-
-
-def _first_items(items: list[Item]) -> list[Item]:
-    size = len(json.dumps(items))
-    return items if size <= _MOST_ITEM_BYTES else items[: len(items) * _MOST_ITEM_BYTES // size]
+    return _packed({"recording": stored_recording(recording, keep_body), "items": items})
 
 
 def _packed(content: dict[str, Any]) -> bytes:
-    return zlib.compress(json.dumps(content).encode(), 3)
+    """Compress a run's content, with only the first of its items if they are too many."""
+    text = json.dumps(content)
+    if len(text) > _MOST_ITEM_BYTES and (size := len(json.dumps(items := content["items"]))) > _MOST_ITEM_BYTES:
+        text = json.dumps(content | {"items": items[: len(items) * _MOST_ITEM_BYTES // size]})
+    return zlib.compress(text.encode(), 3)
 
 
 def _read_content(db: Connection, run_id: int) -> dict[str, Any] | None:
