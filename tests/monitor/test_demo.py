@@ -54,12 +54,14 @@ def test_the_demo_tells_its_story(tmp_path, monkeypatch, site, caplog):
     assert upheavals(rows["manual"]) == [NEW_LEVEL_DAY]
 
     assert result.report.parent.parent == tmp_path / "demo" / "reports"
-    summary, scraper, _, first, *others = (sheet.extract_text() for sheet in PdfReader(result.report).pages)
+    summary, *sheets = (sheet.extract_text() for sheet in PdfReader(result.report).pages)
+    scrapers, (_, first, *others) = sheets[:3], sheets[3:]
     assert "38 checks of 5 pages" in summary and "503" in summary
     assert summary.index("Incidents") < summary.index("major change") < summary.index("outage")
-    assert "cookware" in scraper and "Incident 4" in first and "incident" in first
+    assert all(any(f"{name}\nScraper" in sheet for sheet in scrapers) for name in ("cookware", "prices", "fares"))
+    assert "Incident 4" in first and "incident" in first
     assert "/cookware" in first and len(others) == 4
-    assert len(list(result.report.parent.glob("*.png"))) == 8
+    assert len(list(result.report.parent.glob("*.png"))) == 10
 
     (result.home / "notes.txt").touch()
     assert prepare_home(result.home) == result.home

@@ -44,7 +44,7 @@ def test_a_killed_workers_batch_is_finished_by_another(cluster, site, receiver):
     one, two = cluster.home("one"), cluster.home("two")
     pages, go_on = watch(one, site, PATHS, Reply(status=404)), stall_third_page(site)
     victim = cluster.start(one)
-    cluster.until(lambda: site.seen(PATHS[2]))
+    cluster.until(lambda: site.seen(PATHS[2]) and capture_counts(one, pages) == [1, 1, 0, 0])
     victim.kill()
     go_on.set()
     cluster.start(two)

@@ -30,7 +30,7 @@ def stored(home):
 
 @pytest.mark.parametrize("room", [0, 64_000], ids=["to open the store", "for a capture"])
 def test_check_without_room_alerts_once_and_then_resumes(launch, cli, home, site, pages, receiver, room):
-    site["/a"] = BULKY
+    site["/a"] = site["/b"] = site["/c"] = BULKY
     home.store.close()
     for _ in range(2):
         result = launch(home.path, "check", file_limit=room)
@@ -45,7 +45,8 @@ def test_check_without_room_alerts_once_and_then_resumes(launch, cli, home, site
 
 
 def test_the_daemon_alerts_once_fetches_no_more_and_resumes(home, site, pages, receiver, pragma, tick):
-    site["/a"], daemon = BULKY, Daemon(home)
+    site["/a"] = site["/b"] = site["/c"] = BULKY
+    daemon = Daemon(home)
     pragma("max_page_count = 1")  # No more than it has.
     tick(daemon, times=12)
     assert (receiver.titles(), len(site.seen("/a")), stored(home)) == ([FAILED], 1, 0)
