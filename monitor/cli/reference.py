@@ -34,7 +34,9 @@ def _sections(context: click.Context) -> Iterator[str]:
 
 
 def _help(context: click.Context) -> str:
-    return re.sub(r" +How to print the result\.", "", context.get_help())
+    """Return the command's help, without what the introduction or the next sections say."""
+    text = context.get_help().partition("\n\nCommands:\n")[0]
+    return re.sub(r" +How to print the result\.", "", text)
 
 
 if __name__ == "__main__":
