@@ -111,8 +111,8 @@ class Daemon:
         self._alarm.probe(home.store)
         self._look_at_round(set())
         scheduler = Scheduler(home, self._fetcher, source, self._holds, self._round.advance)
-        for outcome in scheduler.run():
-            if outcome:
+        for outcomes in scheduler.run():
+            for outcome in outcomes:
                 self._tell(outcome)
             if time.monotonic() >= look_at:
                 began = time.monotonic()

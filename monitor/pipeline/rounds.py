@@ -26,7 +26,8 @@ def run_round(
     """Check the pages with these ids and URLs now. `advance` is called whenever captures have been analysed."""
     follow_clock(home)
     finish_backlog(home, advance)
-    yield from filter(None, Scheduler(home, fetcher, ChosenPages(home, urls, named), advance=advance).run())
+    for outcomes in Scheduler(home, fetcher, ChosenPages(home, urls, named), advance=advance).run():
+        yield from outcomes
     finish_backlog(home, advance)
 
 

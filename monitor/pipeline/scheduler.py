@@ -66,8 +66,11 @@ class Scheduler:
     def analysing(self) -> set[int]:
         return self._analysing
 
-    def run(self) -> Iterator[Outcome | None]:
-        """None comes several times a second. A failure is raised once the work under way has ended."""
+    def run(self) -> Iterator[list[Outcome]]:
+        """Yield, several times a second, the outcomes of all the pages that have left `analysing` since.
+
+        A failure is raised once the work under way has ended.
+        """
         with ExitStack() as stack:
             for threads in (self._fetchers, self._batch_threads):
                 stack.callback(threads.close)
@@ -80,8 +83,7 @@ class Scheduler:
                 self._start_batches()
                 self._take_news()
                 outcomes, self._outcomes = self._outcomes, []
-                yield from outcomes
-                yield None
+                yield outcomes
         if self._failure:
             raise self._failure
 

@@ -2,6 +2,9 @@
 
 import threading
 from datetime import timedelta
+from functools import partial
+from itertools import chain, count
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
@@ -34,7 +37,7 @@ def add(cli, site, answer, *names):
 
 
 def outcomes(home):
-    return filter(None, Scheduler(home, Fetcher(home.settings.fetch, home.clock), DuePages(home)).run())
+    return chain.from_iterable(Scheduler(home, Fetcher(home.settings.fetch, home.clock), DuePages(home)).run())
 
 
 def test_a_page_that_comes_due_does_not_wait_for_a_host_that_hangs(cli, home, site, new_site, gate):
@@ -85,6 +88,20 @@ def test_the_heartbeat_is_called_once_when_all_that_was_due_is_checked(cli, home
         daemon.send_heartbeat()
         clock.moment += timedelta(hours=1)
     assert len(site.seen("/beat")) == 2
+
+
+def test_a_round_s_tally_has_all_the_pages_of_its_last_batch(cli, home, site, monkeypatch, caplog):
+    add(cli, site, shop.page(), *"abcdefgh")
+    # The daemon looks for the round's end at every chance, as it does on a busy machine.
+    monkeypatch.setattr("monitor.daemon.main_loop.time", SimpleNamespace(monotonic=partial(next, _ever_later())))
+    with caplog.at_level("INFO", "monitor.daemon.main_loop"):
+        Daemon(home).check_due_pages()
+    assert caplog.messages == ["Checked 8 pages: 8 first."]
+
+
+def _ever_later():
+    """Yield three readings of the clock for each look, so that a look takes no time and the next is due."""
+    return (float(reading // 3) for reading in count())
 
 
 @pytest.mark.parametrize("days", [-30, 400])
