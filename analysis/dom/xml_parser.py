@@ -65,11 +65,13 @@ def namespaces_of(root: Any) -> dict[str, str]:
 
 
 def drop_default_namespaces(root: Any, kept: frozenset[str] = frozenset()) -> None:
-    """So that `//entry/title` finds what it seems to name."""
+    """Take the elements out of their default namespace, so that `//entry/title` finds what it seems to name."""
     for element in root.iter("*"):
         tag = element.tag
         if tag[0] == "{" and element.prefix is None and (parts := tag[1:].partition("}"))[0] not in kept:
-            element.tag = parts[2]
+            # The parser recovers names such as `a:` that lxml refuses to set, and that no XPath could spell.
+            with suppress(ValueError):
+                element.tag = parts[2]
 
 
 def xpath_nodes(root: Any, xpath: str, prefixes: dict[str, str]) -> list[Any]:

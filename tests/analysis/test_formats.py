@@ -254,8 +254,9 @@ def test_json_behind_a_guard_or_in_a_call_is_read(form):
         "<!-- cached -->\n" + feed(),
         feed().replace("Ceylon", "Ceylon<br>"),
         feed() + "\n<p>0.2 s</p>",
+        feed().replace("<channel>", '<channel xmlns="urn:tea"><odd:/>'),
     ],
-    ids=["a mark and a blank line", "a comment first", "a bare br", "something after the root"],
+    ids=["a mark and a blank line", "a comment first", "a bare br", "something after the root", "an odd name"],
 )
 def test_a_feed_that_scrapy_reads_is_read_whole(body):
     assert verdicts(body) == ["first"]
