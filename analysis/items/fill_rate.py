@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 from math import exp, lgamma
 
-# With fewer readings than this, their range says little about how far the share wanders.
-_SETTLED = 5
+from analysis.items.amounts import SETTLED
+
 _NEARLY_ALL = 0.9
 # An odd row or two is ordinary in any list, and a few more in a long one.
 _ODD_ROWS = 2
@@ -41,7 +41,7 @@ class FillRate:
             return None
         floor, limit = self.lowest - (self.highest - self.lowest), _CHANCE_IF_SOME
         if self.is_of_some_rows:
-            floor = min(floor, self.lowest * (2 / 3 if self.readings >= _SETTLED else 1 / 3))
+            floor = min(floor, self.lowest * (2 / 3 if self.readings >= SETTLED else 1 / 3))
         else:
             limit = _CHANCE_IF_ALL if self.filled == self.rows else _CHANCE_IF_NEARLY_ALL
         if floor * rows - filled < _ODD_ROWS + _ODD_SHARE * rows or self._chance(filled, rows) > limit:

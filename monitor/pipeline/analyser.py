@@ -15,6 +15,7 @@ from monitor.base.page_secrets import without_secrets
 from monitor.home import Home
 from monitor.pages.due_times import adapt_next_check
 from monitor.pages.lookup import input_of
+from monitor.pipeline.batches import MOST_BYTES
 from monitor.workers.process_pool import LimitError, run_each_in_sandbox
 from monitor.workers.thread_pool import in_parallel, workers_for
 from monitor.wrappers.readers import Readers
@@ -76,10 +77,12 @@ def analyse_batch(home: Home, batch: list[Page], advance: Callable[[int], None])
             starts = [_start(db, page, home.analysis_options(page), readers) for page in batch]
         if not (analyses := [_Analysis(home, start) for start in starts if start]):
             break
-        while asking := [(analysis, arguments) for analysis in analyses if (arguments := analysis.next_question())]:
+        unfinished = deque(analyses)
+        while asking := _next_questions(unfinished):
             answers = run_each_in_sandbox(home.limits, "timeout", assess, [arguments for _, arguments in asking])
             for (analysis, _), answer in zip(asking, answers, strict=True):
                 analysis.take(answer)
+                unfinished.append(analysis)
         with home.store.write() as db:
             pages.lock_all(db, [analysis.start.page.id for analysis in analyses])
             recorded = [analysis for analysis in analyses if _record(db, home, analysis)]
@@ -179,6 +182,18 @@ class _Analysis:
             return captures.with_body(capture, page_input.body)
         is_read = page_input.body is not None and needs_body(fingerprint, self.page_state, self.start.analysis_options)
         return input_of(self._home, capture) if is_read else captures.with_body(capture, None)
+
+
+def _next_questions(unfinished: deque[_Analysis]) -> list[tuple[_Analysis, _Arguments]]:
+    """Take analyses from the queue, each with its next question, until their bodies fill one trip to the worker."""
+    asking = []
+    held_bytes = 0
+    while unfinished and held_bytes < MOST_BYTES:
+        analysis = unfinished.popleft()
+        if arguments := analysis.next_question():
+            asking.append((analysis, arguments))
+            held_bytes += sum(len(given.body or b"") for given in arguments[:3] if given)
+    return asking
 
 
 def _for_its_scrapers(step: _Step, page: Page, has_readers: bool) -> _Step:

@@ -13,7 +13,7 @@ Result = TypeVar("Result")
 
 MOST_PAGES = 32
 # A batch's bodies are in memory three times over: here, in the pipe, and in the worker.
-_MOST_BYTES = 1_500_000
+MOST_BYTES = 1_500_000
 
 
 class Waiting(Generic[Item]):
@@ -35,7 +35,7 @@ class Waiting(Generic[Item]):
     def take_batch(self) -> list[Item]:
         batch: list[Item] = []
         held = 0
-        while self._items and len(batch) < MOST_PAGES and held < _MOST_BYTES:
+        while self._items and len(batch) < MOST_PAGES and held < MOST_BYTES:
             item, size, _ = self._items.popleft()
             batch.append(item)
             held += size

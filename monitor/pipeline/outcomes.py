@@ -10,7 +10,7 @@ from monitor.alerts.lifecycle import end_incident, raise_incident
 from monitor.base.logs import fault_text
 from monitor.home import Home
 from monitor.pipeline.analyser import Assessed, analyse_batch
-from monitor.pipeline.batches import sparing_the_rest
+from monitor.pipeline.batches import MOST_PAGES, sparing_the_rest
 from monitor.wrappers.registry import all_projects
 from snapshots.db.store import Connection
 from snapshots.queries import health
@@ -39,8 +39,8 @@ def finish_backlog(home: Home, advance: _Advance = lambda _: None) -> None:
     if waiting:
         all_projects(home)  # A wrapper's file may have come to name the page.
         with round_in_progress(home):
-            for page in waiting:
-                _analyse(home, [page], advance)
+            for start in range(0, len(waiting), MOST_PAGES):
+                _analyse(home, waiting[start : start + MOST_PAGES], advance)
 
 
 def unanalysed(db: Connection) -> list[int]:
@@ -50,7 +50,7 @@ def unanalysed(db: Connection) -> list[int]:
 def outcomes_of(home: Home, captured: Mapping[int, int], advance: _Advance = lambda _: None) -> list[Outcome]:
     """Analyse the captures as one batch. `captured` gives the id of the page for each capture's id."""
     with home.store.read() as db:
-        batch = {page.id: page for page_id in set(captured.values()) if (page := pages.with_id(db, page_id))}
+        batch = {page.id: page for page in pages.with_ids(db, set(captured.values()))}
         had_fault = {page_id for page_id in batch if health.has_ongoing(db, page_id, FAULT, "")}
     results = dict(zip(batch, _analyse(home, list(batch.values()), advance), strict=True))
     for page_id in had_fault:

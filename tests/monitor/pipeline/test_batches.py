@@ -1,14 +1,16 @@
 """A batch gives each page what it would get alone, and one page's fault costs only that page."""
 
+from unittest.mock import Mock
+
 import pytest
 
 from monitor.fetch.fetcher import Fetcher
 from monitor.history.page_history import page_series
 from monitor.pages.lookup import page_named
 from monitor.pipeline import analyser
-from monitor.pipeline.batches import MOST_PAGES, Waiting
+from monitor.pipeline.batches import MOST_BYTES, MOST_PAGES, Waiting
 from monitor.pipeline.host_holds import HostHolds
-from monitor.pipeline.outcomes import outcomes_of
+from monitor.pipeline.outcomes import finish_backlog, outcomes_of
 from monitor.pipeline.page_sources import ChosenPages
 from monitor.pipeline.page_turns import store_batch, take_turn
 from snapshots.tables import captures
@@ -68,3 +70,15 @@ def test_a_batch_is_bounded_by_its_pages_and_its_bytes():
     for number, size in enumerate([10**8, *[1] * 40]):
         waiting.add(number, size)
     assert [len(waiting.take_batch()) for _ in range(4)] == [1, MOST_PAGES, 40 - MOST_PAGES, 0]
+
+
+@pytest.mark.parametrize(("padding", "trips"), [(0, [3]), (MOST_BYTES // 2, [2, 1])])
+def test_the_backlog_goes_to_the_worker_in_batches_of_bounded_bytes(home, site, watch, monkeypatch, padding, trips):
+    batch = watch("a", "b", "c")
+    site["/a"] = site["/b"] = site["/c"] = page() + " " * padding
+    source, fetcher = ChosenPages(home, {}), Fetcher(home.settings.fetch, home.clock)
+    store_batch(home, source, [take_turn(home, fetcher, HostHolds(home), source, one.id) for one in batch])
+    monkeypatch.setattr(analyser, "run_each_in_sandbox", spy := Mock(wraps=analyser.run_each_in_sandbox))
+    finish_backlog(home)
+    assert [len(call.args[-1]) for call in spy.call_args_list] == trips
+    assert [row["verdict"] for one in batch for row in page_series(home, one)] == ["first"] * 3
