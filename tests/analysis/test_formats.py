@@ -254,7 +254,7 @@ def test_json_behind_a_guard_or_in_a_call_is_read(form):
         "<!-- cached -->\n" + feed(),
         feed().replace("Ceylon", "Ceylon<br>"),
         feed() + "\n<p>0.2 s</p>",
-        feed().replace("<channel>", '<channel xmlns="urn:tea"><odd:/>'),
+        feed().replace("<title>Teas", "<odd:/><title>Teas"),
     ],
     ids=["a mark and a blank line", "a comment first", "a bare br", "something after the root", "an odd name"],
 )
