@@ -16,13 +16,14 @@ from monitor.scrapers.live_answers import LiveAnswers
 from monitor.scrapers.request_sample import RequestSample
 from monitor.scrapers.run_log import Result
 from monitor.wrappers.checks import Check, Checker
+from monitor.wrappers.incidents import follow_break
 from monitor.wrappers.kinds.interface import Kind
 from monitor.wrappers.readers import given_pages
 from monitor.wrappers.registry import Wrapper
 from monitor.wrappers.run_records import AFTER_A_FAULT, record_checks
 from monitor.wrappers.status import is_outdated
 from monitor.wrappers.stored_runs import readable_captures, recording_of_capture
-from snapshots.tables import captures, pages, scraper_pages, scraper_states
+from snapshots.tables import captures, pages, scraper_pages, scraper_states, scrapers
 from snapshots.tables.captures import Capture
 from snapshots.tables.pages import Page, State
 
@@ -39,6 +40,7 @@ class GivenPages:
         self._done: list[Capture] = []
         self._commit_at = 0.0
         self._hangs = 0
+        self._has_met_a_break = False
         self.captured: list[Capture] = []  # What its runs fetched for themselves.
         self.retry_at: datetime | None = None
 
@@ -54,7 +56,7 @@ class GivenPages:
         self._commit_at = time.monotonic() + _SECONDS_PER_COMMIT
         if self._read_waiting(waiting):
             self._catch_up(reason, troubled, {capture.page_id for capture in waiting})
-        self._commit()
+        self._finish()
 
     def _read_waiting(self, waiting: list[Capture]) -> bool:
         """Return False if the wrapper keeps passing its limits, and is left alone for a time."""
@@ -108,7 +110,7 @@ class GivenPages:
             else:
                 check = replace(self._checker.first_check(run, page, capture), before=before)
         if check.is_new_break and self._kind.is_edited():
-            self._commit()
+            self._finish()
             raise SourceChangedError
         # A scraper that was mended for the new layout need not read a capture of the old one.
         if may_break or not check.state.problems:
@@ -130,12 +132,22 @@ class GivenPages:
         if max(len(self._done), len(self._checks)) >= _CHECKS_PER_COMMIT or time.monotonic() >= self._commit_at:
             self._commit()
 
-    def _commit(self) -> None:
+    def _finish(self) -> None:
+        """Commit what is left, and bring the wrapper's incident up to date with the whole turn."""
+        is_followed = any(check.is_of_a_break for check in self._checks.values())
+        self._commit(has_more=False)
+        if self._has_met_a_break and not is_followed:
+            with self._home.store.write() as db:
+                if row := scrapers.lock(db, self._wrapper.name):
+                    follow_break(db, self._home, replace(self._wrapper, row=row))
+
+    def _commit(self, *, has_more: bool = True) -> None:
         checks, done = self._checks, self._done
         self._checks, self._done = {}, []
+        self._has_met_a_break |= any(check.is_of_a_break for check in checks.values())
         if checks or done:
             with self._home.store.write() as db:
-                self.captured += record_checks(db, self._home, self._wrapper, checks)
+                self.captured += record_checks(db, self._home, self._wrapper, checks, has_more=has_more)
                 scraper_pages.clear_backlog(db, self._wrapper.name, [capture.id for capture in done])
             note_wrappers_on_changes(self._home, {capture.page_id for capture in done})
         self._commit_at = time.monotonic() + _SECONDS_PER_COMMIT

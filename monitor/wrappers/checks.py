@@ -60,6 +60,11 @@ class Check:
     history: tuple[CheckedRun, ...] = ()  # Earlier captures that it was run on first, to learn from.
 
     @property
+    def is_of_a_break(self) -> bool:
+        """Whether it begins, continues or ends one."""
+        return self.state.is_broken or bool(self.before and self.before.is_broken)
+
+    @property
     def is_new_break(self) -> bool:
         return bool(self.state.problems) and not (self.before and self.before.is_broken)
 

@@ -11,7 +11,7 @@ from monitor.base.page_secrets import secrets_of
 from monitor.home import Home
 from monitor.scrapers.run_log import Result
 from monitor.wrappers.checks import Check
-from monitor.wrappers.incidents import follow_break, follow_outage
+from monitor.wrappers.incidents import follow_break, follow_outage, ongoing_incident
 from monitor.wrappers.registry import Wrapper
 from monitor.wrappers.run_pages import RunPages
 from snapshots.db.store import Connection
@@ -23,8 +23,14 @@ from snapshots.tables.scrapers import Takes
 AFTER_A_FAULT = timedelta(minutes=5)
 
 
-def record_checks(db: Connection, home: Home, wrapper: Wrapper, checks: Mapping[str, Check]) -> list[Capture]:
-    """Record the check of each of those parts, and return the captures that the runs have added."""
+def record_checks(
+    db: Connection, home: Home, wrapper: Wrapper, checks: Mapping[str, Check], *, has_more: bool = False
+) -> list[Capture]:
+    """Record the check of each of those parts, and return the captures that the runs have added.
+
+    A break always opens its incident here. With `has_more`, one that is open already is left for the caller to bring
+    up to date, as that reads the states of all the wrapper's pages. After a crash, the search for a patch does so.
+    """
     if not checks or scrapers.takes_of(db, wrapper.name) is None:
         return []
     given = {part: pages.with_id(db, int(part)) for part in checks} if wrapper.row.takes is Takes.PAGE else {}
@@ -40,15 +46,19 @@ def record_checks(db: Connection, home: Home, wrapper: Wrapper, checks: Mapping[
     stored = {part: _with_pages(db, home, wrapper, check) for part, check in checks.items() if check.result}
     if (row := scrapers.lock(db, wrapper.name)) is None:
         return []
-    is_broken = False
+    is_of_a_break = False
     for part, check in checks.items():
         # The user may have labelled its incident, or another machine may have run it, while this run went on.
         if scraper_states.of_part(db, wrapper.name, part) == check.before:
             state = _stored_state(db, home, wrapper, part, check, *stored[part]) if check.result else check.state
             scraper_states.save(db, wrapper.name, part, state)
-            is_broken |= state.is_broken or bool(check.before and check.before.is_broken)
-    if is_broken:
-        follow_break(db, home, replace(wrapper, row=replace(row, unsettled=row.unsettled + 1)))
+            is_of_a_break |= check.is_of_a_break
+    if is_of_a_break:
+        row = replace(row, unsettled=row.unsettled + 1)
+        if has_more and ongoing_incident(db, row):
+            scrapers.save_scraper(db, row)
+        else:
+            follow_break(db, home, replace(wrapper, row=row))
     answers = () if wrapper.is_pushed else (answer for recording, _ in stored.values() for answer in recording.answers)
     return [capture for answer in answers if answer.capture_id and (capture := captures.with_id(db, answer.capture_id))]
 

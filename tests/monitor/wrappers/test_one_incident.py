@@ -2,6 +2,8 @@
 
 import pytest
 
+from monitor.wrappers.incidents import follow_break
+from snapshots.tables import incidents
 from tests.monitor.alerts.conftest import Receiver
 from tests.monitor.web.conftest import configure
 
@@ -40,6 +42,20 @@ def test_two_fields_on_three_pages_are_one_incident_and_one_accept(cli, watched,
     assert incident["id"] in [one["id"] for one in cli.json("incidents", "--page=c")]
     cli("wrapper", "accept", "w")
     assert (watched.day(), watched.incidents(), receiver.titles()[1:]) == ([], [], ["w: fields work again"])
+
+
+def test_a_turn_of_many_commits_opens_the_incident_at_once_and_reads_all_states_twice(watched, receiver, monkeypatch):
+    def follow(db, home, wrapper):
+        follow_break(db, home, wrapper)
+        pages_told.append(incidents.of_wrapper(db, "w")[-1].evidence.broken_pages)
+
+    pages_told = []
+    monkeypatch.setattr("monitor.pipeline.given_pages._CHECKS_PER_COMMIT", 1)
+    for module in ("wrappers.run_records", "pipeline.given_pages"):
+        monkeypatch.setattr(f"monitor.{module}.follow_break", follow)
+    watched.day(**dict.fromkeys("abc", lamp(price="cost")))
+    assert pages_told == [1, 3]
+    assert (watched.day(**dict.fromkeys("abc", lamp())), watched.incidents()) == ([], [])
 
 
 def test_a_break_that_spreads_keeps_its_incident_and_is_told_again(cli, watched, receiver):
