@@ -16,8 +16,10 @@ log = logging.getLogger(__name__)
 class Job:
     """After a failure it is postponed, longer each time, so that it cannot loop."""
 
-    def __init__(self, clock: Clock, name: str, work: Callable[[], object], *, pause: float = 0) -> None:
-        """`pause` is the seconds between two runs that succeed."""
+    def __init__(
+        self, clock: Clock, name: str, work: Callable[[], object], *, pause: float = 0, rest_per_second: float = 0
+    ) -> None:
+        """Between two runs that succeed lie `pause` seconds, or `rest_per_second` for each that the first took."""
         self.name = name
         self.failure: Exception | None = None  # That of the last run.
         self.running_since: datetime | None = None
@@ -25,6 +27,7 @@ class Job:
         self._clock = clock
         self._work = work
         self._pause = timedelta(seconds=pause)
+        self._rest_per_second = rest_per_second
         self._respite = _FIRST_RESPITE
         self._rest: tuple[datetime, timedelta] = self.advanced_at, timedelta()
 
@@ -36,7 +39,7 @@ class Job:
         since, length = self._rest
         if since <= self.advanced_at < since + length:  # A clock that is set back ends the rest.
             return
-        self.running_since = self.advanced_at
+        began = self.running_since = self.advanced_at
         try:
             self._work()
         except StoppingError:
@@ -46,6 +49,8 @@ class Job:
             self.failure, self._rest = error, (self._clock.now(), self._respite)
             self._respite = min(self._respite * 2, _LONGEST_RESPITE)
         else:
-            self.failure, self._rest, self._respite = None, (self._clock.now(), self._pause), _FIRST_RESPITE
+            ended = self._clock.now()
+            pause = max(self._pause, min((ended - began) * self._rest_per_second, _LONGEST_RESPITE))
+            self.failure, self._rest, self._respite = None, (ended, pause), _FIRST_RESPITE
         finally:
             self.running_since = None

@@ -91,7 +91,8 @@ class Daemon:
             self._job("The backlog", self._analyse_pushes, _BACKLOG_SECONDS),
             self._job("The watch on the scrapers' source", self._scrapers.follow_sources, _SCRAPERS_SECONDS),
             self._job("Running scrapers", self._scrapers.hand_out),
-            self._job("The watch on the scrapers", lambda: watch_projects(home), _LOOK_SECONDS),
+            # It reads the state of each wrapper on each page, which takes seconds if those are thousands.
+            self._job("The watch on the scrapers", lambda: watch_projects(home), _LOOK_SECONDS, rest_per_second=50),
             self._indexing,
             self._styling,
             self._job("The report", lambda: report_if_due(home)),
@@ -230,12 +231,12 @@ class Daemon:
             time.sleep(_TICK_SECONDS / _LOCK_TRIES)
         raise InputError(f"A daemon is already running on {self._home.path}. Stop it first, or use another --home.")
 
-    def _job(self, name: str, work: Callable[[], object], pause: float = 0) -> Job:
+    def _job(self, name: str, work: Callable[[], object], pause: float = 0, rest_per_second: float = 0) -> Job:
         def armed() -> None:
             with self._alarm.armed(self._home):
                 work()
 
-        return Job(self._home.clock, name, armed, pause=pause)
+        return Job(self._home.clock, name, armed, pause=pause, rest_per_second=rest_per_second)
 
     def _scheduler(self) -> BackgroundScheduler:
         # It warns of each tick that finds the round before still running, which is normal here.

@@ -106,3 +106,14 @@ def test_a_real_daemon_checks_refuses_a_second_and_stops_cleanly(home, page):
         assert "Stopped." in daemon.stderr.read()
     assert (daemon.returncode, second.returncode) == (0, 2)
     assert "already running" in second.stderr
+
+
+def test_a_costly_watch_rests_in_proportion(clock):
+    runs = []
+    job = Job(clock, "It", lambda: runs.append(clock.sleep(2)), pause=30, rest_per_second=50)
+    counts = []
+    for seconds in (0, 99, 1):
+        clock.sleep(seconds)
+        job.run()
+        counts.append(len(runs))
+    assert counts == [1, 1, 2]
