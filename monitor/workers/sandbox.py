@@ -8,16 +8,15 @@ import pickle
 import resource
 import signal
 import sys
+import time
 from collections.abc import Callable
 from contextlib import suppress
-from itertools import count
 from typing import BinaryIO
 
 from analysis.base.errors import DomdriftError
 
-# What a repair leaves behind holds whole pages, and is too few objects to set off the collector.
-_CALLS_PER_COLLECTION = 200
-_calls_made = count(1)
+# What a repair or a survey leaves behind holds whole pages, and is too few objects to set off the collector.
+_SECONDS_PER_COLLECTION = 1.5
 
 
 def serve(requests: BinaryIO, answers: BinaryIO) -> None:
@@ -27,10 +26,14 @@ def serve(requests: BinaryIO, answers: BinaryIO) -> None:
         signal.signal(number, signal.SIG_IGN)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     gc.set_threshold(50_000, 20, 20)
+    collected_at = 0.0
     with suppress(EOFError, BrokenPipeError, pickle.UnpicklingError):
         while True:
             answers.write(_answer(requests))
             answers.flush()
+            if time.process_time() > collected_at + _SECONDS_PER_COLLECTION:
+                gc.collect()
+                collected_at = time.process_time()
 
 
 def _answer(requests: BinaryIO) -> bytes:
@@ -53,8 +56,6 @@ def _call(function: Callable[..., object], arguments: tuple[object, ...], second
     """Return whether the function refused its input, and its reason or its result."""
     # CPU time, so that a busy machine fails nothing. The signal's default is to end the process, even within C code.
     signal.setitimer(signal.ITIMER_PROF, seconds)
-    if next(_calls_made) % _CALLS_PER_COLLECTION == 0:
-        gc.collect()
     try:
         return False, function(*arguments)
     except DomdriftError as error:

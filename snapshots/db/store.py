@@ -177,6 +177,7 @@ def _sqlite_engine(file: Path, read_only: bool) -> Engine:
     def configure(connection: sqlite3.Connection, _: object) -> None:
         connection.execute("PRAGMA synchronous = FULL")
         connection.execute("PRAGMA foreign_keys = ON")
+        connection.execute("PRAGMA cache_size = -500")  # In KiB. A round has a connection for each fetcher.
         connection.execute(f"PRAGMA journal_size_limit = {_WAL_BYTES_KEPT}")
 
     return engine
