@@ -13,7 +13,7 @@ def counted(number: int, noun: str, plural: str = "") -> str:
 
 def one_line(text: str, limit: int | None = None) -> str:
     """Anyone's text, made safe to show on one line, and cut to `limit` characters."""
-    text = _UNPRINTABLE.sub(" ", text).strip()
+    text = (text if text.isprintable() else _UNPRINTABLE.sub(" ", text)).strip()
     return text if limit is None or len(text) <= limit else text[: limit - 1].rstrip() + "…"
 
 

@@ -14,6 +14,8 @@ from analysis.base.page_input import Parser
 
 __all__ = ["Comment", "Element", "Text", "decode", "decode_file", "parse", "sniff_encoding", "too_many_nodes"]
 
+# The HTML standard has a page name its encoding within this many.
+_PRESCAN_BYTES = 1024
 _START_TAG = re.compile(rb"<[a-zA-Z]")
 _SELF_CLOSED = re.compile(
     rb"<(?!(?:area|base|br|col|embed|hr|img|input|link|meta|param|source|track|wbr)[\s/])"
@@ -45,8 +47,12 @@ def too_many_nodes(body: bytes, most: int) -> str | None:
 
 
 def sniff_encoding(body: bytes, content_type: str | None = None) -> str:
-    """A byte-order mark, then the header, then `<meta>`, then what the bytes look like."""
-    return _document(body, charset_of(content_type)).encoding or "windows-1252"
+    """Return what a byte-order mark names, or else the header, or else `<meta>`, or else what the bytes look like."""
+    charset = charset_of(content_type)
+    document = _document(body[:_PRESCAN_BYTES], charset)
+    if document.encoding_confidence != "certain":
+        document = _document(body, charset)
+    return document.encoding or "windows-1252"
 
 
 def decode(body: bytes, content_type: str | None = None) -> str:

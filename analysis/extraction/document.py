@@ -61,7 +61,11 @@ class ElementInfo:
 class Model:
     elements: list[ElementInfo]
     text: str  # With a space after each piece.
-    tree: StructureTree  # It has a node for each element, with the same index.
+
+    @cached_property
+    def tree(self) -> StructureTree:
+        """It has a node for each element, with the same index."""
+        return _tree_of(self.elements)
 
     def text_of(self, element: ElementInfo, limit: int = 600) -> str:
         return self.text[element.start : min(element.end, element.start + limit)].strip()
@@ -133,7 +137,7 @@ class Document:
                 parent.text = " ".join(own)
                 if len(parent.children) > 1:
                     _number(parent.children)
-        return Model(elements, " ".join(pieces) + " ", _tree_of(elements))
+        return Model(elements, " ".join(pieces) + " ")
 
 
 def absolute_paths(elements: list[ElementInfo]) -> list[str]:

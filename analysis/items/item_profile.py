@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 from analysis.extraction.value_types import shares_of_shapes
@@ -82,9 +83,9 @@ class ItemProfile:
 
 def profile_items(items: list[dict[str, Any]], callbacks: list[str], *, counts_blanks: bool) -> ItemProfile:
     """Measure the items. With `counts_blanks`, an item or an object counts even if none of its keys has a value."""
-    tally = _Tally(counts_blanks)
-    with_values = [item for item in items if tally.add_object(None, item, 0)]
     requests = Counter(callback[:_LONGEST_NAME] for callback in callbacks)
+    tally = _Tally(counts_blanks)
+    with_values = tally.add_items(items)
     return ItemProfile(len(items if counts_blanks else with_values), tally.fields, requests, _repeated(with_values))
 
 
@@ -98,11 +99,23 @@ def _repeated(entries: list[Any]) -> int:
 
 
 class _Tally:
-    """Each method adds something to the fields' profiles, and returns whether it holds any value."""
+    """Builds the fields' profiles. What adds an object or a value returns whether that holds any value."""
 
     def __init__(self, counts_blanks: bool) -> None:
         self.fields: dict[str, FieldProfile] = {}
         self._counts_blanks = counts_blanks
+
+    def add_items(self, items: list[dict[str, Any]]) -> list[Any]:
+        """Add the items, and return what tells apart those that have a value."""
+        names = set(chain.from_iterable(items))
+        # A selector's list is a single column, which can be thousands of values long.
+        if len(names) == 1 and len(name := names.pop()) <= _LONGEST_NAME:
+            column = [item.get(name) for item in items]
+            if _NESTING.isdisjoint(map(type, column)):
+                profile = self.fields[name] = FieldProfile(None)
+                profile.filled = _add_texts(profile, column)
+                return [repr(value) for value in column if value is not None and str(value).strip()]
+        return [item for item in items if self.add_object(None, item, 0)]
 
     def add_object(self, parent: str | None, keys: dict[str, Any], depth: int) -> bool:
         has_value = False
@@ -121,11 +134,7 @@ class _Tally:
     def _add_value(self, name: str, value: Any, depth: int) -> bool:
         profile = self.fields[name]
         if type(value) not in _NESTING:
-            if text := " ".join(str(value).split()) if value is not None else "":
-                profile.length += len(text)
-                if len(profile.texts) < _MOST_VALUES:
-                    profile.texts.append(text)
-            return bool(text)
+            return _add_texts(profile, [value]) > 0
         if depth >= _DEEPEST:
             return bool(value)
         if isinstance(value, dict):

@@ -1,8 +1,9 @@
 """Lists the spots of a page in which a value could stand: its elements and their attributes, or the keys of JSON."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 from zlib import crc32
 
@@ -14,16 +15,18 @@ _LONGEST_TEXT = 400
 _LONGEST_LABEL = 60
 _LONGEST_LOOK = 80
 _WIDEST_CELL = 50
+_KINDS_KEPT = 1_000
+_NOTHING_BESIDE = ("", "", Mark.AMONG.place("0"))
 _CELLS = ("td", "th")
 _NO_DATA = frozenset({"class", "style", "rel", "target", "type", "role", "width", "height", "colspan", "rowspan", "d"})
 _NUMBER = re.compile(r"\d(?:[\d.,]*\d)?")
 _LETTER = re.compile(r"[^\W\d_]")
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Spot:
     text: str  # Empty if it is blank.
-    places: list[str]  # The first is its look.
+    places: Sequence[str]  # The first is its look.
     parent: "Spot | None"
     own_text: str  # Without that of the elements inside it.
     is_named: bool = True  # Its look tells it from most others.
@@ -47,29 +50,55 @@ def spots_in_markup(model: Model) -> Iterator[Spot]:
     headings = _table_headings(model)
     spots: list[Spot] = []
     paths: list[int] = []
-    beside: dict[int, tuple[str, str, int]] = {}
+    beside: dict[int, tuple[str, str, str]] = {}
     for element in model.elements:
         parent = element.parent
-        paths.append(crc32(element.tag.encode(errors="replace"), paths[parent.index] if parent else 0))
-        look = one_line(f"{parent.label} > {element.label}"[-_LONGEST_LOOK:] if parent else element.label)
+        path, path_place = _path_under(paths[parent.index] if parent else 0, element.tag)
+        paths.append(path)
+        look, look_place = _look_of(parent.label if parent else "", element.label)
         text = model.text_of(element, _LONGEST_TEXT)
-        places = [Mark.LOOK.place(look), Mark.PATH.place(f"{paths[-1]:x}"), *headings.get(element.index, ())]
-        before, after, siblings = beside.pop(element.index, ("", "", 0))
-        beside |= _beside_children(model, element, before, after)
+        places = [look_place, path_place, *headings.get(element.index, ())]
+        before, after, among = beside.pop(element.index, _NOTHING_BESIDE)
+        if element.children:
+            beside |= _beside_children(model, element, before, after)
         if text:
-            around = _label(element.text) if _NUMBER.search(element.text) else ""
-            labels = ((Mark.BEFORE, before), (Mark.AFTER, after), (Mark.AROUND, around))
-            places += [mark.place(label, look) for mark, label in labels if label]
-            places.append(Mark.AMONG.place(f"{siblings:x}"))
+            if before:
+                places.append(Mark.BEFORE.place(before, look))
+            if after:
+                places.append(Mark.AFTER.place(after, look))
+            if _NUMBER.search(element.text, 0, _LONGEST_LABEL) and (around := _label(element.text)):
+                places.append(Mark.AROUND.place(around, look))
+            places.append(among)
         is_named = bool(element.names) or element.tag in ("table", "ul", "ol", "main")
         table = _table_of(element).index if element.tag in _CELLS else None
-        spots.append(Spot(text, places, spots[parent.index] if parent else None, element.text, is_named, table))
-        yield spots[-1]
+        spot = Spot(text, places, spots[parent.index] if parent else None, element.text, is_named, table)
+        spots.append(spot)
+        yield spot
         for name, value in element.attributes.items():
             if name not in _NO_DATA:
-                suffix = f" @{one_line(name, 30)}"
                 text = " ".join(value[:_LONGEST_TEXT].split())
-                yield Spot(text, [places[0] + suffix, places[1] + suffix], spots[-1], text)
+                yield Spot(text, _places_of_attribute(look_place, path_place, name), spot, text)
+
+
+# A page has few kinds of element, each many times over.
+@lru_cache(maxsize=_KINDS_KEPT)
+def _path_under(parent_path: int, tag: str) -> tuple[int, str]:
+    """Return the checksum of the tags from the root down to an element, and its place."""
+    path = crc32(tag.encode(errors="replace"), parent_path)
+    return path, Mark.PATH.place(f"{path:x}")
+
+
+@lru_cache(maxsize=_KINDS_KEPT)
+def _look_of(parent_label: str, label: str) -> tuple[str, str]:
+    """Return an element's look, and its place."""
+    look = one_line(f"{parent_label} > {label}"[-_LONGEST_LOOK:] if parent_label else label)
+    return look, Mark.LOOK.place(look)
+
+
+@lru_cache(maxsize=_KINDS_KEPT)
+def _places_of_attribute(look_place: str, path_place: str, name: str) -> tuple[str, str]:
+    suffix = f" @{one_line(name, 30)}"
+    return look_place + suffix, path_place + suffix
 
 
 def as_label(text: str) -> str:
@@ -81,16 +110,16 @@ def _label(text: str) -> str:
     return as_label(text) if len(text) <= _LONGEST_LABEL and _LETTER.search(text) else ""
 
 
-def _beside_children(model: Model, parent: ElementInfo, before: str, after: str) -> dict[int, tuple[str, str, int]]:
-    """Return for each child the label before it, the label after it, and what stands for the looks of them all."""
-    if not parent.children:
+def _beside_children(model: Model, parent: ElementInfo, before: str, after: str) -> dict[int, tuple[str, str, str]]:
+    """Return for each child the label before it, the label after it, and the place that the looks of them all give."""
+    if not (worded := [child for child in parent.children if child.end > child.start]):
         return {}
-    looks = crc32(" ".join(dict.fromkeys(child.label for child in parent.children)).encode(errors="replace"))
-    worded = [child for child in parent.children if child.end > child.start]
+    looks = " ".join(dict.fromkeys([child.label for child in parent.children]))
+    among = Mark.AMONG.place(f"{crc32(looks.encode(errors='replace')):x}")
     if len(worded) == 1:
-        return {worded[0].index: (_label(parent.text) or before, after, looks)}
+        return {worded[0].index: (_label(parent.text) or before, after, among)}
     labels = [_label(parent.text), *(_label(model.text_of(child, _LONGEST_LABEL + 2)) for child in worded), ""]
-    return {child.index: (labels[number], labels[number + 2], looks) for number, child in enumerate(worded)}
+    return {child.index: (labels[number], labels[number + 2], among) for number, child in enumerate(worded)}
 
 
 def _table_headings(model: Model) -> dict[int, list[str]]:

@@ -20,7 +20,7 @@ class Mark(StrEnum):
 
     def place(self, text: str, look: str = "") -> str:
         """Return a place. With a `look`, the label counts only beside such an element."""
-        return f"{self}:{text}\t{look}" if look else f"{self}:{text}"
+        return self + ":" + (f"{text}\t{look}" if look else text)
 
     def has(self, place: str) -> bool:
         return place.startswith(f"{self}:")

@@ -3,6 +3,8 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from functools import cache
+from itertools import chain
 
 from analysis.base.errors import InputError
 from analysis.base.format_names import sniff_format
@@ -16,7 +18,9 @@ from analysis.items.value_reading import hash_of
 
 _NUMBER = re.compile(r"\d+(?:[.,]\d+|[ '’]\d{3}\b)*")
 _BARE_NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
-_ORIGIN = re.compile(r"^(?:https?:)?//[^/]*/|^\.{0,2}/")
+_ORIGIN = re.compile(r"(?:https?:)?//[^/]*/|\.{0,2}/")
+_DECIMALS = re.compile(r"[.,]\d\d?$")
+_NO_DIGIT = re.compile(r"\D")
 _LONGEST_KEY = 100
 _FEWEST_ROWS = 10
 _LONGEST_WITH_NUMBERS = 200
@@ -34,12 +38,9 @@ def survey_lists(page: PageInput, lists: dict[str, dict[str, list[str]]]) -> dic
         spots = list(_spots_of(page))
     except InputError:
         return None
-    filled = Counter(place for spot in spots if spot.text for place in spot.places)
-    blank = Counter(place for spot in spots if not spot.text for place in spot.places)
-    by_key: dict[str, list[Spot]] = defaultdict(list)
-    for spot in spots:
-        for key in _keys_of(spot):
-            by_key[key].append(spot)
+    filled = Counter(chain.from_iterable([spot.places for spot in spots if spot.text]))
+    blank = Counter(chain.from_iterable([spot.places for spot in spots if not spot.text]))
+    by_key = _spots_by_key(spots)
     surveys = {}
     for listed, values in lists.items():
         data = {as_label(value[:_LONGEST_KEY]) for texts in values.values() for value in texts}
@@ -59,27 +60,41 @@ def _spots_of(page: PageInput) -> Iterator[Spot]:
     return spots_in_markup(Document(body, "parsel", page.content_type).model)
 
 
+def _spots_by_key(spots: list[Spot]) -> dict[str, list[Spot]]:
+    """Return the spots by each value that could have been read from them."""
+    keys_of = cache(_keys_of)  # An element often has the text of its parent, and a link that of the one before.
+    by_key: dict[str, list[Spot]] = defaultdict(list)
+    for spot in spots:
+        if spot.text:
+            for key in keys_of(spot.text, spot.own_text, spot.table is not None):
+                by_key[key].append(spot)
+    return by_key
+
+
 def _key_of(value: str) -> str:
     """Return what a value has in common with its text in the page, though the scraper has tidied it."""
-    if _BARE_NUMBER.fullmatch(value):
+    if value[-1:].isdigit() and _BARE_NUMBER.fullmatch(value):
         return _digits(value.rstrip("0") if "." in value else value)
-    return "".join(_ORIGIN.sub("", value).lower().split())[:_LONGEST_KEY]
+    if origin := _ORIGIN.match(value):
+        value = value[origin.end() :]
+    return "".join(value.lower().split())[:_LONGEST_KEY]
 
 
-def _keys_of(spot: Spot) -> set[str]:
-    if not spot.text:
-        return set()
-    keys = {_key_of(spot.text), _key_of(spot.own_text)}
-    worded = spot.text if spot.table is not None and len(spot.text) <= _LONGEST_KEY // 4 else spot.own_text
+def _keys_of(text: str, own_text: str, is_cell: bool) -> set[str]:
+    keys = {_key_of(text)}
+    if own_text and own_text != text:
+        keys.add(_key_of(own_text))
+    worded = text if is_cell and len(text) <= _LONGEST_KEY // 4 else own_text
     for number in _NUMBER.findall(worded) if len(worded) <= _LONGEST_WITH_NUMBERS else ():
         keys.add(_digits(number))
-        if re.search(r"[.,]\d\d?$", number):
+        if not number.isdigit() and _DECIMALS.search(number):
             keys.add(_digits(number.rstrip("0")))
-    return keys - {""}
+    keys.discard("")
+    return keys
 
 
 def _digits(number: str) -> str:
-    return re.sub(r"\D", "", number).lstrip("0") or "0"
+    return (number if number.isdigit() else _NO_DIGIT.sub("", number)).lstrip("0") or "0"
 
 
 def _places_of(values: list[str], by_key: dict[str, list[Spot]], data: set[str]) -> Counter[str]:

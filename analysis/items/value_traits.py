@@ -13,8 +13,8 @@ _FLAWS = {
     "a cut-off end": re.compile(r"(?:\.\.\.|…)[\])]?$"),
     "an unfilled template": re.compile(r"\{\{.{1,60}\}\}|\$\{.{1,60}\}|\[object \w+\]|\b(?:undefined|NaN)\b"),
 }
-# Each flaw has one of these, and most values have none.
-_HINT_OF_A_FLAW = re.compile(r"[<&\\{[…\ufffd\x80-\xbf€]|\.\.\.|undefined|NaN")
+# Nearly every flaw has one of these, and most values have none.
+_SIGN_OF_A_FLAW = re.compile(r"[<&\\{[…\ufffd\x80-\xbf€]")
 _LINKS = {
     "a full link": re.compile(r"https?://(?:(?!https?://)[^\s?])*(?:\?\S*)?"),
     "a link inside a link": re.compile(r"https?://\S*"),
@@ -24,6 +24,7 @@ _LINKS = {
 }
 _LINK_BEGINNINGS = ("http", "/", ".", "#", "javascript:", "data:")
 _LINK_START = re.compile(r"(?:(?:https?:)?//[^/?#]*)?/?(?:[^/?#\d]{1,20}/)?")
+_DIGITS = re.compile(r"\d+")
 _NUMBER = re.compile(r"\d+(?:[.,]\d+|[ '’]\d{3}\b)*")
 _AMOUNT = re.compile(rf"(\D{{0,12}}?)([-−]?)({_NUMBER.pattern})(\D{{0,12}})")
 _GROUPED = re.compile(r"[1-9]\d{0,2}([., '’])\d{3}(?:\1\d{3})*")
@@ -40,7 +41,7 @@ WORDS_AND_DIGITS = "words and digits"
 
 def flaws_in(value: str) -> list[str]:
     """Return the names of the things in it that clean text does not have."""
-    if not _HINT_OF_A_FLAW.search(value):
+    if not (_SIGN_OF_A_FLAW.search(value) or "..." in value or "undefined" in value or "NaN" in value):
         return []
     if len(value) > _LONGEST_SEARCHED:
         value = f"{value[:_LONGEST_SEARCHED]} {value[-10:]}"
@@ -55,13 +56,13 @@ def form_of(value: str) -> str:
     for name, pattern in _LINKS.items() if value.startswith(_LINK_BEGINNINGS) else ():
         if pattern.fullmatch(value):
             return name
+    if not _DIGITS.search(value):
+        return WORDS_ALONE
     if amount := _AMOUNT.fullmatch(value):
         return one_line(f"{amount[1]}9{amount[4]}".replace(" ", "").lower())
-    if not _NUMBER.search(value):
-        return WORDS_ALONE
     if len(value) > _LONGEST_FORM:
         return WORDS_AND_DIGITS
-    return one_line(re.sub(r"\d+", "9", _WORDS.sub("a", value)))
+    return one_line(_DIGITS.sub("9", _WORDS.sub("a", value)))
 
 
 def link_start(value: str) -> str | None:

@@ -22,6 +22,7 @@ from analysis.selector_files.json_fields import json_of, read_json_field
 from analysis.selector_files.readings import NO_KEY, ExtractedValues, after_regex
 
 _SETTING_LEVELS = 4
+_MOST_SETTINGS = 200
 _LONGEST_LABEL = 40
 
 
@@ -75,6 +76,11 @@ def scopes_of(file: SelectorFile, field: Field, page_input: PageInput) -> list[A
     if field.own_jmespath:
         return _json_scopes(page_input, rows)
     return [document_of(page_input, file.engine, file.namespaces).engine.root] if rows is None else rows
+
+
+def settings_of(file: SelectorFile, field: Field, page_input: PageInput) -> set[str]:
+    """Return the tags and names around each of the elements of a field that is not nested."""
+    return set(map(_setting, _read(file, field, page_input, None)[1][:_MOST_SETTINGS]))
 
 
 def check_field(field: Field, engine: EngineName) -> None:

@@ -1,6 +1,7 @@
 """What a file of selectors gives on a page, in the form in which any wrapper's run is judged."""
 
 from collections.abc import Mapping
+from itertools import chain, repeat
 from typing import Any
 
 from analysis.base.page_input import PageInput
@@ -84,9 +85,10 @@ def _columns_of(field: Field, entry: Any) -> Item:
 
 def _side_by_side(columns: list[list[Item]]) -> list[Item]:
     """Join the lists by position. A list of one, such as a page's heading, is repeated in every item."""
-    items: list[Item] = [{} for _ in range(max(map(len, columns)))]
+    longest = max(map(len, columns))
+    items: list[Item] = [{} for _ in range(longest)]
     for column in columns:
         filler = column[0] if len(column) == 1 else dict.fromkeys(column[0])
-        for place, item in enumerate(items):
-            item.update(column[place] if place < len(column) else filler)
+        for item, part in zip(items, chain(column, repeat(filler)), strict=False):
+            item |= part
     return items

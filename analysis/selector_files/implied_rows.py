@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection
+from functools import lru_cache
 from typing import Any
 
 
@@ -34,20 +35,25 @@ def _holding_several(elements: list[Any]) -> set[Any]:
 
 
 def _alike(parent: Any, rows: Collection[Any]) -> list[Any]:
-    """A row is known by its classes. If those are what changed, it is known by what it contains."""
-    siblings, tags = list(parent.iterchildren("*")), {row.tag for row in rows}
-    if not (others := [child for child in siblings if child not in rows and child.tag in tags]):
-        return [child for child in siblings if child in rows]
-    named = set(map(_classes, rows))
+    """Return the rows and their siblings of the same kind, by their classes or, if those changed, by what they hold."""
+    tags = {row.tag for row in rows}
+    siblings = [child for child in parent if child.tag in tags]
+    if len(siblings) == len(rows):
+        return siblings
+    named = set(map(_classes, {row.get("class", "") for row in rows}))
     shared = frozenset.intersection(*named)
-    unlike = {child for child in others if not (shared <= _classes(child) if shared else _classes(child) in named)}
-    built = set(filter(None, map(_build, rows))) if unlike else set()
-    return [child for child in siblings if child.tag in tags and (child not in unlike or _build(child) in built)]
+    others = {child: _classes(child.get("class", "")) for child in siblings if child not in rows}
+    unlike = {child for child, own in others.items() if not (shared <= own if shared else own in named)}
+    if not any(map(_build, unlike)):
+        return [child for child in siblings if child not in unlike]
+    built = set(filter(None, map(_build, rows)))
+    return [child for child in siblings if child not in unlike or _build(child) in built]
 
 
-def _classes(element: Any) -> frozenset[str]:
-    return frozenset(element.get("class", "").split())
+@lru_cache(maxsize=1_000)
+def _classes(written: str) -> frozenset[str]:
+    return frozenset(written.split())
 
 
 def _build(element: Any) -> tuple[tuple[str, frozenset[str]], ...]:
-    return tuple((child.tag, _classes(child)) for child in element.iterchildren("*"))
+    return tuple([(child.tag, _classes(child.get("class", ""))) for child in element.iterchildren("*")])

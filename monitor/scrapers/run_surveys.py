@@ -12,7 +12,7 @@ from monitor.config.limits import Limits
 from monitor.scrapers.run_log import Result
 from monitor.workers.process_pool import LimitError, run_in_sandbox
 
-# A survey costs about as much as parsing the page twice, so larger runs and pages are judged by their items alone.
+# A survey costs more than the rest of a check, so larger runs and pages are judged by their items alone.
 _MOST_PAGES_FOR_A_CALLBACK = 10
 _LARGEST_PAGE = 3_000_000
 

@@ -96,6 +96,8 @@ def parse_project(text: str, file: Path) -> ProjectFile:
 @lru_cache(maxsize=FILES_KEPT_PARSED)
 def changed_code(before: str, now: str, file: Path) -> list[str]:
     """Return the fixed keys that differ between two texts of the file, whatever else may be wrong with the second."""
+    if before == now:
+        return []
     old, new = read_yaml(before, file), read_yaml(now, file)
     return [key for key in FIXED_KEYS if old.get(key) != new.get(key)] if isinstance(new, dict) else []
 

@@ -227,8 +227,10 @@ def listed(
 
 
 def resembling(db: Connection, names: Sequence[str], tags: Sequence[str], patterns: Sequence[str]) -> list[Page]:
-    """The watched pages that have one of the names, URLs or tags, or hold the longest plain part of a URL pattern."""
-    parts = {max(pattern.split("*"), key=len) for pattern in patterns}
+    """Return the watched pages that have one of the names, URLs or tags, or the longest plain part of a URL pattern."""
+    parts = {max(pattern.split("*"), key=len) for pattern in patterns if "*" in pattern}
+    whole = [pattern for pattern in patterns if "*" not in pattern]
+    names = [*names, *(scheme + url for url in whole for scheme in ("", "http://", "https://"))]
     if len(parts) > _MOST_ALTERNATIVES or len(names) + len(tags) > _IDS_PER_QUERY:
         return listed(db)
     conditions: list[ColumnElement[bool]] = [pages.c.name.in_(names), pages.c.url.in_(names)] if names else []

@@ -9,6 +9,8 @@ from analysis.base.format_names import sniff_format
 from analysis.base.outages import Cause
 from analysis.base.page_input import AnalysisOptions, PageInput
 from analysis.detection.comparison import compare
+from analysis.extraction.document import Document
+from analysis.extraction.selector import Selector
 from analysis.formats.registry import FORMATS, parse_page
 from analysis.text.page_text import read_text
 from tests.analysis import shop
@@ -254,13 +256,17 @@ def test_json_behind_a_guard_or_in_a_call_is_read(form):
         "<!-- cached -->\n" + feed(),
         feed().replace("Ceylon", "Ceylon<br>"),
         feed() + "\n<p>0.2 s</p>",
-        feed().replace("<title>Teas", "<odd:/><title>Teas"),
     ],
-    ids=["a mark and a blank line", "a comment first", "a bare br", "something after the root", "an odd name"],
+    ids=["a mark and a blank line", "a comment first", "a bare br", "something after the root"],
 )
 def test_a_feed_that_scrapy_reads_is_read_whole(body):
     assert verdicts(body) == ["first"]
     assert "Formosa" in read_text(PageInput(body.encode()), AnalysisOptions()).body
+
+
+def test_a_selector_reads_a_feed_in_which_a_name_ends_in_a_colon():
+    body = feed().replace("<title>Teas", "<odd:/><title>Teas").encode()
+    assert len(Document(body, "parsel").matches(Selector.read("entry title::text"))) == 6
 
 
 def test_the_headers_charset_wins_over_the_declaration():

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from analysis.base.page_input import PageInput
-from analysis.items.field_readings import FieldReading
+from analysis.items.field_readings import FieldReading, ReadingExpectation
 from analysis.items.findings import FieldRepair
 from analysis.items.item_checks import FEWER, judge_items
 from analysis.items.item_expectation import ItemExpectation
@@ -18,6 +18,7 @@ from analysis.items.run_checks import RunExpectation
 from analysis.items.value_expectation import SEVERAL
 from analysis.repair.repairer import Status
 from analysis.selector_files.definition import Field, SelectorFile
+from analysis.selector_files.extractor import settings_of
 from analysis.selector_files.field_repair import repair_field, values_of
 from analysis.selector_files.file_output import run_selectors
 from monitor.config.limits import Limits
@@ -95,12 +96,23 @@ class SelectorRuns:
         return replace(repair, status=Status.OK, selector=None) if repair.selector == field.selector else repair
 
     def _has_moved(self, field: Field, reading: FieldReading, page: Answer, usual: RunExpectation, past: Past) -> bool:
+        known = usual.lists[list_of(field.path)].fields[field.path].reading
+        if not reading.lack and not known.has_other_label(reading) and self._has_only_another_first(field, page, known):
+            return False
         repair = self.repair_of(field, page, usual, past, {})
         if repair is None or reading.lack:
             return bool(repair and repair.selector)
         # Doubt is enough when the label that it always had is another.
-        has_other_label = usual.lists[list_of(field.path)].fields[field.path].reading.has_other_label(reading)
-        return repair.status not in ((Status.OK,) if has_other_label else (Status.OK, Status.UNSURE))
+        return repair.status not in ((Status.OK,) if known.has_other_label(reading) else (Status.OK, Status.UNSURE))
+
+    def _has_only_another_first(self, field: Field, page: Answer, known: ReadingExpectation) -> bool:
+        """Tell whether the field has always been a list, and some of it stands where it used to."""
+        if field not in self.selectors.fields or known.numbers.least < 2:
+            return False
+        with suppress(LimitError):
+            given = self.selectors, field, input_from(page)
+            return not run_in_sandbox(self.limits, "selector_timeout", settings_of, *given).isdisjoint(known.settings)
+        return False
 
     def _survey(self, output: ScraperOutput, page: Answer, names: list[str]) -> dict[str, PageSurvey] | None:
         return surveys_of(page, {name: output.lists[name].profile.values_to_find for name in names}, self.limits)

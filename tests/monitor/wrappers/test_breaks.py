@@ -1,9 +1,12 @@
 """No break is missed."""
 
 import re
+from unittest.mock import Mock
 
 import pytest
 
+from monitor.wrappers.kinds.selector_runs import SelectorRuns
+from tests.analysis.feeds import NAMES
 from tests.analysis.shop import INTRO, REVIEWS, page, products
 
 FLAT = "price: span.price::text"
@@ -34,6 +37,17 @@ def test_unchanged_bytes_under_an_unchanged_wrapper_are_not_read_again(watched, 
         assert watched.day() == []
     watched.file.write_text(watched.file.read_text().replace("span.price", "span.cost"))
     assert watched.day() == ["a rows.price"]
+
+
+@pytest.mark.parametrize(("old_place", "searches"), [("main", 0), ("footer", 1)])
+def test_a_list_is_sought_again_only_if_all_of_it_stands_elsewhere(watched, monkeypatch, old_place, searches):
+    def news(first, place, top=""):
+        return f"<title>News</title>{top}<{place}>{''.join(f'<p><em>{first} {word}</em></p>' for word in NAMES[:6])}"
+
+    watched.start("headline: em::text", a=news("Monday", "main"))
+    monkeypatch.setattr(SelectorRuns, "repair_of", search := Mock(return_value=None))
+    assert watched.day(a=news("Tuesday", old_place, "<aside><em>Just in</em></aside>")) == []
+    assert search.call_count == searches
 
 
 def test_a_value_that_is_lost_a_row_at_a_time(watched):
