@@ -134,7 +134,7 @@ class ItemExpectation:
     def for_one_page(self) -> "ItemExpectation":
         """Return it without what holds only of several pages' values together."""
         fields = {
-            name: replace(usual, values=usual.values.for_one_page(), place=PlaceExpectation())
+            name: replace(usual, values=usual.values.for_one_page(), place=usual.place.for_one_page())
             for name, usual in self.fields.items()
         }
         return replace(self, fields=fields, container=None)

@@ -40,6 +40,10 @@ class PlaceExpectation:
         ends = survey.columns[name].ends if name in survey.columns else ()
         return PlaceExpectation(stands, moves, survey.sought[name], ends)
 
+    def for_one_page(self) -> "PlaceExpectation":
+        """Return the places, without the number of values and the table's ends, which are those of all the pages."""
+        return PlaceExpectation(self.stands, self.moves)
+
     def places(self, mark: Mark, seen: int = 1) -> list[str]:
         """Return those that have held for so many readings. Each time that the values moved, it takes longer."""
         needed = seen + 10 * self.moves.get(mark, 0) ** 2 if seen > 1 else 1

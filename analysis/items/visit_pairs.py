@@ -52,12 +52,14 @@ def worst_visit(recording: Recording, problems: list[ItemProblem], last_good: Re
     return max(visits_for(recording, first) or own, key=lambda number: loss_of(recording.visits[number], last_good))
 
 
-def expectation_for(usual: ItemExpectation, old: Visit, *, with_paging: bool) -> ItemExpectation:
-    """Return what to expect of one page like the old one, given what its callback usually gives in all."""
+def expectation_for(usual: ItemExpectation, last_good: Recording, number: int, *, with_paging: bool) -> ItemExpectation:
+    """Return what to expect of one page like that visit's, given what its callback usually gives in all."""
+    old = last_good.visits[number]
+    is_only_page = visits_for(last_good, old.request.callback) == [number]
     is_paging = bool(old.items) and not with_paging
     requests = {name: count for name, count in old.requests.items() if not (is_paging and name == old.request.callback)}
     return replace(
-        usual.for_one_page(),
+        usual if is_only_page else usual.for_one_page(),
         presence=Presence().after(True) if old.items else Presence(),
         items=Range().after(old.items),
         callbacks=dict.fromkeys(requests, Presence().after(True)),

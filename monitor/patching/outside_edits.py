@@ -19,6 +19,7 @@ from monitor.patching.trials import TrialPage, read_sources, text_of
 from monitor.patching.unsteady_fields import unsteady_fields
 from monitor.scrapers.process_limits import how_it_ended
 from monitor.scrapers.recorded_answers import Replay
+from monitor.scrapers.run_surveys import with_survey
 from monitor.scrapers.sandbox.source_copy import Links, SourceCopy
 from monitor.scrapers.scraper import Scraper
 from monitor.scrapers.scraper_runner import Runner
@@ -73,7 +74,12 @@ def mended_by(
 
 
 def objection_to(page: TrialPage, old: ScraperOutput, output: ScraperOutput, limits: Limits) -> str | None:
+    """Return what is wrong with the output of a source that someone else has edited, or None if it passes."""
     text = text_of(page.latest.page, limits)
+    if page.latest.callback or len(page.latest.recording.visits) <= 1:
+        output = with_survey(output, page.latest.page, limits)
+    if output.survey:  # An edit is meant to read other elements. It must still read them under the same headings.
+        output = replace(output, survey=output.survey.without_looks(output.profile.fields))
     problems = judge_items(page.expectation, output) or silent_problems(old, output, text)
     return problem_text(problems[0]) if problems else doubt_about(old.items, [], output.items, text)
 

@@ -17,7 +17,7 @@ from monitor.config.limits import Limits
 from monitor.patching.unsteady_fields import unsteady_fields
 from monitor.scrapers.hidden_values import HiddenValues
 from monitor.scrapers.recorded_answers import Replay
-from monitor.scrapers.run_surveys import surveyed
+from monitor.scrapers.run_surveys import surveyed, with_survey
 from monitor.scrapers.scraper import Scraper
 from monitor.scrapers.scraper_runner import Runner
 from monitor.scrapers.source_folder import Source, look_at
@@ -65,7 +65,11 @@ class Trials:
             scraper = sibling or self._scraper
             result = self._runner_with(scraper, edited).replay(scraper, given, trace=trace, clock=self._limits.clock)
             self.hidden.values = result.hidden.values | self.hidden.values
-            output = surveyed(result, self._limits).output
+            self._pages[given] = given.page or result.recording.page_of(None)
+            if given.callback:
+                output = with_survey(result.output, self._pages[given], self._limits)
+            else:
+                output = surveyed(result, self._limits).output
             if edited and output.survey:
                 # A patch is meant to read other elements. It must still read them under the same headings.
                 before, now = (
@@ -76,7 +80,6 @@ class Trials:
                 output = replace(output, survey=output.survey.without_looks(changed))
             self._outputs[key] = output
             self._hangs += bool(result.output.failure and result.output.failure.kind is FailureKind.LIMIT)
-            self._pages[given] = given.page or result.recording.page_of(None)
         return self._outputs[key]
 
     def output(self, edited: Edited, page: TrialPage, *, trace: bool = False) -> ScraperOutput:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from analysis.base.page_input import PageInput
 from analysis.items.output import ScraperOutput, Step
 from analysis.items.page_survey import PageSurvey
-from analysis.items.recording import Answer, Recording
+from analysis.items.recording import Answer
 from analysis.items.surveying import survey_lists
 from monitor.config.limits import Limits
 from monitor.scrapers.run_log import Result
@@ -31,7 +31,9 @@ def surveyed(result: Result, limits: Limits) -> Result:
         return is_of_items and step.visit is not None and pages[callback] <= _MOST_PAGES_FOR_A_CALLBACK
 
     steps = [
-        replace(step, output=_with_survey(step, recording, limits)) if is_wanted(step) else step
+        replace(step, output=with_survey(step.output, recording.page_of(step.visit), limits))
+        if is_wanted(step) and not step.site_error
+        else step
         for step in output.steps
     ]
     # A function's run is its one step.
@@ -50,9 +52,9 @@ def surveys_of(page: Answer, lists: dict[str, dict[str, list[str]]], limits: Lim
         return None
 
 
-def _with_survey(step: Step, recording: Recording, limits: Limits) -> ScraperOutput:
-    answer = recording.page_of(step.visit)
-    if answer is None or step.output.failure or step.site_error:
-        return step.output
-    surveys = surveys_of(answer, {"": step.output.profile.values_to_find}, limits)
-    return replace(step.output, survey=surveys[""]) if surveys else step.output
+def with_survey(output: ScraperOutput, page: Answer | None, limits: Limits) -> ScraperOutput:
+    """Return the output with a survey of the one page that it came from, if that can be made."""
+    if page is None or output.failure:
+        return output
+    surveys = surveys_of(page, {"": output.profile.values_to_find}, limits)
+    return replace(output, survey=surveys[""]) if surveys else output

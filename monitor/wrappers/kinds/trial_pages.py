@@ -71,7 +71,9 @@ def _crawl_pages(state: ScraperState, latest: Replay, last_good: Recording | Non
             and (visit.items or visit.requests)
         ):
             reached[callback] = None
-            usual = expectation_for(state.expectation.callbacks.get(callback, _NOTHING), visit, with_paging=False)
+            usual = expectation_for(
+                state.expectation.callbacks.get(callback, _NOTHING), last_good, number, with_paging=False
+            )
             old = Replay(last_good, number, callback)
             yield TrialPage(f"the pages for {callback}", replace(latest, callback=callback), usual, old)
 
@@ -91,5 +93,5 @@ def _page(
     is_comparable = url_shape(last_good.visits[old].request.url) == url_shape(visit.request.url)
     if not is_worst and not is_comparable:
         return TrialPage(name, latest, _NOTHING)
-    usual = expectation_for(usual, last_good.visits[old], with_paging=is_worst)
+    usual = expectation_for(usual, last_good, old, with_paging=is_worst)
     return TrialPage(name, latest, usual, Replay(last_good, old, callback))

@@ -1,6 +1,6 @@
 """Wrong values, the user's rules and the user's word, from the command line."""
 
-from itertools import starmap
+import pytest
 
 from tests.monitor.scrapers.conftest import FRAME, NAMES, listing
 
@@ -51,30 +51,64 @@ def test_the_users_rules_are_never_learned_away(cli, shop):
     assert "breaks a rule of yours" in cli("wrapper", "accept", "teas", "--relearn", status=2).stderr
 
 
-def test_a_patch_follows_a_column_to_its_heading(cli, shop):
-    def table(*headings):
-        def row(n, name):
-            cells = {"Lot": f"A-{n}", "Tea": f"{name} leaf", "Buyer": f"{NAMES[n - 3]} Ltd"}
-            return "".join(f"<td>{cells[heading]}</td>" for heading in headings)
+LOTS = """for row in response.xpath("//tr[td]"):
+                yield {"lot": row.xpath("td[1]/text()").get(), "tea": row.xpath("td[2]/text()").get()}
+"""
+LOTS_FUNCTION = f"""
+    from parsel import Selector
 
-        rows = ["".join(f"<th>{heading}</th>" for heading in headings), *starmap(row, enumerate(NAMES))]
-        return FRAME.format(title="Lots", main=f"<table>{''.join(f'<tr>{cells}</tr>' for cells in rows)}</table>")
+    def read(html, url):
+            response = Selector(html)
+            {LOTS}"""
+LOTS_SPIDER = f"""
+    import scrapy
 
-    code = (
-        READER.partition("for tea")[0]
-        + """for row in Selector(html).xpath("//tr[td]"):
-            yield {"lot": row.xpath("td[1]/text()").get(), "tea": row.xpath("td[2]/text()").get()}
-    """
-    )
-    shop.site["/"] = table("Lot", "Tea")
-    shop.add_function(code, "--url", shop.site.url())
-    shop.site["/"] = table("Lot", "Buyer", "Tea")
+    class Teas(scrapy.Spider):
+        name = "teas"
+        start_urls = ["SHOP" + letter for letter in "LETTERS"]
+
+        def parse(self, response):
+            {LOTS}"""
+
+
+def stock_lots(shop, *headings, sold_as="leaf"):
+    def row(letter, n, name):
+        cells = {"Lot": f"{letter}-{n}", "Tea": f"{name} {sold_as}", "Buyer": f"{NAMES[n - 3]} Ltd"}
+        return [f"<td>{cells[heading]}</td>" for heading in headings]
+
+    for letter in "AB":
+        rows = [[f"<th>{heading}</th>" for heading in headings], *(row(letter, *tea) for tea in enumerate(NAMES))]
+        table = "".join(f"<tr>{''.join(cells)}</tr>" for cells in rows)
+        shop.site[f"/{letter}"] = FRAME.format(title="Lots", main=f"<table>{table}</table>")
+
+
+@pytest.mark.parametrize(
+    "spider_pages", [None, *(pytest.param(pages, marks=pytest.mark.slow) for pages in ("A", "AB"))]
+)
+def test_a_patch_follows_a_column_to_its_heading(cli, shop, spider_pages):
+    stock_lots(shop, "Lot", "Tea")
+    if spider_pages:
+        shop.add_spiders(teas=LOTS_SPIDER.replace("LETTERS", spider_pages))
+    else:
+        shop.add_function(LOTS_FUNCTION, "--url", shop.site.url("/A"))
+    stock_lots(shop, "Lot", "Buyer", "Tea")
     (incident,) = shop.day(status=1)
     assert "under “Buyer”, though “Tea” is still in the page" in incident["reason"]
     assert 0 < incident["confidence"] <= 1
     cli("wrapper", "accept", "teas")
     assert shop.day(status=0) == []
     assert cli.json("extract", "teas")[-1]["items"][0] == {"lot": "A-0", "tea": "Assam leaf"}
+
+
+@pytest.mark.parametrize(("column", "status"), [(2, "broken"), (3, "mended")])
+def test_an_edit_of_someone_elses_must_read_under_the_same_heading(cli, shop, tmp_path, column, status):
+    stock_lots(shop, "Lot", "Tea")
+    shop.add_function(LOTS_FUNCTION, "--url", shop.site.url("/A"))
+    stock_lots(shop, "Lot", "Buyer", "Tea", sold_as="buds")
+    shop.day(status=1)
+    cli("wrapper", "case", "teas", "--out", tmp_path / "case")
+    shop.edit("reader.py", "td[2]/text()", f"td[{column}]//text()")
+    assert [run["status"] for run in cli.json("wrapper", "replay", tmp_path / "case", status=None)] == [status]
 
 
 def test_text_that_the_site_has_garbled_does_not_stand_in_the_way_of_a_patch(shop):
