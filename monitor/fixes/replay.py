@@ -6,9 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
-from analysis.base.codec import from_json
 from analysis.items.output import ScraperOutput
-from analysis.items.run_checks import RunExpectation, judge_run
 from analysis.items.run_summary import RunSummary, summary_of
 from monitor.config.limits import Limits
 from monitor.home import Home
@@ -23,6 +21,7 @@ from monitor.scrapers.interpreters import python_for
 from monitor.scrapers.recorded_answers import Replay
 from monitor.scrapers.scraper import Scraper
 from monitor.wrappers.kinds.sources import Checkouts
+from monitor.wrappers.one_off_check import problems_in_case
 from monitor.wrappers.readers import WHOLE_RUN
 from monitor.wrappers.registry import Wrapper
 from monitor.wrappers.stored_runs import stored_recording
@@ -118,10 +117,9 @@ def replay_cases(folders: list[Path], options: ReplayOptions, limits: Limits, ho
                 scraper = replace(read_scraper(folder, kept, options.source, options.python), home=home)
                 replay = read_replay(folder, kept["new"])[0]
                 items = list(json.loads((folder / ITEMS_FILE).read_bytes())) if "unsteady" in kept else None
-                usual = from_json(RunExpectation, kept["lists"]) if "lists" in kept else None
             about = scraper.target, str(folder), None, replay.recording.at
-            if usual:
-                problems = judge_run(usual, checkouts.run(scraper, replay).output).problems
+            if "lists" in kept:
+                problems = problems_in_case(folder, kept, scraper.source / scraper.target, limits)
                 yield Replayed(
                     *about, "broken" if problems else "mended", "; ".join(map(problem_text, problems)) or None
                 )

@@ -142,7 +142,9 @@ class Checker:
         if not (edited := {path for path, key in keys.items() if usual.keys.get(path) != key}):
             return usual
         mending = {path for path in edited if any(f"{path}.".startswith(f"{name}.") for name in known.broken_fields)}
-        lists = without_settings(usual.lists, mending)
+        # An edit that reads just what the broken selector did has mended nothing.
+        has_tried = {path for path in mending if not output.readings[path].reads_as(known.readings.get(path))}
+        lists = without_settings(usual.lists, has_tried)
         if edited - mending:
             history = self._history(given[0], self._untroubled_captures(*given))
             learned = learned_from_pages([*(result.output for result in history), output]).lists if history else {}

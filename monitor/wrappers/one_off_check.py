@@ -1,13 +1,18 @@
 """Checks a file of selectors on a page that is not watched, with no home: for a scraper's own tests."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
+from analysis.base.codec import from_json
 from analysis.base.errors import DomdriftError
 from analysis.base.page_input import PageInput
 from analysis.detection.fetch_failures import failed_fetch
+from analysis.items.field_readings import FieldReading
+from analysis.items.list_checks import without_settings
 from analysis.items.output import ScraperRequest
+from analysis.items.problems import ItemProblem
 from analysis.items.recording import Answer, page_answer
 from analysis.items.run_checks import RunExpectation, judge_run, learned_from_pages
 from analysis.items.user_rules import UserRules
@@ -19,7 +24,11 @@ from monitor.base.page_files import is_file, read_page_file
 from monitor.config.limits import Limits
 from monitor.config.settings import FetchSettings
 from monitor.pages.watchlist import draft_page
+from monitor.patching.case_folder import read_replay
+from monitor.patching.failing_case import reading_case
+from monitor.wrappers.field_files import load_selectors
 from monitor.wrappers.kinds.selector_runs import SelectorRuns
+from monitor.wrappers.wrapper_settings import rules_in
 
 
 @dataclass(frozen=True)
@@ -49,6 +58,21 @@ def check_alone(
     repairs = {field.path: repair for field in sought if (repair := runs.repair_of(field, answer, usual, past, {}))}
     planner = Planner(selectors, {"": fields.with_repairs(repairs)}, lambda _, variants: read_variants(variants, page))
     return fields.with_repairs(with_objections(repairs, planner.objections_on("")))
+
+
+def problems_in_case(folder: Path, kept: dict[str, Any], file: Path, limits: Limits) -> list[ItemProblem]:
+    """Return what is still wrong with a file of selectors on the page of a failing case, as a check would."""
+    with reading_case(folder):
+        usual = from_json(RunExpectation, kept["lists"])
+        broken = {path: from_json(FieldReading, reading) for path, reading in kept["readings"].items()}
+        page = read_replay(folder, kept["new"])[0].page
+        past = _Baseline(read_replay(folder, kept["old"])[0].page if kept["old"] else None)
+    assert page
+    runs = SelectorRuns(load_selectors(file), limits)
+    output = runs.output_for(page)
+    edited = [path for path, reading in output.readings.items() if not reading.reads_as(broken.get(path))]
+    output, usual = runs.examined(output, page, replace(usual, lists=without_settings(usual.lists, edited)), past)
+    return judge_run(usual, output, rules_in(file)).problems
 
 
 def _answer(page: PageInput) -> Answer:

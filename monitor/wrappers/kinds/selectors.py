@@ -8,7 +8,6 @@ from pathlib import Path
 from analysis.base.codec import to_json
 from analysis.base.errors import InputError
 from analysis.items.findings import Offer
-from analysis.items.list_checks import without_settings
 from analysis.items.output import ScraperOutput
 from analysis.items.run_checks import RunExpectation
 from analysis.selector_files.definition import SelectorFile
@@ -80,9 +79,9 @@ class SelectorKind:
                 f"{status.wrapper.name} has no recording of its break. Run `domdrift check` for a new one."
             )
         writer, old = CaseWriter(folder, HiddenValues(self.scraper)), stored_recording(home, state.worked_run_id)
-        usual = RunExpectation(lists=without_settings(state.expectation.lists, state.readings))
         described = {
-            "lists": to_json(usual),
+            "lists": to_json(state.expectation),
+            "readings": {path: to_json(reading) for path, reading in state.readings.items()},
             "old": old and writer.stored_replay("old", Replay(old)),
             "new": writer.stored_replay("new", Replay(new)),
         }

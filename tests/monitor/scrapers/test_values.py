@@ -100,15 +100,26 @@ def test_a_patch_follows_a_column_to_its_heading(cli, shop, spider_pages):
     assert cli.json("extract", "teas")[-1]["items"][0] == {"lot": "A-0", "tea": "Assam leaf"}
 
 
-@pytest.mark.parametrize(("column", "status"), [(2, "broken"), (3, "mended")])
-def test_an_edit_of_someone_elses_must_read_under_the_same_heading(cli, shop, tmp_path, column, status):
+@pytest.mark.parametrize("kind", ["call", "selectors"])
+def test_it_and_its_case_are_mended_only_by_an_edit_that_reads_under_the_same_heading(cli, shop, tmp_path, kind):
+    def status_of_case():
+        (run,) = cli.json("wrapper", "replay", tmp_path / "case", status=None)
+        return run["status"]
+
     stock_lots(shop, "Lot", "Tea")
-    shop.add_function(LOTS_FUNCTION, "--url", shop.site.url("/A"))
+    if kind == "call":
+        shop.add_function(LOTS_FUNCTION, "--url", shop.site.url("/A"))
+    else:
+        cli("wrapper", "add", shop.file, "--field=tea=xpath://tr/td[2]/text()", "--url", shop.site.url("/A"))
     stock_lots(shop, "Lot", "Buyer", "Tea", sold_as="buds")
     shop.day(status=1)
     cli("wrapper", "case", "teas", "--out", tmp_path / "case")
-    shop.edit("reader.py", "td[2]/text()", f"td[{column}]//text()")
-    assert [run["status"] for run in cli.json("wrapper", "replay", tmp_path / "case", status=None)] == [status]
+    file, statuses = shop.source / "reader.py" if kind == "call" else shop.file, []
+    written = file.read_text()
+    for query in ("td[2]/text()", "td[2]//text()", "td[3]/text()"):
+        file.write_text(written.replace("td[2]/text()", query))
+        statuses.append((status_of_case(), cli.json("wrapper", "check", status=None)[0]["status"]))
+    assert statuses == [("broken", "broken"), ("broken", "broken"), ("mended", "ok")]
 
 
 def test_text_that_the_site_has_garbled_does_not_stand_in_the_way_of_a_patch(shop):
