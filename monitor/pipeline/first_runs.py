@@ -12,7 +12,7 @@ from monitor.pages.watchlist import add_page, draft_page
 from monitor.pipeline.rounds import run_round
 from monitor.pipeline.turn_reasons import Reason
 from monitor.pipeline.wrapper_work import bring_up_to_date, run_all, search_one
-from monitor.scrapers.sandbox.sandbox import sandbox_gaps
+from monitor.wrappers.kinds.listings import listing_of
 from monitor.wrappers.kinds.sources import Sources
 from monitor.wrappers.readers import named_urls
 from monitor.wrappers.registration import register_project
@@ -33,13 +33,8 @@ def add_project(
     home: Home, file: Path, settings: Mapping[str, Any], tell: Callable[[str], None], progress: Progress
 ) -> Project:
     project = register_project(home, file, settings)
-    if project.selectors:
-        tell(f"Registered {project.name}. Edits to {file} take effect at the next check.")
-    else:
-        python = f", with {project.row.code.python}" if project.row.code.python else ""
-        tell(f"Registered {project.name}. It runs in a copy of {project.row.code.source}{python}.")
-        for gap in sandbox_gaps():
-            tell(gap)
+    for line in listing_of(project).registration_lines(project):
+        tell(line)
     sources = Sources()
     if source := sources.code_of(project):
         follow_project(home, project, source)

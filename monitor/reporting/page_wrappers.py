@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from monitor.home import Home
 from monitor.pages.lookup import listed_pages
-from monitor.wrappers.kinds.selector_lists import selectors_in
+from monitor.wrappers.kinds.listings import selectors_in
 from monitor.wrappers.registry import all_projects, all_wrappers
 from snapshots.db.store import Connection
 from snapshots.tables import captures, incidents, scraper_pages, scraper_runs, scraper_states

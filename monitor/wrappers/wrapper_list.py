@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields
 from datetime import datetime
 
 from monitor.home import Home
+from monitor.wrappers.kinds.listings import listing_of
 from monitor.wrappers.registry import all_wrappers
 from monitor.wrappers.standing import Standing, Status
 from monitor.wrappers.status import WrapperStatus, standings_of
@@ -44,12 +45,11 @@ def coverage_of(home: Home) -> Counter[str]:
 
 def _entry(status: WrapperStatus, standing: Standing, page_counts: dict[str, int]) -> WrapperEntry:
     wrapper, states = status.wrapper, status.states.values()
-    listed = wrapper.project.selectors
     return WrapperEntry(
         name=wrapper.name,
         owner=wrapper.project.settings.owner,
         pages=page_counts.get(wrapper.name, 0) if wrapper.has_schedule or wrapper.is_pushed else len(status.active),
-        fields=len(list(listed.walk()) if listed else {name for state in states for name in state.summary.filled}),
+        fields=listing_of(wrapper.project).field_count(status),
         broken=sorted({problem.field or "items" for state in status.broken.values() for problem in state.problems}),
         file=str(wrapper.project.file),
         fault=wrapper.project.fault

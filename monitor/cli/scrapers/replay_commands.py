@@ -1,7 +1,5 @@
 """Commands that run wrappers through a page's history."""
 
-import json
-from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -31,10 +29,13 @@ _wrapper_and_pages = click.argument("references", metavar="WRAPPER [PAGE]...", n
 def suggest(invocation: Invocation, reference: str, text: str, xpath: bool, engine: Any, form: str) -> None:
     """Write selectors for a value, the sturdiest first. PAGE can be a file, or PAGE@TIME."""
     from monitor.base.page_files import is_file
-    from monitor.history.selector_history import suggestions
+    from monitor.pipeline.analyser import analyse_page
+    from monitor.wrappers.kinds.selector_history import suggestions
 
     page_input, _ = read_side(invocation, reference)
     watched = None if is_file(reference) else invocation.home_and_capture(reference)[:2]
+    if watched:
+        analyse_page(*watched)
     records = suggestions(page_input, text, engine, "xpath" if xpath else "css", watched) if text.strip() else []
     if not records:
         raise InputError(
@@ -52,19 +53,11 @@ def audit(invocation: Invocation, references: tuple[str, ...], form: str) -> Non
 
     The selectors in a scraper's code are rated by their looks alone.
     """
-    from monitor.history import selector_history
-    from monitor.wrappers.kinds.selector_lists import selectors_in
+    from monitor.wrappers.kinds.interface import AUDIT_COLUMNS
+    from monitor.wrappers.kinds.listings import listing_of
 
     home, chosen, pages = _chosen(invocation, references)
-    if selectors := chosen[0].project.selectors:
-        records = (record for page in pages for record in selector_history.audit(home, page, selectors))
-    else:
-        blank = dict.fromkeys(selector_history.AUDIT_COLUMNS)
-        records = (
-            blank | used._asdict() | {"rating": "fragile" if used.is_brittle else "sturdy"}
-            for used in selectors_in(home, chosen)
-        )
-    print_records(records, selector_history.AUDIT_COLUMNS, form)
+    print_records(listing_of(chosen[0].project).audit(home, chosen, pages), AUDIT_COLUMNS, form)
 
 
 @click.command()
@@ -80,49 +73,27 @@ def extract(
 
     JSON has a record for each. A table or CSV has a line for each value, with its field and its row.
     """
-    from monitor.history.selector_history import values_over_time
-    from monitor.wrappers.records import run_records
+    from monitor.wrappers.kinds.listings import listing_of
 
-    start, end = period(since, until)
+    chosen_period = period(since, until)
     home, chosen, pages = _chosen(invocation, references)
-    if (selectors := chosen[0].project.selectors) is None:
-        page_ids = {page.id for page in pages} if references[1:] else set()
-        runs = (record for wrapper in chosen for record in run_records(home, wrapper, start, end, page_ids))
-        if form == "json":
-            print_records(runs, ("wrapper", "page", "capture_id", "captured_at", "items"), form)
-        else:
-            lines = (run | line for run in runs for line in _item_lines(run["items"] or []))
-            print_records(lines, ("wrapper", "page", "capture_id", "captured_at", "field", "row", "value"), form)
-        return
-    records = (record for page in pages for record in values_over_time(home, page, selectors, start, end))
+    listing = listing_of(chosen[0].project)
+    records = listing.extracted(home, chosen, pages, chosen_period)
     if form == "json":
-        print_records(records, ("page", "capture_id", "captured_at", "values"), form)
+        print_records(records, (*listing.source_columns, listing.data_column), form)
     else:
-        lines = (record | line for record in records for line in _lines(record["values"], "", ()))
-        print_records(lines, ("page", "capture_id", "captured_at", "field", "row", "value"), form)
-
-
-def _item_lines(items: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
-    for row, item in enumerate(items, start=1):
-        for name, value in item.items():
-            text = json.dumps(value, ensure_ascii=False) if isinstance(value, dict | list) else value
-            yield {"field": name, "row": str(row), "value": text}
-
-
-def _lines(values: dict[str, Any], prefix: str, rows: tuple[int, ...]) -> Iterator[dict[str, Any]]:
-    for name, listed in values.items():
-        for number, value in enumerate(listed, start=1):
-            if isinstance(value, dict):
-                yield from _lines(value, f"{prefix}{name}.", (*rows, number))
-            else:
-                yield {"field": prefix + name, "row": ".".join(map(str, rows or (number,))), "value": value}
+        lines = (record | line for record in records for line in listing.value_lines(record))
+        print_records(lines, (*listing.source_columns, "field", "row", "value"), form)
 
 
 def _chosen(invocation: Invocation, references: tuple[str, ...]) -> tuple["Home", list["Wrapper"], list["Page"]]:
-    """Return the wrappers that are named, and the pages that are named or else those that the first is given."""
+    """Return the wrappers and the pages that are named, with the series of the pages to be read up to date."""
+    from monitor.pipeline.analyser import analyse_page
     from monitor.wrappers.readers import given_pages
     from monitor.wrappers.registry import find_wrappers
 
     home, pages = invocation.home_and_pages(references[1:])
     chosen = find_wrappers(home, references[0])
-    return home, chosen, pages or given_pages(home.store, chosen[0])
+    for page in pages or given_pages(home.store, chosen[0]):
+        analyse_page(home, page)
+    return home, chosen, pages

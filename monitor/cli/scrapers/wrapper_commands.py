@@ -261,16 +261,11 @@ def accept(
 @click.pass_obj
 def export(invocation: Invocation, name: str, form: str) -> None:
     """Print a wrapper's current selectors, for a scraper to load. Those of code are named by their lines."""
-    from monitor.wrappers.kinds.selector_lists import selectors_in
+    from monitor.wrappers.kinds.listings import selectors_in
     from monitor.wrappers.registry import find_wrappers
 
     home, columns = invocation.home(), ("field", "selector", "regex", "jmespath", "optional", "engine")
-    chosen = find_wrappers(home, name)
-    if selectors := chosen[0].project.selectors:
-        records = [{"field": field.path, "engine": selectors.engine} | vars(field) for field in selectors.walk()]
-    else:
-        records = [dict.fromkeys(columns) | used._asdict() for used in selectors_in(home, chosen)]
-    print_records(records, columns, form)
+    print_records((used._asdict() for used in selectors_in(home, find_wrappers(home, name))), columns, form)
 
 
 @wrapper.command()

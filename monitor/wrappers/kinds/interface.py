@@ -1,9 +1,10 @@
 """What every kind of wrapper does. tests/monitor/wrappers/test_kinds.py holds each kind to it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
-from typing import Protocol
+from typing import Any, NamedTuple, Protocol
 
 from analysis.items.findings import FieldRepair, Findings, Offer
 from analysis.items.output import Item
@@ -12,7 +13,13 @@ from analysis.items.run_checks import RunExpectation
 from monitor.home import Home
 from monitor.scrapers.answers import Answers
 from monitor.scrapers.run_log import Result
+from monitor.wrappers.registry import Project, Wrapper
 from monitor.wrappers.status import WrapperStatus
+from snapshots.tables.pages import Page
+
+Record = dict[str, Any]
+Period = tuple[datetime | None, datetime | None]
+AUDIT_COLUMNS = ("page", "field", "selector", "rating", "worked", "captures", "sturdier", "sturdier_worked")
 
 
 class Past(Protocol):
@@ -69,3 +76,46 @@ class Kind(Protocol):
 
     def write_failing_case(self, home: Home, status: WrapperStatus, folder: Path) -> None:
         """Write all that it takes to see its break again."""
+
+
+class UsedSelector(NamedTuple):
+    wrapper: str
+    field: str  # Its path, or for code its FILE:LINE.
+    selector: str
+    is_brittle: bool  # It leans on positions, or on names that a build tool made.
+    regex: str | None = None
+    jmespath: str | None = None
+    optional: bool | None = None
+    engine: str | None = None
+
+
+class Listing(Protocol):
+    """What is shown of one project's wrappers. It needs no source on this machine, and changes nothing."""
+
+    @property
+    def source_columns(self) -> tuple[str, ...]:
+        """The keys that say where a record of `extracted` is from."""
+
+    @property
+    def data_column(self) -> str:
+        """The key that has the record's data."""
+
+    def registration_lines(self, project: Project) -> list[str]:
+        """Return what to tell the user who has just added it."""
+
+    def field_count(self, status: WrapperStatus) -> int:
+        """Return how many fields the wrapper has."""
+
+    def selectors(self, home: Home, wrappers: Sequence[Wrapper]) -> Iterator[UsedSelector]:
+        """Yield the selectors that they use, as far as those can be known."""
+
+    def audit(self, home: Home, wrappers: Sequence[Wrapper], pages: Sequence[Page]) -> Iterator[Record]:
+        """Yield a rating of each selector, with `AUDIT_COLUMNS`. With no `pages`, those that it is given count."""
+
+    def extracted(
+        self, home: Home, wrappers: Sequence[Wrapper], pages: Sequence[Page], period: Period
+    ) -> Iterator[Record]:
+        """Yield what they read in that period, from those pages or else from all."""
+
+    def value_lines(self, record: Record) -> Iterator[Record]:
+        """Yield the `field`, `row` and `value` of each value in a record of `extracted`."""

@@ -1,4 +1,4 @@
-"""Runs selectors through a page's history: for its values over time, and to see how its selectors would have fared."""
+"""Runs selectors on a page's analysed captures: for its values over time, and to see how they would have fared."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -20,12 +20,12 @@ from analysis.selector_files.extractor import extract, read_fields
 from analysis.selector_files.file_output import is_missing, run_selectors
 from analysis.selector_files.suggestions import alternatives, suggest
 from monitor.base.page_secrets import secrets_of
-from monitor.history.page_history import page_series
 from monitor.home import Home
 from monitor.pages.lookup import stored_input
+from monitor.wrappers.kinds.interface import AUDIT_COLUMNS
+from snapshots.tables import series
 from snapshots.tables.pages import Page
 
-AUDIT_COLUMNS = ("page", "field", "selector", "rating", "worked", "captures", "sturdier", "sturdier_worked")
 _CAPTURES_AUDITED = 100
 _OF_OTHER_ELEMENTS = (Symptom.FEW_ITEMS, Symptom.MANY, Symptom.FILL_RATE, Symptom.SHAPE)
 
@@ -34,7 +34,8 @@ def good_inputs(
     home: Home, page: Page, since: datetime | None = None, until: datetime | None = None, most: int | None = None
 ) -> Iterator[tuple[datetime, PageInput]]:
     """Yield the good captures, oldest first. With `most`, that many spread over the history, the latest among them."""
-    rows = [row for row in page_series(home, page, since, until) if row["verdict"] not in (None, Verdict.OUTAGE)]
+    with home.store.read() as db:
+        rows = [row for row in series.rows(db, page.id, since, until) if row["verdict"] not in (None, Verdict.OUTAGE)]
     if most:
         rows = [row for row in rows if row["verdict"] != Verdict.UNCHANGED]
         rows = rows[:: -(len(rows) // most + 1)][::-1]
