@@ -22,9 +22,9 @@ class FieldReading:
     setting: str = ""  # The tags and names around that element.
     has_moved: bool = False  # What it used to read was sought in the page, and is not what it reads now.
 
-    def reads_as(self, other: "FieldReading | None") -> bool:
+    def reads_as(self, other: "FieldReading") -> bool:
         """Tell whether the two begin with the same values, and have as many."""
-        return other is not None and (self.values, self.count) == (other.values, other.count)
+        return (self.values, self.count) == (other.values, other.count)
 
     @property
     def number(self) -> float:

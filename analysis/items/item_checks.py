@@ -102,7 +102,8 @@ def _item_problems(expectation: ItemExpectation, output: ScraperOutput) -> Itera
         yield ItemProblem(None, Symptom.REPEATS, text, round(now.repeats or 0, 3))
     if not now.items:
         if _is_wanted(reading, expectation.presence, is_due=_is_wrongly_empty(expectation, output.survey)):
-            text = f"it gives no {noun}s, and used to give {usual}"
+            only_blank = " that have a value" if output.items else ""
+            text = f"it gives no {noun}s{only_blank}, and used to give {usual}"
             yield ItemProblem(None, Symptom.NO_ITEMS, (reading and reading.lack) or text, 1)
     # A list that is sometimes empty can be of any length on its way there.
     elif not expectation.presence.longest_absence and _is_far_fewer(usual, now.items, _FEWER_ITEMS):

@@ -32,7 +32,8 @@ def after_mending(
 ) -> RunExpectation | None:
     """Return what to expect of an edited source, or None unless it has cured the symptoms of the broken one.
 
-    A mended field may have another shape, and a field that was removed was meant to go. A blank one is not mended.
+    A mended field may have another shape, and a field that was removed was meant to go. But one that is blank is
+    not mended, and nor is one that reads other data, which the old symptom may have hidden.
     """
     fields = output.profile.fields
     old = {_gist(problem) for problem in broken.problems}
@@ -45,8 +46,12 @@ def after_mending(
             is_cured = False
         else:
             is_cured = problem.symptom.can_be_normal and not problem.symptom.is_a_lack and _gist(problem) not in old
-        if not is_cured:
+        if not is_cured or problem.symptom.shows_wrong_values:
             return None
+    # A field is told with its first symptom only, so another shape can hide a worse one.
+    hidden = judge_run(_changed(usual, problems, _without_shapes), output).problems
+    if any(problem.symptom.shows_wrong_values for problem in hidden):
+        return None
     return without_places(without_fields(usual, problems))
 
 
@@ -90,6 +95,15 @@ def _widened(usual: ItemExpectation, problems: list[ItemProblem]) -> ItemExpecta
             known = fields[problem.field]
             # A fall teaches nothing until it turns, and with no lowest share there is no fall.
             fields[problem.field] = replace(known, fill=replace(known.fill, readings=0, lowest=0))
+    return replace(usual, fields=fields)
+
+
+def _without_shapes(usual: ItemExpectation, problems: list[ItemProblem]) -> ItemExpectation:
+    """Keep of those problems' fields only what tells their own data from other data."""
+    fields = dict(usual.fields)
+    for name in fields.keys() & {problem.field for problem in problems}:
+        known = fields[name]
+        fields[name] = FieldExpectation(known.parent, values=known.values.in_any_form(), place=known.place.of_labels())
     return replace(usual, fields=fields)
 
 

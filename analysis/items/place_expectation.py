@@ -1,7 +1,7 @@
 """Where in the page a field's values have always stood."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from analysis.items.page_survey import Mark, PageSurvey
 
@@ -39,6 +39,11 @@ class PlaceExpectation:
                 stands[place] = Stand(max(before.seen + is_new, 1), unread, survey.filled[place])
         ends = survey.columns[name].ends if name in survey.columns else ()
         return PlaceExpectation(stands, moves, survey.sought[name], ends)
+
+    def of_labels(self) -> "PlaceExpectation":
+        """Return it without the kinds of element that the values stood in."""
+        stands = {place: stand for place, stand in self.stands.items() if not Mark.LOOK.has(place)}
+        return replace(self, stands=stands)
 
     def for_one_page(self) -> "PlaceExpectation":
         """Return the places, without the number of values and the table's ends, which are those of all the pages."""

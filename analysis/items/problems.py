@@ -47,6 +47,12 @@ class Symptom(StrEnum):
         return self in (Symptom.NO_ITEMS, Symptom.FEW_ITEMS, Symptom.NO_REQUESTS, Symptom.FEW_REQUESTS, Symptom.MISSING)
 
     @property
+    def shows_wrong_values(self) -> bool:
+        """Whether the values are other data than the field's, as against its own data in another shape."""
+        of_the_values = Symptom.REPEATS, Symptom.ONE_VALUE, Symptom.FLAW, Symptom.OTHER_FIELD
+        return self in (*of_the_values, Symptom.LABEL, Symptom.UNREAD)
+
+    @property
     def is_of_a_place(self) -> bool:
         """Whether it is about where the values stand in the page."""
         return self in (Symptom.LABEL, Symptom.ELEMENT, Symptom.UNREAD)

@@ -1,7 +1,7 @@
 """What a field's values have been like. It stays the same size however long the history is."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from statistics import median_low
 
 from analysis.items.value_reading import ValueReading, hash_of
@@ -108,6 +108,10 @@ class ValueExpectation:
     def share_kept_in(self, now: ValueReading) -> float:
         """Return about what share of the latest values are among those."""
         return len(now.hashes.intersection(self.hashes)) / len(self.hashes) if self.hashes else 0
+
+    def in_any_form(self) -> "ValueExpectation":
+        """Return what holds however the values are written."""
+        return replace(self, forms=Kinds(), link_starts=Kinds(), numbers=Span(), days=Span(), lengths=Span())
 
     def for_one_page(self) -> "ValueExpectation":
         """Return what holds of each value, without what holds only of several pages' values together."""

@@ -32,7 +32,6 @@ from monitor.wrappers.run_pages import RunPages
 from monitor.wrappers.run_records import AFTER_A_FAULT, record_checks
 from monitor.wrappers.run_times import RunTimes
 from monitor.wrappers.status import status_of
-from monitor.wrappers.stored_runs import stored_recording
 from snapshots.tables import incidents, pages, scraper_pages, scraper_states, scrapers
 from snapshots.tables.captures import Capture
 from snapshots.tables.pages import Page, State
@@ -170,11 +169,7 @@ class _OwnPages:
 
     def _is_broken_as_before(self, part: str, before: ScraperState | None) -> bool:
         """Try an edited source on the recording of the break first, so that a save does not cost the site a crawl."""
-        recording = stored_recording(self._home, before.broken_run_id) if before and not before.fault else None
-        if before is None or recording is None or not recording.answers:
-            return False
-        verdict = self._checker.judge(before.expectation, self._checker.replay(recording).output)
-        if [problem.text for problem in verdict.problems] != [problem.text for problem in before.problems]:
+        if before is None or before.fault or not self._checker.fails_as_before(before):
             return False
         with self._home.store.write() as db:
             row = scrapers.lock(db, self._wrapper.name)

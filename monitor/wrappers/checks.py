@@ -9,7 +9,7 @@ from analysis.base.plain_text import one_line
 from analysis.detection.run_pages import wall_in
 from analysis.items.findings import sample_of
 from analysis.items.lessons import after_mending, taught, without_places
-from analysis.items.list_checks import with_fields_of, without_settings
+from analysis.items.list_checks import with_fields_of
 from analysis.items.output import Failure, FailureKind, ScraperOutput
 from analysis.items.problems import Symptom
 from analysis.items.recording import Answer, Recording
@@ -86,6 +86,14 @@ class Checker:
         """Judge a run by what was learned, and by the user's own rules."""
         return judge_run(usual, output, self.wrapper.project.rules)
 
+    def fails_as_before(self, broken: ScraperState) -> bool:
+        """Tell whether the present source has just the same symptoms on the recording of the break."""
+        recording = stored_recording(self.home, broken.broken_run_id) if self.wrapper.scraper.is_recorded else None
+        if recording is None or not (recording.page or recording.answers):
+            return False
+        verdict = self.judge(broken.expectation, self.replay(recording).output)
+        return [problem.text for problem in verdict.problems] == [problem.text for problem in broken.problems]
+
     def check(self, run: Callable[[], Result], before: ScraperState | None, given: Given | None = None) -> Check:
         known = before or ScraperState(self.home.clock.now(), summary_of(ScraperOutput(), NO_VERSION))
         result = run()
@@ -142,9 +150,7 @@ class Checker:
         if not (edited := {path for path, key in keys.items() if usual.keys.get(path) != key}):
             return usual
         mending = {path for path in edited if any(f"{path}.".startswith(f"{name}.") for name in known.broken_fields)}
-        # An edit that reads just what the broken selector did has mended nothing.
-        has_tried = {path for path in mending if not output.readings[path].reads_as(known.readings.get(path))}
-        lists = without_settings(usual.lists, has_tried)
+        lists = usual.lists
         if edited - mending:
             history = self._history(given[0], self._untroubled_captures(*given))
             learned = learned_from_pages([*(result.output for result in history), output]).lists if history else {}
@@ -168,7 +174,9 @@ class Checker:
         """Return what to expect instead, if an edit of the source shows that what is different was meant."""
         if known.is_broken:
             is_edited = known.summary.source_digest not in (NO_VERSION, self.version)
-            return after_mending(usual, known, output, verdict.problems) if is_edited else None
+            meant = after_mending(usual, known, output, verdict.problems) if is_edited else None
+            # In a large project some file changes every day, and that is no mend of this scraper.
+            return None if meant is None or self.fails_as_before(known) else meant
         has_moved = any(problem.symptom.is_of_a_place for problem in verdict.problems)
         if has_moved and known.worked_digest != self.version:
             blame = self._blame(known, stored_recording(self.home, known.worked_run_id))

@@ -1,7 +1,7 @@
 """Checks a file of selectors on a page that is not watched, with no home: for a scraper's own tests."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +9,6 @@ from analysis.base.codec import from_json
 from analysis.base.errors import DomdriftError
 from analysis.base.page_input import PageInput
 from analysis.detection.fetch_failures import failed_fetch
-from analysis.items.field_readings import FieldReading
-from analysis.items.list_checks import without_settings
 from analysis.items.output import ScraperRequest
 from analysis.items.problems import ItemProblem
 from analysis.items.recording import Answer, page_answer
@@ -64,14 +62,11 @@ def problems_in_case(folder: Path, kept: dict[str, Any], file: Path, limits: Lim
     """Return what is still wrong with a file of selectors on the page of a failing case, as a check would."""
     with reading_case(folder):
         usual = from_json(RunExpectation, kept["lists"])
-        broken = {path: from_json(FieldReading, reading) for path, reading in kept["readings"].items()}
         page = read_replay(folder, kept["new"])[0].page
         past = _Baseline(read_replay(folder, kept["old"])[0].page if kept["old"] else None)
     assert page
     runs = SelectorRuns(load_selectors(file), limits)
-    output = runs.output_for(page)
-    edited = [path for path, reading in output.readings.items() if not reading.reads_as(broken.get(path))]
-    output, usual = runs.examined(output, page, replace(usual, lists=without_settings(usual.lists, edited)), past)
+    output, usual = runs.examined(runs.output_for(page), page, usual, past)
     return judge_run(usual, output, rules_in(file)).problems
 
 

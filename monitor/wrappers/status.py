@@ -14,6 +14,7 @@ from monitor.wrappers.readers import parts_of
 from monitor.wrappers.registry import Wrapper
 from monitor.wrappers.run_times import RunTimes
 from monitor.wrappers.standing import Standing, Status, failing_pages, unchecked_since
+from reports.messages.offer_text import page_names
 from reports.messages.scraper_text import problem_text
 from snapshots.db.store import Connection
 from snapshots.tables import captures, pages, scraper_pages, scraper_states, scrapers
@@ -128,7 +129,9 @@ class _Judge:
             return Standing(Status.BROKEN, problem_text(status.broken[status.worst].problems[0]))
         if not status.parts:
             cure = "Give it `pages`, `tags` or `urls` that are watched."
-            return Standing(Status.UNWATCHED, f"It has no page to read. {cure}")
+            named = wrapper.project.settings.pages
+            cause = f", as no watched page is called {page_names(list(named))}" if named else ""
+            return Standing(Status.UNWATCHED, f"It has no page to read{cause}. {cure}")
         if not status.active or wrapper.name in self._paused:
             return Standing(Status.UNWATCHED, "Its pages are paused. Use `domdrift resume`.")
         given = [page for page in status.active.values() if isinstance(page, Page) and wrapper.row.takes is Takes.PAGE]

@@ -38,6 +38,8 @@ def page_sheet(store: Store, digest: Digest, since: datetime, until: datetime) -
     sheet.heading(digest.page.name, digest.page.url)
     for incident in by_urgency(current, until)[:_MOST_INCIDENTS_TOLD]:
         sheet.line(incident_line(incident, until))
+    if untold := by_urgency(current, until)[_MOST_INCIDENTS_TOLD:]:
+        sheet.line(f"It had {counted(len(untold), 'more incident')}, which `domdrift incidents --all` lists.")
     for fact in _facts(digest, since, until):
         sheet.line(fact)
     if region_stats.kind:

@@ -40,7 +40,7 @@ def test_an_exception_loses_only_the_items_after_it():
     ("output", "field", "text", "lost"),
     [
         (lamps(0), None, "it gives no items, and used to give 20", 1),
-        (lamps(name=" ", price=None), None, "it gives no items, and used to give 20", 1),
+        (lamps(name=" ", price=None), None, "it gives no items that have a value, and used to give 20", 1),
         (lamps(2), None, "it gives 2 items, and used to give 20", 0.9),
         (lamps(price=None), "price", "it has no value in any of 20 rows", 0.5),
         (lamps(price="Add to cart"), "price", "its value was a price, and is now text (“Add to cart”)", 0.5),

@@ -61,6 +61,8 @@ def test_a_crash_or_a_broken_rule_teaches_nothing():
         (lamps(price=None), half_priced(9), False),
         (CRASH, lamps(price=None), False),
         (CRASH, lamps(2), False),
+        (lamps(price=None), lamps(price="unknown"), False),
+        (lamps(price=None), ScraperOutput([item | {"price": item["name"]} for item in lamps().items]), False),
     ],
 )
 def test_an_edit_is_learned_from_only_if_it_cures_the_symptom(broken, edited, is_cured):

@@ -32,6 +32,11 @@ def test_incidents_lead_the_summary_and_ring_the_plots(home):
     assert_legible(summary)
     assert_legible(own)
 
+    with home.store.write() as db:
+        add(db, "a third", 10, opened=1)
+    sheet = page_sheet(home.store, contents.detailed[0], SINCE, UNTIL)
+    assert any(text.get_text().startswith("It had 1 more incident,") for text in sheet.figure.texts)
+
 
 def test_changes_are_ranked_by_severity(home):
     with home.store.write() as db:

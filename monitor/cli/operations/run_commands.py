@@ -28,7 +28,10 @@ _CHECK_COLUMNS = ("name", "url", "capture_id", "verdict", "reason", "broken_fiel
 @click.command()
 @click.argument("folder", metavar="[DIR]", type=click.Path(file_okay=False, path_type=Path), default="domdrift-demo")
 def demo(folder: Path) -> None:
-    """Watch made-up sites and an API on this machine for 150 simulated days, and report."""
+    """Watch made-up sites and an API on this machine for 150 simulated days, and report.
+
+    DIR becomes the demo's home. By default it is domdrift-demo.
+    """
     from monitor.demo.simulation import DAYS, run_demo
     from monitor.home import Home
     from monitor.web.tokens import sign_in_link

@@ -67,7 +67,8 @@ def add(invocation: Invocation, /, file: Path, fields: tuple[str, ...], form: st
     """Register a scraper or a file of selectors, and show what it reads.
 
     With --scrapy, --call, --command or --field, the file is made if it is missing. The code that a file names is fixed
-    until the file is added again. It exits with 1 if the wrapper is broken, or if none of a project's spiders starts.
+    until the file is added again. It exits with 1 if the wrapper is broken or down, or if none of a project's spiders
+    starts.
     """
     from monitor.config.validation import read_text
     from monitor.wrappers.field_files import with_field
@@ -182,7 +183,7 @@ def remove(invocation: Invocation, name: str) -> None:
 def check(invocation: Invocation, name: str | None, page: str | None, baseline: str | None, form: str) -> None:
     """Show how wrappers stand with their present source. It exits with 1 if one is broken or down.
 
-    Given a wrapper's file and a URL, it fetches that page and needs no home, for a scraper's CI. A baseline lets it
+    Given a file of selectors and a URL, it fetches that page and needs no home, for a scraper's CI. A baseline lets it
     catch silent failures there too, and offer repairs.
     """
     from monitor.base.page_files import is_file

@@ -9,7 +9,7 @@ from analysis.items.field_readings import FieldReading, ReadingExpectation
 from analysis.items.findings import FieldRepair
 from analysis.items.item_checks import FEWER, judge_items
 from analysis.items.item_expectation import ItemExpectation
-from analysis.items.list_checks import list_of, list_problems
+from analysis.items.list_checks import list_of, list_problems, without_settings
 from analysis.items.output import ScraperOutput
 from analysis.items.page_survey import PageSurvey
 from analysis.items.problems import Symptom
@@ -55,14 +55,24 @@ class SelectorRuns:
     def examined(
         self, output: ScraperOutput, page: Answer, usual: RunExpectation, past: Past
     ) -> tuple[ScraperOutput, RunExpectation]:
-        """Survey the page for the lists that have fallen short, and seek again the fields that may have moved."""
-        short = [name for name, listed in output.lists.items() if _is_short(usual.lists.get(name), listed)]
-        if short and (survey := self._survey(output, page, short)):
-            earlier = (self._survey(self.output_for(old), old, short) for old in islice(past.pages(), _PAGES_SURVEYED))
-            surveys = list(filter(None, earlier))[::-1]
-            placed = {name: usual.lists[name].with_places_in([own[name] for own in surveys]) for name in short}
+        """Survey the page for lists that have fallen short or are being mended, and seek fields that may have moved."""
+        unedited = replace(self, selectors=self.selectors.with_selectors(self._edited_since(usual)))
+        before = output if unedited == self else unedited.output_for(page)
+        # A selector that was edited to read other values is meant to read other elements, under the same headings.
+        mended = [path for path, reading in output.readings.items() if not reading.reads_as(before.readings[path])]
+        usual = replace(usual, lists=without_settings(usual.lists, mended)) if mended else usual
+        in_mending = set(map(list_of, mended)) & usual.lists.keys()
+        names = [
+            name
+            for name, listed in output.lists.items()
+            if name in in_mending or _is_short(usual.lists.get(name), listed)
+        ]
+        if names and (survey := self._survey(output, page, names)):
+            old_pages = islice(past.pages(), _PAGES_SURVEYED)
+            surveys = list(filter(None, (self._survey(unedited.output_for(old), old, names) for old in old_pages)))
+            placed = {name: usual.lists[name].with_places_in([own[name] for own in surveys[::-1]]) for name in names}
             usual = replace(usual, lists=usual.lists | placed)
-            surveyed = {name: replace(output.lists[name], survey=survey[name]) for name in short}
+            surveyed = {name: replace(output.lists[name], survey=survey[name].without_looks(mended)) for name in names}
             output = replace(output, lists=output.lists | surveyed)
         doubted = [field for field in self.selectors.walk() if _is_in_doubt(field.path, output, usual, past)]
         broken = {problem.field for problem in list_problems(usual.lists, output)} if doubted else set()
@@ -75,7 +85,7 @@ class SelectorRuns:
         self, field: Field, page: Answer, usual: RunExpectation, past: Past, trials: dict[str, PageInput]
     ) -> FieldRepair | None:
         """Seek the field in the page. Return None if it is not known to have worked, or the search passes a limit."""
-        edited = {path: old for path, old in usual.selectors.items() if old != self._selector_at(path)}
+        edited = self._edited_since(usual)
         worked = self.selectors.with_selectors(edited)
         known = usual.lists.get(list_of(field.path), ItemExpectation()).fields.get(field.path)
         is_volatile = bool(known and known.freshness.is_volatile)
@@ -121,8 +131,10 @@ class SelectorRuns:
         reading = self._read(selectors.only(field), page, {}).readings[field.path]
         return bool(reading.count) and not reading.lack
 
-    def _selector_at(self, path: str) -> str | None:
-        return next((field.selector for field in self.selectors.walk() if field.path == path), None)
+    def _edited_since(self, usual: RunExpectation) -> dict[str, str]:
+        """Return the selectors that the last good run had, of the fields that now have others."""
+        now = {field.path: field.selector for field in self.selectors.walk()}
+        return {path: old for path, old in usual.selectors.items() if now.get(path, old) != old}
 
     def _read(self, selectors: SelectorFile, page: Answer, faults: dict[str, str]) -> ScraperOutput:
         return run_in_sandbox(self.limits, "selector_timeout", run_selectors, selectors, input_from(page), faults)

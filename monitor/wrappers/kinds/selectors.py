@@ -81,7 +81,6 @@ class SelectorKind:
         writer, old = CaseWriter(folder, HiddenValues(self.scraper)), stored_recording(home, state.worked_run_id)
         described = {
             "lists": to_json(state.expectation),
-            "readings": {path: to_json(reading) for path, reading in state.readings.items()},
             "old": old and writer.stored_replay("old", Replay(old)),
             "new": writer.stored_replay("new", Replay(new)),
         }

@@ -1,5 +1,7 @@
 """Wrong values, the user's rules and the user's word, from the command line."""
 
+import re
+
 import pytest
 
 from tests.monitor.scrapers.conftest import FRAME, NAMES, listing
@@ -71,15 +73,24 @@ LOTS_SPIDER = f"""
             {LOTS}"""
 
 
-def stock_lots(shop, *headings, sold_as="leaf"):
+def stock_lots(shop, *headings, sold_as="leaf", firm="Ltd", table="table"):
     def row(letter, n, name):
-        cells = {"Lot": f"{letter}-{n}", "Tea": f"{name} {sold_as}", "Buyer": f"{NAMES[n - 3]} Ltd"}
+        cells = {"Lot": f"{letter}-{n}", "Tea": f"{name} {sold_as}", "Buyer": f"{NAMES[n - 3]} {firm}"}
         return [f"<td>{cells[heading]}</td>" for heading in headings]
 
     for letter in "AB":
         rows = [[f"<th>{heading}</th>" for heading in headings], *(row(letter, *tea) for tea in enumerate(NAMES))]
-        table = "".join(f"<tr>{''.join(cells)}</tr>" for cells in rows)
-        shop.site[f"/{letter}"] = FRAME.format(title="Lots", main=f"<table>{table}</table>")
+        lines = "".join(f"<tr>{''.join(cells)}</tr>" for cells in rows)
+        shop.site[f"/{letter}"] = FRAME.format(title="Lots", main=f"<{table}>{lines}</table>")
+
+
+def add_lots(cli, shop, kind, rows="//tr[td]"):
+    """Register a wrapper of that kind, and return the file that has its selectors."""
+    if kind == "call":
+        shop.add_function(LOTS_FUNCTION.replace("//tr[td]", rows), "--url", shop.site.url("/A"))
+        return shop.source / "reader.py"
+    cli("wrapper", "add", shop.file, f"--field=tea=xpath:{rows}/td[2]/text()", "--url", shop.site.url("/A"))
+    return shop.file
 
 
 @pytest.mark.parametrize(
@@ -107,19 +118,50 @@ def test_it_and_its_case_are_mended_only_by_an_edit_that_reads_under_the_same_he
         return run["status"]
 
     stock_lots(shop, "Lot", "Tea")
-    if kind == "call":
-        shop.add_function(LOTS_FUNCTION, "--url", shop.site.url("/A"))
-    else:
-        cli("wrapper", "add", shop.file, "--field=tea=xpath://tr/td[2]/text()", "--url", shop.site.url("/A"))
+    file = add_lots(cli, shop, kind)
     stock_lots(shop, "Lot", "Buyer", "Tea", sold_as="buds")
     shop.day(status=1)
     cli("wrapper", "case", "teas", "--out", tmp_path / "case")
-    file, statuses = shop.source / "reader.py" if kind == "call" else shop.file, []
-    written = file.read_text()
+    written, statuses = file.read_text(), []
     for query in ("td[2]/text()", "td[2]//text()", "td[3]/text()"):
         file.write_text(written.replace("td[2]/text()", query))
         statuses.append((status_of_case(), cli.json("wrapper", "check", status=None)[0]["status"]))
     assert statuses == [("broken", "broken"), ("broken", "broken"), ("mended", "ok")]
+
+
+@pytest.mark.parametrize("kind", ["call", "selectors"])
+def test_a_mend_of_the_rows_does_not_hide_a_column_that_has_moved_too(cli, shop, kind):
+    def broken_ids():
+        return [incident["id"] for incident in shop.day() if incident["kind"] == "wrapper"]
+
+    stock_lots(shop, "Lot", "Tea", table="table id='lots'")
+    file = add_lots(cli, shop, kind, rows="//table[@id='lots']//tr[td]")
+    stock_lots(shop, "Lot", "Buyer", "Tea", table="table id='sales'")
+    first = broken_ids()
+    file.write_text(file.read_text().replace("lots", "sales"))
+    assert broken_ids() == first != []
+    assert "though “Tea” is still in the page" in cli.json("wrapper", "list")[0]["why"]
+    file.write_text(file.read_text().replace("td[2]", "td[3]"))
+    assert broken_ids() == []
+
+
+def test_another_spelling_of_a_selector_mends_nothing_on_a_later_page(cli, shop):
+    stock_lots(shop, "Lot", "Tea")
+    file = add_lots(cli, shop, "selectors")
+    stock_lots(shop, "Lot", "Buyer", "Tea")
+    shop.day(status=1)
+    file.write_text(file.read_text().replace("td[2]", "td[position()=2]"))
+    stock_lots(shop, "Lot", "Buyer", "Tea", firm="Inc")
+    assert len(shop.day(status=1)) == 1
+
+
+def test_an_edit_that_cures_nothing_excuses_no_new_shape(shop):
+    shop.add_function(READER, "--url", shop.site.url())
+    shop.site["/"] = listing().replace("span", "em")
+    shop.day(status=1)
+    shop.write({"unrelated.py": "X = 1"})
+    shop.site["/"] = re.sub(r"(\d) left", r"/stock/\1", listing())
+    assert len(shop.day(status=1)) == 1
 
 
 def test_text_that_the_site_has_garbled_does_not_stand_in_the_way_of_a_patch(shop):

@@ -152,6 +152,11 @@ def test_a_bad_file_is_explained(cli, home, tmp_path, text, said):
     assert said in cli("wrapper", "add", tmp_path / "bad.yaml", status=2).stderr
 
 
+def test_a_page_that_is_not_watched_is_named(cli, home, tmp_path):
+    said = cli("wrapper", "add", tmp_path / "w.yaml", "--page=lamps", "--field=price=.price::text").stderr
+    assert "no watched page is called lamps" in said
+
+
 def test_a_selector_that_only_the_other_engine_matches_gets_a_hint(cli, shop, tmp_path):
     shop.day(page(INTRO + products() + "<table><tr><td>2 kg</table>" + REVIEWS))
     said = cli("wrapper", "add", tmp_path / "new.yaml", "--page=shop", "--field=weight=tbody td", status=1)
