@@ -91,8 +91,12 @@ class Checker:
         recording = stored_recording(self.home, broken.broken_run_id) if self.wrapper.scraper.is_recorded else None
         if recording is None or not (recording.page or recording.answers):
             return False
-        verdict = self.judge(broken.expectation, self.replay(recording).output)
-        return [problem.text for problem in verdict.problems] == [problem.text for problem in broken.problems]
+        output = self.replay(recording).output
+        # A key that has been removed has the same symptom as one that is blank.
+        if not broken.outage and summary_of(output, self.version).filled.keys() != broken.summary.filled.keys():
+            return False
+        problems = self.judge(broken.expectation, output).problems
+        return [problem.text for problem in problems] == [problem.text for problem in broken.problems]
 
     def check(self, run: Callable[[], Result], before: ScraperState | None, given: Given | None = None) -> Check:
         known = before or ScraperState(self.home.clock.now(), summary_of(ScraperOutput(), NO_VERSION))

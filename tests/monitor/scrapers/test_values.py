@@ -164,6 +164,14 @@ def test_an_edit_that_cures_nothing_excuses_no_new_shape(shop):
     assert len(shop.day(status=1)) == 1
 
 
+def test_removing_a_field_that_has_gone_blank_ends_the_incident(shop):
+    shop.add_function(READER.replace(".strip()", ""), "--url", shop.site.url())
+    shop.site["/"] = listing().replace("span", "em")
+    shop.day(status=1)
+    shop.edit("reader.py", ', "stock": tea.css("span::text").get()', "")
+    assert shop.day(status=0) == []
+
+
 def test_text_that_the_site_has_garbled_does_not_stand_in_the_way_of_a_patch(shop):
     def menu(mark, word):
         rows = "".join(f'<li class="{mark}">{word} from {name}</li>' for name in NAMES)
