@@ -1,7 +1,7 @@
 """Takes a maintainer's word: that an output is right after all, or that an edit of the source has mended it."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 
 from analysis.items.amounts import Presence, Range
@@ -28,12 +28,17 @@ def taught(usual: RunExpectation, output: ScraperOutput, problems: Sequence[Item
 
 
 def after_mending(
-    usual: RunExpectation, broken: ScraperState, output: ScraperOutput, problems: Sequence[ItemProblem]
+    usual: RunExpectation,
+    broken: ScraperState,
+    output: ScraperOutput,
+    problems: Sequence[ItemProblem],
+    reread: Collection[str] = (),
 ) -> RunExpectation | None:
     """Return what to expect of an edited source, or None unless it has cured the symptoms of the broken one.
 
     A mended field may have another shape, and a field that was removed was meant to go. But one that is blank is
-    not mended, and nor is one that reads other data, which the old symptom may have hidden.
+    not mended, and nor is one that reads other data, which the old symptom may have hidden. `reread` are the fields
+    in which the edit gives other values for the recording of the break.
     """
     fields = output.profile.fields
     old = {_gist(problem) for problem in broken.problems}
@@ -44,6 +49,8 @@ def after_mending(
             is_cured = problem.field not in lacked or problem.field in broken.summary.digests
         elif problem.symptom is Symptom.FILL_RATE and problem.field in lacked:
             is_cured = False
+        elif problem.symptom is Symptom.ELEMENT and problem.field in reread:
+            is_cured = True  # Of two elements of one kind, only the maintainer knows which is right.
         else:
             is_cured = problem.symptom.can_be_normal and not problem.symptom.is_a_lack and _gist(problem) not in old
         if not is_cured or problem.symptom.shows_wrong_values:

@@ -8,7 +8,7 @@ from analysis.base.plain_text import counted, one_line
 from analysis.items.amounts import Presence, Range
 from analysis.items.item_checks import data_lost, judge_items, learned_from
 from analysis.items.item_expectation import ItemExpectation
-from analysis.items.list_checks import Lists, list_problems
+from analysis.items.list_checks import Lists, list_problems, with_twins
 from analysis.items.output import Failure, FailureKind, ScraperOutput, Step
 from analysis.items.page_survey import joined_survey
 from analysis.items.problems import ItemProblem, Symptom
@@ -66,8 +66,9 @@ class RunExpectation:
     def after(self, output: ScraperOutput) -> "RunExpectation":
         """Take the run for a good one, whatever it lacks."""
         if output.lists:
+            lists = {name: self.lists.get(name, _NOTHING).after(listed) for name, listed in output.lists.items()}
             return RunExpectation(
-                lists={name: self.lists.get(name, _NOTHING).after(listed) for name, listed in output.lists.items()},
+                lists=with_twins(lists, output),
                 keys={path: reading.key for path, reading in output.readings.items()},
                 selectors={path: reading.selector for path, reading in output.readings.items()},
             )
@@ -113,6 +114,8 @@ def learned_from_pages(outputs: Sequence[ScraperOutput]) -> RunExpectation:
     if not latest.lists:
         return RunExpectation({WHOLE: learned_from(outputs)})
     lists = {name: learned_from([output.lists[name] for output in outputs]) for name in latest.lists}
+    for output in outputs[:-1] or outputs:
+        lists = with_twins(lists, output)
     return RunExpectation(lists=lists, keys={path: reading.key for path, reading in latest.readings.items()})
 
 

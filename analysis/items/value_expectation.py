@@ -99,8 +99,11 @@ class ValueExpectation:
             days=self.days.after(now.days),
             lengths=self.lengths.after([now.length]),
             hashes=tuple(sorted(now.hashes)[:_HASHES_KEPT]),
-            twins=tuple(dict.fromkeys([*map(hash_of, twins), *self.twins]))[:_MOST_TWINS],
+            twins=self.with_twins(twins).twins,
         )
+
+    def with_twins(self, names: list[str]) -> "ValueExpectation":
+        return replace(self, twins=tuple(dict.fromkeys([*map(hash_of, names), *self.twins]))[:_MOST_TWINS])
 
     def was_like(self, other: str) -> bool:
         return hash_of(other) in self.twins

@@ -23,6 +23,7 @@ from monitor.pipeline.turn_reasons import HANGS_BEFORE_A_REST, Reason, SourceCha
 from monitor.scrapers.live_answers import LiveAnswers, new_recording
 from monitor.scrapers.request_sample import RequestSample
 from monitor.scrapers.run_log import Result
+from monitor.wrappers.break_replay import BreakReplay
 from monitor.wrappers.checks import Check, Checker
 from monitor.wrappers.kinds.interface import Kind
 from monitor.wrappers.pushed_runs import PushedAnswers, pushed_replay, pushed_request
@@ -169,7 +170,9 @@ class _OwnPages:
 
     def _is_broken_as_before(self, part: str, before: ScraperState | None) -> bool:
         """Try an edited source on the recording of the break first, so that a save does not cost the site a crawl."""
-        if before is None or before.fault or not self._checker.fails_as_before(before):
+        if before is None or before.fault:
+            return False
+        if not BreakReplay(self._home, self._wrapper, self._kind, before).fails_as_before():
             return False
         with self._home.store.write() as db:
             row = scrapers.lock(db, self._wrapper.name)

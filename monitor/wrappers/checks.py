@@ -8,7 +8,7 @@ from analysis.base.page_input import PageInput
 from analysis.base.plain_text import one_line
 from analysis.detection.run_pages import wall_in
 from analysis.items.findings import sample_of
-from analysis.items.lessons import after_mending, taught, without_places
+from analysis.items.lessons import taught, without_places
 from analysis.items.list_checks import with_fields_of
 from analysis.items.output import Failure, FailureKind, ScraperOutput
 from analysis.items.problems import Symptom
@@ -23,6 +23,7 @@ from monitor.scrapers.recorded_answers import RecordedAnswers, Replay
 from monitor.scrapers.run_log import Result
 from monitor.scrapers.source_folder import source_line
 from monitor.workers.process_pool import LimitError, run_in_sandbox
+from monitor.wrappers.break_replay import BreakReplay
 from monitor.wrappers.kinds.interface import Kind
 from monitor.wrappers.registry import Wrapper
 from monitor.wrappers.stored_runs import StoredPast, readable_captures, recording_of_capture, stored_recording
@@ -85,18 +86,6 @@ class Checker:
     def judge(self, usual: RunExpectation, output: ScraperOutput) -> RunVerdict:
         """Judge a run by what was learned, and by the user's own rules."""
         return judge_run(usual, output, self.wrapper.project.rules)
-
-    def fails_as_before(self, broken: ScraperState) -> bool:
-        """Tell whether the present source has just the same symptoms on the recording of the break."""
-        recording = stored_recording(self.home, broken.broken_run_id) if self.wrapper.scraper.is_recorded else None
-        if recording is None or not (recording.page or recording.answers):
-            return False
-        output = self.replay(recording).output
-        # A key that has been removed has the same symptom as one that is blank.
-        if not broken.outage and summary_of(output, self.version).filled.keys() != broken.summary.filled.keys():
-            return False
-        problems = self.judge(broken.expectation, output).problems
-        return [problem.text for problem in problems] == [problem.text for problem in broken.problems]
 
     def check(self, run: Callable[[], Result], before: ScraperState | None, given: Given | None = None) -> Check:
         known = before or ScraperState(self.home.clock.now(), summary_of(ScraperOutput(), NO_VERSION))
@@ -177,10 +166,7 @@ class Checker:
     ) -> RunExpectation | None:
         """Return what to expect instead, if an edit of the source shows that what is different was meant."""
         if known.is_broken:
-            is_edited = known.summary.source_digest not in (NO_VERSION, self.version)
-            meant = after_mending(usual, known, output, verdict.problems) if is_edited else None
-            # In a large project some file changes every day, and that is no mend of this scraper.
-            return None if meant is None or self.fails_as_before(known) else meant
+            return BreakReplay(self.home, self.wrapper, self.kind, known).lesson_of_edit(usual, output, verdict)
         has_moved = any(problem.symptom.is_of_a_place for problem in verdict.problems)
         if has_moved and known.worked_digest != self.version:
             blame = self._blame(known, stored_recording(self.home, known.worked_run_id))

@@ -164,6 +164,22 @@ def test_an_edit_that_cures_nothing_excuses_no_new_shape(shop):
     assert len(shop.day(status=1)) == 1
 
 
+def test_choosing_the_other_of_two_like_elements_ends_the_incident(shop):
+    def stock(*bases):
+        def spans(match):
+            return "".join(f'<span class="stock">{base + int(match[1])} left</span>' for base in bases)
+
+        shop.site["/"] = re.sub(r'<span class="stock">(\d+) left</span>', spans, listing(range(10)))
+
+    stock(200)
+    shop.add_function(READER, "--url", shop.site.url())
+    stock(240, 220)
+    (incident,) = shop.day(status=1)
+    assert "a new element of the same kind" in incident["reason"]
+    shop.edit("reader.py", "span::text", "span:last-child::text")
+    assert shop.day(status=0) == []
+
+
 def test_removing_a_field_that_has_gone_blank_ends_the_incident(shop):
     shop.add_function(READER.replace(".strip()", ""), "--url", shop.site.url())
     shop.site["/"] = listing().replace("span", "em")

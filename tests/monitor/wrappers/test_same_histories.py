@@ -54,6 +54,7 @@ HISTORIES = {
     "another unit": (20, [lamps(6, price="{}50")], [0]),
     "prices rise": (20, [lamps(30, price="{}.95")], []),
     "the columns swap": (20, [lamps(6, columns=("Stock", "Price"))], [0]),
+    "the names are the prices": (20, [re.sub(r"(Lamp of [a-z ]+)(</td><td><b>)([^<]*)", r"\3\2\3", lamps(6))], [0]),
     "a heading is reworded": (20, [lamps(6).replace(">Price<", ">Our price<")], []),
 }
 
@@ -73,6 +74,27 @@ def wrappers(cli, watched, tmp_path):
 
     yield add
     close_runners()
+
+
+def teas(day, *, swapped=False, doubled=False):
+    def row(number):
+        origin, maker = f"{WORDS[number]} hills", f"{WORDS[number - 3]} works"
+        origin, maker = (maker, origin) if swapped else (origin, maker)
+        prices = f"<b>{30 + number}.{day}5</b>" * doubled + f"<b>{20 + number}.{day}0</b>"
+        return f"<li><i>{origin}</i><u>{maker}</u>{prices}</li>"
+
+    return page(f"{INTRO}<ul>{''.join(map(row, range(10)))}</ul>")
+
+
+@pytest.mark.parametrize(
+    ("change", "broken"), [({}, []), ({"swapped": True}, ["a maker", "a origin"]), ({"doubled": True}, ["a price"])]
+)
+def test_fields_that_are_not_nested_are_held_against_each_other(watched, change, broken):
+    watched.start(
+        "origin: li i::text\n  maker: li u::text\n  price: li b::text\n  cost: li b:last-child::text", a=teas(0)
+    )
+    assert [watched.day(a=teas(day)) for day in (1, 2)] == [[], []]
+    assert watched.day(a=teas(3, **change)) == broken
 
 
 @pytest.mark.parametrize("history", HISTORIES)
