@@ -3,11 +3,12 @@
 from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import replace
+from itertools import islice
 
 from analysis.items.field_readings import ReadingExpectation
 from analysis.items.item_checks import judge_items
 from analysis.items.item_expectation import ItemExpectation
-from analysis.items.item_profile import ItemProfile
+from analysis.items.item_profile import MOST_FIELDS, ItemProfile
 from analysis.items.output import ScraperOutput
 from analysis.items.problems import ItemProblem, Sign, Symptom
 from analysis.items.value_checks import signs_of_other_fields
@@ -21,10 +22,11 @@ _OF_A_WHOLE_LIST = (Symptom.NO_ITEMS, Symptom.FEW_ITEMS, Symptom.REPEATS)
 
 def list_problems(usual: Lists, output: ScraperOutput) -> Iterator[ItemProblem]:
     """Yield the problems of all the lists. That of a list as a whole is told of the field that gives it."""
+    together = _side_by_side(output)
     for name, listed in output.lists.items():
         share = len(listed.readings) / len(output.readings)
         problems = judge_items(usual.get(name, _NOTHING), listed)
-        if not problems and (sign := next(_signs_beside(name, usual, output), None)):
+        if not problems and (sign := next(_signs_beside(name, usual, output, together), None)):
             problems = [ItemProblem(name, sign.symptom, sign.text, sign.lost)]
         if any(problem.field for problem in problems):  # Rows come again when a field no longer tells them apart.
             problems = [problem for problem in problems if problem.field or problem.symptom is not Symptom.REPEATS]
@@ -45,9 +47,8 @@ def with_twins(usual: Lists, output: ScraperOutput) -> Lists:
     return noted
 
 
-def _signs_beside(name: str, usual: Lists, output: ScraperOutput) -> Iterator[Sign]:
+def _signs_beside(name: str, usual: Lists, output: ScraperOutput, together: ItemProfile) -> Iterator[Sign]:
     """Yield what the other lists show of one, as the other fields of an item would."""
-    together = _side_by_side(output)
     known = {
         other: usual[other].fields[other] for other in together.fields if other in usual.get(other, _NOTHING).fields
     }
@@ -65,8 +66,8 @@ def _signs_beside(name: str, usual: Lists, output: ScraperOutput) -> Iterator[Si
 
 
 def _side_by_side(output: ScraperOutput) -> ItemProfile:
-    """Return one profile of the lists that have values and no nested fields."""
-    profiles = {name: listed.profile.fields.get(name) for name, listed in output.lists.items()}
+    """Return one profile of the lists that have values and no nested fields. It has as many as an item may."""
+    profiles = {name: listed.profile.fields.get(name) for name, listed in islice(output.lists.items(), MOST_FIELDS)}
     return ItemProfile(len(output.items), {name: own for name, own in profiles.items() if own and own.texts}, Counter())
 
 
