@@ -59,7 +59,8 @@ def test_the_demo_tells_its_story(tmp_path, monkeypatch, site, caplog):
     assert "38 checks of 5 pages" in summary and "503" in summary
     assert summary.index("Incidents") < summary.index("major change") < summary.index("outage")
     assert all(any(f"{name}\nScraper" in sheet for sheet in scrapers) for name in ("cookware", "prices", "fares"))
-    assert "Incident 4" in first and "incident" in first
+    # Its two wrappers run side by side, so either may get the lower number.
+    assert "(broken scraper, open): it gives no items" in first and "It had 1 more incident" in first
     assert "/cookware" in first and len(others) == 4
     assert len(list(result.report.parent.glob("*.png"))) == 10
 
