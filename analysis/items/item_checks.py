@@ -33,6 +33,7 @@ FEWER = 0.85
 _RARE_SHAPE = 0.03
 _LATEST_OUTPUTS = 10
 _DWINDLED = 3
+_A_FEW_RUNS = 3
 # The old values are probably still there, among others.
 _LOST_AMONG_MANY = 0.2
 _RUNS_EMPTY_AFTER_DWINDLING = 10
@@ -210,10 +211,20 @@ def _wrong_values(
     if page and page.is_doubled() and has_changed_alone(name, all_values, now):
         text = f"it now reads a new element of the same kind as the old, as in {quoted(profile.values[0])}"
         return Sign(Symptom.ELEMENT, text)
+    if page and (headings := page.new_heading()) and _is_steady(usual) and has_changed_alone(name, all_values, now):
+        old, new = map(quoted, headings)
+        text = f"its column is now headed {new} in place of {old}, and has other values for the same items"
+        return Sign(Symptom.LABEL, f"{text}, such as {quoted(profile.values[0])}")
     for sign in in_values:
         if (page and page.has_changed(sign.symptom)) or (reading and _has_left_its_setting(usual, reading)):
             return sign._replace(text=f"{sign.text}, and the page has changed at that place")
     return None
+
+
+def _is_steady(usual: FieldExpectation) -> bool:
+    """Tell whether, for a few runs at least, most of its values have always stayed from one run to the next."""
+    runs = usual.freshness.changes + usual.freshness.repeats + usual.freshness.still
+    return runs >= _A_FEW_RUNS and usual.values.least_kept >= 0.5
 
 
 def _has_left_its_setting(usual: FieldExpectation, reading: FieldReading) -> bool:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from itertools import combinations, islice
 from typing import Any
 
+from analysis.extraction.other_values import has_another_size
 from analysis.items.item_expectation import ItemExpectation
 from analysis.items.output import Item, ScraperOutput
 from analysis.items.problems import ItemProblem, Symptom
@@ -111,6 +112,25 @@ def has_gained(before: list[Item], patched: list[Item]) -> bool:
     )
     is_kept = all(new.get(name, 0) >= _SAME * length for name, length in old.items())
     return is_kept and any(old.get(name, 0) < _FAR_LESS * length for name, length in new.items())
+
+
+def has_regained(good: list[Item], broken: list[Item], patched: list[Item]) -> bool:
+    """Tell whether each field that a patch changes had left its old values, or their size, and is back at them."""
+    old, wrong, new = (_texts_by_field(items) for items in (good, broken, patched))
+    changed = [name for name in old if wrong.get(name) != new.get(name)]
+
+    def is_back(old: list[str], wrong: list[str], new: list[str]) -> bool:
+        is_resized = has_another_size(old, wrong) and not has_another_size(old, new)
+        return is_resized or likeness(old, new) >= likeness(old, wrong) + 0.5
+
+    return bool(changed) and all(is_back(old[name], wrong.get(name, []), new.get(name, [])) for name in changed)
+
+
+def _texts_by_field(items: list[Item]) -> dict[str, list[str]]:
+    texts: dict[str, list[str]] = {}
+    for name, value in _leaves(items, ""):
+        texts.setdefault(name, []).append(str(value).strip())
+    return texts
 
 
 def _doubt(old: list[str], new: list[str], page_text: str) -> str | None:

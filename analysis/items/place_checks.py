@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from analysis.extraction.other_values import differ
 from analysis.items.item_profile import FieldProfile
 from analysis.items.page_survey import Mark, PageSurvey, wording_of
 from analysis.items.place_expectation import NEARLY_ALL, PlaceExpectation, Stand, places_of
@@ -49,7 +50,17 @@ class FieldInPage:
             return False
         # The words around a number are its unit. Around anything else, they are the value over again.
         marks = [mark for mark in Mark if mark is not Mark.AROUND or symptom is Symptom.RANGE]
-        return self.is_doubled() or any(self._has_left(self.usual.places(mark, 2)) for mark in marks)
+        has_moved = any(self._has_left(self.usual.places(mark, 2)) for mark in marks)
+        return has_moved or self.is_doubled() or self.new_heading() is not None
+
+    def new_heading(self) -> tuple[str, str] | None:
+        """Return the heading that its column had always had, and the one with no word of it that has taken its place."""
+        old, new = self.usual.places(Mark.COLUMN), places_of(self.name, self.survey, Mark.COLUMN)
+        is_list = self.survey.sought[self.name] >= _A_FEW
+        if not is_list or not new or not self._has_left(old) or self.usual.moves.get(Mark.COLUMN):
+            return None
+        was, now = wording_of(old[0]), wording_of(new[0])
+        return (was, now) if differ(was, now) else None
 
     def is_doubled(self) -> bool:
         """Tell whether there is now a second element of the same kind for nearly each that it reads."""

@@ -5,12 +5,20 @@ from collections.abc import Iterator
 from datetime import date
 from statistics import median_low
 
+from analysis.extraction.value_traits import (
+    GARBLED,
+    WORDS_ALONE,
+    WORDS_AND_DIGITS,
+    flaws_in,
+    form_of,
+    link_start,
+    number_in,
+)
 from analysis.items.amounts import SETTLED
 from analysis.items.item_profile import FieldProfile, ItemProfile
 from analysis.items.problems import Sign, Symptom, quoted
 from analysis.items.value_expectation import SEVERAL, ValueExpectation, ratio_of
 from analysis.items.value_reading import ValueReading
-from analysis.items.value_traits import GARBLED, WORDS_ALONE, WORDS_AND_DIGITS, flaws_in, form_of, link_start, number_in
 
 _NEARLY_ALL = 0.8
 _MANY = 10

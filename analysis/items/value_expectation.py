@@ -83,6 +83,7 @@ class ValueExpectation:
     days: Span = field(default_factory=Span)
     lengths: Span = field(default_factory=Span)  # Of each reading's middle value.
     hashes: tuple[int, ...] = ()  # The lowest of the latest values', which is a fair sample of them.
+    least_kept: float = 1  # The lowest share of one reading's values that the next still had.
     twins: tuple[int, ...] = ()  # The hashes of the names of the fields that have had the same values.
 
     def after(self, now: ValueReading, repeats: float | None, twins: list[str]) -> "ValueExpectation":
@@ -99,6 +100,7 @@ class ValueExpectation:
             days=self.days.after(now.days),
             lengths=self.lengths.after([now.length]),
             hashes=tuple(sorted(now.hashes)[:_HASHES_KEPT]),
+            least_kept=round(min(self.least_kept, self.share_kept_in(now)), 2) if self.hashes else 1,
             twins=self.with_twins(twins).twins,
         )
 

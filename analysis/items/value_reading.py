@@ -7,8 +7,8 @@ from functools import cached_property
 from statistics import median_low
 from zlib import crc32
 
+from analysis.extraction.value_traits import day_in, flaws_in, form_of, link_start, number_in
 from analysis.extraction.value_types import shape_of
-from analysis.items.value_traits import day_in, flaws_in, form_of, link_start, number_in
 
 _MOST = 0.8
 

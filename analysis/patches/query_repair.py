@@ -38,6 +38,7 @@ class QueryRepair:
     reason: str = "it finds nothing"
     old_text: str = ""
     candidates: list[Candidate] = field(default_factory=list)
+    is_tied: bool = False  # Only its maintainer can choose among them.
 
 
 def repair_queries(
@@ -95,7 +96,7 @@ def _told(old: TracedDocument, new: TracedDocument, selector: Selector, repair: 
         for proposal in repair.candidates
     ]
     old_text = " ".join(old.value(selector, element) or "" for element in repair.olds[:200])
-    return QueryRepair(repair.status is Status.OK, repair.reason, old_text, candidates)
+    return QueryRepair(repair.status is Status.OK, repair.reason, old_text, candidates, repair.is_tied)
 
 
 _repairers: OrderedDict[bytes, tuple[TracedDocument, TracedDocument, Repairer]] = OrderedDict()

@@ -10,6 +10,7 @@ from math import exp, log
 from analysis.extraction.document import Document, ElementInfo
 from analysis.extraction.matches import found_by_finder
 from analysis.extraction.selector import Selector
+from analysis.extraction.value_types import WORDS
 from analysis.repair.elements.element_features import name_words
 from analysis.repair.elements.match_features import Pair
 from analysis.repair.fields import candidate_weights
@@ -37,6 +38,7 @@ _LEAST_SECONDED = 0.15
 _SURELY_FOLLOWED = 0.4
 _SURELY_GONE = 0.6
 _SAME_VALUES = 0.9
+_CLOSE_RIVAL = 0.25  # Of the likeliest candidate's chance.
 _LEAST_LISTED = 0.02
 _CANDIDATES_LISTED = 3
 _CANDIDATES_WRITTEN = 10
@@ -73,6 +75,7 @@ class Repair:
     olds: list[ElementInfo]
     matches: list[ElementInfo] = field(default_factory=list)
     candidates: list[Proposal] = field(default_factory=list)  # The likeliest first. Where it was repaired, that is it.
+    is_tied: bool = False  # Two candidates are about as likely, and no check of their values could tell them apart.
 
     @property
     def chosen(self) -> Proposal | None:
@@ -150,7 +153,8 @@ class Repairer:
         if current and selector.ending and FieldProfile(new_page, current, selector).lacks_values_of(old):
             current = []
         followed = ElementSearch(self.pair).follow(selector, olds, current, scopes.new, query.volatile)
-        candidates = CandidateSearch(self.pair, new_page, old, scopes).run(current, followed)
+        gatherer = CandidateSearch(self.pair, new_page, old, scopes, is_volatile=query.volatile)
+        candidates = gatherer.run(current, followed)
         evidence = CandidateEvidence(self.pair, new_page, old, scopes, followed)
         options = Options(
             Footprint.of(old.filled, selector.attribute),
@@ -176,11 +180,14 @@ class Repairer:
         if current and is_kept:
             return Repair(Status.OK, "it finds the same elements", olds, current.elements)
         fault = self._fault(search)
-        chosen = next(self._proposals(search, ranking, leaders, passes), None)
+        is_tied = not selector.is_absolute and _is_tied(search, ranking)
+        chosen = None if is_tied else next(self._proposals(search, ranking, leaders, passes), None)
         proposals = self._proposals(search, ranking, [*leaders, *_by_chance(ranking)], lambda _: True, chosen)
         listed = [*filter(None, [chosen]), *islice(proposals, most - bool(chosen))]
         if chosen:
             return Repair(Status.REPAIRED, fault, olds, chosen.elements, listed)
+        if is_tied:
+            return Repair(Status.UNSURE, f"{fault}, and two candidates fit alike", olds, [], listed, is_tied)
         if leaders:
             return Repair(Status.UNSURE, f"{fault}, and no new selector passed its trial", olds, candidates=listed)
         if (search.followed.gone if selector.is_absolute else ranking.chances[0]) >= _SURELY_GONE:
@@ -258,6 +265,21 @@ def _leaders(search: Search, ranking: Ranking) -> list[int]:
         and ranking.pooled[place] >= _LEAST_SECONDED
         and (search.followed.leads or ranking.evidence[place]["located"] >= _SURELY_FOLLOWED)
     ]
+
+
+def _is_tied(search: Search, ranking: Ranking) -> bool:
+    """Tell whether the likeliest candidate has a close rival with other numbers, prices or dates."""
+    places = _by_chance(ranking)
+    if not places or WORDS in search.old.shapes:
+        return False
+    best = search.candidates[places[0] - 1].profile
+    return any(
+        ranking.pooled[place] >= _CLOSE_RIVAL * ranking.pooled[places[0]]
+        and (rival := search.candidates[place - 1].profile).shapes == best.shapes == search.old.shapes
+        and set(rival.filled).isdisjoint(best.filled)
+        for place in places
+        if place not in search.options.alike[places[0]]
+    )
 
 
 def _is_kept(search: Search, ranking: Ranking) -> bool:

@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Protocol
 
 from analysis.items.item_checks import judge_items
-from analysis.items.item_comparison import expected_after, has_gained
+from analysis.items.item_comparison import expected_after, has_gained, has_regained
 from analysis.items.output import ScraperOutput
 from analysis.items.problems import ItemProblem
 from analysis.items.trace import Place, Trace
@@ -146,10 +146,14 @@ class _Diagnoser:
         return diagnosis
 
     def _mend_silent_loss(self) -> Edited:
-        """Its output raises no alarm, but a query has surely lost its elements, and gives more once it is mended."""
+        """Mend a query that has surely lost its elements with no alarm, if it then gives more, or its old data."""
         before = self._trials.output({}, self._page, trace=True).items
         edited = self._mend({}, self._page, [])
-        return edited if edited and has_gained(before, self._trials.output(edited, self._page).items) else {}
+        if not edited:
+            return {}
+        patched = self._trials.output(edited, self._page).items
+        is_better = has_gained(before, patched) or has_regained(self._old_output(self._page).items, before, patched)
+        return edited if is_better else {}
 
     def _mend_all(self) -> Edited:
         """The pages are in the order of the crawl, as a later one may be reached only once an earlier is mended."""

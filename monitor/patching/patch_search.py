@@ -130,7 +130,8 @@ class PatchSearch:
             return choice[0], [(choice[1], 1.0)]
         for suspect in self.suspects(attempt.output):
             likely = [candidate for candidate in suspect.repair.candidates if candidate.confidence >= least]
-            if likely and suspect.number not in attempt.decided and self._may_edit(suspect):
+            is_open = suspect.number not in attempt.decided and not suspect.repair.is_tied
+            if likely and is_open and self._may_edit(suspect):
                 leave = max(1 - likely[0].confidence, _LEAST_TO_LEAVE)
                 return suspect, [(None, leave), *((candidate, candidate.confidence) for candidate in reversed(likely))]
         return None

@@ -123,4 +123,5 @@ def test_a_history_teaches_only_the_lacks_that_ended():
 def test_an_expectation_does_not_grow_with_the_output_or_the_history():
     deep = reduce(lambda inner, _: {"in": [inner]}, range(2000), {})
     outputs = [one(deep=deep, **{f"{day} {key}" * 50: key for key in range(300)}) for day in range(10)]
-    assert len(json.dumps(to_json(taught(*outputs)))) < 120_000
+    early, late = (len(json.dumps(to_json(taught(*outputs[:days])))) for days in (3, 10))
+    assert late < min(1.01 * early, 125_000)

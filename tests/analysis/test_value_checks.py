@@ -4,10 +4,10 @@ from datetime import date, timedelta
 
 import pytest
 
+from analysis.extraction.value_traits import form_of, number_in
 from analysis.items.item_checks import judge_items
 from analysis.items.item_comparison import doubt_about
 from analysis.items.output import ScraperOutput
-from analysis.items.value_traits import form_of, number_in
 from tests.analysis.test_item_checks import one, symptoms, taught
 
 TEAS = ["Assam", "Bancha", "Ceylon", "Darjeeling", "Formosa", "Genmaicha", "Hojicha"]

@@ -8,11 +8,13 @@ from functools import cached_property
 from statistics import median
 
 from analysis.dom.template import Paths
+from analysis.extraction.other_values import MOST_ROWS, differ_in_rows, has_another_size
 from analysis.extraction.value_types import shape_of
 from analysis.formats.data.key_paths import NO_VALUE, ancestry, key_name
 
 _VALUES_SAMPLED = 300
 _PATHS_TRIED = 200
+_KEYS_TRIED_AS_NAMES = 8
 # The best must be this far ahead of the next.
 _MARGIN = 0.6
 
@@ -108,12 +110,30 @@ class KeyMoves:
             shared = len(set(were) & set(are)) / max(min(len(set(were)), len(set(are))), 1)
             is_telling = len(set(were)) > 2 or any(len(value) > 5 for value in were)
             signs["it holds the same values"] = (3 if is_telling else 1) * shared * (shared >= 0.3)
-            signs["its values are of the same kind"] = 1.5 * (is_alike := _are_alike(were, are))
+            is_alike = _are_alike(were, are)
+            if is_alike and shared < 0.5 and spelled < 1 and self._holds_other_data(path, other):
+                return None
+            signs["its values are of the same kind"] = 1.5 * is_alike
             is_enough = (
                 (is_telling and shared >= 0.5) or (is_alike and (is_near or spelled == 1)) or (is_near and spelled == 1)
             )
         reasons = sorted((words for words, weight in signs.items() if weight), key=lambda words: -signs[words])
         return Move(other, sum(signs.values()), reasons, is_enough) if reasons else None
+
+    def _holds_other_data(self, path: str, other: str) -> bool:
+        """Tell whether the new key has numbers of another size, or says something else of the same records."""
+        were, are = self.old.values(path), self.new.values(other)
+        parent = self.old.paths[path].parent
+        beside = [key for key, stats in self.old.paths.items() if stats.parent == parent and key in self.new.paths]
+        for key in beside[:_KEYS_TRIED_AS_NAMES]:
+            names, new_names = self.old.values(key), self.new.values(key)
+            is_a_name = len(set(names)) == len(were) and len(set(new_names)) == len(are) == len(new_names)
+            if is_a_name and len(names) == len(were) and not _is_numbering(names):
+                now = dict(zip(new_names, are, strict=True))
+                pairs = [(value, now[name]) for name, value in zip(names, were, strict=True) if name in now]
+                if differ_in_rows(pairs[:MOST_ROWS], len(were)):
+                    return True
+        return has_another_size(were, are)
 
     def _is_near(self, path: str, other: str) -> bool:
         """It is in what held the old one, or in the old one itself, or among the same keys as that was."""
@@ -126,6 +146,11 @@ class KeyMoves:
 
 def _plain(name: str) -> str:
     return "".join(filter(str.isalnum, name.rpartition(":")[2].lower())) or name
+
+
+def _is_numbering(values: list[str]) -> bool:
+    """Tell whether they are places in a list, which other records will have tomorrow."""
+    return all(value.isdecimal() and len(value) < 4 for value in values)
 
 
 def _are_alike(were: list[str], are: list[str]) -> bool:

@@ -83,7 +83,7 @@ class MatchRules:
         return self.old_terms.of(old) == self.new_terms.of(new) != ""
 
     def rule_out(self, old: ElementInfo, new: ElementInfo) -> bool:
-        return self.contradict(old, new) or self._was_its_neighbour(old, new) or self._holds_another_thing(old, new)
+        return self.contradict(old, new) or self.was_its_neighbour(old, new) or self._holds_another_thing(old, new)
 
     def contradict(self, old: ElementInfo, new: ElementInfo) -> bool:
         """Tell whether the page itself says that it is something else. This rule alone is never outweighed."""
@@ -113,7 +113,8 @@ class MatchRules:
             return False
         return other in self.old_terms.holders or own in self.new_terms.holders
 
-    def _was_its_neighbour(self, old: ElementInfo, new: ElementInfo) -> bool:
+    def was_its_neighbour(self, old: ElementInfo, new: ElementInfo) -> bool:
+        """Tell whether an element with the new one's names stood beside the old one, with a value like its own."""
         if not old.parent or not new.parent or not new.names or kind_of(old) == kind_of(new):
             return False
         before, now = (

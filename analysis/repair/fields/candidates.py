@@ -21,6 +21,7 @@ from analysis.repair.elements.page_roles import HEADINGS
 from analysis.repair.fields.element_search import Followed
 from analysis.repair.fields.field_profile import FieldProfile, Page
 from analysis.repair.fields.labels import LabelConditions, keeps_labels
+from analysis.repair.fields.other_data import OtherData
 from analysis.repair.fields.scopes import Scopes
 from analysis.repair.writing.selector_edits import loosened, tails
 from analysis.repair.writing.selector_generator import write_selectors
@@ -33,6 +34,7 @@ _MOST_EDITS = 24
 _MOST_TAILS = 6
 _MOST_ELEMENTS = 5_000
 _WIDER_ROWS = 1.8
+_FEWEST_ROWS = 3
 
 
 @dataclass(eq=False)
@@ -48,8 +50,9 @@ class Candidate:
 
 
 class CandidateSearch:
-    def __init__(self, pair: Pair, new: Page, old: FieldProfile, scopes: Scopes) -> None:
+    def __init__(self, pair: Pair, new: Page, old: FieldProfile, scopes: Scopes, *, is_volatile: bool) -> None:
         self._pair, self._page, self._old, self._scopes = pair, new, old, scopes
+        self._other_data = OtherData(pair, old, is_volatile=is_volatile)
         self._selector, self._read = old.selector, new.reader(old.selector)
         self._candidates: dict[tuple[str, tuple[ElementInfo, ...]], Candidate] = {}
         self._is_single = len(old.filled) == 1
@@ -99,12 +102,22 @@ class CandidateSearch:
         self._candidates[key].selectors += [written] if written else []
 
     def _is_something_else(self, new: FieldProfile, source: str) -> bool:
-        """Tell whether it has another label, or is a whole row in place of a column. No likeness outweighs that."""
+        """Tell whether it has another label or other data, or is a row in place of a column. Nothing outweighs that."""
         old = self._old
         if source != "current" and len(old.filled) > 1 and 0 < _WIDER_ROWS * old.for_each_row <= new.for_each_row:
             return old.columns == 1 < new.columns
+        if source == "current" and self._other_data.has_taken_its_cell(new):
+            return True
+        if source != "current" and (self._fills_the_rows(new) or self._other_data.is_in(new)):
+            return True
         pairs = ((old.sample[end], new.sample[end]) for end in (0, -1))
         return all(self._pair.rules.contradict(before, now) for before, now in pairs)
+
+    def _fills_the_rows(self, new: FieldProfile) -> bool:
+        """Tell whether it has several values in each row of a list, where the field had one."""
+        before, now = self._scopes.old or [], self._scopes.new or []
+        had_one = len(self._old.filled) == len(before) >= _FEWEST_ROWS
+        return had_one and len(new.filled) >= _WIDER_ROWS * len(now) > 0
 
     def _first_in_each_row(self, elements: Elements) -> Elements:
         rows = set(self._scopes.new or ())

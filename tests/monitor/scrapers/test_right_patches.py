@@ -87,3 +87,38 @@ def test_no_patch_leaves_a_field_empty(fix, code, with_code):
     old += rows("<p class='tea'><a>{name}</a></p>", NAMES[with_code:])
     body = f"""return [{{'name': row.findtext('a'), 'code': {code}}} for row in tree.xpath("//p[@class='tea']")]"""
     assert fix(old, rows("<p class='item'><a>{name}</a></p>"), body)["status"] == "broken"
+
+
+COLUMNS = {
+    "name": NAMES,
+    "price": ["24.50", "61.00", "38.25", "19.90", "47.10", "55.00"],
+    "shipping": ["4.50", "3.10", "5.25", "2.90", "4.10", "3.00"],
+}
+
+
+def table(*fields):
+    cells = zip(*(COLUMNS[field] for field in fields), strict=True)
+    return "<table>" + "".join("<tr><td>" + "</td><td>".join(row) + "</td></tr>" for row in cells) + "</table>"
+
+
+def test_a_new_column_that_raises_no_error_is_patched_past(fix):
+    body = """
+        rows = tree.xpath('//tr')
+        return [{'name': row.xpath('td[1]/text()')[0], 'price': row.xpath('td[2]/text()')[0]} for row in rows]
+    """
+    answer = fix(table("name", "price"), table("name", "shipping", "price"), body)
+    assert [item["price"] for item in answer["items_patched"]] == COLUMNS["price"][:3]
+
+
+def test_a_field_that_is_gone_is_not_patched_to_the_first_of_what_is_left(fix):
+    def teas(field):
+        cells = zip(NAMES, COLUMNS[field], strict=True)
+        return "".join(
+            f"<li><h2>{name}</h2><i class='{field}'>${sum}</i><i class='size'>Tin</i></li>" for name, sum in cells
+        )
+
+    body = """
+        rows = tree.xpath('//li')
+        return [{'name': row.findtext('h2'), 'price': row.xpath('.//i[@class="price"]/text()')[:1]} for row in rows]
+    """
+    assert fix(teas("price"), teas("shipping"), body)["status"] == "broken"

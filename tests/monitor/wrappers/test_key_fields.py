@@ -114,3 +114,13 @@ def test_a_page_that_was_only_ever_an_outage_starts_to_work_quietly(cli, home, s
     clock.sleep(60)
     assert cli.json("check")[0]["verdict"] == "unchanged"
     assert (cli.json("incidents"), len(hook.requests)) == ([], 1)
+
+
+@pytest.mark.parametrize(("key", "sums"), [("shipping", [4, 3, 5, 2, 7, 6]), ("deposit", [62, 51, 41, 31, 21, 11])])
+def test_a_new_key_with_other_data_does_not_take_the_place_of_one_that_is_gone(watched, cli, key, sums):
+    def answer(key, sums):
+        return json.dumps({"items": [{"name": f"Tea {row}", key: f"${paid}.50"} for row, paid in enumerate(sums)]})
+
+    watched.start(PRICE, api=answer("price", [24, 61, 38, 19, 47, 55]))
+    assert watched.day(api=answer(key, sums)) == ["api price"]
+    assert "No repair is on offer" in cli("wrapper", "accept", "w", status=2).stderr
