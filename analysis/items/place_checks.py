@@ -54,7 +54,7 @@ class FieldInPage:
         return has_moved or self.is_doubled() or self.new_heading() is not None
 
     def new_heading(self) -> tuple[str, str] | None:
-        """Return the heading that its column had always had, and the one with no word of it that has taken its place."""
+        """Return the heading that its column had always had, and a wholly other one that has taken its place."""
         old, new = self.usual.places(Mark.COLUMN), places_of(self.name, self.survey, Mark.COLUMN)
         is_list = self.survey.sought[self.name] >= _A_FEW
         if not is_list or not new or not self._has_left(old) or self.usual.moves.get(Mark.COLUMN):
