@@ -6,11 +6,12 @@ from datetime import date
 from analysis.base.plain_text import one_line
 
 GARBLED = "garbled characters"
+CUT_OFF = "a cut-off end"
 _FLAWS = {
     "markup": re.compile(r"</[a-zA-Z][\w:-]*>|<[a-zA-Z][\w:-]*(?: [\w:-]+=[^<>]{0,300})? ?/?>"),
     "an entity or an escape": re.compile(r"&(?:[a-zA-Z]{2,8}|#\d{2,6}|#x[\da-fA-F]{2,5});|\\u[\da-fA-F]{4}"),
     GARBLED: re.compile("[ÂÃÐÑ][\x80-\xbf]|â[€\x80]|[ã-é][\x80-\xbf]{2}|\ufffd"),
-    "a cut-off end": re.compile(r"(?:\.\.\.|…)[\])]?$"),
+    CUT_OFF: re.compile(r"(?:\.\.\.|…)[\])]?$"),
     "an unfilled template": re.compile(r"\{\{.{1,60}\}\}|\$\{.{1,60}\}|\[object \w+\]|\b(?:undefined|NaN)\b"),
 }
 # Nearly every flaw has one of these, and most values have none.

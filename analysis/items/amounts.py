@@ -53,6 +53,10 @@ class Freshness:
         return replace(self, still=self.still + 1)
 
     @property
+    def readings(self) -> int:
+        return self.changes + self.repeats + self.still
+
+    @property
     def is_lively(self) -> bool:
         """Whether it used to change in most readings."""
         return self.changes > max(SETTLED, self.repeats)
@@ -60,7 +64,7 @@ class Freshness:
     @property
     def is_volatile(self) -> bool:
         """Whether it has changed in more than a fifth of the readings. The first counts as a change."""
-        return self.changes - 1 > 0.2 * (self.changes + self.repeats + self.still)
+        return self.changes - 1 > 0.2 * self.readings
 
     @property
     def has_stopped(self) -> bool:

@@ -14,8 +14,10 @@ from analysis.items.page_survey import PageSurvey
 from analysis.items.place_checks import FieldInPage
 from analysis.items.place_expectation import NEARLY_ALL
 from analysis.items.problems import ItemProblem, Sign, Symptom, quoted
+from analysis.items.same_records import has_changed_alone, is_overturned, signs_in_same_records
 from analysis.items.user_rules import rule_problems
-from analysis.items.value_checks import has_changed_alone, has_new_repeats, signs_of_other_fields, value_signs
+from analysis.items.value_checks import has_new_repeats, signs_of_other_fields, value_signs
+from analysis.items.value_expectation import SEVERAL
 
 # How many times smaller or larger a number must be: with little history, and once its range is known.
 _FEWER_ITEMS = (6, 2.5)
@@ -33,7 +35,6 @@ FEWER = 0.85
 _RARE_SHAPE = 0.03
 _LATEST_OUTPUTS = 10
 _DWINDLED = 3
-_A_FEW_RUNS = 3
 # The old values are probably still there, among others.
 _LOST_AMONG_MANY = 0.2
 _RUNS_EMPTY_AFTER_DWINDLING = 10
@@ -208,23 +209,26 @@ def _wrong_values(
     in_values = [*signs_of_other_fields(name, all_values, now), *value_signs(usual.values, profile)]
     if strong := next((sign for sign in (*in_page, *in_values) if sign.is_strong), None):
         return strong
-    if page and page.is_doubled() and has_changed_alone(name, all_values, now):
-        text = f"it now reads a new element of the same kind as the old, as in {quoted(profile.values[0])}"
-        return Sign(Symptom.ELEMENT, text)
-    if page and (headings := page.new_heading()) and _is_steady(usual) and has_changed_alone(name, all_values, now):
-        old, new = map(quoted, headings)
-        text = f"its column is now headed {new} in place of {old}, and has other values for the same items"
-        return Sign(Symptom.LABEL, f"{text}, such as {quoted(profile.values[0])}")
+    if profile.values and (sign := next(_signs_of_a_lone_change(name, expectation, now, page), None)):
+        return sign
     for sign in in_values:
         if (page and page.has_changed(sign.symptom)) or (reading and _has_left_its_setting(usual, reading)):
             return sign._replace(text=f"{sign.text}, and the page has changed at that place")
     return None
 
 
-def _is_steady(usual: FieldExpectation) -> bool:
-    """Tell whether, for a few runs at least, most of its values have always stayed from one run to the next."""
-    runs = usual.freshness.changes + usual.freshness.repeats + usual.freshness.still
-    return runs >= _A_FEW_RUNS and usual.values.least_kept >= 0.5
+def _signs_of_a_lone_change(
+    name: str, expectation: ItemExpectation, now: ItemProfile, page: FieldInPage | None
+) -> Iterator[Sign]:
+    """Yield what is amiss if the records are those of the last time, and this field alone has other values."""
+    fields, example = expectation.fields, quoted(now.fields[name].values[0])
+    is_surprise = is_overturned(name, fields, now)
+    if is_surprise:
+        yield from signs_in_same_records(name, fields, now)
+        yield from page.signs_of_a_move(now.fields[name]) if page else ()
+    is_list = len(fields[name].values.hashes) >= SEVERAL
+    if page and page.is_doubled() and (is_surprise or (is_list and has_changed_alone(name, fields, now))):
+        yield Sign(Symptom.ELEMENT, f"it now reads a new element of the same kind as the old, as in {example}")
 
 
 def _has_left_its_setting(usual: FieldExpectation, reading: FieldReading) -> bool:

@@ -31,6 +31,7 @@ class FieldExpectation:
     place: PlaceExpectation = field(default_factory=PlaceExpectation)
     freshness: Freshness = field(default_factory=Freshness)
     reading: ReadingExpectation = field(default_factory=ReadingExpectation)
+    is_suspect: bool = False  # Its values have been wrong since the last good output.
 
     def after(
         self, name: str, output: ItemProfile, survey: PageSurvey | None, reading: FieldReading | None
@@ -48,6 +49,7 @@ class FieldExpectation:
             place=self.place.after(name, survey, is_new=is_new),
             freshness=self.freshness.after(has_changed=is_new),
             reading=self.reading.after(reading) if reading else self.reading,
+            is_suspect=False,
         )
         if now.values and (is_new or not self.values.seen):
             known = replace(known, values=self.values.after(now.reading, now.repeats, output.twins_of(name)))

@@ -47,7 +47,7 @@ def spots_in_json(document: Any) -> Iterator[Spot]:
 
 
 def spots_in_markup(model: Model) -> Iterator[Spot]:
-    headings = _table_headings(model)
+    headings = _table_headings(model) | _terms(model)
     spots: list[Spot] = []
     paths: list[int] = []
     beside: dict[int, tuple[str, str, str]] = {}
@@ -140,6 +140,19 @@ def _table_headings(model: Model) -> dict[int, list[str]]:
             for column, cell in cells:
                 headings = ((Mark.COLUMN, columns.get(column)), (Mark.ROW, column and _label(texts[0])))
                 places[cell.index] = [mark.place(heading) for mark, heading in headings if heading]
+    return places
+
+
+def _terms(model: Model) -> dict[int, list[str]]:
+    """Return the place that each description of a list has by its term, which is as good as a row's heading."""
+    places = {}
+    for parent in {element.parent for element in model.elements if element.tag == "dt" and element.parent}:
+        term = ""
+        for child in parent.children:
+            if child.tag == "dt":
+                term = _label(model.text_of(child, _LONGEST_LABEL + 2))
+            elif child.tag == "dd" and term:
+                places[child.index] = [Mark.ROW.place(term)]
     return places
 
 

@@ -31,18 +31,28 @@ class FieldInPage:
         seen = 2 if now.reading.length >= _A_FEW else 4
         in_table = self._move(Mark.COLUMN, 1 if is_list else seen) or self._move(Mark.ROW, seen)
         if moved := in_table or self._move_beside():
-            old, new = (quoted(wording_of(place)) for place in moved)
-            yield Sign(Symptom.LABEL, f"it now reads {example} under {new}, though {old} is still in the page")
+            yield _under_another_label(example, *moved)
         elif (moved := self._move(Mark.LOOK, _A_FEW)) and not self._keeps_a_label():
-            old, new = map(wording_of, moved)
-            text = f"it now reads {example} from `{new}`, though `{old}` is still in the page"
-            yield Sign(Symptom.ELEMENT, text, 1, is_list)
+            yield _from_another_element(example, *moved)._replace(is_strong=is_list)
         read, unread = self.survey.sought[self.name], max(self.newly_unread(), self._no_longer_read())
         if unread >= max(_A_FEW, read / 5):
             text = f"it reads {read:,} values, and {unread:,} more like them stand unread in the page"
             yield Sign(Symptom.UNREAD, text, unread / (read + unread), has_fewer and read + unread >= _MANY)
         if skipped := self._skipped_row():
             yield Sign(Symptom.UNREAD, f"it no longer reads {quoted(skipped)}, which is still in the table", 1 / read)
+
+    def signs_of_a_move(self, now: FieldProfile) -> Iterator[Sign]:
+        """Yield how the values have left a place that they were seen in only once. Each needs a second sign."""
+        example = quoted(now.values[0])
+        if moved := self._move(Mark.COLUMN, 1) or self._move(Mark.ROW, 1):
+            yield _under_another_label(example, *moved)
+        elif headings := self.new_heading():
+            old, new = map(quoted, headings)
+            text = f"its column is now headed {new} in place of {old}, and has other values for the same items"
+            yield Sign(Symptom.LABEL, f"{text}, such as {example}")
+        # One product may well go on sale, and have its price in another element.
+        elif len(now.reading.counts) >= _A_FEW and (moved := self._move(Mark.LOOK, 1)):
+            yield _from_another_element(example, *moved)
 
     def has_changed(self, symptom: Symptom) -> bool:
         """Tell whether the page is not as it has been at the field's place, in a way that bears that symptom out."""
@@ -134,3 +144,13 @@ class FieldInPage:
     def _keeps_a_label(self) -> bool:
         labels = (self.usual.places(mark) for mark in (Mark.COLUMN, Mark.ROW, *_BESIDE))
         return any(places and not self._has_left(places) for places in labels)
+
+
+def _under_another_label(example: str, old_place: str, new_place: str) -> Sign:
+    old, new = quoted(wording_of(old_place)), quoted(wording_of(new_place))
+    return Sign(Symptom.LABEL, f"it now reads {example} under {new}, though {old} is still in the page")
+
+
+def _from_another_element(example: str, old_place: str, new_place: str) -> Sign:
+    old, new = wording_of(old_place), wording_of(new_place)
+    return Sign(Symptom.ELEMENT, f"it now reads {example} from `{new}`, though `{old}` is still in the page")

@@ -17,7 +17,7 @@ from analysis.extraction.value_traits import (
 from analysis.items.amounts import SETTLED
 from analysis.items.item_profile import FieldProfile, ItemProfile
 from analysis.items.problems import Sign, Symptom, quoted
-from analysis.items.value_expectation import SEVERAL, ValueExpectation, ratio_of
+from analysis.items.value_expectation import A_FEW, SEVERAL, Span, ValueExpectation, ratio_of
 from analysis.items.value_reading import ValueReading
 
 _NEARLY_ALL = 0.8
@@ -72,16 +72,6 @@ def signs_of_other_fields(name: str, usual: dict[str, ValueExpectation], now: It
             yield Sign(Symptom.OTHER_FIELD, text, 1, _has_taken_the_range(theirs, own, mirror.reading))
 
 
-def has_changed_alone(name: str, usual: dict[str, ValueExpectation], now: ItemProfile) -> bool:
-    """Tell whether nearly all of a field's values are new, in items that are otherwise those of the last time."""
-    kept = {
-        other: known.share_kept_in(now.fields[other].reading)
-        for other, known in usual.items()
-        if len(known.hashes) >= SEVERAL and other in now.fields
-    }
-    return kept.get(name, 1) < 0.3 and max(kept.values()) >= 0.6
-
-
 def _overlap(one: ValueExpectation, other: ValueExpectation) -> float:
     return len(set(one.hashes) & set(other.hashes)) / len(other.hashes)
 
@@ -95,6 +85,11 @@ def _has_taken_the_range(own: ValueExpectation, theirs: ValueExpectation, now: V
 
 
 def _one_value(usual: ValueExpectation, now: ValueReading) -> Iterator[Sign]:
+    if A_FEW <= len(now.values) < SEVERAL and len(now.counts) == 1 and usual.are_distinct:
+        # Samples that had never had a value twice must be many, for three that are equal not to be chance.
+        text = f"it is {quoted(now.values[0])} in all {len(now.values)} places, and its values used to differ"
+        if usual.count >= max(A_FEW * _MANY, 2 * usual.seen):
+            yield Sign(Symptom.ONE_VALUE, text)
     if usual.top_share is None or len(now.values) < SEVERAL:
         return
     ((value, count),) = now.counts.most_common(1)
@@ -189,6 +184,9 @@ def _numbers(usual: ValueExpectation, now: ValueReading) -> Iterator[Sign]:
     if is_list:
         is_beyond = outside >= _NEARLY_ALL and span.distance_to(middle) > 3 * (span.most - span.least)
         is_strong = span.seen >= _A_FEW_READINGS and outside > 0.5 and ratio >= (3 if is_beyond else _RESCALED)
+    elif len(set(now.numbers)) >= A_FEW and outside == 1 and span.seen >= SETTLED:
+        edge = span.most if middle > span.most else span.least
+        is_strong = ratio >= _RESCALED and edge * middle > 0 and ratio_of(middle, edge) >= _RESCALED / 2
     else:
         # A small count may well be ten times another, and any count may fall to nothing.
         is_large = min(abs(middle), abs(span.middle)) > 0 and max(abs(middle), abs(span.middle)) >= 100
@@ -201,18 +199,25 @@ def _numbers(usual: ValueExpectation, now: ValueReading) -> Iterator[Sign]:
 
 
 def _days(usual: ValueExpectation, now: ValueReading) -> Iterator[Sign]:
+    if text := years_apart(usual, now):
+        span, middle = usual.days, median_low(now.days)
+        is_far = span.distance_to(middle) > 10 * _days_allowed(span, middle)
+        yield Sign(Symptom.RANGE, text, 1, span.seen >= _A_FEW_READINGS and (len(now.days) >= SEVERAL or is_far))
+
+
+def years_apart(usual: ValueExpectation, now: ValueReading) -> str | None:
+    """Return the words for it, if the dates lie years outside all earlier ones."""
     span = usual.days
-    if not span.seen or not now.days:
-        return
-    middle = median_low(now.days)
-    distance, width = span.distance_to(middle), span.most - span.least
-    # Dates move on, and a site may have been quiet for long.
-    allowed = _YEAR + width if middle < span.least else 5 * _YEAR + width
-    if distance > allowed:
-        first, last, year = (date.fromordinal(int(day)).year for day in (span.least, span.most, middle))
-        was = f"in {first}" if first == last else f"from {first} to {last}"
-        is_strong = span.seen >= _A_FEW_READINGS and (len(now.days) >= SEVERAL or distance > 10 * allowed)
-        yield Sign(Symptom.RANGE, f"its dates were {was}, and are now in {year}", 1, is_strong)
+    if not span.seen or not now.days or span.distance_to(middle := median_low(now.days)) <= _days_allowed(span, middle):
+        return None
+    first, last, year = (date.fromordinal(int(day)).year for day in (span.least, span.most, middle))
+    was = f"in {first}" if first == last else f"from {first} to {last}"
+    return f"its dates were {was}, and are now in {year}"
+
+
+def _days_allowed(span: Span, day: float) -> float:
+    """Dates move on, and a site may have been quiet for long."""
+    return (_YEAR if day < span.least else 5 * _YEAR) + span.most - span.least
 
 
 def _lengths(usual: ValueExpectation, now: ValueReading) -> Iterator[Sign]:

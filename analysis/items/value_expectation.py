@@ -8,6 +8,8 @@ from analysis.items.value_reading import ValueReading, hash_of
 
 # Fewer values than this say nothing of how they differ from each other.
 SEVERAL = 5
+A_FEW = 3  # As many as a spider's samples of one kind of page.
+RENEWED = 0.3  # A field that keeps a smaller share of its values has all new ones.
 _MOST_KINDS = 8
 _HASHES_KEPT = 12
 _MOST_TWINS = 5
@@ -83,7 +85,8 @@ class ValueExpectation:
     days: Span = field(default_factory=Span)
     lengths: Span = field(default_factory=Span)  # Of each reading's middle value.
     hashes: tuple[int, ...] = ()  # The lowest of the latest values', which is a fair sample of them.
-    least_kept: float = 1  # The lowest share of one reading's values that the next still had.
+    renewals: int = 0  # The readings in which nearly all were new.
+    are_distinct: bool = True  # No reading has had a value twice.
     twins: tuple[int, ...] = ()  # The hashes of the names of the fields that have had the same values.
 
     def after(self, now: ValueReading, repeats: float | None, twins: list[str]) -> "ValueExpectation":
@@ -100,7 +103,8 @@ class ValueExpectation:
             days=self.days.after(now.days),
             lengths=self.lengths.after([now.length]),
             hashes=tuple(sorted(now.hashes)[:_HASHES_KEPT]),
-            least_kept=round(min(self.least_kept, self.share_kept_in(now)), 2) if self.hashes else 1,
+            renewals=self.renewals + (bool(self.hashes) and self.share_kept_in(now) < RENEWED),
+            are_distinct=self.are_distinct and len(now.counts) == len(now.values),
             twins=self.with_twins(twins).twins,
         )
 

@@ -8,7 +8,7 @@ from analysis.base.page_input import PageInput
 from analysis.base.plain_text import one_line
 from analysis.detection.run_pages import wall_in
 from analysis.items.findings import sample_of
-from analysis.items.lessons import taught, without_places
+from analysis.items.lessons import taught, with_suspects, without_places
 from analysis.items.list_checks import with_fields_of
 from analysis.items.output import Failure, FailureKind, ScraperOutput
 from analysis.items.problems import Symptom
@@ -207,6 +207,7 @@ class Checker:
             error_at=self._error_at(result),
             blame=self._blame(known, last_good),
             broken_since=known.broken_since or recording.at.replace(microsecond=0),
+            expectation=with_suspects(known.expectation, verdict.problems),
             lesson=taught(known.expectation, output, verdict.problems),
             excused=None,
         )

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.monitor.scrapers.conftest import FRAME, NAMES, listing
+from tests.monitor.scrapers.conftest import FRAME, NAMES, detail, listing
 
 READER = """
     from parsel import Selector
@@ -203,3 +203,39 @@ def test_text_that_the_site_has_garbled_does_not_stand_in_the_way_of_a_patch(sho
     shop.site["/menu"] = menu("cup", "CafÃ©")
     (incident,) = [one for one in shop.day() if one["kind"] == "wrapper"]
     assert "li.cup::text" in incident["patch"]
+
+
+PICTURES = """
+    import scrapy
+
+    class Teas(scrapy.Spider):
+        name = "teas"
+        start_urls = ["SHOP"]
+
+        def parse(self, response):
+            yield from response.follow_all(css="a.more", callback=self.parse_tea)
+
+        def parse_tea(self, response):
+            yield {"name": response.css("h1::text").get(), "image": response.css("img::attr(src)").get()}
+"""
+
+
+def test_a_placeholder_in_a_spiders_samples_stays_a_break_on_other_pages_until_it_is_mended(shop):
+    def stock(numbers, image):
+        shop.site["/"] = listing(numbers)
+        for number in numbers:
+            shop.site[f"/tea/{number}"] = detail(number).replace("</h1>", f"</h1><img {image.format(number)}>")
+
+    lazy = 'src="/blank.gif" data-src="/photos/{}.jpg"'
+    stock(range(5), 'src="/photos/{}.jpg"')
+    shop.add_spiders(teas=PICTURES)
+    assert [shop.day(status=0) for _ in range(2)] == [[], []]
+
+    stock(range(5), lazy)
+    (incident,) = shop.day(status=1)
+    assert "it is “/blank.gif” in all 3 places" in incident["reason"]
+    stock(range(5, 10), lazy)
+    assert [still["id"] for still in shop.day(status=1)] == [incident["id"]]
+
+    shop.edit("shop/spiders/teas.py", "attr(src)", "attr(data-src)")
+    assert shop.day(status=0) == []
