@@ -123,7 +123,9 @@ def has_regained(good: list[Item], broken: list[Item], patched: list[Item]) -> b
         is_resized = has_another_size(old, wrong) and not has_another_size(old, new)
         return is_resized or likeness(old, new) >= likeness(old, wrong) + 0.5
 
-    return bool(changed) and all(is_back(old[name], wrong.get(name, []), new.get(name, [])) for name in changed)
+    # If most of them have, it has read a newer record, and the patch would tie it to the old one.
+    is_few = 0 < len(changed) <= len(old) / 2
+    return is_few and all(is_back(old[name], wrong.get(name, []), new.get(name, [])) for name in changed)
 
 
 def _texts_by_field(items: list[Item]) -> dict[str, list[str]]:

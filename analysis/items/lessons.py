@@ -15,10 +15,6 @@ from analysis.items.scraper_state import ScraperState
 
 _Change = Callable[[ItemExpectation, list[ItemProblem]], ItemExpectation]
 
-_OF_THE_VALUES = frozenset(
-    {Symptom.ONE_VALUE, Symptom.FLAW, Symptom.GARBLED, Symptom.FORM, Symptom.RANGE, Symptom.LABEL, Symptom.ELEMENT}
-)
-
 
 def taught(usual: RunExpectation, output: ScraperOutput, problems: Sequence[ItemProblem]) -> RunExpectation | None:
     """Return what to expect if that run is right, or None if it cannot be. What was normal before still is."""
@@ -70,7 +66,7 @@ def with_suspects(usual: RunExpectation, problems: Sequence[ItemProblem]) -> Run
     """Return the same, with a note of the fields that those problems show to have wrong values."""
 
     def noted(expectation: ItemExpectation, own: list[ItemProblem]) -> ItemExpectation:
-        names = {problem.field for problem in own if problem.symptom in _OF_THE_VALUES}
+        names = {problem.field for problem in own if problem.symptom.is_of_the_values}
         fields = {
             name: replace(known, is_suspect=True) if name in names else known
             for name, known in expectation.fields.items()

@@ -1,5 +1,6 @@
 """Asks the page: whether a field's values stand where they used to, and whether others stand there unread."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -13,6 +14,7 @@ _A_FEW = 3
 _MANY = 8
 _BESIDE = (Mark.BEFORE, Mark.AFTER, Mark.AROUND)
 _OF_MARKUP = (Mark.LOOK, Mark.PATH)
+_STRUCK = re.compile(r"(?::|> )(?:del|s|strike)(?![\w-])")
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,8 @@ class FieldInPage:
             yield _under_another_label(example, *moved)
         elif (moved := self._move(Mark.LOOK, _A_FEW)) and not self._keeps_a_label():
             yield _from_another_element(example, *moved)._replace(is_strong=is_list)
+        elif now.reading.numbers and (struck := self._struck_look()):
+            yield Sign(Symptom.ELEMENT, f"it now reads {example} from `{struck}`, which is struck out")
         read, unread = self.survey.sought[self.name], max(self.newly_unread(), self._no_longer_read())
         if unread >= max(_A_FEW, read / 5):
             text = f"it reads {read:,} values, and {unread:,} more like them stand unread in the page"
@@ -117,6 +121,14 @@ class FieldInPage:
         if column is None or all(self.usual.stands[place].unread for place in self.usual.places(Mark.COLUMN)):
             return None
         return next((column.others[end] for end in self.usual.ends if end in column.others), None)
+
+    def _struck_look(self) -> str | None:
+        """Return the look of the struck-out elements in which alone its values now stand, and never did."""
+        old = self.usual.places(Mark.LOOK)
+        if not self._has_left(old) or self.usual.moves.get(Mark.LOOK) or any(map(_STRUCK.search, old)):
+            return None
+        new = places_of(self.name, self.survey, Mark.LOOK)
+        return wording_of(new[0]) if new and all(map(_STRUCK.search, new)) else None
 
     def _has_left(self, places: list[str]) -> bool:
         return bool(places) and all(self.survey.share_at(self.name, place) < 0.5 for place in places)

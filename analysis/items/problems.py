@@ -49,8 +49,14 @@ class Symptom(StrEnum):
     @property
     def shows_wrong_values(self) -> bool:
         """Whether the values are other data than the field's, as against its own data in another shape."""
-        of_the_values = Symptom.REPEATS, Symptom.ONE_VALUE, Symptom.FLAW, Symptom.OTHER_FIELD
-        return self in (*of_the_values, Symptom.LABEL, Symptom.UNREAD)
+        of_the_data = Symptom.REPEATS, Symptom.ONE_VALUE, Symptom.FLAW, Symptom.OTHER_FIELD
+        return self in (*of_the_data, Symptom.LABEL, Symptom.UNREAD)
+
+    @property
+    def is_of_the_values(self) -> bool:
+        """Whether it is about what a field's values are, and not about how many there are."""
+        of_the_text = Symptom.ONE_VALUE, Symptom.FLAW, Symptom.GARBLED, Symptom.FORM, Symptom.RANGE
+        return self in (*of_the_text, Symptom.OTHER_FIELD, Symptom.LABEL, Symptom.ELEMENT)
 
     @property
     def is_of_a_place(self) -> bool:

@@ -178,15 +178,20 @@ def _numbers(usual: ValueExpectation, now: ValueReading) -> Iterator[Sign]:
         return
     middle = median_low(now.numbers)
     ratio, is_list = ratio_of(middle, span.middle), len(set(now.numbers)) >= SEVERAL
-    if ratio < _SHIFTED or not span.is_a_leap_to(middle) or (span.seen < _A_FEW_READINGS and not is_list):
+    if ratio < _SHIFTED or (span.seen < _A_FEW_READINGS and not is_list):
         return
     outside = sum(span.distance_to(number) > 0 for number in now.numbers) / len(now.numbers)
+    # The middle of a few samples leaps about, so they are held against the edge of all the earlier ones.
+    edge = span.most if middle > span.most else span.least
+    are_samples = len(now.numbers) >= A_FEW and outside == 1 and span.seen >= SETTLED and edge * middle > 0
+    beyond_edge = ratio_of(middle, edge) if are_samples else 1
+    if not span.is_a_leap_to(middle) and beyond_edge < 2 * _SHIFTED:
+        return
     if is_list:
         is_beyond = outside >= _NEARLY_ALL and span.distance_to(middle) > 3 * (span.most - span.least)
         is_strong = span.seen >= _A_FEW_READINGS and outside > 0.5 and ratio >= (3 if is_beyond else _RESCALED)
-    elif len(set(now.numbers)) >= A_FEW and outside == 1 and span.seen >= SETTLED:
-        edge = span.most if middle > span.most else span.least
-        is_strong = ratio >= _RESCALED and edge * middle > 0 and ratio_of(middle, edge) >= _RESCALED / 2
+    elif are_samples:
+        is_strong = ratio >= _RESCALED and beyond_edge >= _RESCALED / 2
     else:
         # A small count may well be ten times another, and any count may fall to nothing.
         is_large = min(abs(middle), abs(span.middle)) > 0 and max(abs(middle), abs(span.middle)) >= 100

@@ -42,6 +42,17 @@ def loss_of(visit: Visit, last_good: Recording | None) -> float:
     return max((1 - now / before for before, now in pairs if before), default=0)
 
 
+def was_visited(visit: Visit, last_good: Recording | None) -> bool:
+    return last_good is not None and any(old.request.sent == visit.request.sent for old in last_good.visits)
+
+
+def urgency_of(visit: Visit, last_good: Recording | None) -> tuple[bool, bool, float]:
+    """Return a key that is largest for a page that lacks most, and can be held against its own earlier self."""
+    loss = loss_of(visit, last_good)
+    is_known = was_visited(visit, last_good)
+    return loss > 0, is_known, loss
+
+
 def worst_visit(recording: Recording, problems: list[ItemProblem], last_good: Recording | None) -> int | None:
     """Return the visit that shows most of the break. Of two callbacks, the earlier may be why the later falls short."""
     names = {problem.callback for problem in problems} - {None}
@@ -49,7 +60,7 @@ def worst_visit(recording: Recording, problems: list[ItemProblem], last_good: Re
     if first is None:
         return len(recording.visits) - 1 if recording.visits else None
     own = [number for number, visit in enumerate(recording.visits) if visit.request.callback == first]
-    return max(visits_for(recording, first) or own, key=lambda number: loss_of(recording.visits[number], last_good))
+    return max(visits_for(recording, first) or own, key=lambda number: urgency_of(recording.visits[number], last_good))
 
 
 def expectation_for(usual: ItemExpectation, last_good: Recording, number: int, *, with_paging: bool) -> ItemExpectation:

@@ -77,9 +77,17 @@ def _query(old: TracedDocument, new: TracedDocument, before: TracedQuery, now: T
     selector = selector_of(before)
     assert selector
     if now is None or (is_on_whole_page(before, selector) and is_on_whole_page(now, selector)):
-        return Query(selector, Scopes(first=takes_first(before)))
+        return Query(selector, Scopes(first=_is_after_one(before, now)))
     rows = old.at(call.scope for call in before.calls), new.at(call.scope for call in now.calls)
-    return Query(selector, Scopes(*rows, takes_first(before)))
+    return Query(selector, Scopes(*rows, _is_after_one(before, now)))
+
+
+def _is_after_one(before: TracedQuery, now: TracedQuery | None) -> bool:
+    """Tell whether only its first result counts. So it is taken to be if it always had one, and now has more."""
+    if takes_first(before) or now is None:
+        return takes_first(before)
+    had_one = all(len(call.matches) == 1 for call in before.calls)
+    return had_one and 2 * sum(len(call.matches) > 1 for call in now.calls) > len(now.calls)
 
 
 def _told(old: TracedDocument, new: TracedDocument, selector: Selector, repair: Repair) -> QueryRepair:

@@ -4,6 +4,7 @@ import json
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 
 from analysis.items.output import ScraperOutput
@@ -126,8 +127,8 @@ def replay_cases(folders: list[Path], options: ReplayOptions, limits: Limits, ho
                 continue
             if items is None:
                 case = read_failing_case(folder, options.source, options.python)
-                output = checkouts.run(scraper, case.page.latest).output
-                objection = objection_to(case.page, case.old or ScraperOutput(), output, limits)
+                read = partial(_output_of, checkouts, scraper)
+                objection = objection_to(case.page, case.old or ScraperOutput(), read, limits)
                 yield Replayed(*about, "broken" if objection else "mended", objection)
                 continue
             before = replace(summary_of(ScraperOutput(items), ""), request_count=kept["requests"])
@@ -177,3 +178,7 @@ def _difference(before: RunSummary, now: RunSummary, ignored: Collection[str]) -
 def _field_difference(name: str, before: RunSummary, now: RunSummary) -> str:
     had, has = before.filled.get(name, 0), now.filled.get(name, 0)
     return f"{name} has other values" if had == has else f"{name} is filled in {has:,} items, and was in {had:,}"
+
+
+def _output_of(checkouts: Checkouts, scraper: Scraper, given: Replay) -> ScraperOutput:
+    return checkouts.run(scraper, given).output

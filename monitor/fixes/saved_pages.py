@@ -15,7 +15,7 @@ from monitor.patching.diagnosis import Diagnosis, diagnose
 from monitor.patching.failing_case import Case
 from monitor.patching.findings import findings_of
 from monitor.patching.outside_edits import mended_by, objection_to
-from monitor.patching.trials import TrialPage
+from monitor.patching.trial_page import TrialPage
 from monitor.scrapers.live_answers import new_recording
 from monitor.scrapers.process_limits import ScraperError
 from monitor.scrapers.recorded_answers import Replay
@@ -79,7 +79,8 @@ def fix_case(case: Case, limits: Limits, command: str | None = None) -> Fixed:
 def _further_problem(case: Case, diagnosis: Diagnosis, limits: Limits) -> str | None:
     if _is_empty(diagnosis.new):
         return "it gives no items from either page"
-    return objection_to(diagnosis.page, case.old, diagnosis.new, limits) if case.old else None
+    page = replace(diagnosis.page, of_callback=None)  # The diagnosis has judged the callback's other pages.
+    return objection_to(page, case.old, lambda _: diagnosis.new, limits) if case.old else None
 
 
 def _is_empty(output: ScraperOutput) -> bool:

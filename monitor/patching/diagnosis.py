@@ -20,7 +20,8 @@ from analysis.patches.shared_code import other_users
 from analysis.patches.suspects import Suspect, SuspectSearch
 from monitor.config.limits import Limits
 from monitor.patching.patch_search import PatchSearch
-from monitor.patching.trials import Edited, TrialPage, Trials, text_of, trials_of
+from monitor.patching.trial_page import TrialPage
+from monitor.patching.trials import Edited, Trials, text_of, trials_of
 from monitor.scrapers.hidden_values import HiddenValues
 from monitor.scrapers.scraper import Scraper
 from monitor.workers.process_pool import LimitError, run_in_sandbox
@@ -126,13 +127,13 @@ class _Diagnoser:
         ids = query_ids(old.trace, self._page.callback)
         written = {ids[suspect.number]: suspect for suspect, _ in attempt.changes}
         by_id = {ids[suspect.number]: suspect for suspect in suspects} | written
-        problems = search.problems(attempt.output)
+        problems = search.problems(attempt.edited)
         return OpenQueries(old, attempt.output, problems, by_id, self._trials.hidden, set(written))
 
     def run(self) -> Diagnosis:
         trials, page = self._trials, self._page
         old, new = self._old_output(page), trials.output({}, page, trace=True)
-        problems = self._search(page).problems(new) if page.last_good else judge_items(page.expectation, new)
+        problems = self._search(page).problems({}) if page.last_good else trials.problems({}, page)
         diagnosis = Diagnosis(page, old, new, problems, trials.sources, trials.hidden)
         if not self._can_search(page):
             return diagnosis
@@ -162,7 +163,7 @@ class _Diagnoser:
         passing = list(self._working)
         for page in filter(self._can_search, own):
             output = self._trials.output(edited, page, trace=True)
-            if not output.is_uncaptured and self._search(page).problems(output):
+            if not output.is_uncaptured and self._search(page).problems(edited):
                 alike = [other for other in own if other is not page and other.callback == page.callback]
                 edited = (
                     (alike and self._mend(edited, page, passing + alike)) or self._mend(edited, page, passing) or edited
@@ -221,7 +222,10 @@ class _Diagnoser:
 
     @cached_property
     def _working(self) -> list[TrialPage]:
-        return [page for page in self._others if not self._trials.problems({}, page)]
+        """The other pages that work. A page can pass by itself with a wrong value that its fellows share."""
+        are_wrong = bool(self._trials.sample_problems({}, self._page))
+        others = (page for page in self._others if not (are_wrong and page.callback == self._page.callback))
+        return [page for page in others if not self._trials.problems({}, page)]
 
     def _old_output(self, page: TrialPage) -> ScraperOutput:
         return self._trials.run({}, page.last_good, trace=True) if page.last_good else ScraperOutput()

@@ -18,7 +18,7 @@ from analysis.patches.suspects import place_of
 from monitor.base.subprocesses import python_running
 from monitor.patching.case_folder import CaseWriter, read_description, read_replay, read_scraper
 from monitor.patching.diagnosis import Diagnosis
-from monitor.patching.trials import TrialPage
+from monitor.patching.trial_page import TrialPage
 from monitor.scrapers.recorded_answers import FurtherPages
 from monitor.scrapers.scraper import Scraper, ScraperKind
 from monitor.scrapers.source_folder import look_at
@@ -40,6 +40,7 @@ def write_failing_case(folder: Path, scraper: Scraper, diagnosis: Diagnosis, fin
     described = {
         "domdrift": python_running("monitor.cli"),
         "expectation": to_json(page.expectation),
+        "of_callback": page.of_callback and to_json(page.of_callback),
         "old": page.last_good and writer.stored_replay("old", page.last_good),
         "new": writer.stored_replay("new", page.latest),
     }
@@ -68,7 +69,8 @@ def read_failing_case(folder: Path, source: Path | None = None, python: Path | N
         latest, further = read_replay(folder, kept["new"])
         old = read_replay(folder, kept["old"])[0] if kept["old"] else None
         latest = replace(latest, further=FurtherPages(old.recording, fetched=further) if old else None)
-        page = TrialPage("the new page", latest, _expectation_in(kept["expectation"]), old)
+        of_callback = from_json(ItemExpectation, kept["of_callback"]) if kept.get("of_callback") else None
+        page = TrialPage("the new page", latest, _expectation_in(kept["expectation"]), old, of_callback=of_callback)
         old_items = list(json.loads((folder / "old_items.json").read_bytes()))
         return Case(read_scraper(folder, kept, source, python), page, ScraperOutput(old_items))
 

@@ -5,6 +5,7 @@ import re
 import subprocess
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 
 from analysis.items.findings import Findings
 from analysis.items.item_checks import judge_items
@@ -15,7 +16,8 @@ from analysis.patches.patch import make_patch
 from monitor.config.limits import Limits
 from monitor.patching.diagnosis import Diagnosis
 from monitor.patching.failing_case import write_failing_case
-from monitor.patching.trials import TrialPage, read_sources, text_of
+from monitor.patching.trial_page import TrialPage
+from monitor.patching.trials import read_sources, text_of
 from monitor.patching.unsteady_fields import unsteady_fields
 from monitor.scrapers.process_limits import how_it_ended
 from monitor.scrapers.recorded_answers import Replay
@@ -63,8 +65,9 @@ def mended_by(
         was_read = [field for field in fields if _is_read(read, last_good, diagnosis.old, field)]
         runner.edit({file: after.get(file) for file in patch.digests})
         runner.close()
-        if objection := objection_to(page, diagnosis.old, output := read(given), limits):
+        if objection := objection_to(page, diagnosis.old, read, limits):
             return objection
+        output = read(given)
         if fixed := next((field for field in was_read if not _is_read(read, given, output, field)), None):
             return f"{fixed} is no longer read from the page"
         on_old_page = read(last_good)
@@ -73,14 +76,22 @@ def mended_by(
     return replace(diagnosis, patch=patch, patched=output, works_on_old_page=works, mended=frozenset())
 
 
-def objection_to(page: TrialPage, old: ScraperOutput, output: ScraperOutput, limits: Limits) -> str | None:
+def objection_to(
+    page: TrialPage, old: ScraperOutput, read: Callable[[Replay], ScraperOutput], limits: Limits
+) -> str | None:
     """Return what is wrong with the output of a source that someone else has edited, or None if it passes."""
-    text = text_of(page.latest.page, limits)
-    if page.latest.callback or len(page.latest.recording.visits) <= 1:
-        output = with_survey(output, page.latest.page, limits)
-    if output.survey:  # An edit is meant to read other elements. It must still read them under the same headings.
-        output = replace(output, survey=output.survey.without_looks(output.profile.fields))
+
+    @cache
+    def surveyed(given: Replay) -> ScraperOutput:
+        output = read(given)
+        if given.callback or len(given.recording.visits) <= 1:
+            output = with_survey(output, given.page, limits)
+        # An edit is meant to read other elements. It must still read them under the same headings.
+        return replace(output, survey=output.survey and output.survey.without_looks(output.profile.fields))
+
+    text, output = text_of(page.latest.page, limits), surveyed(page.latest)
     problems = judge_items(page.expectation, output) or silent_problems(old, output, text)
+    problems = problems or page.sample_problems(surveyed)
     return problem_text(problems[0]) if problems else doubt_about(old.items, [], output.items, text)
 
 

@@ -21,7 +21,8 @@ from analysis.patches.query_repair import Candidate
 from analysis.patches.suspects import Suspect, SuspectSearch
 from analysis.patches.traced_selector import selector_of
 from analysis.selector_files.offers import union_of
-from monitor.patching.trials import Edited, TrialPage, Trials, held_against_an_edit
+from monitor.patching.trial_page import TrialPage
+from monitor.patching.trials import Edited, Trials, held_against_an_edit
 
 _MOST_TRIALS = 30
 _MOST_STEPS = 400
@@ -63,8 +64,10 @@ class PatchSearch:
             self.seen = {suspect.number: suspect for suspect in suspects} | self.seen
         return self._suspects[id(output)][1]
 
-    def problems(self, output: ScraperOutput) -> list[ItemProblem]:
-        return judge_items(self._page.expectation, output) or silent_problems(self._old, output, self._text)
+    def problems(self, edited: Edited) -> list[ItemProblem]:
+        """Return what is wrong with the output under those edits."""
+        output = self._trials.output(edited, self._page, trace=True)
+        return self._page_problems(output) or self._trials.sample_problems(edited, self._page)
 
     def attempts(self, base: Edited, *, as_unions: bool = False) -> Iterator[Attempt]:
         """Yield the attempts that pass, the likeliest first. With `as_unions`, each query keeps what it finds now."""
@@ -75,7 +78,7 @@ class PatchSearch:
             regret, _, before, suspect, candidate = heapq.heappop(waiting)
             if not (attempt := self._after(before, suspect, candidate, as_unions)):
                 continue
-            passes = self._passes(attempt.output, first.output)
+            passes = self._passes(attempt.output, first.output) and self._passes_samples(attempt.edited, base)
             if not (choice := self._next_choice(attempt, SURE if passes else LEAST_CONFIDENCE)):
                 if passes and attempt.changes:
                     yield attempt
@@ -114,9 +117,16 @@ class PatchSearch:
                 return suspect, Candidate(Selector.read(self._chosen[suspect.number]), 1.0, [], [])
         return None
 
+    def _page_problems(self, output: ScraperOutput) -> list[ItemProblem]:
+        return judge_items(self._page.expectation, output) or silent_problems(self._old, output, self._text)
+
+    def _passes_samples(self, edited: Edited, base: Edited) -> bool:
+        problems = self._trials.sample_problems(edited, self._page)
+        return not problems or not held_against_an_edit(problems, self.problems(base))
+
     def _passes(self, output: ScraperOutput, broken: ScraperOutput) -> bool:
-        problems = judge_items(self._page.expectation, output)
-        if held_against_an_edit(problems, self.problems(broken)) or silent_problems(self._old, output, self._text):
+        problems = held_against_an_edit(judge_items(self._page.expectation, output), self._page_problems(broken))
+        if problems or silent_problems(self._old, output, self._text):
             return False
         if _usual_fields(self._old.items) - _filled_fields(output.items).keys():
             return False

@@ -3,17 +3,17 @@
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from analysis.base.page_input import PageInput
 from analysis.items.item_checks import judge_items
 from analysis.items.item_comparison import same_data
-from analysis.items.item_expectation import ItemExpectation
 from analysis.items.output import FailureKind, ScraperOutput
 from analysis.items.problems import ItemProblem, Symptom
 from analysis.items.recording import Answer
 from analysis.patches.query_repair import shown_text
 from monitor.config.limits import Limits
+from monitor.patching.trial_page import TrialPage
 from monitor.patching.unsteady_fields import unsteady_fields
 from monitor.scrapers.hidden_values import HiddenValues
 from monitor.scrapers.recorded_answers import Replay
@@ -26,21 +26,6 @@ from monitor.workers.process_pool import LimitError, run_in_sandbox
 Edited = Mapping[str, bytes]  # The files that differ from the source.
 LONGEST_SEARCH_SECONDS = 300
 _MOST_HANGS = 2
-
-
-@dataclass(frozen=True, eq=False)
-class TrialPage:
-    """A page that a scraper must read."""
-
-    name: str
-    latest: Replay
-    expectation: ItemExpectation
-    last_good: Replay | None = None
-    sibling: Scraper | None = None  # Another scraper with the same source, if it is that one's page.
-
-    @property
-    def callback(self) -> str | None:
-        return self.latest.callback
 
 
 class Trials:
@@ -86,8 +71,11 @@ class Trials:
         return self.run(edited, page.latest, trace=trace, sibling=page.sibling)
 
     def problems(self, edited: Edited, page: TrialPage) -> list[ItemProblem]:
-        problems = judge_items(page.expectation, self.output(edited, page))
+        problems = judge_items(page.expectation, self.output(edited, page)) or self.sample_problems(edited, page)
         return held_against_an_edit(problems, self.problems({}, page)) if edited else problems
+
+    def sample_problems(self, edited: Edited, page: TrialPage) -> list[ItemProblem]:
+        return page.sample_problems(lambda given: self.run(edited, given))
 
     def page_read(self, given: Replay) -> Answer | None:
         """Return its page, which for a callback that only a patch reaches is known once that has been tried."""

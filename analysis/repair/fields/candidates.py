@@ -11,6 +11,7 @@ from math import log
 from analysis.base.errors import InputError
 from analysis.extraction.document import ElementInfo
 from analysis.extraction.selector import Selector
+from analysis.extraction.value_traits import link_start
 from analysis.extraction.value_types import pattern_of
 from analysis.repair.elements.element_features import kind_of, name_words
 from analysis.repair.elements.list_items import common_ancestor
@@ -58,6 +59,9 @@ class CandidateSearch:
         self._is_single = len(old.filled) == 1
 
     def run(self, current: Elements, followed: Followed) -> list[Candidate]:
+        if ending := self._behind_a_placeholder(current):
+            self._add("other ending", current, ending)
+            return list(self._true_to_labels())
         self._add("current", current, written=self._selector)
         self._add("followed", followed.elements)
         self._add_other_endings(followed)
@@ -153,6 +157,21 @@ class CandidateSearch:
                 named = self._page.index.by_token[kind_of(element).removeprefix(element.tag)]
                 self._add(source, [other for other in named if other.tag == element.tag])
                 self._add(source, _with_like_siblings(peers))
+
+    def _behind_a_placeholder(self, current: Elements) -> Selector | None:
+        """Return the selector for a new attribute that holds the field's links, while its own has another."""
+        old, attribute = self._old, self._selector.attribute
+        if not attribute or not current or set(old.shapes) != {"a link"}:
+            return None
+        stand_ins = set(map(self._read, current))
+        if len(stand_ins) > 1 or not stand_ins.isdisjoint(old.values):
+            return None
+        for name in filter(_is_plain, current[0].attributes):
+            is_new = name not in old.sample[0].attributes
+            kind = _kind_of_link(current[0].attributes[name])
+            if is_new and kind == _kind_of_link(old.values[0]) != _kind_of_link(self._read(current[0])):
+                return self._selector.reading(name)
+        return None
 
     def _add_other_endings(self, followed: Followed) -> None:
         """Add the same elements with other endings, as a value can move to another attribute or to the text."""
@@ -300,3 +319,8 @@ def _with_columns(peers: Elements) -> list[Elements]:
 
 def _is_plain(name: str) -> bool:
     return name.isascii() and name.replace("-", "").isalnum()
+
+
+def _kind_of_link(link: str) -> tuple[str | None, str]:
+    """Return what the links of one kind share: their host and first folder, and the type of their file."""
+    return link_start(link), link.partition("?")[0].rpartition(".")[2][:5]

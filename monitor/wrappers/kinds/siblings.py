@@ -10,7 +10,8 @@ from analysis.items.run_checks import judge_run
 from analysis.items.scraper_state import ScraperState
 from monitor.home import Home
 from monitor.patching.diagnosis import Diagnosis
-from monitor.patching.trials import TrialPage, Trials, trials_of
+from monitor.patching.trial_page import TrialPage
+from monitor.patching.trials import Trials, trials_of
 from monitor.scrapers.recorded_answers import Replay
 from monitor.workers.process_pool import LimitError
 from monitor.wrappers.kinds.trial_pages import trial_pages

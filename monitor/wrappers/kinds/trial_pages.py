@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from analysis.items.item_expectation import ItemExpectation
-from analysis.items.recording import Recording
+from analysis.items.recording import Recording, Visit
 from analysis.items.run_checks import WHOLE
 from analysis.items.scraper_state import ScraperState
 from analysis.items.url_shapes import url_shape
 from analysis.items.user_rules import UserRules
-from analysis.items.visit_pairs import counterpart, expectation_for, loss_of, visits_for, worst_visit
+from analysis.items.visit_pairs import counterpart, expectation_for, urgency_of, visits_for, was_visited, worst_visit
 from monitor.fetch.fetcher import fetcher_of
 from monitor.home import Home
-from monitor.patching.trials import TrialPage
+from monitor.patching.trial_page import TrialPage
 from monitor.scrapers.live_answers import Site
 from monitor.scrapers.recorded_answers import FurtherPages, Replay
 from monitor.wrappers.status import WrapperStatus
@@ -52,17 +52,21 @@ def _crawl_pages(state: ScraperState, latest: Replay, last_good: Recording | Non
     recording, broken = latest.recording, {problem.callback for problem in state.problems}
     worst = worst_visit(recording, state.problems, last_good) if state.is_broken else None
     if worst is not None:
-        yield _page(state, latest, worst, last_good, is_worst=True)
+        of_callback = state.expectation.callbacks.get(recording.visits[worst].request.callback or "")
+        yield replace(_page(state, latest, worst, last_good, is_worst=True), of_callback=of_callback)
     reached: dict[str | None, None] = dict.fromkeys(
         visit.request.callback for visit in recording.visits if visit.request.callback
     )
     for callback in reached:
         numbers = [number for number in visits_for(recording, callback) if number != worst]
-        numbers.sort(key=lambda number: -loss_of(recording.visits[number], last_good))
+        numbers.sort(key=lambda number: urgency_of(recording.visits[number], last_good), reverse=True)
         is_broken = callback in broken
         # The page that lacks least is among them, as a patch must not spoil the ones that still work.
         for number in dict.fromkeys([*numbers[: _PAGES_FOR_A_CALLBACK - 2 + is_broken], *numbers[-1:]]):
-            yield _page(state, latest, number, last_good if is_broken else None)
+            page = _page(state, latest, number, last_good if is_broken else None)
+            # A patch that the page of the same record refutes must not be found again from another record's.
+            is_outdone = worst is not None and _is_outdone(recording.visits[number], recording.visits[worst], last_good)
+            yield replace(page, last_good=None) if is_outdone else page
     for number, visit in enumerate(last_good.visits) if last_good else ():
         if (
             last_good
@@ -76,6 +80,14 @@ def _crawl_pages(state: ScraperState, latest: Replay, last_good: Recording | Non
             )
             old = Replay(last_good, number, callback)
             yield TrialPage(f"the pages for {callback}", replace(latest, callback=callback), usual, old)
+
+
+def _is_outdone(visit: Visit, worst: Visit, last_good: Recording | None) -> bool:
+    """Tell whether the worst page is of its kind and was read on the last good day too, while it was not."""
+    is_alike = visit.request.callback == worst.request.callback and url_shape(visit.request.url) == url_shape(
+        worst.request.url
+    )
+    return is_alike and was_visited(worst, last_good) and not was_visited(visit, last_good)
 
 
 def _page(

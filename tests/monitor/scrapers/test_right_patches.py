@@ -122,3 +122,15 @@ def test_a_field_that_is_gone_is_not_patched_to_the_first_of_what_is_left(fix):
         return [{'name': row.findtext('h2'), 'price': row.xpath('.//i[@class="price"]/text()')[:1]} for row in rows]
     """
     assert fix(teas("price"), teas("shipping"), body)["status"] == "broken"
+
+
+def test_a_scraper_of_the_latest_item_is_not_tied_to_the_one_before(cli, source, tmp_path, scrapy_python):
+    (source / "reader.py").write_text(
+        "from parsel import Selector\n"
+        "def read(html, url):\n"
+        "    return {'name': Selector(html).css('h2::text').get(), 'code': Selector(html).css('i::text').get()}\n"
+    )
+    news = "<article><h2>{name}</h2><i>{code}</i></article>"
+    files = write(tmp_path, {"old.html": rows(news, NAMES[:1]), "new.html": rows(news, NAMES[1::-1])})
+    code = "--call=reader:read", "--source", source, "--python", scrapy_python
+    assert cli.json("fix", files / "old.html", files / "new.html", *code)["status"] == "ok"

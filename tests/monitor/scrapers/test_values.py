@@ -216,26 +216,58 @@ PICTURES = """
             yield from response.follow_all(css="a.more", callback=self.parse_tea)
 
         def parse_tea(self, response):
-            yield {"name": response.css("h1::text").get(), "image": response.css("img::attr(src)").get()}
+            yield {
+                "name": response.css("h1::text").get(),
+                "image": response.css("img::attr(src)").get(),
+                "price": response.css(".price::text").get(),
+            }
 """
 
 
-def test_a_placeholder_in_a_spiders_samples_stays_a_break_on_other_pages_until_it_is_mended(shop):
-    def stock(numbers, image):
+PLAIN = '<img src="/photos/{n}.jpg"><b class="price">£{n}4.50</b>'
+LAZY = PLAIN.replace('src="', 'src="/blank.gif" data-src="')
+
+
+@pytest.fixture
+def stock(shop):
+    """Have a spider read three days of plain pages, and return a function that changes them."""
+
+    def serve(numbers, markup):
         shop.site["/"] = listing(numbers)
         for number in numbers:
-            shop.site[f"/tea/{number}"] = detail(number).replace("</h1>", f"</h1><img {image.format(number)}>")
+            shop.site[f"/tea/{number}"] = detail(number, price="tax").replace(
+                "</h1>", f"</h1>{markup.format(n=number)}"
+            )
 
-    lazy = 'src="/blank.gif" data-src="/photos/{}.jpg"'
-    stock(range(5), 'src="/photos/{}.jpg"')
+    serve(range(1, 5), PLAIN)
     shop.add_spiders(teas=PICTURES)
     assert [shop.day(status=0) for _ in range(2)] == [[], []]
+    return serve
 
-    stock(range(5), lazy)
+
+def test_a_placeholder_in_a_spiders_samples_stays_a_break_on_other_pages_until_it_is_mended(cli, shop, stock, tmp_path):
+    stock(range(1, 5), LAZY)
     (incident,) = shop.day(status=1)
     assert "it is “/blank.gif” in all 3 places" in incident["reason"]
-    stock(range(5, 10), lazy)
+    assert "::attr(data-src)" in incident["patch"]
+    cli("wrapper", "case", "teas", case := tmp_path / "case")
+    assert "/blank.gif" in cli("wrapper", "replay", case, status=1).stdout
+
+    stock(range(5, 10), LAZY)
     assert [still["id"] for still in shop.day(status=1)] == [incident["id"]]
 
     shop.edit("shop/spiders/teas.py", "attr(src)", "attr(data-src)")
     assert shop.day(status=0) == []
+    cli("wrapper", "replay", case, status=0)
+
+
+def test_a_struck_out_price_that_now_comes_first_is_told_and_patched(shop, stock):
+    stock(range(1, 5), PLAIN.replace("<b ", '<del class="price">£{n}9.50</del><ins ').replace("</b>", "</ins>"))
+    (incident,) = shop.day(status=1)
+    assert "del.price" in incident["reason"] and '"ins.price::text"' in incident["patch"]
+
+
+def test_a_spider_is_not_patched_to_read_a_fee_where_the_price_was(shop, stock):
+    stock(range(1, 10), PLAIN.replace('"price">£{n}4.50', '"fee">£1.{n}0'))
+    (incident,) = shop.day(status=1)
+    assert "price" in incident["reason"] and incident["patch"] is None
