@@ -4,6 +4,7 @@ import ast
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -211,3 +212,10 @@ def test_a_scraper_that_does_not_import_is_bad_input(cli, source, tmp_path):
     said = cli("fix", page, page, "--call=reader:read", "--source", source, "--python", sys.executable, status=2).stderr
     assert "No module named 'reader'" in said
     assert "is not a case" in cli("fix", source, status=2).stderr
+
+
+def test_a_failing_case_of_the_first_format_is_still_patched(cli, tmp_path, scrapy_python):
+    """Release 206088d wrote this case of a spider, whose price then had another class."""
+    write(tmp_path, json.loads((Path(__file__).parents[2] / "fixtures/failing-case-1.json").read_text()))
+    answer = cli.json("fix", tmp_path / "case", "--source", tmp_path / "src", "--python", scrapy_python, status=1)
+    assert "span.cost::text" in answer["patch"]
