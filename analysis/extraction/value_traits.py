@@ -7,12 +7,13 @@ from analysis.base.plain_text import one_line
 
 GARBLED = "garbled characters"
 CUT_OFF = "a cut-off end"
+TEMPLATE = "an unfilled template"
 _FLAWS = {
     "markup": re.compile(r"</[a-zA-Z][\w:-]*>|<[a-zA-Z][\w:-]*(?: [\w:-]+=[^<>]{0,300})? ?/?>"),
     "an entity or an escape": re.compile(r"&(?:[a-zA-Z]{2,8}|#\d{2,6}|#x[\da-fA-F]{2,5});|\\u[\da-fA-F]{4}"),
     GARBLED: re.compile("[ÂÃÐÑ][\x80-\xbf]|â[€\x80]|[ã-é][\x80-\xbf]{2}|\ufffd"),
     CUT_OFF: re.compile(r"(?:\.\.\.|…)[\])]?$"),
-    "an unfilled template": re.compile(r"\{\{.{1,60}\}\}|\$\{.{1,60}\}|\[object \w+\]|\b(?:undefined|NaN)\b"),
+    TEMPLATE: re.compile(r"\{\{.{1,60}\}\}|\$\{.{1,60}\}|\[object \w+\]|\b(?:undefined|NaN)\b"),
 }
 # Nearly every flaw has one of these, and most values have none.
 _SIGN_OF_A_FLAW = re.compile(r"[<&\\{[…\ufffd\x80-\xbf€]")
@@ -60,7 +61,7 @@ def form_of(value: str) -> str:
     if not _DIGITS.search(value):
         return WORDS_ALONE
     if amount := _AMOUNT.fullmatch(value):
-        return one_line(f"{amount[1]}9{amount[4]}".replace(" ", "").lower())
+        return one_line(f"{amount[1].rstrip('+')}9{amount[4]}".replace(" ", "").lower())
     if len(value) > _LONGEST_FORM:
         return WORDS_AND_DIGITS
     return one_line(_DIGITS.sub("9", _WORDS.sub("a", value)))

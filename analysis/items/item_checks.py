@@ -14,10 +14,9 @@ from analysis.items.page_survey import PageSurvey
 from analysis.items.place_checks import FieldInPage
 from analysis.items.place_expectation import NEARLY_ALL
 from analysis.items.problems import ItemProblem, Sign, Symptom, quoted
-from analysis.items.same_records import has_changed_alone, is_overturned, signs_in_same_records
+from analysis.items.same_records import signs_in_same_records
 from analysis.items.user_rules import rule_problems
 from analysis.items.value_checks import has_new_repeats, signs_of_other_fields, value_signs
-from analysis.items.value_expectation import SEVERAL
 
 # How many times smaller or larger a number must be: with little history, and once its range is known.
 _FEWER_ITEMS = (6, 2.5)
@@ -205,30 +204,18 @@ def _wrong_values(
         or 0 < profile.entries / profile.filled < FEWER * usual.entries.least
     )
     in_page = list(page.signs(profile, has_fewer=has_fewer)) if page else []
+    if page and (struck := page.sign_of_a_struck_amount(profile)) and not now.has_another_like(name):
+        in_page.append(struck)
     all_values = {other: known.values for other, known in expectation.fields.items()}
     in_values = [*signs_of_other_fields(name, all_values, now), *value_signs(usual.values, profile)]
     if strong := next((sign for sign in (*in_page, *in_values) if sign.is_strong), None):
         return strong
-    if profile.values and (sign := next(_signs_of_a_lone_change(name, expectation, now, page), None)):
+    if sign := next(signs_in_same_records(name, expectation.fields, now, page), None):
         return sign
     for sign in in_values:
         if (page and page.has_changed(sign.symptom)) or (reading and _has_left_its_setting(usual, reading)):
             return sign._replace(text=f"{sign.text}, and the page has changed at that place")
     return None
-
-
-def _signs_of_a_lone_change(
-    name: str, expectation: ItemExpectation, now: ItemProfile, page: FieldInPage | None
-) -> Iterator[Sign]:
-    """Yield what is amiss if the records are those of the last time, and this field alone has other values."""
-    fields, example = expectation.fields, quoted(now.fields[name].values[0])
-    is_surprise = is_overturned(name, fields, now)
-    if is_surprise:
-        yield from signs_in_same_records(name, fields, now)
-        yield from page.signs_of_a_move(now.fields[name]) if page else ()
-    is_list = len(fields[name].values.hashes) >= SEVERAL
-    if page and page.is_doubled() and (is_surprise or (is_list and has_changed_alone(name, fields, now))):
-        yield Sign(Symptom.ELEMENT, f"it now reads a new element of the same kind as the old, as in {example}")
 
 
 def _has_left_its_setting(usual: FieldExpectation, reading: FieldReading) -> bool:

@@ -99,8 +99,10 @@ def doubt_about(before: list[Item], broken: list[Item], patched: list[Item], pag
             return f"{name} is left empty"
         if new.get(name) != unpatched.get(name) and (doubt := _doubt(values, new.get(name, []), text)):
             return f"{name} {doubt}"
-    for one, other in combinations([name for name in old if name in new][:40], 2):
-        if likeness(new[one], new[other]) >= _SAME > likeness(old[one], old[other]) + 0.2:
+    for one, other in combinations([name for name in new if name in old or name in unpatched][:40], 2):
+        is_changed = {one, other} <= old.keys() or any(new[name] != unpatched.get(name) for name in (one, other))
+        were_alike = likeness(old.get(one, []), old.get(other, [])) + 0.2 >= _SAME
+        if is_changed and not were_alike and likeness(new[one], new[other]) >= _SAME:
             return f"{one} and {other} have the same values"
     return None
 

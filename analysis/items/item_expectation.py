@@ -12,6 +12,7 @@ from analysis.items.item_profile import MOST_FIELDS, ItemProfile
 from analysis.items.output import ScraperOutput
 from analysis.items.page_survey import PageSurvey
 from analysis.items.place_expectation import PlaceExpectation
+from analysis.items.problems import Symptom
 from analysis.items.user_rules import UserRules
 from analysis.items.value_expectation import ValueExpectation, larger
 
@@ -31,7 +32,7 @@ class FieldExpectation:
     place: PlaceExpectation = field(default_factory=PlaceExpectation)
     freshness: Freshness = field(default_factory=Freshness)
     reading: ReadingExpectation = field(default_factory=ReadingExpectation)
-    is_suspect: bool = False  # Its values have been wrong since the last good output.
+    suspected: tuple[Symptom, ...] = ()  # What has been wrong with its values since the last good output.
 
     def after(
         self, name: str, output: ItemProfile, survey: PageSurvey | None, reading: FieldReading | None
@@ -49,7 +50,7 @@ class FieldExpectation:
             place=self.place.after(name, survey, is_new=is_new),
             freshness=self.freshness.after(has_changed=is_new),
             reading=self.reading.after(reading) if reading else self.reading,
-            is_suspect=False,
+            suspected=(),
         )
         if now.values and (is_new or not self.values.seen):
             known = replace(known, values=self.values.after(now.reading, now.repeats, output.twins_of(name)))

@@ -60,6 +60,12 @@ class ItemProfile:
         """The share of the items that come again, if there are enough to tell."""
         return self.repeated / self.items if self.items >= _FEWEST_TO_REPEAT else None
 
+    def has_another_like(self, name: str) -> bool:
+        """Tell whether another field has values of one of this field's forms, as a second price has."""
+        forms = self.fields[name].reading.forms.keys()
+        others = (profile for other, profile in self.fields.items() if other != name and profile.values)
+        return any(not forms.isdisjoint(profile.reading.forms) for profile in others)
+
     def twins_of(self, name: str) -> list[str]:
         """Return the other fields that have nearly the same values in the same order."""
         own = self.fields[name].values

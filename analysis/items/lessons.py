@@ -66,11 +66,11 @@ def with_suspects(usual: RunExpectation, problems: Sequence[ItemProblem]) -> Run
     """Return the same, with a note of the fields that those problems show to have wrong values."""
 
     def noted(expectation: ItemExpectation, own: list[ItemProblem]) -> ItemExpectation:
-        names = {problem.field for problem in own if problem.symptom.is_of_the_values}
-        fields = {
-            name: replace(known, is_suspect=True) if name in names else known
-            for name, known in expectation.fields.items()
-        }
+        fields = dict(expectation.fields)
+        for problem in own:
+            known = fields.get(problem.field or "")
+            if problem.field and known and problem.symptom.is_of_the_values and problem.symptom not in known.suspected:
+                fields[problem.field] = replace(known, suspected=(*known.suspected, problem.symptom))
         return replace(expectation, fields=fields)
 
     return replace(_changed(usual, problems, noted), start_pages=usual.start_pages)

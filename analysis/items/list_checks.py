@@ -11,7 +11,7 @@ from analysis.items.item_expectation import ItemExpectation
 from analysis.items.item_profile import MOST_FIELDS, ItemProfile
 from analysis.items.output import ScraperOutput
 from analysis.items.problems import ItemProblem, Sign, Symptom
-from analysis.items.same_records import is_overturned, signs_in_same_records
+from analysis.items.same_records import signs_in_same_records
 from analysis.items.value_checks import signs_of_other_fields
 from analysis.items.value_expectation import SEVERAL
 
@@ -57,8 +57,7 @@ def _signs_beside(name: str, usual: Lists, output: ScraperOutput, together: Item
         return
     signs = signs_of_other_fields(name, {other: field.values for other, field in known.items()}, together)
     yield from (sign for sign in signs if sign.is_strong)
-    if is_overturned(name, known, together):
-        yield from signs_in_same_records(name, known, together)
+    yield from signs_in_same_records(name, known, together, None)
     count, numbers = output.readings[name].count, known[name].reading.numbers
     for other, field in known.items():
         theirs = output.readings[other].count

@@ -36,8 +36,6 @@ class FieldInPage:
             yield _under_another_label(example, *moved)
         elif (moved := self._move(Mark.LOOK, _A_FEW)) and not self._keeps_a_label():
             yield _from_another_element(example, *moved)._replace(is_strong=is_list)
-        elif now.reading.numbers and (struck := self._struck_look()):
-            yield Sign(Symptom.ELEMENT, f"it now reads {example} from `{struck}`, which is struck out")
         read, unread = self.survey.sought[self.name], max(self.newly_unread(), self._no_longer_read())
         if unread >= max(_A_FEW, read / 5):
             text = f"it reads {read:,} values, and {unread:,} more like them stand unread in the page"
@@ -50,13 +48,29 @@ class FieldInPage:
         example = quoted(now.values[0])
         if moved := self._move(Mark.COLUMN, 1) or self._move(Mark.ROW, 1):
             yield _under_another_label(example, *moved)
-        elif headings := self.new_heading():
+        # A column of figures may be headed by its period.
+        elif not now.reading.numbers and (headings := self.new_heading()):
             old, new = map(quoted, headings)
             text = f"its column is now headed {new} in place of {old}, and has other values for the same items"
             yield Sign(Symptom.LABEL, f"{text}, such as {example}")
         # One product may well go on sale, and have its price in another element.
         elif len(now.reading.counts) >= _A_FEW and (moved := self._move(Mark.LOOK, 1)):
             yield _from_another_element(example, *moved)
+
+    def sign_of_a_struck_amount(self, now: FieldProfile) -> Sign | None:
+        """Return a sign if its amounts are struck out for the first time, while others of the same class are not."""
+        old = self.usual.places(Mark.LOOK)
+        if not self._has_left(old) or self.usual.moves.get(Mark.LOOK) or any(map(_STRUCK.search, old)):
+            return None
+        new = places_of(self.name, self.survey, Mark.LOOK)
+        if not new or not all(map(_STRUCK.search, new)) or not (now.values and now.reading.numbers):
+            return None
+        classes = _classes_in(new[0])
+        plain = (place for place in +self.survey.filled if Mark.LOOK.has(place) and not _STRUCK.search(place))
+        if not classes or classes not in map(_classes_in, plain):
+            return None
+        text = f"it now reads {quoted(now.values[0])} from `{wording_of(new[0])}`, which is struck out"
+        return Sign(Symptom.ELEMENT, text)
 
     def has_changed(self, symptom: Symptom) -> bool:
         """Tell whether the page is not as it has been at the field's place, in a way that bears that symptom out."""
@@ -122,14 +136,6 @@ class FieldInPage:
             return None
         return next((column.others[end] for end in self.usual.ends if end in column.others), None)
 
-    def _struck_look(self) -> str | None:
-        """Return the look of the struck-out elements in which alone its values now stand, and never did."""
-        old = self.usual.places(Mark.LOOK)
-        if not self._has_left(old) or self.usual.moves.get(Mark.LOOK) or any(map(_STRUCK.search, old)):
-            return None
-        new = places_of(self.name, self.survey, Mark.LOOK)
-        return wording_of(new[0]) if new and all(map(_STRUCK.search, new)) else None
-
     def _has_left(self, places: list[str]) -> bool:
         return bool(places) and all(self.survey.share_at(self.name, place) < 0.5 for place in places)
 
@@ -166,3 +172,8 @@ def _under_another_label(example: str, old_place: str, new_place: str) -> Sign:
 def _from_another_element(example: str, old_place: str, new_place: str) -> Sign:
     old, new = wording_of(old_place), wording_of(new_place)
     return Sign(Symptom.ELEMENT, f"it now reads {example} from `{new}`, though `{old}` is still in the page")
+
+
+def _classes_in(look: str) -> str:
+    """Return the classes of the element itself: `price.old` for `div.buy > del.price.old`."""
+    return look.rpartition("> ")[2].partition(".")[2]

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from math import isclose
 from statistics import median_low
 
-from analysis.extraction.value_traits import CUT_OFF, GARBLED, WORDS_ALONE, WORDS_AND_DIGITS, form_of
+from analysis.extraction.value_traits import CUT_OFF, GARBLED, TEMPLATE, WORDS_ALONE, WORDS_AND_DIGITS, form_of
 from analysis.extraction.value_types import shape_of
 from analysis.items.item_expectation import FieldExpectation
 from analysis.items.item_profile import ItemProfile
+from analysis.items.place_checks import FieldInPage
 from analysis.items.problems import Sign, Symptom, quoted
 from analysis.items.value_checks import years_apart
 from analysis.items.value_expectation import A_FEW, RENEWED, SEVERAL, ValueExpectation, ratio_of
@@ -15,63 +17,35 @@ from analysis.items.value_reading import ValueReading
 
 _KEPT = 0.6
 _RESCALED = 8
-_LARGE = 100
+_DAYS_IN_A_MONTH = 31
 _LETTERS = re.compile(r"[^\W\d_]+")
 
 Fields = Mapping[str, FieldExpectation]
 
 
-def has_changed_alone(name: str, usual: Fields, now: ItemProfile) -> bool:
-    """Tell whether nearly all of a field's values are new, in items that are otherwise those of the last time."""
-    return bool(_witnesses(name, usual, now))
+def signs_in_same_records(name: str, usual: Fields, now: ItemProfile, page: FieldInPage | None) -> Iterator[Sign]:
+    """Yield what is amiss if this field alone has all new values, in records that are those of the last time.
 
-
-def is_overturned(name: str, usual: Fields, now: ItemProfile) -> bool:
-    """Tell whether it has changed alone, which it has hardly ever done in a history of a few runs or more.
-
-    One that was found wrong stays so until its old values are back, though the records that showed it may have gone.
+    A symptom that it has shown since its last good output goes on counting, though those records may have gone.
     """
-    if usual[name].is_suspect:
-        return _is_renewed(name, usual, now)
-    if not (witnesses := _witnesses(name, usual, now)):
-        return False
-    own = usual[name]
-    times_alone = max(own.values.renewals - min(witness.renewals for witness in witnesses), 0)
-    return own.freshness.readings >= A_FEW + 10 * times_alone**2
-
-
-def signs_in_same_records(name: str, usual: Fields, now: ItemProfile) -> Iterator[Sign]:
-    """Yield what is amiss with the new values of a field that is overturned. Mere other values are no sign."""
-    own, reading = usual[name].values, now.fields[name].reading
-    example = quoted(reading.values[0])
-    if len(reading.values) >= A_FEW and len(reading.counts) == 1 and own.are_distinct and len(own.hashes) >= A_FEW:
-        text = f"it is {example} in all {len(reading.values):,} places, and its values used to differ"
-        yield Sign(Symptom.ONE_VALUE, text)
-    for flaw, share in reading.flaws.items():
-        if share == 1 and flaw not in own.flaws and (len(reading.counts) >= A_FEW or flaw != CUT_OFF):
-            yield Sign(Symptom.GARBLED if flaw == GARBLED else Symptom.FLAW, f"it now has {flaw}, as in {example}")
-    # One field may well be handed another's value, as the latest version becomes the previous one.
-    if other := next((other for other in usual if _have_swapped(name, other, usual, now)), None):
-        yield Sign(Symptom.OTHER_FIELD, f"it now has what {other} used to have, such as {example}")
-    if _has_another_form(own, reading):
-        old = own.forms.commonest
-        was = f"of the form {quoted(old)}" if "9" in old else old
-        yield Sign(Symptom.FORM, f"it was {was}, and is now like {example}")
-    if _is_rescaled(own, reading):
-        yield Sign(Symptom.RANGE, f"it was about {own.numbers.middle:,.14g}, and is now like {example}")
-    if years := years_apart(own, reading):
-        yield Sign(Symptom.RANGE, years)
-
-
-def _is_renewed(name: str, usual: Fields, now: ItemProfile) -> bool:
-    own, profile = usual[name].values, now.fields.get(name)
-    return bool(profile and profile.values and own.hashes and own.share_kept_in(profile.reading) < RENEWED)
+    own, profile = usual[name], now.fields[name]
+    if not profile.values or not own.values.hashes:
+        return
+    kept = own.values.share_kept_in(profile.reading)
+    witnesses = _witnesses(name, usual, now) if kept < RENEWED else []
+    is_surprise = bool(witnesses) and _is_steady(own, witnesses)
+    suspected = own.suspected if kept < _KEPT else ()
+    if is_surprise or suspected:
+        signs = [*_signs_in_values(name, usual, now), *(page.signs_of_a_move(profile) if page else ())]
+        yield from (sign for sign in signs if is_surprise or sign.symptom in suspected)
+    is_new_element = is_surprise or Symptom.ELEMENT in suspected or (witnesses and len(own.values.hashes) >= SEVERAL)
+    if is_new_element and page and page.is_doubled():
+        text = f"it now reads a new element of the same kind as the old, as in {quoted(profile.values[0])}"
+        yield Sign(Symptom.ELEMENT, text)
 
 
 def _witnesses(name: str, usual: Fields, now: ItemProfile) -> list[ValueExpectation]:
-    """Return the fields that show the records to be those of the last time, if that one has changed without them."""
-    if not _is_renewed(name, usual, now):
-        return []
+    """Return the other fields that show the records to be those of the last time."""
     read = [
         (known.values, now.fields[other].reading)
         for other, known in usual.items()
@@ -82,6 +56,49 @@ def _witnesses(name: str, usual: Fields, now: ItemProfile) -> list[ValueExpectat
         return [values for values in kept if len(values.hashes) >= min(distinct, SEVERAL)]
     # One value that has stayed may be the same in every record.
     return kept if 2 * len(kept) > len(read) else []
+
+
+def _is_steady(own: FieldExpectation, witnesses: list[ValueExpectation]) -> bool:
+    """Tell whether it has hardly ever changed without them, in a history of a few runs or more."""
+    times_alone = max(own.values.renewals - min(witness.renewals for witness in witnesses), 0)
+    return own.freshness.readings >= A_FEW + 10 * times_alone**2
+
+
+def _signs_in_values(name: str, usual: Fields, now: ItemProfile) -> Iterator[Sign]:
+    """Mere other values are no sign."""
+    own, reading = usual[name].values, now.fields[name].reading
+    example = quoted(reading.values[0])
+    if count := _count_of_one_value(usual[name], reading):
+        where = f"all {count:,}" if count == len(reading.values) else f"{count:,} of {len(reading.values):,}"
+        text = f"it is {quoted(reading.counts.most_common(1)[0][0])} in {where} places, and its values used to differ"
+        yield Sign(Symptom.ONE_VALUE, text)
+    for flaw, share in reading.flaws.items():
+        # One title may well end in three dots, and one sentence may speak of what is undefined.
+        is_chance = flaw == CUT_OFF or (flaw == TEMPLATE and "{" not in example and len(example.split()) > A_FEW)
+        if share == 1 and flaw not in own.flaws and (len(reading.counts) >= A_FEW or not is_chance):
+            yield Sign(Symptom.GARBLED if flaw == GARBLED else Symptom.FLAW, f"it now has {flaw}, as in {example}")
+    # One field may well be handed another's value, as the latest version becomes the previous one.
+    if other := next((other for other in usual if _have_swapped(name, other, usual, now)), None):
+        yield Sign(Symptom.OTHER_FIELD, f"it now has what {other} used to have, such as {example}")
+    if _has_another_form(own, reading):
+        old = own.forms.commonest
+        was = f"of the form {quoted(old)}" if "9" in old else old
+        yield Sign(Symptom.FORM, f"it was {was}, and is now like {example}")
+    if _is_rescaled(own, reading):
+        yield Sign(Symptom.RANGE, f"it was about {own.numbers.middle:,.14g}, and is now like {example}")
+    # A record may be updated after many years, but its date does not go back.
+    if (years := years_apart(own, reading)) and reading.days[-1] < own.days.least:
+        yield Sign(Symptom.RANGE, years)
+
+
+def _count_of_one_value(usual: FieldExpectation, now: ValueReading) -> int:
+    """Return how often one value stands where they all differed, or 0. A few small counts may all fall to nothing."""
+    ((value, count),) = now.counts.most_common(1)
+    if Symptom.ONE_VALUE in usual.suspected and count > 1 and now.top_share > 0.5:
+        return count
+    is_small_count = value.isdecimal() and len(value) <= A_FEW
+    is_all = A_FEW <= count == len(now.values) and len(usual.values.hashes) >= A_FEW
+    return count if is_all and not is_small_count else 0
 
 
 def _have_swapped(name: str, other: str, usual: Fields, now: ItemProfile) -> bool:
@@ -102,16 +119,26 @@ def _has_another_form(usual: ValueExpectation, now: ValueReading) -> bool:
     old, new = usual.forms.commonest, form_of(now.values[0])
     if old == new or not {WORDS_ALONE, WORDS_AND_DIGITS}.isdisjoint((old, new)):
         return False
-    # One value may well go from “2 hours” to “45 minutes”, or from “$20” to “from $20”.
-    has_words = any(_LETTERS.search(form) for form in (old, new) if "9" in form)
-    return len(now.counts) >= A_FEW or not has_words
+    if "9" not in old + new:  # Both are links.
+        return True
+    has_words = bool(_LETTERS.search(old + new))
+    if len(now.counts) < A_FEW:
+        # One value may well go from “2 hours” to “45 minutes”, or from “$20” to “$18 - $22”.
+        return not has_words and old.count("9") == new.count("9")
+    # The word beside a small number may be its month.
+    return _LETTERS.sub("a", old) != _LETTERS.sub("a", new) or usual.numbers.most > _DAYS_IN_A_MONTH
 
 
 def _is_rescaled(usual: ValueExpectation, now: ValueReading) -> bool:
-    """Tell whether its numbers are many times larger or smaller. A small count may well be, and may fall to nothing."""
-    if not usual.numbers.seen or not now.numbers:
+    """Tell whether its numbers are in another unit. One stock or one bid may well leap, but not by just a hundred."""
+    span = usual.numbers
+    if not span.seen or span.least <= 0 or not now.numbers or now.numbers[0] < 0:
         return False
-    sizes = abs(usual.numbers.middle), abs(median_low(now.numbers))
-    is_telling = min(sizes) > 0 and (max(sizes) >= _LARGE or len(now.counts) >= A_FEW)
-    is_telling = is_telling or (sizes[0] > 0 and shape_of(now.values[0]) == "a price")
-    return is_telling and ratio_of(*sizes) >= _RESCALED and usual.numbers.is_a_leap_to(median_low(now.numbers))
+    middle = median_low(now.numbers)
+    if not middle:
+        return not now.numbers[-1] and shape_of(now.values[0]) == "a price"
+    ratio = ratio_of(middle, span.middle)
+    if len(now.numbers) < A_FEW:
+        return span.middle != 1 != middle and any(isclose(ratio, unit) for unit in (100, 1_000))
+    is_a_count = max(middle, span.middle) < 100 and shape_of(now.values[0]) != "a price"
+    return ratio >= _RESCALED and not is_a_count and all(map(span.distance_to, now.numbers))

@@ -22,6 +22,7 @@ from analysis.items.value_reading import ValueReading
 
 _NEARLY_ALL = 0.8
 _MANY = 10
+_VALUES_FOR_A_REPEAT = 50
 _A_FEW_READINGS = 3
 # How many times larger or smaller a number must be: to be a sign, and to be a change of unit.
 _SHIFTED = 1.5
@@ -85,10 +86,10 @@ def _has_taken_the_range(own: ValueExpectation, theirs: ValueExpectation, now: V
 
 
 def _one_value(usual: ValueExpectation, now: ValueReading) -> Iterator[Sign]:
-    if A_FEW <= len(now.values) < SEVERAL and len(now.counts) == 1 and usual.are_distinct:
-        # Samples that had never had a value twice must be many, for three that are equal not to be chance.
+    if A_FEW <= len(now.values) < SEVERAL and len(now.counts) == 1:
+        # Three that are equal are chance, unless many samples have hardly ever had a value twice.
         text = f"it is {quoted(now.values[0])} in all {len(now.values)} places, and its values used to differ"
-        if usual.count >= max(A_FEW * _MANY, 2 * usual.seen):
+        if usual.count >= max(A_FEW * _MANY + _VALUES_FOR_A_REPEAT * usual.repeated, 2 * usual.seen):
             yield Sign(Symptom.ONE_VALUE, text)
     if usual.top_share is None or len(now.values) < SEVERAL:
         return
@@ -189,7 +190,9 @@ def _numbers(usual: ValueExpectation, now: ValueReading) -> Iterator[Sign]:
         return
     if is_list:
         is_beyond = outside >= _NEARLY_ALL and span.distance_to(middle) > 3 * (span.most - span.least)
-        is_strong = span.seen >= _A_FEW_READINGS and outside > 0.5 and ratio >= (3 if is_beyond else _RESCALED)
+        # Changes and balances may all cross zero together, which is no ratio.
+        is_rescaled = ratio >= 3 if is_beyond else ratio >= _RESCALED and middle * span.middle >= 0
+        is_strong = span.seen >= _A_FEW_READINGS and outside > 0.5 and is_rescaled
     elif are_samples:
         is_strong = ratio >= _RESCALED and beyond_edge >= _RESCALED / 2
     else:

@@ -86,7 +86,7 @@ class ValueExpectation:
     lengths: Span = field(default_factory=Span)  # Of each reading's middle value.
     hashes: tuple[int, ...] = ()  # The lowest of the latest values', which is a fair sample of them.
     renewals: int = 0  # The readings in which nearly all were new.
-    are_distinct: bool = True  # No reading has had a value twice.
+    repeated: int = 0  # The values that each reading had once too often, added up.
     twins: tuple[int, ...] = ()  # The hashes of the names of the fields that have had the same values.
 
     def after(self, now: ValueReading, repeats: float | None, twins: list[str]) -> "ValueExpectation":
@@ -104,7 +104,7 @@ class ValueExpectation:
             lengths=self.lengths.after([now.length]),
             hashes=tuple(sorted(now.hashes)[:_HASHES_KEPT]),
             renewals=self.renewals + (bool(self.hashes) and self.share_kept_in(now) < RENEWED),
-            are_distinct=self.are_distinct and len(now.counts) == len(now.values),
+            repeated=self.repeated + len(now.values) - len(now.counts),
             twins=self.with_twins(twins).twins,
         )
 

@@ -75,7 +75,13 @@ class Trials:
         return held_against_an_edit(problems, self.problems({}, page)) if edited else problems
 
     def sample_problems(self, edited: Edited, page: TrialPage) -> list[ItemProblem]:
-        return page.sample_problems(lambda given: self.run(edited, given))
+        """Return what its callback's pages show together. Another field's new form holds back no mend."""
+        problems = page.sample_problems(lambda given: self.run(edited, given))
+        if not edited or not problems or not judge_items(page.expectation, self.output({}, page)):
+            return problems
+        unedited = {(problem.field, problem.symptom) for problem in self.sample_problems({}, page)}
+        of_the_site = {(field, symptom) for field, symptom in unedited if symptom in (Symptom.FORM, Symptom.FLAW)}
+        return [problem for problem in problems if (problem.field, problem.symptom) not in of_the_site]
 
     def page_read(self, given: Replay) -> Answer | None:
         """Return its page, which for a callback that only a patch reaches is known once that has been tried."""

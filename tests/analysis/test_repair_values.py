@@ -121,3 +121,11 @@ def test_serial_numbers_may_start_again_and_counts_may_all_grow():
     counts = [5, 80, 12, 300, 41, 9, 150]
     assert not differ_in_rows([(str(count), str(3 * count + 1)) for count in counts], len(counts))
     assert differ_in_rows(list(zip(map(str, counts), map(str, [*counts[1:], 7]), strict=True)), len(counts))
+
+
+def test_a_regular_price_that_a_sale_strikes_out_is_still_the_regular_price():
+    def product(prices):
+        return page(f"<h1>Desk lamp</h1><div class='buy'>{prices}</div>{INTRO}")
+
+    on_sale = product("<s class='regular'>$40.00</s><span class='sale'>$32.00</span>")
+    assert repair(product("<span class='regular'>$40.00</span>"), on_sale, ".regular::text")["status"] == "ok"

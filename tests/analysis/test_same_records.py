@@ -1,17 +1,21 @@
 """Wrong values in a spider's three samples, and in a page with one record."""
 
+from dataclasses import replace
+
 import pytest
 from parsel import Selector
 
 from analysis.items.item_checks import judge_items
+from analysis.items.lessons import with_suspects
 from analysis.items.output import ScraperOutput
+from analysis.items.run_checks import RunExpectation
 from tests.analysis.test_item_checks import taught
 from tests.analysis.test_place_checks import surveyed
-from tests.analysis.test_value_checks import tea
+from tests.analysis.test_value_checks import TEAS, tea
 
 
 def record(number):
-    return tea(number) | {"weight": f"{number + 2} kg", "stock": "In stock"}
+    return tea(number) | {"weight": f"{number + 40} kg", "stock": "In stock"}
 
 
 def samples(numbers, **changes):
@@ -77,8 +81,8 @@ def test_one_record_may_change_its_unit_and_hand_a_value_on_but_not_swap_two():
 
 def test_a_field_that_changes_daily_in_the_same_record_may_leap():
     days = [samples([1], height=lambda _, day=day: 20 + day) for day in range(4)]
-    assert judge_items(taught(*days), samples([1], height=lambda _: 400)) == []
-    assert judge_items(history([1]), samples([1], height=lambda _: 400))
+    assert judge_items(taught(*days), samples([1], height=lambda _: 2300)) == []
+    assert judge_items(taught(*[days[-1]] * 4), samples([1], height=lambda _: 2300))
 
 
 def test_three_new_records_with_one_value_need_a_long_history_of_distinct_ones():
@@ -98,3 +102,60 @@ def test_a_term_of_a_description_list_is_a_label():
 
     (problem,) = judge_items(taught(*[product("Weight")] * 3), product("Max load", "Weight"))
     assert problem.text == "it now reads “35 kg” under “Max load”, though “Weight” is still in the page"
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("128.0", "128.0.1"),
+        ("4 in stock", "120 in stock"),
+        ("980 KB", "1.1 MB"),
+        ("$19.99", "$1.99"),
+        ("+0.25%", "-0.25%"),
+        ("$20.00", "$18.00 - $22.00"),
+        ("Nov 23", "Dec 1"),
+        ("Make the parser faster", "Fix undefined behaviour in the parser"),
+    ],
+)
+def test_the_first_real_change_of_a_slow_field_is_no_break(old, new):
+    usual = taught(*[samples([1], note=lambda _: old)] * 14)
+    assert judge_items(usual, samples([1], note=lambda _: new)) == []
+
+
+def test_three_samples_may_enter_a_new_month_or_all_sell_out():
+    def on(month, left):
+        return samples([1, 2, 3], due=lambda item: f"{month} {item['link'][-1]}", left=left)
+
+    usual = taught(*[on("Nov", lambda item: item["link"][-1])] * 14)
+    assert judge_items(usual, on("Dec", lambda _: "0")) == []
+
+
+def test_a_symptom_goes_on_counting_in_other_records_but_no_other_does():
+    usual = RunExpectation({"tea": history([1, 2, 3])})
+    (problem,) = judge_items(usual.callbacks["tea"], samples([1, 2, 3], maker=lambda _: "N/A"))
+    broken = with_suspects(usual, [replace(problem, callback="tea")]).callbacks["tea"]
+    nearly_all = samples([7, 8, 9], maker=lambda item: item["maker"] if item["link"][-1] == "9" else "N/A")
+    assert "“N/A” in 2 of 3 places" in judge_items(broken, nearly_all)[0].text
+    assert judge_items(broken, samples([7, 8, 9], maker=lambda item: item["maker"] + "…")) == []
+    assert judge_items(broken.after(samples([7, 8, 9])), samples([4, 5, 6], maker=lambda _: "N/A")) == []
+
+
+@pytest.mark.parametrize(("values", "is_break"), [(TEAS, True), (range(3, 80, 11), False)])
+def test_a_steady_column_of_words_under_a_new_heading_is_another_column(values, is_break):
+    def table(heading, ending):
+        items = [{"tea": tea(row)["name"], "cell": f"{value}{ending}"} for row, value in enumerate(values)]
+        rows = "".join(f"<tr><td>{item['tea']}</td><td>{item['cell']}</td></tr>" for item in items)
+        return surveyed(f"<table><tr><th>Tea</th><th>{heading}</th></tr>{rows}</table>", items)
+
+    usual = taught(*[table("November", " a" if is_break else ".5")] * 3)
+    assert bool(judge_items(usual, table("December", " b" if is_break else ".7"))) is is_break
+
+
+@pytest.mark.parametrize(("sale_class", "is_break"), [("price", True), ("sale", False)])
+def test_a_struck_out_amount_is_wrong_only_beside_another_of_its_class(sale_class, is_break):
+    def product(prices):
+        page = f"<h1>Oak shelf</h1><div>{prices}</div>"
+        return surveyed(page, [{"name": "Oak shelf", "price": Selector(page).css(".price::text").get()}])
+
+    on_sale = product(f"<s class='price'>$40.00</s><b class='{sale_class}'>$32.00</b>")
+    assert bool(judge_items(taught(product("<i class='price'>$40.00</i>")), on_sale)) is is_break

@@ -116,3 +116,10 @@ def test_a_patch_may_not_leave_a_field_empty():
     before, patched = teas().items, teas(price=lambda _: None).items
     assert doubt_about(before, [], patched, "") == "price is left empty"
     assert doubt_about([*before[:5], *patched[5:]], [], patched, "") is None
+
+
+def test_daily_changes_may_all_turn_from_falls_to_rises():
+    def market(day, shift):
+        return ScraperOutput([{"name": tea(n)["name"], "change": (n * 7 + day) % 30 / 10 + shift} for n in range(20)])
+
+    assert judge_items(taught(*(market(day, -5) for day in range(4))), market(4, 0.5)) == []

@@ -111,8 +111,11 @@ class KeyMoves:
             is_telling = len(set(were)) > 2 or any(len(value) > 5 for value in were)
             signs["it holds the same values"] = (3 if is_telling else 1) * shared * (shared >= 0.3)
             is_alike = _are_alike(were, are)
-            if is_alike and shared < 0.5 and spelled < 1 and self._holds_other_data(path, other):
-                return None
+            if is_alike and shared < 0.5 and spelled < 1:
+                # A key that has only gained or lost a word may well hold values that change from day to day.
+                is_kin = names[0] in names[1] or names[1] in names[0]
+                if has_another_size(were, are) or (not is_kin and self._differs_in_same_records(path, other)):
+                    return None
             signs["its values are of the same kind"] = 1.5 * is_alike
             is_enough = (
                 (is_telling and shared >= 0.5) or (is_alike and (is_near or spelled == 1)) or (is_near and spelled == 1)
@@ -120,8 +123,8 @@ class KeyMoves:
         reasons = sorted((words for words, weight in signs.items() if weight), key=lambda words: -signs[words])
         return Move(other, sum(signs.values()), reasons, is_enough) if reasons else None
 
-    def _holds_other_data(self, path: str, other: str) -> bool:
-        """Tell whether the new key has numbers of another size, or says something else of the same records."""
+    def _differs_in_same_records(self, path: str, other: str) -> bool:
+        """Tell whether the new key says something else of the same records."""
         were, are = self.old.values(path), self.new.values(other)
         parent = self.old.paths[path].parent
         beside = [key for key, stats in self.old.paths.items() if stats.parent == parent and key in self.new.paths]
@@ -133,7 +136,7 @@ class KeyMoves:
                 pairs = [(value, now[name]) for name, value in zip(names, were, strict=True) if name in now]
                 if differ_in_rows(pairs[:MOST_ROWS], len(were)):
                     return True
-        return has_another_size(were, are)
+        return False
 
     def _is_near(self, path: str, other: str) -> bool:
         """It is in what held the old one, or in the old one itself, or among the same keys as that was."""

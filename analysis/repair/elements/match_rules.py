@@ -88,6 +88,7 @@ class MatchRules:
     def contradict(self, old: ElementInfo, new: ElementInfo) -> bool:
         """Tell whether the page itself says that it is something else. This rule alone is never outweighed."""
         is_old_price = _is_struck(new) and not _is_struck(old) and shape_of(self._old.text_of(old)) in _FIXED_SHAPES
+        is_old_price = is_old_price and not _is_the_only_namesake(old, new, self._new)
         return is_old_price or self._has_another_term(old, new) or self._stood_beside_it(old, new)
 
     def _stood_beside_it(self, old: ElementInfo, new: ElementInfo) -> bool:
@@ -140,3 +141,10 @@ def _is_struck(element: ElementInfo) -> bool:
     return any(
         step.tag in _STRUCK_TAGS or name_words(step.classes) & _STRUCK_WORDS for step in islice(element.ancestry(), 2)
     )
+
+
+def _is_the_only_namesake(old: ElementInfo, new: ElementInfo, model: Model) -> bool:
+    """Tell whether it alone in its block has the old one's names, as a regular price has that a sale strikes out."""
+    *_, block = islice(new.ancestry(), 3)
+    namesakes = (other for other in model.inside(block)[:_SMALL_BLOCK] if other.names == old.names)
+    return old.names == new.names != () and all(map(_is_struck, namesakes))

@@ -84,10 +84,8 @@ def _crawl_pages(state: ScraperState, latest: Replay, last_good: Recording | Non
 
 def _is_outdone(visit: Visit, worst: Visit, last_good: Recording | None) -> bool:
     """Tell whether the worst page is of its kind and was read on the last good day too, while it was not."""
-    is_alike = visit.request.callback == worst.request.callback and url_shape(visit.request.url) == url_shape(
-        worst.request.url
-    )
-    return is_alike and was_visited(worst, last_good) and not was_visited(visit, last_good)
+    kinds = {(each.request.callback, url_shape(each.request.url)) for each in (visit, worst)}
+    return len(kinds) == 1 and was_visited(worst, last_good) and not was_visited(visit, last_good)
 
 
 def _page(

@@ -271,3 +271,9 @@ def test_a_spider_is_not_patched_to_read_a_fee_where_the_price_was(shop, stock):
     stock(range(1, 10), PLAIN.replace('"price">£{n}4.50', '"fee">£1.{n}0'))
     (incident,) = shop.day(status=1)
     assert "price" in incident["reason"] and incident["patch"] is None
+
+
+def test_a_form_that_the_site_has_changed_holds_back_no_patch_for_another_field(shop, stock):
+    stock(range(1, 5), PLAIN.replace('"price"', '"amount"').replace('src="', 'src="https://cdn.test'))
+    (incident,) = shop.day(status=1)
+    assert "b.amount::text" in incident["patch"]

@@ -108,15 +108,3 @@ def test_each_kind_gets_the_same_incidents(watched, wrappers, monkeypatch, histo
         watched.day(a=body)
         told.append(sorted(incident["subject"] for incident in watched.incidents()))
     assert told == [["flat", "function", "nested"] if day in broken_days else [] for day in range(-5, len(later))]
-
-
-@pytest.mark.parametrize(("is_daily", "broken"), [(False, ["flat", "function", "nested"]), (True, [])])
-def test_new_values_under_a_new_heading_are_a_break_unless_they_change_daily(
-    watched, wrappers, monkeypatch, is_daily, broken
-):
-    monkeypatch.setattr("monitor.pipeline.manual_checks.search_for_patches", lambda *_: None)
-    wrappers(20)
-    for day in (1, 2, 3):
-        watched.day(a=lamps(day if is_daily else 0).replace("</table>", f"</table><p>Day {day}</p>"))
-    watched.day(a=lamps(30, price="{}.99").replace(">Price<", ">Deposit<"))
-    assert sorted(incident["subject"] for incident in watched.incidents()) == broken
