@@ -34,7 +34,8 @@ def signs_in_same_records(name: str, usual: Fields, now: ItemProfile, page: Fiel
     kept = own.values.share_kept_in(profile.reading)
     witnesses = _witnesses(name, usual, now) if kept < RENEWED else []
     is_surprise = bool(witnesses) and _is_steady(own, witnesses)
-    suspected = own.suspected if kept < _KEPT else ()
+    # Old values may come again by chance, which does not bring them back under their label.
+    suspected = [symptom for symptom in own.suspected if kept < _KEPT or symptom is Symptom.LABEL]
     if is_surprise or suspected:
         signs = [*_signs_in_values(name, usual, now), *(page.signs_of_a_move(profile) if page else ())]
         yield from (sign for sign in signs if is_surprise or sign.symptom in suspected)
