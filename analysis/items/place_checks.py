@@ -43,13 +43,13 @@ class FieldInPage:
         if skipped := self._skipped_row():
             yield Sign(Symptom.UNREAD, f"it no longer reads {quoted(skipped)}, which is still in the table", 1 / read)
 
-    def signs_of_a_move(self, now: FieldProfile) -> Iterator[Sign]:
+    def signs_of_a_move(self, now: FieldProfile, *, has_new_values: bool) -> Iterator[Sign]:
         """Yield how the values have left a place that they were seen in only once. Each needs a second sign."""
         example = quoted(now.values[0])
         if moved := self._move(Mark.COLUMN, 1) or self._move(Mark.ROW, 1):
             yield _under_another_label(example, *moved)
         # A column of figures may be headed by its period.
-        elif not now.reading.numbers and (headings := self.new_heading()):
+        elif has_new_values and not now.reading.numbers and (headings := self.new_heading()):
             old, new = map(quoted, headings)
             text = f"its column is now headed {new} in place of {old}, and has other values for the same items"
             yield Sign(Symptom.LABEL, f"{text}, such as {example}")

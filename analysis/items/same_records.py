@@ -37,7 +37,8 @@ def signs_in_same_records(name: str, usual: Fields, now: ItemProfile, page: Fiel
     # Old values may come again by chance, which does not bring them back under their label.
     suspected = [symptom for symptom in own.suspected if kept < _KEPT or symptom is Symptom.LABEL]
     if is_surprise or suspected:
-        signs = [*_signs_in_values(name, usual, now), *(page.signs_of_a_move(profile) if page else ())]
+        moves = page.signs_of_a_move(profile, has_new_values=kept < _KEPT) if page else ()
+        signs = [*_signs_in_values(name, usual, now), *moves]
         yield from (sign for sign in signs if is_surprise or sign.symptom in suspected)
     is_new_element = is_surprise or Symptom.ELEMENT in suspected or (witnesses and len(own.values.hashes) >= SEVERAL)
     if is_new_element and page and page.is_doubled():
