@@ -9,8 +9,8 @@ from analysis.items.item_profile import FieldProfile
 from analysis.items.page_survey import Mark, PageSurvey, wording_of
 from analysis.items.place_expectation import NEARLY_ALL, PlaceExpectation, Stand, places_of
 from analysis.items.problems import Sign, Symptom, quoted
+from analysis.items.value_expectation import A_FEW
 
-_A_FEW = 3
 _MANY = 8
 _BESIDE = (Mark.BEFORE, Mark.AFTER, Mark.AROUND)
 _OF_MARKUP = (Mark.LOOK, Mark.PATH)
@@ -27,17 +27,17 @@ class FieldInPage:
         """`has_fewer` says that the field has fewer values than it usually has."""
         if not self.survey.sought[self.name]:
             return
-        is_list = len(now.reading.counts) >= _A_FEW
+        is_list = len(now.reading.counts) >= A_FEW
         example = quoted(now.values[0])
         # A short number is found in many places by chance.
-        seen = 2 if now.reading.length >= _A_FEW else 4
+        seen = 2 if now.reading.length >= A_FEW else 4
         in_table = self._move(Mark.COLUMN, 1 if is_list else seen) or self._move(Mark.ROW, seen)
         if moved := in_table or self._move_beside():
             yield _under_another_label(example, *moved)
-        elif (moved := self._move(Mark.LOOK, _A_FEW)) and not self._keeps_a_label():
+        elif (moved := self._move(Mark.LOOK, A_FEW)) and not self._keeps_a_label():
             yield _from_another_element(example, *moved)._replace(is_strong=is_list)
         read, unread = self.survey.sought[self.name], max(self.newly_unread(), self._no_longer_read())
-        if unread >= max(_A_FEW, read / 5):
+        if unread >= max(A_FEW, read / 5):
             text = f"it reads {read:,} values, and {unread:,} more like them stand unread in the page"
             yield Sign(Symptom.UNREAD, text, unread / (read + unread), has_fewer and read + unread >= _MANY)
         if skipped := self._skipped_row():
@@ -54,7 +54,7 @@ class FieldInPage:
             text = f"its column is now headed {new} in place of {old}, and has other values for the same items"
             yield Sign(Symptom.LABEL, f"{text}, such as {example}")
         # One product may well go on sale, and have its price in another element.
-        elif len(now.reading.counts) >= _A_FEW and (moved := self._move(Mark.LOOK, 1)):
+        elif len(now.reading.counts) >= A_FEW and (moved := self._move(Mark.LOOK, 1)):
             yield _from_another_element(example, *moved)
 
     def sign_of_a_struck_amount(self, now: FieldProfile) -> Sign | None:
@@ -84,7 +84,7 @@ class FieldInPage:
     def new_heading(self) -> tuple[str, str] | None:
         """Return the heading that its column had always had, and a wholly other one that has taken its place."""
         old, new = self.usual.places(Mark.COLUMN), places_of(self.name, self.survey, Mark.COLUMN)
-        is_list = self.survey.sought[self.name] >= _A_FEW
+        is_list = self.survey.sought[self.name] >= A_FEW
         if not is_list or not new or not self._has_left(old) or self.usual.moves.get(Mark.COLUMN):
             return None
         was, now = wording_of(old[0]), wording_of(new[0])
@@ -154,10 +154,10 @@ class FieldInPage:
 
     def _move_beside(self) -> tuple[str, str] | None:
         """Any of the words beside a value may be its label, so it must have left them all, and all must be there."""
-        labels = [places for mark in _BESIDE if (places := self.usual.places(mark, _A_FEW))]
+        labels = [places for mark in _BESIDE if (places := self.usual.places(mark, A_FEW))]
         if self._keeps_a_label() or not all(any(map(self._is_still_there, places)) for places in labels):
             return None
-        return next(filter(None, (self._move(mark, _A_FEW) for mark in _BESIDE)), None)
+        return next(filter(None, (self._move(mark, A_FEW) for mark in _BESIDE)), None)
 
     def _keeps_a_label(self) -> bool:
         labels = (self.usual.places(mark) for mark in (Mark.COLUMN, Mark.ROW, *_BESIDE))

@@ -108,3 +108,27 @@ def test_each_kind_gets_the_same_incidents(watched, wrappers, monkeypatch, histo
         watched.day(a=body)
         told.append(sorted(incident["subject"] for incident in watched.incidents()))
     assert told == [["flat", "function", "nested"] if day in broken_days else [] for day in range(-5, len(later))]
+
+
+PRODUCT = {"name": "h1::text", "maker": "i::text", "price": "b::text"}
+
+
+@pytest.mark.parametrize(("price", "broken"), [("$24.90", []), ("€19.90", ["file", "function"])])
+def test_each_kind_judges_one_record_alike(cli, watched, tmp_path, monkeypatch, price, broken):
+    def product(price):
+        return page(f"<h1>Desk lamp</h1><i>Hazel works</i><b>{price}</b>{INTRO}")
+
+    monkeypatch.setattr("monitor.pipeline.manual_checks.search_for_patches", lambda *_: None)
+    cli("add", watched.site.url("/a"), "--name=a")
+    watched.day(a=product("$19.90"))
+    (file := tmp_path / "file.yaml").write_text(f"pages: [a]\nfields: {PRODUCT}\n")
+    cli("wrapper", "add", file)
+    (source := tmp_path / "source").mkdir()
+    read = f"{{name: Selector(html).css(query).get() for name, query in {PRODUCT}.items()}}"
+    (source / "reader.py").write_text(f"from parsel import Selector\ndef read(html, url):\n    return {read}\n")
+    code = "--call=reader:read", "--source", source, "--python", sys.executable
+    cli("wrapper", "add", tmp_path / "function.yaml", *code, "--page=a")
+    for day in ("$19.90", "$19.90", "$19.90", price):
+        watched.day(a=product(day))
+    close_runners()
+    assert sorted(incident["subject"] for incident in watched.incidents()) == broken
