@@ -250,7 +250,7 @@ def test_a_placeholder_in_a_spiders_samples_stays_a_break_on_other_pages_until_i
     (incident,) = shop.day(status=1)
     assert "it is “/blank.gif” in all 3 places" in incident["reason"]
     assert "::attr(data-src)" in incident["patch"]
-    cli("wrapper", "case", "teas", case := tmp_path / "case")
+    cli("wrapper", "case", "teas", "--out", case := tmp_path / "case")
     assert "/blank.gif" in cli("wrapper", "replay", case, status=1).stdout
 
     stock(range(5, 10), LAZY)

@@ -157,7 +157,8 @@ def test_a_scraper_is_patched_by_pointing(shop, open_tab):  # noqa: F811
     shop.cli("add", shop.site.url(), "--name=list")
     shop.add_function(READER, "--page=list")
     shop.day()
-    shop.site["/"] = AFTER
+    # Only the first amounts are about as large as the old prices.
+    shop.site["/"] = re.sub(r'"aa">£(\d+)', lambda amount: f'"aa">£{int(amount[1]) - 15}', AFTER)
     (incident,) = [one for one in shop.day() if one["kind"] == "wrapper"]
     assert "b.bb" not in incident["patch"]  # It has guessed another.
     tab = open_tab("/")
