@@ -1,6 +1,5 @@
 """Holds a field against itself in records that were read before, where even one value or three tell much."""
 
-import re
 from collections.abc import Iterator, Mapping
 from math import isclose
 from statistics import median_low
@@ -11,14 +10,12 @@ from analysis.items.item_expectation import FieldExpectation
 from analysis.items.item_profile import ItemProfile
 from analysis.items.place_checks import FieldInPage
 from analysis.items.problems import Sign, Symptom, quoted
-from analysis.items.value_checks import years_apart
+from analysis.items.value_checks import LETTERS, RESCALED, day_signs, one_value_text, other_form_text
 from analysis.items.value_expectation import A_FEW, RENEWED, SEVERAL, ValueExpectation, ratio_of
 from analysis.items.value_reading import ValueReading
 
 _KEPT = 0.6
-_RESCALED = 8
 _DAYS_IN_A_MONTH = 31
-_LETTERS = re.compile(r"[^\W\d_]+")
 
 Fields = Mapping[str, FieldExpectation]
 
@@ -70,10 +67,8 @@ def _signs_in_values(name: str, usual: Fields, now: ItemProfile) -> Iterator[Sig
     """Mere other values are no sign."""
     own, reading = usual[name].values, now.fields[name].reading
     example = quoted(reading.values[0])
-    if count := _count_of_one_value(usual[name], reading):
-        where = f"all {count:,}" if count == len(reading.values) else f"{count:,} of {len(reading.values):,}"
-        text = f"it is {quoted(reading.counts.most_common(1)[0][0])} in {where} places, and its values used to differ"
-        yield Sign(Symptom.ONE_VALUE, text)
+    if _has_one_value(usual[name], reading):
+        yield Sign(Symptom.ONE_VALUE, one_value_text(reading))
     for flaw, share in reading.flaws.items():
         # One title may well end in three dots, and one sentence may speak of what is undefined.
         is_chance = flaw == CUT_OFF or (flaw == TEMPLATE and "{" not in example and len(example.split()) > A_FEW)
@@ -83,24 +78,22 @@ def _signs_in_values(name: str, usual: Fields, now: ItemProfile) -> Iterator[Sig
     if other := next((other for other in usual if _have_swapped(name, other, usual, now)), None):
         yield Sign(Symptom.OTHER_FIELD, f"it now has what {other} used to have, such as {example}")
     if _has_another_form(own, reading):
-        old = own.forms.commonest
-        was = f"of the form {quoted(old)}" if "9" in old else old
-        yield Sign(Symptom.FORM, f"it was {was}, and is now like {example}")
+        yield Sign(Symptom.FORM, other_form_text(own.forms.commonest, reading.values[0]))
     if _is_rescaled(own, reading):
         yield Sign(Symptom.RANGE, f"it was about {own.numbers.middle:,.14g}, and is now like {example}")
     # A record may be updated after many years, but its date does not go back.
-    if (years := years_apart(own, reading)) and reading.days[-1] < own.days.least:
-        yield Sign(Symptom.RANGE, years)
+    if reading.days and reading.days[-1] < own.days.least:
+        yield from (sign._replace(is_strong=True) for sign in day_signs(own, reading))
 
 
-def _count_of_one_value(usual: FieldExpectation, now: ValueReading) -> int:
-    """Return how often one value stands where they all differed, or 0. A few small counts may all fall to nothing."""
+def _has_one_value(usual: FieldExpectation, now: ValueReading) -> bool:
+    """Tell whether one value stands where they all differed. A few small counts may all fall to nothing."""
     ((value, count),) = now.counts.most_common(1)
     if Symptom.ONE_VALUE in usual.suspected and count > 1 and now.top_share > 0.5:
-        return count
+        return True
     is_small_count = value.isdecimal() and len(value) <= A_FEW
     is_all = A_FEW <= count == len(now.values) and len(usual.values.hashes) >= A_FEW
-    return count if is_all and not is_small_count else 0
+    return is_all and not is_small_count
 
 
 def _have_swapped(name: str, other: str, usual: Fields, now: ItemProfile) -> bool:
@@ -123,12 +116,12 @@ def _has_another_form(usual: ValueExpectation, now: ValueReading) -> bool:
         return False
     if "9" not in old + new:  # Both are links.
         return True
-    has_words = bool(_LETTERS.search(old + new))
+    has_words = bool(LETTERS.search(old + new))
     if len(now.counts) < A_FEW:
         # One value may well go from “2 hours” to “45 minutes”, or from “$20” to “$18 - $22”.
         return not has_words and old.count("9") == new.count("9")
     # The word beside a small number may be its month.
-    return _LETTERS.sub("a", old) != _LETTERS.sub("a", new) or usual.numbers.most > _DAYS_IN_A_MONTH
+    return LETTERS.sub("a", old) != LETTERS.sub("a", new) or usual.numbers.most > _DAYS_IN_A_MONTH
 
 
 def _is_rescaled(usual: ValueExpectation, now: ValueReading) -> bool:
@@ -143,4 +136,4 @@ def _is_rescaled(usual: ValueExpectation, now: ValueReading) -> bool:
     if len(now.numbers) < A_FEW:
         return span.middle != 1 != middle and any(isclose(ratio, unit) for unit in (100, 1_000))
     is_a_count = max(middle, span.middle) < 100 and shape_of(now.values[0]) != "a price"
-    return ratio >= _RESCALED and not is_a_count and all(map(span.distance_to, now.numbers))
+    return ratio >= RESCALED and not is_a_count and all(map(span.distance_to, now.numbers))

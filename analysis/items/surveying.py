@@ -12,11 +12,11 @@ from analysis.base.page_input import MAX_NODES, PageInput
 from analysis.dom.html_parser import too_many_nodes
 from analysis.dom.json_parser import parse_json
 from analysis.extraction.document import Document
+from analysis.extraction.value_traits import NUMBER
 from analysis.items.page_spots import Spot, as_label, spots_in_json, spots_in_markup
 from analysis.items.page_survey import Mark, PageSurvey, TableColumn, wording_of
 from analysis.items.value_reading import hash_of
 
-_NUMBER = re.compile(r"\d+(?:[.,]\d+|[ '’]\d{3}\b)*")
 _BARE_NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
 _ORIGIN = re.compile(r"(?:https?:)?//[^/]*/|\.{0,2}/")
 _DECIMALS = re.compile(r"[.,]\d\d?$")
@@ -85,7 +85,7 @@ def _keys_of(text: str, own_text: str, is_cell: bool) -> set[str]:
     if own_text and own_text != text:
         keys.add(_key_of(own_text))
     worded = text if is_cell and len(text) <= _LONGEST_KEY // 4 else own_text
-    for number in _NUMBER.findall(worded) if len(worded) <= _LONGEST_WITH_NUMBERS else ():
+    for number in NUMBER.findall(worded) if len(worded) <= _LONGEST_WITH_NUMBERS else ():
         keys.add(_digits(number))
         if not number.isdigit() and _DECIMALS.search(number):
             keys.add(_digits(number.rstrip("0")))

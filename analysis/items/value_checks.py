@@ -17,7 +17,7 @@ from analysis.extraction.value_traits import (
 from analysis.items.amounts import SETTLED
 from analysis.items.item_profile import FieldProfile, ItemProfile
 from analysis.items.problems import Sign, Symptom, quoted
-from analysis.items.value_expectation import A_FEW, SEVERAL, Span, ValueExpectation, ratio_of
+from analysis.items.value_expectation import A_FEW, SEVERAL, ValueExpectation, ratio_of
 from analysis.items.value_reading import ValueReading
 
 _NEARLY_ALL = 0.8
@@ -26,11 +26,11 @@ _VALUES_FOR_A_REPEAT = 50
 _A_FEW_READINGS = 3
 # How many times larger or smaller a number must be: to be a sign, and to be a change of unit.
 _SHIFTED = 1.5
-_RESCALED = 8
+RESCALED = 8
 _LONGEST_LINE = 200
 _MONTH = 31
 _YEAR = 366
-_LETTERS = re.compile(r"[^\W\d_]+")
+LETTERS = re.compile(r"[^\W\d_]+")
 
 
 def value_signs(usual: ValueExpectation, now: FieldProfile) -> Iterator[Sign]:
@@ -40,7 +40,7 @@ def value_signs(usual: ValueExpectation, now: FieldProfile) -> Iterator[Sign]:
     if has_new_repeats(usual.repeats, now.repeats):
         text = f"{now.repeated:,} of its {now.entries:,} entries come again, and they used to come once"
         yield Sign(Symptom.REPEATS, text, now.repeats or 0)
-    for check in (_one_value, _flaws, _cut_off, _forms, _notation, _link_starts, _numbers, _days, _lengths):
+    for check in (_one_value, _flaws, _cut_off, _forms, _notation, _link_starts, _numbers, day_signs, _lengths):
         yield from check(usual, now.reading)
 
 
@@ -86,22 +86,26 @@ def _has_taken_the_range(own: ValueExpectation, theirs: ValueExpectation, now: V
 
 
 def _one_value(usual: ValueExpectation, now: ValueReading) -> Iterator[Sign]:
-    if A_FEW <= len(now.values) < SEVERAL and len(now.counts) == 1:
-        # Three that are equal are chance, unless many samples have hardly ever had a value twice.
-        text = f"it is {quoted(now.values[0])} in all {len(now.values)} places, and its values used to differ"
-        if usual.count >= max(A_FEW * _MANY + _VALUES_FOR_A_REPEAT * usual.repeated, 2 * usual.seen):
-            yield Sign(Symptom.ONE_VALUE, text)
+    # Three that are equal are chance, unless many samples have hardly ever had a value twice.
+    are_distinct = usual.count >= max(A_FEW * _MANY + _VALUES_FOR_A_REPEAT * usual.repeated, 2 * usual.seen)
+    if are_distinct and A_FEW <= len(now.values) < SEVERAL and len(now.counts) == 1:
+        yield Sign(Symptom.ONE_VALUE, one_value_text(now))
     if usual.top_share is None or len(now.values) < SEVERAL:
         return
-    ((value, count),) = now.counts.most_common(1)
+    count = max(now.counts.values())
     were_distinct = usual.top_share <= 0.25
     is_all = count == len(now.values)
     if (is_all and usual.top_share <= 0.6) or (were_distinct and now.top_share >= 0.5 and count >= SEVERAL):
-        where = f"all {count:,}" if is_all else f"{count:,} of {len(now.values):,}"
         is_known = usual.seen >= SETTLED and count >= _MANY
         is_strong = (is_all and is_known) or (were_distinct and (now.top_share >= _NEARLY_ALL or is_known))
-        text = f"it is {quoted(value)} in {where} places, and its values used to differ"
-        yield Sign(Symptom.ONE_VALUE, text, now.top_share, is_strong)
+        yield Sign(Symptom.ONE_VALUE, one_value_text(now), now.top_share, is_strong)
+
+
+def one_value_text(now: ValueReading) -> str:
+    """Say in how many places the commonest value stands."""
+    ((value, count),) = now.counts.most_common(1)
+    where = f"all {count:,}" if count == len(now.values) else f"{count:,} of {len(now.values):,}"
+    return f"it is {quoted(value)} in {where} places, and its values used to differ"
 
 
 def _flaws(usual: ValueExpectation, now: ValueReading) -> Iterator[Sign]:
@@ -140,7 +144,7 @@ def _forms(usual: ValueExpectation, now: ValueReading) -> Iterator[Sign]:
         return
     if is_free_text:
         is_strong = is_uniform and len(set(odd)) >= _MANY and usual.seen >= _A_FEW_READINGS
-    elif _LETTERS.sub("a", old) == _LETTERS.sub("a", new) and "9" in old:
+    elif LETTERS.sub("a", old) == LETTERS.sub("a", new) and "9" in old:
         # The word beside a number may be its unit, or only the month.
         is_strong = len(usual.forms.shares) == 1 and len(odd) >= SEVERAL and usual.seen > _MONTH
     elif len(odd) >= SEVERAL:
@@ -148,14 +152,19 @@ def _forms(usual: ValueExpectation, now: ValueReading) -> Iterator[Sign]:
     else:
         is_strong = len(usual.forms.shares) == 1 and share == 1 and usual.seen >= _MANY
     if is_strong or is_uniform:
-        was = f"of the form {quoted(old)}" if "9" in old else old
-        yield Sign(Symptom.FORM, f"it was {was}, and is now like {quoted(odd[0])}", share, is_strong)
+        yield Sign(Symptom.FORM, other_form_text(old, odd[0]), share, is_strong)
+
+
+def other_form_text(old_form: str, example: str) -> str:
+    """Say what form the values had, and show a new one."""
+    was = f"of the form {quoted(old_form)}" if "9" in old_form else old_form
+    return f"it was {was}, and is now like {quoted(example)}"
 
 
 def _notation(usual: ValueExpectation, now: ValueReading) -> Iterator[Sign]:
     """Where words such as "today" stand among dates or numbers, the others are judged by themselves."""
     old, new = (set(forms) - {WORDS_ALONE} for forms in (usual.forms.shares, now.forms))
-    if len(old) != 1 or len(new) != 1 or old == new or any(_LETTERS.search(form) for form in old | new):
+    if len(old) != 1 or len(new) != 1 or old == new or any(LETTERS.search(form) for form in old | new):
         return
     (was,) = old
     odd = [value for value in now.values if form_of(value) in new]
@@ -191,41 +200,35 @@ def _numbers(usual: ValueExpectation, now: ValueReading) -> Iterator[Sign]:
     if is_list:
         is_beyond = outside >= _NEARLY_ALL and span.distance_to(middle) > 3 * (span.most - span.least)
         # Changes and balances may all cross zero together, which is no ratio.
-        is_rescaled = ratio >= 3 if is_beyond else ratio >= _RESCALED and middle * span.middle >= 0
+        is_rescaled = ratio >= 3 if is_beyond else ratio >= RESCALED and middle * span.middle >= 0
         is_strong = span.seen >= _A_FEW_READINGS and outside > 0.5 and is_rescaled
     elif are_samples:
-        is_strong = ratio >= _RESCALED and beyond_edge >= _RESCALED / 2
+        is_strong = ratio >= RESCALED and beyond_edge >= RESCALED / 2
     else:
         # A small count may well be ten times another, and any count may fall to nothing.
         is_large = min(abs(middle), abs(span.middle)) > 0 and max(abs(middle), abs(span.middle)) >= 100
         is_steady = span.longest_step < abs(span.middle) / 2
-        is_strong = span.seen >= SETTLED and is_large and is_steady and ratio >= _RESCALED
+        is_strong = span.seen >= SETTLED and is_large and is_steady and ratio >= RESCALED
     if outside > 0 or ratio >= 2 * _SHIFTED:
         example = next(value for value in now.values if number_in(value) == middle)
         text = f"it lay between {span.least:,.14g} and {span.most:,.14g}, and is now like {quoted(example)}"
         yield Sign(Symptom.RANGE, text, 1, is_strong)
 
 
-def _days(usual: ValueExpectation, now: ValueReading) -> Iterator[Sign]:
-    if text := years_apart(usual, now):
-        span, middle = usual.days, median_low(now.days)
-        is_far = span.distance_to(middle) > 10 * _days_allowed(span, middle)
-        yield Sign(Symptom.RANGE, text, 1, span.seen >= _A_FEW_READINGS and (len(now.days) >= SEVERAL or is_far))
-
-
-def years_apart(usual: ValueExpectation, now: ValueReading) -> str | None:
-    """Return the words for it, if the dates lie years outside all earlier ones."""
+def day_signs(usual: ValueExpectation, now: ValueReading) -> Iterator[Sign]:
+    """Yield a sign if the dates lie years outside all earlier ones."""
     span = usual.days
-    if not span.seen or not now.days or span.distance_to(middle := median_low(now.days)) <= _days_allowed(span, middle):
-        return None
-    first, last, year = (date.fromordinal(int(day)).year for day in (span.least, span.most, middle))
-    was = f"in {first}" if first == last else f"from {first} to {last}"
-    return f"its dates were {was}, and are now in {year}"
-
-
-def _days_allowed(span: Span, day: float) -> float:
-    """Dates move on, and a site may have been quiet for long."""
-    return (_YEAR if day < span.least else 5 * _YEAR) + span.most - span.least
+    if not span.seen or not now.days:
+        return
+    middle = median_low(now.days)
+    distance, width = span.distance_to(middle), span.most - span.least
+    # Dates move on, and a site may have been quiet for long.
+    allowed = _YEAR + width if middle < span.least else 5 * _YEAR + width
+    if distance > allowed:
+        first, last, year = (date.fromordinal(int(day)).year for day in (span.least, span.most, middle))
+        was = f"in {first}" if first == last else f"from {first} to {last}"
+        is_strong = span.seen >= _A_FEW_READINGS and (len(now.days) >= SEVERAL or distance > 10 * allowed)
+        yield Sign(Symptom.RANGE, f"its dates were {was}, and are now in {year}", 1, is_strong)
 
 
 def _lengths(usual: ValueExpectation, now: ValueReading) -> Iterator[Sign]:

@@ -65,9 +65,10 @@ def mended_by(
         was_read = [field for field in fields if _is_read(read, last_good, diagnosis.old, field)]
         runner.edit({file: after.get(file) for file in patch.digests})
         runner.close()
-        if objection := objection_to(page, diagnosis.old, read, limits):
+        read_edited = cache(read)
+        if objection := objection_to(page, diagnosis.old, read_edited, limits):
             return objection
-        output = read(given)
+        output = read_edited(given)
         if fixed := next((field for field in was_read if not _is_read(read, given, output, field)), None):
             return f"{fixed} is no longer read from the page"
         on_old_page = read(last_good)
